@@ -1,0 +1,5 @@
+"""`python -m snakesweep`."""
+
+from snakesweep.cli.main import main
+
+main()

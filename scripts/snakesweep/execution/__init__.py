@@ -1,0 +1,1 @@
+"""Run one process and measure it. Standard library only, and quick to import."""

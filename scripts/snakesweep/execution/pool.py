@@ -1,0 +1,91 @@
+"""The sweep's side of its runners: one per busy slot, each used again and again."""
+
+import contextlib
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Sequence
+
+import snakesweep
+from snakesweep.execution.process import SHORT_GRACE
+from snakesweep.execution.ticket import Meta, Ticket
+from snakesweep.execution.tree import signal_session
+
+_ROOT = os.path.dirname(os.path.dirname(snakesweep.__file__))
+_START = (
+    f"import sys; sys.path.append({_ROOT!r}); import snakesweep.execution.runner as r; r.serve()"
+)
+
+Runner = subprocess.Popen[bytes]
+
+
+class RunnerPool:
+    """Thread-safe. Runners hold `locks` open, so a round stays locked until they are gone."""
+
+    def __init__(self, locks: Sequence[int] = ()) -> None:
+        self._locks = locks
+        self._mutex = threading.Lock()
+        self._all: list[Runner] = []
+        self._idle: list[Runner] = []
+        self._stopped = False
+
+    def run(self, ticket: Ticket) -> Meta | None:
+        """The snapshot's meta.json, or None if the run was stopped."""
+        with self._mutex:
+            if self._stopped:
+                return None
+            runner = self._idle.pop() if self._idle else self._start()
+        assert runner.stdin and runner.stdout
+        with contextlib.suppress(BrokenPipeError, ValueError):  # dead, or closed by stop()
+            runner.stdin.write(json.dumps(ticket).encode() + b"\n")
+            runner.stdin.flush()
+        line = runner.stdout.readline()
+        if not line.endswith(b"\n"):
+            signal_session(runner.pid, signal.SIGKILL)
+            return None
+        answer = json.loads(line)
+        if "error" in answer:
+            number, text, filename = answer["error"]["args"]
+            raise OSError(number, text, filename or ticket["folder"])
+        if "meta" not in answer:
+            _hang_up(runner)
+            return None
+        with self._mutex:
+            self._idle.append(runner)
+        meta: Meta = answer["meta"]
+        return meta
+
+    def stop(self) -> None:
+        """End every run, and return when all their processes are gone."""
+        with self._mutex:
+            self._stopped = True
+        for runner in self._all:
+            _hang_up(runner)
+        patience = time.monotonic() + SHORT_GRACE + 0.4
+        for runner in self._all:
+            try:
+                runner.wait(max(patience - time.monotonic(), 0))
+            except subprocess.TimeoutExpired:
+                signal_session(runner.pid, signal.SIGKILL)
+
+    def _start(self) -> Runner:
+        # A session of its own: it must outlive a KILL of the sweep's group, to end the program.
+        runner = subprocess.Popen(
+            [sys.executable, "-IS", "-c", _START, *map(str, self._locks)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            start_new_session=True,
+            pass_fds=self._locks,
+        )
+        self._all.append(runner)
+        return runner
+
+
+def _hang_up(runner: Runner) -> None:
+    assert runner.stdin
+    with contextlib.suppress(OSError):
+        runner.stdin.close()

@@ -1,0 +1,32 @@
+"""The small process that holds the stop-watch: a ticket a line in, an answer a line out.
+
+Inside Snakemake the interpreter lock would delay the stop-watch, and every program would
+inherit Snakemake's peak memory.
+"""
+
+import contextlib
+import json
+import os
+import sys
+
+from snakesweep.execution.process import Stopped, Supervisor
+from snakesweep.execution.snapshot import take_snapshot
+
+
+def serve() -> None:
+    for inherited in sys.argv[1:]:  # the round's lock is ours to hold, not the program's
+        os.set_inheritable(int(inherited), False)
+    supervisor = Supervisor(lifeline=sys.stdin.fileno())
+    for line in sys.stdin:
+        if not line.endswith("\n"):
+            return
+        try:
+            answer = {"meta": take_snapshot(json.loads(line), supervisor)}
+        except Stopped:
+            answer = {}
+        except OSError as error:
+            answer = {"error": {"args": (error.errno, error.strerror, error.filename)}}
+        with contextlib.suppress(BrokenPipeError), open(1, "w", closefd=False) as pipe:
+            pipe.write(json.dumps(answer) + "\n")
+        if supervisor.signalled or supervisor.cut_off:
+            return

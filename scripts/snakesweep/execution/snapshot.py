@@ -1,0 +1,166 @@
+"""Carry out a ticket and write its snapshot. meta.json comes last: with it, the run counts."""
+
+import json
+import os
+import re
+import signal
+import time
+from datetime import datetime
+from typing import Any
+
+from snakesweep.execution.capture import Capture
+from snakesweep.execution.measure import Reading, reading_for
+from snakesweep.execution.process import CannotLaunch, Exit, Stopped, Supervisor
+from snakesweep.execution.ticket import Meta, Ticket
+
+_RECORDED_VARIABLES = re.compile(
+    r"(OMP|GOMP|KMP|SLURM|MPI|MPICH|OMPI|I_MPI|MV2|PMI|PMIX|MKL|OPENBLAS|GOTO|BLIS|VECLIB)_.*"
+    r"|CUDA_VISIBLE_DEVICES"
+)
+_SECRET = re.compile("JWT|TOKEN|SECRET|PASSWORD|KEY")
+_FROM_OUTSIDE = (signal.SIGTERM, signal.SIGKILL, signal.SIGINT, signal.SIGHUP)
+#: A check is not timed, but one that hangs must not hold the sweep.
+_CHECK_SECONDS, _CHECK_TIMEOUTS = 60, 10
+
+
+def check_limit(timeout: float) -> float:
+    return max(_CHECK_SECONDS, _CHECK_TIMEOUTS * timeout)
+
+
+def take_snapshot(ticket: Ticket, supervisor: Supervisor) -> Meta:
+    """Raises Stopped if the run was cut short; its folder then holds no meta.json."""
+    began, created = time.perf_counter(), datetime.now().astimezone()
+    folder = ticket["folder"]
+    for needed in (folder, *ticket.get("needs", ())):
+        os.makedirs(needed, exist_ok=True)
+    os.chdir(ticket["cwd"])
+    supervisor.stop_at(ticket.get("deadline"))
+    threads = {"OMP_NUM_THREADS": str(ticket["omp"])} if "omp" in ticket else {}
+    env = {**os.environ, "PWD": ticket["cwd"], **threads, **ticket["env"]}
+    _write(folder, "argv.txt", "".join(f"{word}\n" for word in ticket["argv"]))
+    _write(folder, "env.txt", _recorded_environment(env, ticket["env"]))
+
+    reading = reading_for(ticket["measure"])
+    outcome, exit_code, detail, ended = _attempt(ticket, supervisor, env, reading)
+    measure = reading.result()
+    check_code = None
+    if outcome == "completed" and ticket.get("check"):
+        check_code, detail = _check(ticket, supervisor, env)
+    _await_preemption(ticket, supervisor, ended, exit_code or check_code or 0)
+
+    wall = round(ended.wall, 9)
+    usage = {"user_sec": ended.user, "sys_sec": ended.system, "maxrss": ended.maxrss_kb}
+    meta = {
+        "schema_version": 1,
+        "run_id": os.path.basename(folder),
+        "name": ticket["name"],
+        "rep": ticket.get("rep", 1),
+        "created_at": created.isoformat(timespec="seconds"),
+        "ended_at": time.time(),
+        "host": os.uname().nodename,
+        "cwd": ticket["cwd"],
+        "command": ticket["argv"],
+        "shell": False,
+        "env": ticket["env"],
+        "ranks": ticket.get("ranks", 1),
+        "omp": ticket.get("omp"),
+        "input": ticket.get("stdin"),
+        "timeout_sec": ticket["timeout"],
+        "exit_code": exit_code,
+        "outcome": outcome,
+        "detail": detail,
+        "check_exit_code": check_code,
+        "wall_sec": wall,
+        "busy_sec": round(time.perf_counter() - began, 6),
+        "cpu_sec": round(ended.user + ended.system, 6),
+        "maxrss_kb": ended.maxrss_kb,
+        "git": ticket.get("git", {}),
+        "measure": measure,
+        "tags": ticket.get("tags", {}),
+    }
+    _write(folder, "status.txt", f"{outcome} exit={exit_code} wall_sec={wall:.6f}\n")
+    _write(folder, "resource.json", _json({"schema_version": 1, **usage}))
+    _write(folder, "meta.json.part", _json(meta))
+    if supervisor.signalled:  # the program may have had the same signal, and ended early
+        raise Stopped
+    os.replace(os.path.join(folder, "meta.json.part"), os.path.join(folder, "meta.json"))
+    return meta
+
+
+def _attempt(
+    ticket: Ticket, supervisor: Supervisor, env: dict[str, str], reading: Reading
+) -> tuple[str, int, str, Exit]:
+    """Warm up, then run once. Returns the outcome, the exit code, a reason and the figures."""
+    stdout, stderr = (
+        Capture(os.path.join(ticket["folder"], f"{stream}.txt"), reading.reader(stream))
+        for stream in ("stdout", "stderr")
+    )
+    timeout, cap = ticket["timeout"], ticket.get("cap")
+    capped = cap is not None and (timeout is None or cap < timeout)
+    limit = cap if capped else timeout
+    argv, stdin = ticket["argv"], ticket.get("stdin")
+    try:
+        if refusal := ticket.get("refusal"):
+            stderr.write(f"{refusal['detail']}\n{refusal.get('log', '')}".encode())
+            return refusal["outcome"], refusal["exit_code"], refusal["detail"], Exit(0, 0.0)
+        for _ in range(ticket.get("warmup", 0)):
+            if supervisor.run(argv, env, stdin, (len, len), limit).timed_out:
+                break
+        reading.prepare()
+        ended = supervisor.run(argv, env, stdin, (stdout.write, stderr.write), limit)
+    except CannotLaunch as cause:
+        stderr.write(f"{cause}\n".encode(errors="replace"))
+        return "missing-bin", 127, str(cause), Exit(0, 0.0)
+    finally:
+        stdout.close()
+        stderr.close()
+    if ended.timed_out:
+        return "capped" if capped else "timeout", 124, f"stopped after {limit:.4g} s", ended
+    if ended.code < 0:
+        reason = f"ended by signal {-ended.code} ({signal.strsignal(-ended.code)})"
+        return "killed-or-incomplete", 128 - ended.code, reason, ended
+    if ended.code:
+        return "failed", ended.code, f"exit code {ended.code}", ended
+    return "completed", 0, "", ended
+
+
+def _check(ticket: Ticket, supervisor: Supervisor, env: dict[str, str]) -> tuple[int, str]:
+    log = Capture(os.path.join(ticket["folder"], "check.txt"))
+    limit = check_limit(ticket["timeout"] or 0)
+    try:
+        ended = supervisor.run(ticket["check"], env, None, (log.write, log.write), limit)
+    except CannotLaunch as cause:
+        return 127, f"check: {cause}"
+    finally:
+        log.close()
+    if ended.timed_out:
+        return 124, f"the check was stopped after {limit:.4g} s"
+    code = ended.code if ended.code >= 0 else 128 - ended.code
+    return code, f"the check exited with {code}" if code else ""
+
+
+def _await_preemption(ticket: Ticket, supervisor: Supervisor, ended: Exit, code: int) -> None:
+    """Whoever killed the program may be about to stop us too. Then it is no evidence."""
+    if ended.timed_out or not ended.wall or not code:
+        return
+    if ticket.get("preemptible") or code - 128 in _FROM_OUTSIDE:
+        supervisor.pause(2.0 if ticket.get("preemptible") else 0.25)
+        if supervisor.signalled or supervisor.cut_off:
+            raise Stopped
+
+
+def _recorded_environment(env: dict[str, str], chosen: dict[str, str]) -> str:
+    return "".join(
+        f"{name}={env[name]}\n"
+        for name in sorted(env)
+        if name in chosen or (_RECORDED_VARIABLES.fullmatch(name) and not _SECRET.search(name))
+    )
+
+
+def _json(content: Any) -> str:
+    return json.dumps(content, indent=2, allow_nan=False) + "\n"
+
+
+def _write(folder: str, name: str, text: str) -> None:
+    with open(os.path.join(folder, name), "wb") as file:
+        file.write(text.encode(errors="surrogateescape"))

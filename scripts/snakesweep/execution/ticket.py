@@ -1,0 +1,50 @@
+"""A ticket: everything that one run needs, as plain JSON."""
+
+from typing import Any, NotRequired, TypedDict
+
+Meta = dict[str, Any]
+
+
+class Measure(TypedDict):
+    #: `tune-line`, `wall`, `regex`, `json` or `file`.
+    kind: str
+    path: NotRequired[str]
+    stream: NotRequired[str]
+    patterns: NotRequired[dict[str, str]]
+
+
+class Refusal(TypedDict):
+    """Why a run is recorded without being launched."""
+
+    outcome: str
+    exit_code: int
+    detail: str
+    log: NotRequired[str]
+
+
+class Ticket(TypedDict):
+    #: The snapshot's folder. All paths are absolute.
+    folder: str
+    name: str
+    argv: list[str]
+    cwd: str
+    env: dict[str, str]
+    measure: Measure
+    timeout: float | None
+    rep: NotRequired[int]
+    ranks: NotRequired[int]
+    omp: NotRequired[int]
+    stdin: NotRequired[str | None]
+    warmup: NotRequired[int]
+    check: NotRequired[list[str]]
+    #: Seconds after which the run cannot win any more.
+    cap: NotRequired[float | None]
+    #: Seconds since the epoch at which the run is stopped and nothing is recorded.
+    deadline: NotRequired[float | None]
+    #: A scheduler may end this job, and may signal the program before it signals us.
+    preemptible: NotRequired[bool]
+    #: Folders to make first.
+    needs: NotRequired[list[str]]
+    refusal: NotRequired[Refusal]
+    tags: NotRequired[dict[str, str]]
+    git: NotRequired[dict[str, Any]]

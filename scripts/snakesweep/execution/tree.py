@@ -1,0 +1,39 @@
+"""Finding and signalling whole families of processes (Linux)."""
+
+import contextlib
+import ctypes
+import os
+from collections.abc import Callable
+
+_PR_SET_CHILD_SUBREAPER = 36
+
+
+def adopt_orphans() -> None:
+    """Become the parent of every orphaned descendant, so that none can slip out of sight."""
+    ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def signal_descendants(signum: int) -> None:
+    me = os.getpid()
+    _signal_families(lambda parent, session: parent == me, signum)
+
+
+def signal_session(leader: int, signum: int) -> None:
+    """Signal a session's members and their descendants, for when its leader cannot."""
+    _signal_families(lambda parent, session: session == leader, signum)
+
+
+def _signal_families(is_root: Callable[[int, int], bool], signum: int) -> None:
+    children: dict[int, list[int]] = {}
+    family = []
+    for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
+        with contextlib.suppress(OSError, ValueError), open(f"/proc/{pid}/stat", "rb") as stat:
+            parent, _group, session = map(int, stat.read().rpartition(b")")[2].split()[1:4])
+            if is_root(parent, session):
+                family.append(pid)
+            else:
+                children.setdefault(parent, []).append(pid)
+    for pid in family:
+        family.extend(children.pop(pid, []))
+        with contextlib.suppress(OSError):
+            os.kill(pid, signum)

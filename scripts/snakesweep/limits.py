@@ -1,0 +1,22 @@
+"""Every stated limit of size. docs/limits.md lists them."""
+
+MIB = 1 << 20
+
+CONFIGS = 1_000_000
+REPETITIONS = 10_000
+PARAMETERS = 200
+#: Points of a grid before its constraints thin it.
+GRID_POINTS = 5_000_000
+TABLE_BYTES = 256 * MIB
+SETTINGS_BYTES = 4 * MIB
+RESULT_FILE_BYTES = MIB
+#: Of a longer stdout or stderr, this much of the start and of the end is stored.
+OUTPUT_HEAD_BYTES = 16 * MIB
+OUTPUT_TAIL_BYTES = 4 * MIB
+#: The longest `#TUNE` line or pattern match, in characters.
+MATCH_LENGTH = 65_536
+EXTRA_METRICS = 100
+HEATMAPS = 120
+HEATMAP_CELLS = 2_500
+#: Pairs are examined among this many axes, the most important ones.
+PAIRED_AXES = 40

@@ -1,0 +1,49 @@
+"""A config: one row of configs.tsv."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+COLUMNS = ("id", "target", "bin", "ranks", "omp", "rep", "args")
+
+#: A parameter's value as the user typed it. Several words make several arguments.
+Value = str | tuple[str, ...]
+Params = Mapping[str, Value]
+
+_PLAIN_ID = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.+-]{0,79}")
+
+
+class Config(NamedTuple):
+    id: str
+    target: str = ""
+    bin: str = ""
+    ranks: int = 1
+    omp: int = 1
+    rep: int = 1
+    args: str = ""
+    #: Known for generated configs; for hand-written ones they are read from `args`.
+    params: Params | None = None
+    #: The line of the user's table, for messages.
+    line: int = 0
+
+    @property
+    def cores(self) -> int:
+        return self.ranks * self.omp
+
+
+def as_text(value: Value) -> str:
+    return value if isinstance(value, str) else " ".join(value)
+
+
+def run_name(config_id: str, rep: int, *, clashes: bool = False) -> str:
+    """The folder of one repetition under runs/, which is also its `run_id`.
+
+    An id that is no safe file name, or that `clashes` with another but for letter case, gets a
+    digest so that it has a folder of its own on any file system.
+    """
+    stem = config_id
+    if clashes or not _PLAIN_ID.fullmatch(config_id):
+        readable = re.sub(r"[^A-Za-z0-9_]+", "_", config_id)[:40]
+        stem = f"{readable}-{hashlib.sha256(config_id.encode()).hexdigest()[:10]}"
+    return f"{stem}_rep{rep:03d}"

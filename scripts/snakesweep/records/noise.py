@@ -1,0 +1,63 @@
+"""How far apart two configs can be by chance alone, judged from repeated runs."""
+
+import math
+from collections.abc import Iterable, Sequence
+from statistics import NormalDist
+from typing import NamedTuple
+
+from snakesweep.records.objective import Objective
+
+#: Noise often grows with the value, so its absolute size is taken from this many leaders.
+_LEADERS = 8
+
+
+class Noise(NamedTuple):
+    """The standard deviation of one repetition near the best value."""
+
+    deviation: float
+    freedom: int
+
+    def allowance(self, reps_a: int, reps_b: int, confidence: float) -> float:
+        """The gap between two means that chance stays below with this one-sided confidence."""
+        error = self.deviation * math.sqrt(1 / reps_a + 1 / reps_b)
+        return _student(confidence, self.freedom) * error
+
+
+def estimate_noise(
+    samples: Iterable[Sequence[float]], objective: Objective, near: float
+) -> Noise | None:
+    """Pool each config's repeated values. None until two degrees of freedom are in."""
+    groups = [_Group.of(values) for values in samples if len(values) > 1]
+    freedom = sum(group.freedom for group in groups)
+    if freedom < 2:
+        return None
+    relative = 0.0
+    if all(group.mean * near > 0 for group in groups):
+        shares = (group.spread / group.mean for group in groups)
+        relative = abs(near) * math.hypot(*shares) / math.sqrt(freedom)
+        if not objective.uses_score:
+            return Noise(relative, freedom)
+    leaders = sorted(groups, key=lambda group: -objective.sign * group.mean)[:_LEADERS]
+    freedom = sum(group.freedom for group in leaders)
+    absolute = math.hypot(*(group.spread for group in leaders)) / math.sqrt(freedom)
+    return Noise(max(relative, absolute), freedom)
+
+
+class _Group(NamedTuple):
+    mean: float
+    #: The root of the summed squared deviations.
+    spread: float
+    freedom: int
+
+    @classmethod
+    def of(cls, values: Sequence[float]) -> "_Group":
+        mean = sum(value / len(values) for value in values)
+        return cls(mean, math.hypot(*(value - mean for value in values)), len(values) - 1)
+
+
+def _student(confidence: float, freedom: int) -> float:
+    """Student's quantile, without SciPy: exact for 2 degrees of freedom, close above."""
+    if freedom == 2:
+        return (2 * confidence - 1) / math.sqrt(2 * confidence * (1 - confidence))
+    z = NormalDist().inv_cdf(confidence)
+    return math.sqrt(freedom * math.expm1(z * z * (freedom - 1.5) / (freedom - 1) ** 2))

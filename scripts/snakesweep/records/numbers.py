@@ -1,0 +1,38 @@
+"""Numbers as programs print them and as results.csv holds them."""
+
+import math
+import re
+
+_PRINTED = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eEdD][+-]?\d+)?", re.ASCII)
+_CANONICAL = re.compile(r"-?(0|[1-9]\d{0,17})(\.\d+)?([eE][+-]?\d+)?", re.ASCII)
+
+
+def parse_number(text: str) -> float | None:
+    """The finite number that all of `text` spells, Fortran's `1.5D+03` included."""
+    text = text.strip()
+    if not _PRINTED.fullmatch(text):
+        return None
+    value = float(text.lower().replace("d", "e"))
+    return value if math.isfinite(value) else None
+
+
+def typed(text: str) -> int | float | str:
+    """A parameter's value for JSON: a number where that loses nothing, so `007` stays text."""
+    match = _CANONICAL.fullmatch(text)
+    if not match:
+        return text
+    if not match[2] and not match[3]:
+        return int(text)
+    return float(text) if math.isfinite(float(text)) else text
+
+
+def decimal(value: float) -> str:
+    """Six decimals, or as many more as four significant digits need."""
+    if value == 0 or abs(value) >= 0.001:
+        return f"{value:.6f}"
+    return f"{value:.{3 - math.floor(math.log10(abs(value)))}f}"
+
+
+def brief(value: float) -> str:
+    """A value for people: six significant digits, and no exponent for everyday sizes."""
+    return f"{value:.0f}" if 1e6 <= abs(value) < 1e15 else f"{value:.6g}"

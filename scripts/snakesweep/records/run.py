@@ -1,0 +1,71 @@
+"""One finished repetition: the part of its snapshot that decisions need."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from snakesweep.records.objective import Objective
+
+#: After one of these, the config's other repetitions would only repeat it.
+FINAL_OUTCOMES = frozenset({"timeout", "missing-bin", "invalid-config", "build-failed", "capped"})
+
+
+class Run(NamedTuple):
+    id: str
+    rep: int
+    name: str
+    #: `completed` for exit 0, else the row's `notes`.
+    outcome: str
+    exit_code: int
+    wall: float
+    #: Seconds for which it held its slot: `wall` plus warm-ups and the check.
+    busy: float
+    #: As reported, else `wall`. None if the report is missing or its time is unusable.
+    elapsed: float | None
+    score: float | None = None
+    correct: bool = True
+    metrics: Mapping[str, float] = {}
+    cpu: float = 0.0
+    maxrss_kb: int = 0
+    #: Seconds since the epoch.
+    ended: float = 0.0
+    #: Why it failed, or what could not be read.
+    detail: str = ""
+
+    @classmethod
+    def from_meta(cls, meta: Mapping[str, Any]) -> "Run":
+        measure = meta["measure"]
+        elapsed = meta["wall_sec"] if measure["elapsed"] is None else measure["elapsed"]
+        usable = measure["found"] and "elapsed" not in measure["unreadable"] and elapsed >= 0
+        unreadable = " ".join(f"{key}={text}" for key, text in measure["unreadable"].items())
+        return cls(
+            id=meta["name"],
+            rep=meta["rep"],
+            name=meta["run_id"],
+            outcome=meta["outcome"],
+            exit_code=meta["exit_code"],
+            wall=meta["wall_sec"],
+            busy=meta["busy_sec"],
+            elapsed=elapsed if usable else None,
+            score=measure["score"],
+            correct=measure["correct"] is not False and not meta["check_exit_code"],
+            metrics=measure["metrics"],
+            cpu=meta["cpu_sec"],
+            maxrss_kb=meta["maxrss_kb"],
+            ended=meta["ended_at"],
+            detail=meta["detail"]
+            or (f"cannot read {unreadable}" if unreadable else "")
+            or (f"a negative time, elapsed={elapsed}" if elapsed < 0 else ""),
+        )
+
+    def value(self, objective: Objective) -> float | None:
+        """The objective, if this run can be trusted to give it."""
+        if self.outcome != "completed" or self.elapsed is None:
+            return None
+        return objective.value(self.elapsed, self.score)
+
+    def notes(self, objective: Objective) -> str:
+        if self.outcome != "completed":
+            return self.outcome
+        if self.value(objective) is None:
+            return "no-measurement"
+        return "ok" if self.correct else "incorrect"

@@ -1,0 +1,59 @@
+"""Mistakes in templates that would waste a sweep, or crown a false winner."""
+
+import re
+from collections.abc import Collection
+
+from snakesweep.errors import SweepError, nearest
+from snakesweep.records.objective import Objective
+from snakesweep.settings.recipe import Recipe
+from snakesweep.settings.template import BUILT_IN, placeholders
+
+
+def check_recipe(recipe: Recipe, objective: Objective) -> None:
+    measure = recipe.measure
+    scoreless = measure["kind"] == "wall" or "score" not in measure.get("patterns", ["score"])
+    if objective.uses_score and scoreless:
+        raise SweepError(
+            f"the objective {objective.name} needs a score, and this 'measure' reads none. "
+            "Set objective: min-elapsed, or read a score."
+        )
+    for setting, words in recipe.templates.items():
+        is_command = setting not in ("args", "env", "measure")
+        if is_command and words and re.fullmatch(r"[A-Za-z_]\w*=.*", words[0]):
+            raise SweepError(
+                f"the setting '{setting}' starts with {words[0]}, but no shell runs it. "
+                "Put variables in the setting 'env'."
+            )
+    if "build_dir" in recipe.names and not recipe.build:
+        raise SweepError("{build_dir} is used, but the setting 'build' is missing. Add it.")
+    if per_run := placeholders(recipe.build) & {"rep", "run_dir"}:
+        raise SweepError(
+            f"the setting 'build' uses {{{min(per_run)}}}, but runs share a build. "
+            "Use {build_dir}."
+        )
+
+
+def check_templates(recipe: Recipe, parameters: Collection[str]) -> list[str]:
+    """Refuse misspelt names and builds that overwrite each other. Returns warnings."""
+    known = {*parameters, *BUILT_IN}
+    unused = [name for name in parameters if name not in recipe.names and name not in BUILT_IN]
+    for setting, words in recipe.templates.items():
+        for name in sorted(placeholders(words) - known):
+            meant = nearest(name, known, cutoff=0.85)
+            if recipe.args is not None:
+                meant = meant or nearest(name, unused, cutoff=0 if setting == "args" else 0.6)
+            if meant:
+                raise SweepError(
+                    f"the setting '{setting}' uses {{{name}}}, which is no parameter. "
+                    f"Did you mean {{{meant}}}?"
+                )
+    varying = placeholders(recipe.build) & known
+    program = placeholders(recipe.bin_template or recipe.command or ["{bin}"])
+    if "build_dir" not in varying and "id" not in varying & program and varying - program:
+        raise SweepError(
+            f"the setting 'build' depends on {{{min(varying - program)}}}, but all builds would "
+            "write to one place. Build into {build_dir}, and run the program from there."
+        )
+    if recipe.args is None:
+        return []
+    return [f"no template uses the parameter '{name}', so no run sees it" for name in unused]

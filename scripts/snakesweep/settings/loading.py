@@ -1,0 +1,182 @@
+"""From a Snakemake config to Settings, with every check that needs no table."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from snakesweep import limits
+from snakesweep.errors import SweepError
+from snakesweep.records.config import Config, Params
+from snakesweep.records.objective import OBJECTIVES
+from snakesweep.settings.checks import check_recipe, check_templates
+from snakesweep.settings.measure import parse_measure
+from snakesweep.settings.model import Settings
+from snakesweep.settings.recipe import Recipe, default_args
+from snakesweep.settings.template import split_template
+from snakesweep.settings.validation import canonical_key, is_unset, validate
+from snakesweep.space import reading
+from snakesweep.space.space import Space
+
+_ONLY_FOR_SPACES = ("constraints", "search", "samples", "args")
+
+
+def load_settings(config: Mapping[str, Any], workdir: Path) -> Settings:
+    if not config:
+        raise SweepError(
+            "there are no settings. Pass --configfile sweep.yaml, or write config/config.yaml "
+            "(`snakesweep init` does)."
+        )
+    given = validate(config)
+    if ("configs" in given) == ("space" in given):
+        raise SweepError("give exactly one of the settings 'configs' (a table) and 'space'.")
+    for key, limit in (("rep", limits.REPETITIONS), ("samples", limits.CONFIGS)):
+        if given.get(key, 0) > limit:
+            raise SweepError(f"the setting '{key}' is {given[key]:,}. The limit is {limit:,}.")
+
+    def path(key: str, default: str = ".") -> Path:
+        return _resolve(workdir, given.get(key, default))
+
+    space = _space(given, workdir)
+    recipe = _recipe(given, space, workdir, path("cwd"))
+    search = given.get("search", "grid")
+    objective = OBJECTIVES[given.get("objective", "max-score")]
+    check_recipe(recipe, objective)
+    if space:
+        _check_search(search, given, space)
+        warnings = check_templates(recipe, space.names)
+    else:
+        ignored = [key for key in _ONLY_FOR_SPACES if key in given]
+        warnings = [f"the setting '{key}' has no effect on a table of configs" for key in ignored]
+    settings = Settings(
+        given=given,
+        workdir=workdir,
+        configs=path("configs") if "configs" in given else None,
+        space=space,
+        search=search,
+        samples=given.get("samples"),
+        seed=given.get("seed", 0),
+        blank=_blank(given, recipe, space),
+        recipe=recipe,
+        stdin=path("stdin") if "stdin" in given else None,
+        warmup=given.get("warmup", 0),
+        objective=objective,
+        budget=given["budget"],
+        timeout=given.get("timeout", given["budget"]),
+        elapse=given.get("elapse"),
+        margin=given.get("margin", 2.0),
+        cutoff=given.get("cutoff", "fill" if search == "adaptive" else "strict"),
+        race=given.get("race", search == "adaptive"),
+        exclusive=given.get("exclusive", False),
+        baseline=_baseline(given.get("baseline")),
+        inputs=tuple(_resolve(workdir, name) for name in given.get("inputs", ())),
+        retry=frozenset(given.get("retry", ())),
+        round=given.get("round"),
+        cwd=path("cwd"),
+        sweep_out=sweep_out(config, workdir),
+        state=path("state", "state"),
+        warnings=tuple(warnings),
+    )
+    _check_paths(settings)
+    return settings
+
+
+def is_whole_sweep(config: Mapping[str, Any]) -> bool:
+    """Whether `--config` alone gives all that is required."""
+    return "budget" in config and ("configs" in config or "space" in config)
+
+
+def sweep_out(config: Mapping[str, Any], workdir: Path) -> Path:
+    """The one setting that a job on a cluster node reads for itself."""
+    for key, value in config.items():
+        if canonical_key(key) == "sweep_out" and not is_unset("sweep_out", value):
+            return _resolve(workdir, str(value))
+    return workdir / "sweeps"
+
+
+def _resolve(workdir: Path, name: str) -> Path:
+    return Path(os.path.normpath(workdir / os.path.expanduser(name)))
+
+
+def _space(given: Mapping[str, Any], workdir: Path) -> Space | None:
+    if "space" not in given:
+        return None
+    if isinstance(given["space"], str):
+        parameters = reading.from_file(_resolve(workdir, given["space"]))
+    else:
+        parameters = reading.from_mapping(given["space"])
+    return Space(parameters, given.get("constraints", ()))
+
+
+def _recipe(given: Mapping[str, Any], space: Space | None, workdir: Path, cwd: Path) -> Recipe:
+    words = {
+        key: split_template(key, given.get(key, ()))
+        for key in ("launcher", "bin_template", "command", "args", "build", "check")
+    }
+    args = None
+    if space:
+        args = words["args"] if "args" in given else default_args(space.names)
+    bindir = os.path.expanduser(given.get("bindir", ""))
+    if bindir and cwd != workdir:
+        bindir = str(_resolve(workdir, bindir))
+    return Recipe(
+        launcher=words["launcher"],
+        bin_template=words["bin_template"],
+        command=words["command"],
+        bindir=bindir,
+        args=args,
+        env=given.get("env", {}),
+        build=words["build"],
+        check=words["check"],
+        measure=parse_measure(given.get("measure", "tune-line")),
+    )
+
+
+def _blank(given: Mapping[str, Any], recipe: Recipe, space: Space | None) -> Config:
+    named = given.get("bin", "")
+    if space and not named and "bin" not in space.names:
+        program = recipe.bin_template or recipe.command
+        if not program or "bin" in recipe.names:
+            raise SweepError("no program is named. Set 'command', as in command: ./solver.")
+        named = os.path.basename(program[0])
+    return Config(
+        id="",
+        target=given.get("target", named if space else ""),
+        bin=named,
+        ranks=given.get("ranks", 1),
+        omp=given.get("omp", 1),
+        rep=given.get("rep", 1),
+    )
+
+
+def _baseline(baseline: str | Mapping[str, Any] | None) -> str | Params | None:
+    if not isinstance(baseline, Mapping):
+        return baseline
+    return {
+        name: tuple(map(str, value)) if isinstance(value, list) else str(value)
+        for name, value in baseline.items()
+    }
+
+
+def _check_search(search: str, given: Mapping[str, Any], space: Space) -> None:
+    if "samples" in given or search == "grid":
+        return
+    if search != "adaptive":
+        raise SweepError(f"search: {search} needs 'samples', the number of configs to draw.")
+    if "elapse" not in given and space.size > limits.CONFIGS:
+        raise SweepError("search: adaptive would never end here. Set 'samples' or 'elapse'.")
+
+
+def _check_paths(settings: Settings) -> None:
+    if not settings.cwd.is_dir():
+        raise SweepError(f"the setting 'cwd' names {settings.cwd}, which is no folder.")
+    if settings.stdin and not (settings.stdin.is_file() and os.access(settings.stdin, os.R_OK)):
+        raise SweepError(f"the setting 'stdin' names {settings.stdin}, which is no readable file.")
+    for path in settings.inputs:
+        if not path.exists():
+            raise SweepError(f"the setting 'inputs' names {path}, which does not exist.")
+    if "{" in str(settings.sweep_out) or "}" in str(settings.sweep_out):
+        raise SweepError(
+            f"Snakemake reads the braces in {settings.sweep_out} as wildcards. "
+            "Set 'sweep_out' to a path without them."
+        )

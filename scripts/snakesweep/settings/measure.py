@@ -1,0 +1,57 @@
+"""The `measure` setting."""
+
+import re
+from collections.abc import Mapping
+
+from snakesweep.errors import SweepError, nearest, suggestion
+from snakesweep.execution.ticket import Measure
+
+_KINDS = ("tune-line", "wall", "none", "json", "file", "regex")
+_FIGURES = ("score", "elapsed", "correct")
+
+
+def parse_measure(setting: str | Mapping[str, str]) -> Measure:
+    if isinstance(setting, str):
+        kind, _, path = setting.partition(":")
+        setting = {"kind": kind, "path": path.strip()} if path else {"kind": kind}
+    known = ("kind", "path", "stream", *_FIGURES)
+    options = {key.lower() if key.lower() in known else key: text for key, text in setting.items()}
+    kind = options.pop("kind", "regex").strip().lower().replace("_", "-")
+    if kind not in _KINDS:
+        raise SweepError(f"the setting 'measure' cannot be '{kind}'. {suggestion(kind, _KINDS)}")
+    if kind == "regex":
+        return _patterns(options)
+    if kind in ("json", "file"):
+        if set(options) != {"path"}:
+            raise SweepError(f"the setting 'measure' needs a path: {kind}:{{run_dir}}/result.")
+        return {"kind": kind, "path": options["path"]}
+    if options:
+        raise SweepError(f"the setting 'measure' takes nothing further with {kind}.")
+    return {"kind": "wall" if kind == "none" else kind}
+
+
+def _patterns(options: dict[str, str]) -> Measure:
+    stream = options.pop("stream", "stdout").lower()
+    if stream not in ("stdout", "stderr"):
+        raise SweepError(f"measure: the stream is '{stream}'. Choose stdout or stderr.")
+    if not options:
+        raise SweepError(
+            r"measure: regex needs a pattern, as in {kind: regex, score: 'best: (\S+)'}."
+        )
+    for key, pattern in options.items():
+        meant = nearest(key, ("stream", *_FIGURES), cutoff=0.8)
+        if meant and meant not in options:
+            raise SweepError(f"measure: unknown key '{key}'. Did you mean '{meant}'?")
+        try:
+            groups = re.compile(pattern).groups
+        except re.error as error:
+            raise SweepError(
+                f"measure: the {key} pattern '{pattern}' is no regular expression ({error}). "
+                "Put a backslash before a bracket that is meant literally."
+            ) from error
+        if not groups and key != "correct":
+            raise SweepError(
+                f"measure: the {key} pattern '{pattern}' has no group. "
+                r"Put parentheses around the number, as in 'best: (\S+)'."
+            )
+    return {"kind": "regex", "stream": stream, "patterns": options}

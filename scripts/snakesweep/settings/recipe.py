@@ -1,0 +1,124 @@
+"""From a config to the commands that measure it."""
+
+import hashlib
+import json
+import os
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from snakesweep.execution.ticket import Measure
+from snakesweep.records.arguments import split_args
+from snakesweep.records.config import Config, Params, Value, as_text
+from snakesweep.settings.template import Words, fill, fill_text, placeholders
+
+#: Known only when a run starts. They are the only names filled in a table's args column.
+_LATE = ("rep", "run_dir", "build_dir")
+
+
+class InvalidConfig(Exception):
+    """This row gives no command line."""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The templates of a sweep. `args` is None when the configs come from a table."""
+
+    launcher: Words = ()
+    bin_template: Words = ()
+    command: Words = ()
+    bindir: str = ""
+    args: Words | None = None
+    env: Mapping[str, str] = field(default_factory=dict)
+    build: Words = ()
+    check: Words = ()
+    measure: Measure = field(default_factory=lambda: Measure(kind="tune-line"))
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "Recipe":
+        fields: dict[str, Any] = {
+            key: tuple(value) if isinstance(value, list) else value for key, value in stored.items()
+        }
+        return cls(**fields)
+
+    @cached_property
+    def templates(self) -> dict[str, Words]:
+        return {
+            "launcher": self.launcher,
+            "bin_template": self.bin_template,
+            "command": self.command,
+            "args": self.args or (),
+            "env": tuple(self.env.values()),
+            "build": self.build,
+            "check": self.check,
+            "measure": (self.measure.get("path", ""),),
+        }
+
+    @cached_property
+    def names(self) -> set[str]:
+        """Every `{name}` in any template."""
+        return placeholders([word for words in self.templates.values() for word in words])
+
+    @property
+    def shares_result_file(self) -> bool:
+        return "path" in self.measure and "{run_dir}" not in self.measure["path"]
+
+    def values(self, config: Config, **late: str) -> dict[str, Value]:
+        columns = {"bin": config.bin, "ranks": str(config.ranks), "omp": str(config.omp)}
+        return {**(config.params or {}), "id": config.id, **columns, **late}
+
+    def argv(self, config: Config, values: Params) -> list[str]:
+        program = fill(self.bin_template or self.command, values)
+        if not program and config.bin:
+            program = [os.path.join(self.bindir, config.bin) if self.bindir else config.bin]
+        if not program:
+            raise InvalidConfig("it names no program; fill its bin column or set 'command'")
+        if self.args is not None and config.params is not None:
+            args = fill(self.args, values)
+        else:
+            try:
+                words = split_args(config.args)
+            except ValueError as error:
+                raise InvalidConfig(
+                    f"args has an unclosed quote or ends in a backslash: {config.args}"
+                ) from error
+            args = fill(words, {name: values[name] for name in _LATE if name in values})
+        return [*fill(self.launcher, values), *program, *args]
+
+    def environment(self, values: Params) -> dict[str, str]:
+        return {name: fill_text(text, values) for name, text in self.env.items()}
+
+    def side_commands(self, values: Params) -> list[Any]:
+        """All that a config is measured with, besides its argv."""
+        return [self.environment(values), fill(self.build, values), fill(self.check, values)]
+
+    def build_key(self, config: Config) -> str | None:
+        """Configs with the same key share a build."""
+        if not self.build:
+            return None
+        rendering = json.dumps(fill(self.build, self.values(config)))
+        return hashlib.sha256(rendering.encode()).hexdigest()[:12]
+
+    def build_environment(self, values: Params) -> dict[str, str]:
+        """The variables that are the same for all configs that share a build."""
+        fixed = placeholders(self.build)
+        filled = self.environment(values)
+        return {name: filled[name] for name in filled if placeholders([self.env[name]]) <= fixed}
+
+    def generate(self, blank: Config, config_id: str, params: Params) -> Config:
+        """The config for a point of a space; `blank` gives the columns that it does not."""
+        config = blank._replace(
+            id=config_id,
+            params=params,
+            bin=as_text(params.get("bin", blank.bin)),
+            ranks=int(as_text(params["ranks"])) if "ranks" in params else blank.ranks,
+            omp=int(as_text(params["omp"])) if "omp" in params else blank.omp,
+        )
+        return config._replace(args=shlex.join(fill(self.args or (), self.values(config))))
+
+
+def default_args(names: list[str]) -> Words:
+    passed = (name for name in names if name not in ("omp", "ranks", "bin"))
+    return tuple(word for name in passed for word in (f"--{name}", f"{{{name}}}"))

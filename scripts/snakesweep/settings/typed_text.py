@@ -1,0 +1,79 @@
+"""Settings as they were typed.
+
+Snakemake's YAML reader makes `off` false, `007` seven and `1.10` 1.1 before we see them. The
+files are therefore read once more with every scalar left as text.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from snakesweep import limits
+from snakesweep.errors import SweepError
+from snakesweep.records.textfile import read_lines
+
+
+class _TextLoader(yaml.SafeLoader):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode):
+                if key.value in seen:
+                    where = f"line {key.start_mark.line + 1}"
+                    raise SweepError(f"{where}: '{key.value}' is given twice. Keep one.")
+                seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+
+for _tag in ("null", "bool", "int", "float", "timestamp"):
+    _TextLoader.add_constructor(f"tag:yaml.org,2002:{_tag}", _TextLoader.construct_scalar)
+
+
+def as_typed(
+    config: Mapping[str, Any], files: Iterable[Path] = (), assignments: Iterable[str] = ()
+) -> dict[str, Any]:
+    """`config` with each value replaced by its text in `files` or `--config` assignments."""
+    places = [place for file in files for place in _places(*_read_twice(file))]
+    typed = {key: _restore(key, value, places) for key, value in config.items()}
+    for assignment in assignments:
+        key, _, text = assignment.partition("=")
+        if isinstance(config.get(key), int | float) and _parsed_alike(text, config[key]):
+            typed[key] = text
+    return typed
+
+
+def _read_twice(file: Path) -> tuple[Any, Any]:
+    text = "\n".join(read_lines(file, "the settings file", limits.SETTINGS_BYTES))
+    try:
+        return yaml.safe_load(text), yaml.load(text, _TextLoader)
+    except SweepError as error:
+        raise SweepError(f"{file}, {error}") from error
+    except yaml.YAMLError:  # JSON that is no YAML; Snakemake's reading of it stands
+        return None, None
+
+
+def _places(parsed: Any, typed: Any) -> Iterator[tuple[Mapping[Any, Any], Mapping[Any, Any]]]:
+    """Each mapping of a file in both readings: a module's settings may lie at any depth."""
+    if isinstance(parsed, Mapping) and len(parsed) == len(typed):
+        by_text = dict(zip(typed, parsed.values(), strict=True))
+        for key in typed:
+            yield from _places(by_text[key], typed[key])
+        yield by_text, typed
+
+
+def _restore(key: Any, value: Any, places: list[Any]) -> Any:
+    for parsed, typed in reversed(places):
+        if key in parsed and parsed[key] == value:
+            return typed[key]
+    if isinstance(value, Mapping):  # merged from several sources
+        return {name: _restore(name, inner, places) for name, inner in value.items()}
+    return value
+
+
+def _parsed_alike(text: str, value: float) -> bool:
+    try:
+        return float(text) == value
+    except ValueError:
+        return text.lower() == str(value).lower()

@@ -1,0 +1,122 @@
+"""Converting typed text to the schema's types, and checking it against the schema."""
+
+import contextlib
+import math
+import re
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import humanfriendly
+import jsonschema
+import yaml
+
+import snakesweep
+from snakesweep.errors import SweepError, suggestion
+from snakesweep.records.numbers import parse_number
+
+_UNSET = ("", "~", "null", "none")
+_SWITCHES = {"true": True, "yes": True, "on": True, "1": True}
+_SWITCHES |= {"false": False, "no": False, "off": False, "0": False}
+_CLOCK = re.compile(r"(?:(\d+)-)?(\d+):([0-5]\d):([0-5]\d)")
+_SPAN = re.compile(r"\d+(?:\.\d+)? *[a-z]+")
+
+
+@cache
+def schema() -> dict[str, Any]:
+    path = Path(snakesweep.HOME, "workflow", "schemas", "config.schema.yaml")
+    loaded: dict[str, Any] = yaml.safe_load(path.read_text(encoding="utf-8"))
+    return loaded
+
+
+def canonical_key(key: object) -> str:
+    return str(key).strip().lower().replace("-", "_")
+
+
+def validate(config: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings that were given, under their canonical names and in their proper types."""
+    rules = schema()["properties"]
+    values: dict[str, Any] = {}
+    for typed_key, value in config.items():
+        key = canonical_key(typed_key)
+        if key not in rules:
+            raise SweepError(f"unknown setting '{typed_key}'. {suggestion(key, rules)}")
+        if key in values:
+            raise SweepError(f"the setting '{key}' is given twice, in two spellings. Keep one.")
+        if not is_unset(key, value):
+            values[key] = _convert(_as_text(key, value), rules[key])
+    for error in jsonschema.Draft202012Validator(schema()).iter_errors(values):
+        if not error.path:
+            raise SweepError(
+                "the setting 'budget' is missing. Give the seconds planned for one run, "
+                "as in budget: 10."
+            )
+        key = str(error.path[0])
+        if error.validator == "enum":
+            remedy = suggestion(str(error.instance), error.validator_value)
+        else:
+            remedy = f"It takes {rules[key]['description']}."
+        raise SweepError(f"the setting '{key}' cannot be {error.instance!r:.80}. {remedy}")
+    return values
+
+
+def is_unset(key: str, value: Any) -> bool:
+    if key == "args":  # empty means no arguments
+        return False
+    if not isinstance(value, str):
+        return value is None
+    word = value.strip().lower()
+    return word in _UNSET and (key, word) != ("measure", "none")
+
+
+def parse_duration(text: str) -> float | None:
+    text = text.strip().lower()
+    if clock := _CLOCK.fullmatch(text):
+        days, hours, minutes, seconds = (int(part or 0) for part in clock.groups())
+        return float(((days * 24 + hours) * 60 + minutes) * 60 + seconds)
+    spans = _SPAN.findall(text)
+    if spans and not _SPAN.sub("", text).strip():
+        with contextlib.suppress(humanfriendly.InvalidTimespan):
+            total = float(sum(map(humanfriendly.parse_timespan, spans)))
+            return total if math.isfinite(total) else None
+    return parse_number(text)
+
+
+def _as_text(key: str, value: Any) -> Any:
+    """Settings that came from Python rather than from a file, made to look typed."""
+    if isinstance(value, Mapping):
+        return {str(name): _as_text(key, inner) for name, inner in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [_as_text(key, inner) for inner in value]
+    if isinstance(value, bool) and key in ("space", "env", "baseline"):
+        raise SweepError(
+            f"a value in '{key}' was read as {value}, and its spelling is lost. "
+            'Put it in quotes, as in "off".'
+        )
+    text = "" if value is None else str(value)
+    if "\0" in text:
+        raise SweepError(f"the setting '{key}' holds a NUL character. Remove it.")
+    return text
+
+
+def _convert(value: Any, rule: Mapping[str, Any]) -> Any:
+    """What cannot be converted is left for the schema to refuse."""
+    kind = rule.get("type")
+    if kind == "array":
+        if isinstance(value, str):
+            value = value.split(",") if "enum" in rule["items"] else [value]
+        if isinstance(value, list):
+            return [_convert(item, rule["items"]) for item in value]
+    if not isinstance(value, str):
+        return value
+    word = value.strip().lower()
+    if "enum" in rule:
+        return re.sub("[_ ]", "-", word)
+    if kind == "boolean":
+        return _SWITCHES.get(word, value)
+    if rule.get("format") == "duration":
+        return word if (seconds := parse_duration(word)) is None else seconds
+    if kind == "integer" and (number := parse_number(word)) is not None and number.is_integer():
+        return int(word) if word.isdecimal() else int(number)
+    return value

@@ -1,0 +1,117 @@
+"""A space as users write it: a mapping in the settings, or space.tsv."""
+
+import re
+import shlex
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from snakesweep import limits
+from snakesweep.errors import SweepError, suggestion
+from snakesweep.records.config import Value
+from snakesweep.records.textfile import SEPARATORS, read_lines, split_cells
+from snakesweep.space.parameter import KINDS, Parameter, define
+
+_FIRST_SEPARATOR = re.compile(rf'"?[^\s"{SEPARATORS}]+"? *([{SEPARATORS}])')
+_FORM = "Each line reads like `block pow2 32 512` or `algo choice fast exact`."
+
+
+def from_mapping(mapping: Mapping[str, Any]) -> list[Parameter]:
+    parameters = []
+    for name, spec in mapping.items():
+        try:
+            parameters.append(_from_spec(name, spec))
+        except SweepError as error:
+            raise SweepError(f"space, parameter '{name}': {error}") from error
+    return parameters
+
+
+def _from_spec(name: str, spec: Any) -> Parameter:
+    if spec == "":
+        raise SweepError("it has no values. List them, as in [1, 2, 4].")
+    if not isinstance(spec, Mapping):
+        return define(name, "choice", _values(spec))
+    spec = {key.lower(): value for key, value in spec.items()}
+    for key in spec:
+        if key not in (*KINDS, "steps"):
+            raise SweepError(f"unknown key '{key}'. {suggestion(key, (*KINDS, 'steps'))}")
+    kinds = [key for key in spec if key != "steps"]
+    if len(kinds) != 1:
+        raise SweepError(f"give exactly one of {', '.join(KINDS)}, as in {{int: [1, 8]}}.")
+    steps = str(spec["steps"]) if "steps" in spec else None
+    return define(name, kinds[0], _values(spec[kinds[0]]), steps)
+
+
+def _values(items: Any) -> list[Value]:
+    values: list[Value] = []
+    for item in items if isinstance(items, list) else [items]:
+        if not all(isinstance(word, str) for word in (item if isinstance(item, list) else [item])):
+            raise SweepError(f"{item} is no value. Put quotes around text with braces or a colon.")
+        values.append(tuple(item) if isinstance(item, list) else item)
+    return values
+
+
+def from_file(path: Path) -> list[Parameter]:
+    lines = read_lines(path, "the space", limits.SETTINGS_BYTES)
+    entries = [
+        (number, line.strip().strip(SEPARATORS))
+        for number, line in enumerate(lines, start=1)
+        if line.strip().strip(SEPARATORS + '" ') and not line.lstrip(' \t"').startswith("#")
+    ]
+    parameters: dict[str, Parameter] = {}
+    for number, line in entries[_preamble(entries) :]:
+        try:
+            parameter = _from_cells(_cells(line))
+            if parameter.name in parameters:
+                raise SweepError(f"'{parameter.name}' is defined twice. Keep one line.")
+        except SweepError as error:
+            raise SweepError(f"{path}, line {number}: {error}") from error
+        parameters[parameter.name] = parameter
+    if not parameters:
+        raise SweepError(f"the space {path} defines no parameter. {_FORM}")
+    return list(parameters.values())
+
+
+def _preamble(entries: list[tuple[int, str]]) -> int:
+    """How many leading entries are a title or a header, where that is beyond doubt."""
+    words = [re.findall(r'[^\s,;|"]+', line.lower()) for _, line in entries]
+    first = next((i for i, line in enumerate(words) if set(line[1:2]) & set(KINDS)), 0)
+    if first and words[first - 1][1:2] in (["type"], ["kind"]):
+        return first
+    delimited = first and _FIRST_SEPARATOR.match(entries[first][1])
+    if delimited and not any(delimited[1] in line for _, line in entries[:first]):
+        return first
+    return 0
+
+
+def _cells(line: str) -> list[str]:
+    line = re.sub(r"\s#(\s.*)?$", "", line)
+    if separator := _FIRST_SEPARATOR.match(line):
+        cells = [cell.strip() for cell in split_cells(line, separator[1]) if cell.strip()]
+        if len(cells) < 3:  # tabs and spaces mixed
+            cells = _words(" ".join(cells))
+        elif len(cells) == 3:  # all values in one cell
+            cells = cells if re.search(r",\s", cells[2]) else cells[:2] + _words(cells[2])
+    else:
+        cells = _words(line)
+    listed = " ".join(cells[2:])
+    if len(cells) == 3 or (cells[3:] and all(cell.endswith(",") for cell in cells[2:-1])):
+        return cells[:2] + [value.strip() for value in listed.split(",")]
+    return cells
+
+
+def _words(text: str) -> list[str]:
+    try:
+        return shlex.split(text.replace("\N{NO-BREAK SPACE}", " "))
+    except ValueError as error:
+        raise SweepError("a quote is not closed. Put other quotes around that value.") from error
+
+
+def _from_cells(cells: list[str]) -> Parameter:
+    if len(cells) < 2 or cells[1].lower() not in KINDS:
+        fault = f"unknown type '{cells[1]}'. {suggestion(cells[1], KINDS)}" if cells[1:] else _FORM
+        raise SweepError(f"{fault} Start a title or comment with #.")
+    name, kind, *items = cells
+    if kind.lower() != "choice" and len(items) == 3:
+        return define(name, kind, items[:2], steps=items[2])
+    return define(name, kind, items)

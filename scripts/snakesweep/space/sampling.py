@@ -1,0 +1,89 @@
+"""Seeded draws of distinct, feasible points."""
+
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+import numpy as np
+
+from snakesweep import limits
+from snakesweep.errors import SweepError
+from snakesweep.records.config import Params, Value
+from snakesweep.space.parameter import Floats
+from snakesweep.space.space import Space
+
+_BATCH = 8192
+#: Sampling gives up after this many batches in a row without a new point.
+_PATIENCE = 120
+
+Key = frozenset[tuple[str, Value]]
+
+
+def key(params: Params) -> Key:
+    """What makes two generated configs the same."""
+    return frozenset(params.items())
+
+
+def draw(
+    space: Space, method: str, count: int | None, seed: int, kept: Sequence[Params] = ()
+) -> list[Params]:
+    """`kept`, then new points, up to `count` or until the space runs out."""
+    drawn = {key(params): params for params in kept[:count]}
+    if count is not None and len(drawn) >= count:
+        return list(drawn.values())
+    if method == "grid":
+        space = space.on_grid()
+    rng = np.random.default_rng(seed)
+    for point in _SAMPLERS[method](space, None if count is None else count - len(drawn), rng):
+        params = space.params(point)
+        drawn.setdefault(key(params), params)
+        if len(drawn) == count:
+            break
+    return list(drawn.values())
+
+
+def random_points(space: Space, _count: int | None, rng: np.random.Generator) -> Iterator[Floats]:
+    """Distinct points in an order that does not depend on how many are taken."""
+    if space.listable:
+        yield from rng.permutation(space.listing())
+        return
+    seen: set[Key] = set()
+    fruitless = 0
+    while fruitless < _PATIENCE:
+        fruitless += 1
+        batch = space.from_unit(rng.random((_BATCH, len(space.parameters))))
+        for point in batch[space.feasible(batch)]:
+            if (found := key(space.params(point))) not in seen:
+                seen.add(found)
+                fruitless = 0
+                yield point
+    if not seen:
+        raise space.impossible(batch, f"none of {_BATCH * _PATIENCE:,} random points")
+
+
+def _grid(space: Space, count: int | None, rng: np.random.Generator) -> Iterable[Floats]:
+    size = space.size
+    if size <= (limits.GRID_POINTS if space.constraints or count else limits.CONFIGS):
+        points = space.listing()
+        size = len(points)
+        if count or size <= limits.CONFIGS:
+            return rng.permutation(points)
+    raise SweepError(
+        f"the grid has {size:,.0f} points, and a sweep takes at most {limits.CONFIGS:,}. "
+        "Sample it (search: random, lhs or adaptive, with samples), or give ranges fewer steps."
+    )
+
+
+def _latin_hypercube(space: Space, count: int | None, rng: np.random.Generator) -> Iterable[Floats]:
+    from scipy.stats import qmc
+
+    unit = qmc.LatinHypercube(len(space.parameters), rng=rng).random(count)
+    points = space.from_unit(unit)
+    # Random points stand in for those that break a constraint or repeat another.
+    return itertools.chain(points[space.feasible(points)], random_points(space, count, rng))
+
+
+_SAMPLERS: dict[str, Callable[[Space, int | None, np.random.Generator], Iterable[Floats]]] = {
+    "grid": _grid,
+    "lhs": _latin_hypercube,
+    "random": random_points,
+}

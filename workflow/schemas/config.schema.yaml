@@ -1,0 +1,80 @@
+$schema: https://json-schema.org/draft/2020-12/schema
+title: snakesweep settings
+description: >-
+  config/README.md explains each setting. Values are read as typed and then converted to the type
+  given here; `format: duration` takes seconds, 90s, 30m, 2h or 01:30:00.
+type: object
+additionalProperties: false
+required: [budget]
+properties:
+  configs: {type: string, description: "the path of a configs.tsv"}
+  space:
+    type: [string, object]
+    description: "the path of a space.tsv, or a mapping from parameter names to their values"
+  constraints:
+    type: array
+    items: {type: string}
+    description: "a list of expressions, such as a * b <= 1024"
+  search: {enum: [grid, lhs, random, adaptive]}
+  samples: {type: integer, minimum: 1, description: "a whole number of configs, from 1 up"}
+  seed: {type: integer, minimum: 0, description: "a whole number from 0 up"}
+  args: &template
+    type: [string, array]
+    items: {type: string}
+    description: "a line of text or a list of words; quote it if it starts with a brace"
+  rep: &count {type: integer, minimum: 1, description: "a whole number from 1 up"}
+  omp: *count
+  ranks: *count
+  target: {type: string, description: "a label"}
+  bin: {type: string, description: "a program's name or path"}
+  command: *template
+  launcher: *template
+  bin_template: *template
+  bindir: &folder {type: string, description: "the path of a folder"}
+  env:
+    type: object
+    propertyNames: {pattern: "^[^=\\s]+$"}
+    additionalProperties: {type: string}
+    description: "a mapping from variable names to text; quote text that starts with a brace"
+  stdin: {type: string, description: "the path of a file"}
+  build: *template
+  check: *template
+  warmup: {type: integer, minimum: 0, maximum: 1000, description: "a whole number from 0 to 1000"}
+  measure:
+    type: [string, object]
+    additionalProperties: {type: string}
+    description: "tune-line, wall, json:PATH, file:PATH or {kind: regex, score: 'PATTERN'}"
+  objective: {enum: [max-score, min-elapsed, score-per-sec, min-score]}
+  budget: &duration
+    type: number
+    format: duration
+    exclusiveMinimum: 0
+    description: "a duration above 0, such as 90, 90s, 30m, 2h or 01:30:00"
+  timeout: *duration
+  elapse:
+    type: [number, string]
+    format: duration
+    minimum: 0
+    pattern: "^allocation$"
+    description: "a duration, such as 90, 90s, 30m, 2h or 01:30:00, or the word allocation"
+  margin: {type: number, format: duration, minimum: 0, description: "a duration, such as 2 or 1m"}
+  cutoff: {enum: [strict, fill]}
+  race: &switch {type: boolean, description: "true or false"}
+  exclusive: *switch
+  baseline:
+    type: [string, object]
+    description: "a config's id, or a mapping from parameter names to values"
+  inputs: {type: array, items: {type: string}, description: "a list of files or folders"}
+  retry:
+    type: array
+    items:
+      enum: [ok, incorrect, failed, timeout, killed-or-incomplete, missing-bin, invalid-config,
+        no-measurement, build-failed, raced, capped]
+    description: "a list of notes values, such as [failed]"
+  round:
+    type: string
+    pattern: "^(?!latest$)\\w[\\w .+-]{0,99}$"
+    description: "new, or a name other than latest, made of letters, digits, dots and dashes"
+  cwd: *folder
+  sweep_out: *folder
+  state: *folder

@@ -1,0 +1,1 @@
+"""The files: rounds, configs.tsv, results.csv, snapshots and the incumbent."""

@@ -1,0 +1,84 @@
+"""The record of a winner: what incumbent.json holds."""
+
+import math
+import shlex
+from typing import Any
+
+from snakesweep.ledger import files
+from snakesweep.ledger.rounds import Round
+from snakesweep.ledger.stored import RoundData
+from snakesweep.records.arguments import read_parameters
+from snakesweep.records.config import Config
+from snakesweep.records.numbers import typed
+from snakesweep.records.objective import OBJECTIVES, Objective
+from snakesweep.records.row import Row
+
+
+def candidate(
+    round_: Round, info: files.Json, config: Config, row: Row, objective: Objective
+) -> files.Json:
+    """The command comes from the row's snapshot: it is what really ran."""
+    meta = files.read_json(round_.snapshots.path / row.run_id / "meta.json") or {}
+    params = config.params if config.params is not None else read_parameters([config.args])[0]
+    return {
+        "schema_version": 1,
+        "id": config.id,
+        "objective": objective.name,
+        "target": config.target,
+        "bin": config.bin,
+        "args": config.args,
+        "elapsed": row.elapsed,
+        "score": row.score,
+        "correct": True,
+        "source_sweep": round_.name,
+        "source_run": row.run_id,
+        "updated_at": files.timestamp(),
+        "ranks": config.ranks,
+        "omp": config.omp,
+        "env": meta.get("env", {}),
+        "params": {name: _for_json(value) for name, value in params.items()},
+        "command": meta.get("command") or [config.bin, *_words(config.args)],
+        "cwd": meta.get("cwd"),
+        "stdin": meta.get("input"),
+        "source_uid": info.get("uid"),
+        "fingerprints": {label: entry["sha256"] for label, entry in info.get("files", {}).items()},
+    }
+
+
+def winner_of(data: RoundData) -> files.Json | None:
+    row = data.best()
+    return row and candidate(data.round, data.info, data.configs[row.id], row, data.objective)
+
+
+def value_of(record: files.Json | None) -> float | None:
+    """The record's objective value; None if it is no sound record."""
+    try:
+        assert record is not None and record["correct"] and record["elapsed"] >= 0
+        assert isinstance(record["id"], str) and isinstance(record["source_sweep"], str)
+        value = OBJECTIVES[record["objective"]].value(record["elapsed"], record["score"])
+        return value if value is not None and math.isfinite(value) else None
+    except (AssertionError, KeyError, TypeError):
+        return None
+
+
+def command_line(record: files.Json) -> str:
+    """The record's command, for a shell."""
+    variables = {"OMP_NUM_THREADS": str(record.get("omp", 1)), **record.get("env", {})}
+    words = [f"{name}={shlex.quote(value)}" for name, value in variables.items()]
+    words.append(shlex.join(record.get("command") or [record["bin"], *_words(record["args"])]))
+    if record.get("stdin"):
+        words.append(f"< {shlex.quote(record['stdin'])}")
+    return " ".join(words)
+
+
+def _words(args: str) -> list[str]:
+    try:
+        return shlex.split(args)
+    except ValueError:
+        return args.split()
+
+
+def _for_json(value: str | bool | tuple[str, ...]) -> Any:
+    if isinstance(value, str):
+        return typed(value)
+    return value if isinstance(value, bool) else list(value)

@@ -1,0 +1,121 @@
+"""Writes that a kill or a full disk cannot tear, and locks that a kill releases."""
+
+import contextlib
+import errno
+import fcntl
+import json
+import os
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+Json = dict[str, Any]
+
+
+def write_atomic(path: Path, text: str, *, durable: bool = False) -> None:
+    part = path.with_name(f".{path.name}.{os.getpid()}-{threading.get_ident()}.part")
+    try:
+        with part.open("w", encoding="utf-8", errors="replace", newline="") as file:
+            file.write(text)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        part.replace(path)
+    except OSError as error:
+        with contextlib.suppress(OSError):
+            part.unlink()
+        raise OSError(error.errno, error.strerror, str(path)) from error
+
+
+def append(path: Path, text: str) -> None:
+    """Add all of `text`, or none of it."""
+    data = text.encode(errors="replace")
+    with path.open("ab", buffering=0) as file:
+        size = file.tell()
+        try:
+            while data:
+                data = data[file.write(data) :]
+        except OSError as error:
+            file.truncate(size)
+            raise OSError(error.errno, error.strerror, str(path)) from error
+
+
+def to_json(content: Any) -> str:
+    return json.dumps(content, indent=2, allow_nan=False, ensure_ascii=False) + "\n"
+
+
+def read_json(path: Path) -> Json | None:
+    """None if the file is missing or holds no JSON object."""
+    try:
+        content = json.loads(path.read_bytes())
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        return None
+    return content if isinstance(content, dict) else None
+
+
+def json_lines(records: Iterable[Json]) -> str:
+    return "".join(json.dumps({"schema_version": 1, **record}) + "\n" for record in records)
+
+
+def read_json_lines(path: Path) -> Iterator[Json]:
+    """The file's records; a torn line is passed over."""
+    with contextlib.suppress(FileNotFoundError), path.open("rb") as file:
+        for line in file:
+            try:
+                record = json.loads(line)
+            except ValueError:
+                continue
+            if isinstance(record, dict):
+                yield record
+
+
+def unused_name(path: Path) -> Path:
+    """`path` with the first free suffix: .1, .2 and so on."""
+    number = 1
+    while (free := path.with_name(f"{path.name}.{number}")).exists():
+        number += 1
+    return free
+
+
+def timestamp() -> str:
+    return datetime.now().astimezone().isoformat(timespec="seconds")
+
+
+def try_lock(path: Path, patience: float) -> int | None:
+    """A descriptor that holds the lock until it is closed; None if another process keeps it."""
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
+    until = time.monotonic() + patience
+    while True:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return descriptor
+        except BlockingIOError:
+            if time.monotonic() >= until:
+                os.close(descriptor)
+                return None
+            time.sleep(0.01)
+
+
+@contextlib.contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """For short stretches of work."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    descriptor = try_lock(path, patience=120)
+    if descriptor is None:
+        raise OSError(errno.EBUSY, "another process has held this lock for two minutes", str(path))
+    try:
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def is_locked(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False

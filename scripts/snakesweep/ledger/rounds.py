@@ -1,0 +1,127 @@
+"""A round's folder, and the folder of all rounds."""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from snakesweep.errors import SweepError
+from snakesweep.ledger import files, table
+from snakesweep.ledger.snapshots import Snapshots
+from snakesweep.records.config import Config, Params
+
+#: The version of round.json and of the layout around it.
+FORMAT = 1
+
+_NUMBERED = re.compile(r"round-(\d+)")
+
+
+class Round:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.name = path.name
+        self.configs_tsv = path / "configs.tsv"
+        self.results_csv = path / "results.csv"
+        self.errors_log = path / "errors.log"
+        self.builds = path / "builds"
+        self.lock = path / ".lock"
+        #: Snakemake's markers and the cluster's tickets, in a folder per invocation.
+        self.jobs = path / ".jobs"
+        self.snapshots = Snapshots(path)
+
+    def info(self) -> files.Json | None:
+        """round.json. A round without one is not ours to write in."""
+        info = files.read_json(self.path / "round.json")
+        if info and info.get("schema_version", FORMAT) > FORMAT:
+            raise SweepError(f"{self.path} was written by a later snakesweep. Upgrade to open it.")
+        return info if info and "meaning" in info else None
+
+    def save_info(self, info: files.Json) -> None:
+        files.write_atomic(self.path / "round.json", files.to_json(info), durable=True)
+
+    def configs(self) -> dict[str, Config]:
+        configs = table.read_table(self.configs_tsv).configs
+        return {config.id: config for config in with_stored_params(configs, self.path)}
+
+    def save_configs(self, configs: Sequence[Config]) -> bool:
+        """Returns whether that changed anything."""
+        changed = False
+        for path, text in (
+            (self.path / "params.jsonl", _params_lines(configs)),
+            (self.configs_tsv, table.HEADER + table.table_lines(configs)),
+        ):
+            if (path.read_bytes() if path.exists() else b"") != text.encode():
+                files.write_atomic(path, text, durable=True)
+                changed = True
+        return changed
+
+    def add_configs(self, configs: Sequence[Config]) -> None:
+        files.append(self.path / "params.jsonl", _params_lines(configs))
+        files.append(self.configs_tsv, table.table_lines(configs))
+
+    def log(self, *lines: str) -> None:
+        files.append(self.errors_log, "".join(f"{line}\n" for line in lines))
+
+    def log_once(self, lines: Sequence[str]) -> None:
+        """For complaints that every rerun would repeat."""
+        self.errors_log.touch()
+        if lines:
+            logged = set(self.errors_log.read_text(encoding="utf-8", errors="replace").split("\n"))
+            self.log(*(line for line in lines if line not in logged))
+
+
+def with_stored_params(configs: list[Config], folder: Path) -> list[Config]:
+    """The configs, with the parameters that `folder` records for rows of the same id and args."""
+    known: dict[tuple[str, str], Params] = {
+        (record["id"], record["args"]): {
+            name: value if isinstance(value, str) else tuple(value)
+            for name, value in record["params"].items()
+        }
+        for record in files.read_json_lines(folder / "params.jsonl")
+        if {"id", "args", "params"} <= record.keys()
+    }
+    if not known:
+        return configs
+    return [config._replace(params=known.get((config.id, config.args))) for config in configs]
+
+
+def _params_lines(configs: Iterable[Config]) -> str:
+    return files.json_lines(
+        {"id": config.id, "args": config.args, "params": config.params}
+        for config in configs
+        if config.params is not None
+    )
+
+
+def all_rounds(sweep_out: Path) -> list[Round]:
+    paths = sorted(sweep_out.glob("*/results.csv"))
+    return [Round(path.parent) for path in paths if path.parent.name != "latest"]
+
+
+def latest_round(sweep_out: Path) -> Round | None:
+    link = sweep_out / "latest"
+    # By name alone, so that a copied folder never leads back to its original.
+    if link.is_symlink() and (path := sweep_out / link.readlink().name).is_dir():
+        return Round(path)
+    numbered = _numbered(sweep_out)
+    return Round(numbered[max(numbered)]) if numbered else None
+
+
+def next_round(sweep_out: Path) -> Round:
+    return Round(sweep_out / f"round-{max(_numbered(sweep_out), default=0) + 1:03d}")
+
+
+def point_latest(round_: Round) -> None:
+    link, fresh = round_.path.with_name("latest"), round_.path.with_name(".latest.part")
+    if link.is_symlink() and os.readlink(link) == round_.name:
+        return
+    if link.is_dir() and not link.is_symlink():  # a copy that followed the link
+        link.rename(files.unused_name(link.with_name(".latest")))
+    fresh.unlink(missing_ok=True)
+    fresh.symlink_to(round_.name)
+    fresh.replace(link)
+
+
+def _numbered(sweep_out: Path) -> dict[int, Path]:
+    matches = ((_NUMBERED.fullmatch(path.name), path) for path in sweep_out.glob("round-*"))
+    return {int(match[1]): path for match, path in matches if match}

@@ -1,0 +1,1 @@
+"""Which parameters mattered. `snakesweep.analysis.api` is the way in from a notebook."""

@@ -1,0 +1,93 @@
+"""A round's analysis as DataFrames, for notebooks."""
+
+from functools import cached_property
+from pathlib import Path
+
+import pandas as pd
+
+from snakesweep.analysis.axes import Axis, gather_evidence
+from snakesweep.analysis.leaderboard import leaderboard
+from snakesweep.analysis.sensitivity import heatmap_cells, sensitivity
+from snakesweep.errors import SweepError, suggestion
+from snakesweep.ledger.files import Json
+from snakesweep.ledger.stored import RoundData, load_round
+from snakesweep.records.objective import OBJECTIVES
+
+_STATISTICS = ("best", "mean", "worst", "count", "excluded")
+
+
+class Analysis:
+    def __init__(self, data: RoundData, *, with_pairs: bool = True) -> None:
+        self.data = data
+        self.evidence = gather_evidence(data)
+        self._with_pairs = with_pairs
+
+    @cached_property
+    def json(self) -> Json:
+        """The content of sensitivity.json."""
+        return sensitivity(self.data, self.evidence, with_pairs=self._with_pairs)
+
+    @cached_property
+    def leaderboard(self) -> pd.DataFrame:
+        """A row per config, best first."""
+        return leaderboard(self.data, self.evidence)
+
+    @property
+    def importance(self) -> pd.DataFrame:
+        """A row per axis, the most important first."""
+        columns = ["param", "importance", "verdict"]
+        return pd.DataFrame(self.json["marginals"], columns=columns).set_index("param")
+
+    @property
+    def marginals(self) -> pd.DataFrame:
+        """A row per axis and value."""
+        points = [
+            {"param": marginal["param"], **point}
+            for marginal in self.json["marginals"]
+            for point in marginal["points"]
+        ]
+        return pd.DataFrame(points, columns=["param", "value", "lo", "hi", *_STATISTICS])
+
+    @property
+    def interactions(self) -> pd.DataFrame:
+        """A row per pair, the strongest first."""
+        return pd.DataFrame(self.json["heatmaps"], columns=["param_a", "param_b", "interaction"])
+
+    def heatmap(self, a: str, b: str, statistic: str = "mean") -> pd.DataFrame:
+        """The values of `a` down and those of `b` across; NaN where there is no evidence."""
+        if statistic not in _STATISTICS:
+            raise SweepError(f"no statistic '{statistic}'. {suggestion(statistic, _STATISTICS)}")
+        cells = {(cell["value_a"], cell["value_b"]): cell[statistic] for cell in self.cells(a, b)}
+        down, across = self.axis(a).levels, self.axis(b).levels
+        return pd.DataFrame(
+            [[cells.get((row, column)) for column in across] for row in down],
+            index=pd.Index(down, name=a),
+            columns=pd.Index(across, name=b),
+            dtype=float,
+        )
+
+    def cells(self, a: str, b: str) -> list[Json]:
+        """Any pair's cells, also of a pair that sensitivity.json leaves out."""
+        if a == b:
+            raise SweepError(f"'{a}' is named twice. A heatmap needs two different axes.")
+        return heatmap_cells(self.axis(a), self.axis(b), self.evidence, self.data.objective.sign)
+
+    def pair(self, a: str, b: str) -> Json:
+        """One entry of `heatmaps`, in this order of axes."""
+        listed = (h for h in self.json["heatmaps"] if {h["param_a"], h["param_b"]} == {a, b})
+        share = next((heatmap["interaction"] for heatmap in listed), None)
+        return {"param_a": a, "param_b": b, "interaction": share, "cells": self.cells(a, b)}
+
+    def axis(self, name: str) -> Axis:
+        axes = {axis.name: axis for axis in self.evidence.axes}
+        if name not in axes:
+            hint = suggestion(name, axes) if axes else "Nothing varies in it."
+            raise SweepError(f"this round has no axis '{name}'. {hint}")
+        return axes[name]
+
+
+def analyse(round_path: str | Path, objective: str | None = None) -> Analysis:
+    """Read a round, finished or not. The objective defaults to the round's own."""
+    if objective is not None and objective not in OBJECTIVES:
+        raise SweepError(f"no objective '{objective}'. {suggestion(objective, OBJECTIVES)}")
+    return Analysis(load_round(Path(round_path), OBJECTIVES[objective] if objective else None))

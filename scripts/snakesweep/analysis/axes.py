@@ -1,0 +1,142 @@
+"""The axes of a round: the parameters that vary, and each row's place on them."""
+
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from snakesweep.ledger.stored import RoundData
+from snakesweep.records.arguments import read_parameters
+from snakesweep.records.config import Config, as_text
+from snakesweep.records.numbers import typed
+
+Codes = NDArray[np.intp]
+Floats = NDArray[np.float64]
+#: A number, text, whether a flag is present, or None for an option that is absent.
+Level = int | float | str | bool | None
+
+#: This many configs that have no row yet add their values to the axes.
+_PLANNED = 2_000
+_MAX_LEVELS = 200
+_MAX_BINS = 10
+
+
+@dataclass(frozen=True)
+class Axis:
+    name: str
+    levels: list[Level]
+    #: For each row, its index in `levels`.
+    codes: Codes
+    #: The same for configs that are only planned; -1 for none.
+    planned: Codes
+    #: For a binned axis, each level's lowest and highest value.
+    bins: list[tuple[float, float]] | None = None
+
+    @property
+    def numeric(self) -> bool:
+        return all(map(_is_number, self.levels))
+
+    def labels(self) -> list[str]:
+        if self.bins:
+            return [f"{low:.4g} to {high:.4g}" for low, high in self.bins]
+        return [label(level) for level in self.levels]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A round's rows as arrays, in the order of `RoundData.rows`."""
+
+    #: Each parameter's values as typed, whether it varies or not.
+    parameters: Mapping[str, Sequence[Any]]
+    axes: list[Axis]
+    #: The objective; NaN where a row is excluded.
+    values: Floats
+    capped: NDArray[np.bool_]
+
+    @property
+    def usable(self) -> NDArray[np.bool_]:
+        return ~np.isnan(self.values)
+
+
+def label(level: Level) -> str:
+    if level is None or isinstance(level, bool):
+        return "present" if level else "absent"
+    return str(level) if level != "" else "(empty)"
+
+
+def gather_evidence(data: RoundData) -> Evidence:
+    rows = list(data.rows.values())
+    planned = (config for config in data.configs.values() if config.id not in data.rows)
+    columns = _columns([*(data.configs[r.id] for r in rows), *itertools.islice(planned, _PLANNED)])
+    axes = (_axis(name, column, len(rows)) for name, column in columns.items())
+    return Evidence(
+        parameters={name: column[: len(rows)] for name, column in columns.items()},
+        axes=[axis for axis in axes if axis],
+        values=np.array([row.value(data.objective) for row in rows], dtype=float),
+        capped=np.array([row.notes == "capped" for row in rows], dtype=bool),
+    )
+
+
+def _columns(configs: list[Config]) -> dict[str, list[Any]]:
+    parsed = iter(read_parameters(config.args for config in configs if config.params is None))
+    found = [next(parsed) if config.params is None else config.params for config in configs]
+    names = dict.fromkeys(itertools.chain.from_iterable(found))
+    columns: dict[str, list[Any]] = {name: [row.get(name) for row in found] for name in names}
+    for name in ("omp", "ranks", "bin", "target"):
+        column = [str(getattr(config, name)) for config in configs]
+        if len(set(column)) > 1 and columns.get(name) != column:
+            if name in columns:
+                columns[f"--{name}"] = columns.pop(name)
+            columns[name] = column
+    return columns
+
+
+def _axis(name: str, column: list[Any], rows: int) -> Axis | None:
+    raw = set(column)
+    if len(raw) > _MAX_LEVELS:
+        raw = set(column[:rows])
+    is_flag = raw <= {True, None}
+    meaning = {text: bool(text) if is_flag else _level(text) for text in raw}
+    levels = sorted(set(meaning.values()), key=_order)
+    if len(levels) < 2:
+        return None
+    place = {level: index for index, level in enumerate(levels)}
+    code = {text: place[level] for text, level in meaning.items()}
+    codes = np.array([code.get(text, -1) for text in column], dtype=np.intp)
+    axis = Axis(name, levels, codes[:rows], codes[rows:])
+    distinct = len(np.unique(axis.codes))
+    if axis.numeric and (distinct > _MAX_LEVELS or distinct > max(8, 0.6 * rows)):
+        return _binned(axis)
+    return axis
+
+
+def _level(text: Any) -> Level:
+    if text is None:
+        return None
+    return "present" if text is True else typed(as_text(text))
+
+
+def _is_number(level: Level) -> bool:
+    return isinstance(level, int | float) and not isinstance(level, bool)
+
+
+def _order(level: Level) -> tuple[int, Any]:
+    if isinstance(level, str):
+        return (2, (float(level), level)) if level.isdecimal() else (3, level)
+    return (0, 0) if level is None else (1, level)
+
+
+def _binned(axis: Axis) -> Axis:
+    """Bins of about equal counts. A bin's level is the median of its values."""
+    numbers = pd.Series(np.array(axis.levels, dtype=float)[axis.codes])
+    count = min(_MAX_BINS, round(math.sqrt(len(numbers))))
+    shares = ((numbers.rank(method="min") - 1) * count // len(numbers)).to_numpy()
+    codes = np.unique(shares, return_inverse=True)[1]
+    summary = numbers.groupby(codes).agg(["min", "median", "max"])
+    bins = list(zip(summary["min"].tolist(), summary["max"].tolist(), strict=True))
+    return Axis(axis.name, list(summary["median"]), codes, np.full(len(axis.planned), -1), bins)

@@ -1,0 +1,1 @@
+"""What people read: the console, terminal tables and the HTML page."""

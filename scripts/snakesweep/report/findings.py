@@ -1,0 +1,126 @@
+"""What the analysis shows, in plain words."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from snakesweep.analysis.api import Analysis
+from snakesweep.ledger.files import Json
+from snakesweep.records.numbers import brief
+from snakesweep.report import words
+
+_NOTABLE_INTERACTION = 0.02
+_THIN = 3
+_MOST = 3
+
+
+class Finding(NamedTuple):
+    #: `matters`, `interacts`, `flat`, `edge` or `caution`.
+    kind: str
+    text: str
+
+
+def findings(analysis: Analysis) -> list[Finding]:
+    report = analysis.json
+    if not report["rows_analysed"]:
+        reason = "no config has succeeded" if report["rows_excluded"] else "nothing is measured yet"
+        return [Finding("caution", f"No effect can be estimated: {reason}.")]
+    if not report["marginals"]:
+        return [Finding("caution", "No effect can be estimated: no parameter varies.")]
+    by_verdict: dict[str, list[Json]] = {"matters": [], "interacts": [], "flat": [], "unknown": []}
+    for marginal in report["marginals"]:
+        by_verdict[marginal["verdict"]].append(marginal)
+    found = [Finding("matters", _matters(analysis, m)) for m in by_verdict["matters"]]
+    found += [Finding("interacts", text) for text in _interactions(report, by_verdict)]
+    if flat := _names(by_verdict["flat"]):
+        verb = "is" if len(by_verdict["flat"]) == 1 else "are"
+        text = f"{flat} {verb} flat: the mean, the best and the failure rate hardly move."
+        found.append(Finding("flat", f"{text} Time is better spent on other axes."))
+    found += [Finding("edge", text) for text in _edges(analysis, by_verdict["matters"])]
+    return found + [Finding("caution", text) for text in _cautions(analysis, by_verdict)]
+
+
+def _names(marginals: list[Json]) -> str:
+    return words.listing([marginal["param"] for marginal in marginals], most=10)
+
+
+def _matters(analysis: Analysis, marginal: Json) -> str:
+    name, objective = marginal["param"], analysis.data.objective
+    points = dict(zip(analysis.axis(name).labels(), marginal["points"], strict=True))
+    if marginal["moves"] == "failures":
+        rows = {text: p["count"] + p["excluded"] for text, p in points.items()}
+        worst = max(points, key=lambda text: points[text]["excluded"] / max(rows[text], 1))
+        return (
+            f"{name} decides whether a config gives a result: with {worst}, "
+            f"{points[worst]['excluded']:,} of {rows[worst]:,} gave none."
+        )
+    share = marginal["importance"]
+    # Where the mean hardly moves, the best tells the story.
+    statistic = "mean" if marginal["moves"] == "mean" and (share or 0) >= 0.02 else "best"
+    known = {text: p[statistic] for text, p in points.items() if p["count"]}
+    low, *_, high = sorted(known, key=lambda text: objective.sign * known[text])
+    explains = f"explains {words.percent(share)} of the variance" if share else "matters"
+    return (
+        f"{name} {explains}: the {statistic} {objective.label} is {brief(known[high])} "
+        f"with {high}, against {brief(known[low])} with {low}."
+    )
+
+
+def _interactions(report: Json, by_verdict: dict[str, list[Json]]) -> Iterator[str]:
+    active = {m["param"] for m in by_verdict["matters"] + by_verdict["interacts"]}
+    notable = [
+        heatmap
+        for heatmap in report["heatmaps"]
+        if (heatmap["interaction"] or 0) >= _NOTABLE_INTERACTION
+        and {heatmap["param_a"], heatmap["param_b"]} <= active
+    ]
+    for heatmap in notable[:_MOST]:
+        yield (
+            f"{heatmap['param_a']} and {heatmap['param_b']} interact: together they explain a "
+            f"further {words.percent(heatmap['interaction'])}, so tune them as a pair."
+        )
+    if alone := _names(by_verdict["interacts"]):
+        yield f"Little effect alone, but more in company: {alone}."
+
+
+def _edges(analysis: Analysis, marginals: list[Json]) -> Iterator[str]:
+    best = analysis.data.best()
+    place = list(analysis.data.rows).index(best.id) if best else None
+    for axis in (analysis.axis(marginal["param"]) for marginal in marginals):
+        if place is None or not axis.numeric or len(axis.levels) < 3:
+            continue
+        code = int(axis.codes[place])
+        if code == len(axis.levels) - 1 or (code == 0 and axis.levels[0] not in (0, 1)):
+            side, way = ("top", "higher") if code else ("bottom", "lower")
+            yield (
+                f"The winner's {axis.name} ({axis.labels()[code]}) is at the {side} of its range. "
+                f"Try {way} values, if there are any."
+            )
+
+
+def _cautions(analysis: Analysis, by_verdict: dict[str, list[Json]]) -> Iterator[str]:
+    report, values = analysis.json, analysis.evidence.values[analysis.evidence.usable]
+    if len(values) == 1:
+        yield "Only one config succeeded, so no effect can be estimated."
+    elif values.min() == values.max():
+        yield "Every config gave the same value, so no share of variance can be estimated."
+    elif unknown := _names(by_verdict["unknown"]):
+        yield f"Too little evidence to judge {unknown}."
+    thin = [m for m in report["marginals"] if min(p["count"] for p in m["points"]) < _THIN]
+    if thin and len(values) > 1:
+        yield f"Some values of {_names(thin)} rest on fewer than {_THIN} results."
+    if tied := [f"{tie['param_a']} with {tie['param_b']}" for tie in report["tied"]]:
+        yield (
+            f"Constraints, a cutoff or the search have tied axes together: {words.listing(tied, 4)}"
+            ". One can show the other's effect, and their shares overlap."
+        )
+    if report["rows_capped"]:
+        yield (
+            f"{words.count(report['rows_capped'], 'config')} capped as too slow. "
+            "Leaving capped rows out, as all figures here do, flatters slow values."
+        )
+    if report["heatmaps_truncated"]:
+        yield (
+            "Pairs are examined when the sweep ends."
+            if report["status"] == "running" and not report["heatmaps"]
+            else "Some pairs are left out; the strongest are kept."
+        )

@@ -1,0 +1,101 @@
+"""Terminal views of a round, drawn with Rich."""
+
+from collections.abc import Iterable, Sequence
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from snakesweep.analysis.api import Analysis
+from snakesweep.ledger.files import Json
+from snakesweep.records.numbers import brief
+from snakesweep.records.objective import Objective
+from snakesweep.report.console import printable
+from snakesweep.report.findings import findings
+from snakesweep.report.words import percent
+
+_BAR = 20
+
+
+def show_table(
+    headers: Sequence[str], rows: Iterable[Sequence[object]], left: Sequence[int] = (0,)
+) -> None:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for index, header in enumerate(headers):
+        justify = "left" if index in left else "right"
+        table.add_column(Text(printable(header)), justify=justify, overflow="fold")  # type: ignore[arg-type]
+    for row in rows:
+        table.add_row(*(Text(_cell(value)) for value in row))
+    terminal = Console()
+    # Output that goes to a file or a pipe is not folded.
+    (terminal if terminal.is_terminal else Console(width=10_000)).print(table)
+
+
+def _cell(value: object) -> str:
+    if value is None:
+        return "-"
+    return brief(value) if isinstance(value, float) else printable(str(value))
+
+
+def show_top(summary: Json, objective: Objective) -> None:
+    columns = {objective.label: "value"} | {
+        name: name for name in ("score", "elapsed") if name != objective.label
+    }
+    rows = (
+        [row["id"], *(row[key] for key in columns.values()), row["args"]] for row in summary["top"]
+    )
+    show_table(["id", *columns, "args"], rows, left=(0, len(columns) + 1))
+
+
+def show_marginals(analysis: Analysis) -> None:
+    marginals, sign = analysis.json["marginals"], analysis.data.objective.sign
+    for finding in findings(analysis):
+        print(printable(f"- {finding.text}"))
+    if not marginals:
+        return
+    print()
+    shares = (
+        [m["param"], percent(m["importance"]), m["verdict"], _bar(m["importance"] or 0)]
+        for m in marginals
+    )
+    show_table(["parameter", "importance", "verdict", ""], shares, left=(0, 2, 3))
+    # One scale for all axes, so that a flat axis looks flat.
+    means = [sign * point["mean"] for m in marginals for point in m["points"] if point["count"]]
+    low, span = min(means, default=0), max(means, default=0) - min(means, default=0)
+    keys = ("count", "excluded", "best", "mean", "worst")
+
+    def mean_bar(mean: float | None) -> str:
+        return "" if mean is None else "█" + _bar((sign * mean - low) / (span or 1))
+
+    for marginal in marginals:
+        rows = (
+            [text, *(p[key] for key in keys), mean_bar(p["mean"])]
+            for text, p in zip(
+                analysis.axis(marginal["param"]).labels(), marginal["points"], strict=True
+            )
+        )
+        print()
+        show_table([marginal["param"], *keys, "mean (longer is better)"], rows, left=(0, 6))
+
+
+def show_heatmap(analysis: Analysis, a: str, b: str, statistic: str) -> None:
+    heatmap, down, across = analysis.pair(a, b), analysis.axis(a), analysis.axis(b)
+    shown = {
+        (cell["value_a"], cell["value_b"]): cell[statistic] if cell["count"] else "x"
+        for cell in heatmap["cells"]
+        if cell["count"] or cell["excluded"]
+    }
+    rows = (
+        [text, *(shown.get((level, other), ".") for other in across.levels)]
+        for text, level in zip(down.labels(), down.levels, strict=True)
+    )
+    show_table([f"{a} \\ {b}", *across.labels()], rows)
+    print(
+        f"\n{statistic} {analysis.data.objective.label}; x: all failed or capped; .: untested; "
+        f"interaction {percent(heatmap['interaction'])}"
+    )
+
+
+def _bar(share: float) -> str:
+    return "█" * round(_BAR * share) if 0 <= share <= 1 else ""

@@ -1,0 +1,87 @@
+"""Phrases that the console, the commands and the page share."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from snakesweep.ledger.files import Json
+from snakesweep.records.numbers import brief
+from snakesweep.records.objective import Objective
+
+
+def figure(objective: Objective, value: float) -> str:
+    return f"{objective.label} {brief(value)}{'' if objective.uses_score else ' s'}"
+
+
+def duration(seconds: float) -> str:
+    seconds = max(seconds, 0)
+    if seconds < 90:
+        return f"{seconds:.2g}s" if seconds < 10 else f"{seconds:.0f}s"
+    hours, minutes = divmod(round(seconds) // 60, 60)
+    return f"{hours}h{minutes:02d}m" if hours else f"{minutes}m{round(seconds) % 60:02d}s"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listing(names: Sequence[str], most: int = 6) -> str:
+    shown = [*names[:most], f"{len(names) - most:,} more"] if len(names) > most else list(names)
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def percent(share: float | None) -> str:
+    if share is None:
+        return "n/a"
+    return f"{100 * share:.0f}%" if share >= 0.0995 else f"{100 * share:.1f}%"
+
+
+def near(path: Path) -> str:
+    """The path from the working directory, if it lies below it."""
+    relative = os.path.relpath(path)
+    return str(path) if relative.startswith("..") else relative
+
+
+def gain(summary: Json, objective: Objective) -> str | None:
+    found = summary["gain"]
+    if not found:
+        return None
+    if found["id"] == summary["best"]["id"]:
+        return "the baseline itself: nothing beat it"
+    other = f"the baseline, id {found['id']}" if found["id"] else "the median config"
+    best, reference = summary["best"]["value"], found["value"]
+    if best == reference:
+        size = "the same as"
+    elif not objective.uses_score and 0 < 1.5 * best < reference:
+        size = f"{reference / best:.3g} times as fast as"
+    elif found["percent"] is None:
+        size = "better than"
+    else:
+        size = f"{brief(float(format(found['percent'], '.3g')))}% better than"
+    return f"{size} {other} ({figure(objective, reference)})"
+
+
+def noise(summary: Json) -> str | None:
+    close = summary["within_noise"]
+    if summary["best"] is None or summary["rows"] < 2:
+        return None
+    if close is None:
+        return "Too few repetitions are on record to tell the winner's lead from noise."
+    if not close:
+        return "No other config is within noise of it."
+    return f"Within noise of it: {'id' if len(close) == 1 else 'ids'} {listing(close)}."
+
+
+def tally(summary: Json) -> str:
+    kinds = ", ".join(f"{number:,} {notes}" for notes, number in summary["notes"].items())
+    measured = f"{summary['rows']:,} of {count(summary['configs'], 'config')} measured"
+    return f"{measured} ({kinds})" if kinds else measured
+
+
+def winner_lines(summary: Json, objective: Objective) -> list[str]:
+    best = summary["best"]
+    if not best:
+        return []
+    headline = f"Best: id {best['id']}, {figure(objective, best['value'])}"
+    lines = [", ".join(filter(None, [headline, gain(summary, objective)]))]
+    return [*lines, f"  {best['command_line']}", *filter(None, [noise(summary)])]

@@ -1,0 +1,38 @@
+# A job per run through any scheduler's commands: snakemake --profile profiles/cluster-generic
+# As it stands it drives Slurm. For PBS, SGE or PJM, change the three commands; docs/clusters.md
+# has starting points.
+
+# Snakemake's own message for a missing plugin names no remedy.
+__use_yte__: true
+__definitions__:
+  - |
+    import importlib.util, sys
+    if not importlib.util.find_spec("snakemake_executor_plugin_cluster_generic"):
+        sys.exit("error: the generic executor is not installed. Run: pip install snakemake-executor-plugin-cluster-generic")
+
+executor: cluster-generic
+# Jobs in the queue at once. Mind your site's limit.
+jobs: 50
+
+# Gets the job script as its last argument, and must print the job's id and nothing else.
+# tasks is the row's ranks, threads its omp, and runtime is in minutes.
+cluster-generic-submit-cmd: >-
+  sbatch --parsable --output=.snakemake/cluster-%j.log --ntasks={resources.tasks}
+  --cpus-per-task={threads} --time={resources.runtime} {resources.slurm_extra}
+# Gets the id, and prints running, success or failed. Without it a killed job goes unnoticed.
+cluster-generic-status-cmd: >-
+  sh -c 'case $(squeue -h -t all -o %T -j $0) in COMPLETED) echo success;;
+  PENDING|CONFIGURING|RUNNING|COMPLETING|SUSPENDED|REQUEUE*) echo running;; *) echo failed;; esac'
+# Gets the ids. Without it jobs stay queued past the deadline, though they launch nothing.
+cluster-generic-cancel-cmd: scancel
+
+# A slot is refilled only after a poll.
+seconds-between-status-checks: 2
+# Seconds that a shared file system may take to show a new file.
+latency-wait: 60
+
+# For the jobs of a host workflow, which may not set what the submit command names.
+default-resources:
+  tasks: 1
+  runtime: 60
+  slurm_extra: --export=ALL

@@ -1,0 +1,62 @@
+"""Spending repetitions, and time within one, only on configs that could still win."""
+
+from statistics import fmean
+
+from snakesweep.planning.standings import Standings
+
+#: How sure we must be that a config is worse before it is dropped.
+CONFIDENCE = 0.995
+#: A first run is stopped at this multiple of the best config's slowest wall time...
+CAP_FACTOR = 2.0
+#: ...but never sooner than this many seconds after it, which a busy machine can add to any run.
+CAP_SLACK = 0.25
+#: With nothing to compare it to, a run gets this share of `elapse`, tripled for each one capped.
+_FIRST_SHARE = 0.1
+
+
+def could_win(standings: Standings, config_id: str) -> bool:
+    best, noise = standings.best, standings.noise()
+    if best is None or noise is None or best.id == config_id:
+        return True
+    own, leader = standings.values(config_id), standings.values(best.id)
+    if not own or not leader:
+        return True
+    behind = standings.policy.objective.sign * (fmean(leader) - fmean(own))
+    return behind < noise.allowance(len(own), len(leader), CONFIDENCE)
+
+
+def leads(standings: Standings, config_id: str) -> bool:
+    """Whether its repetitions so far are better than the best finished config."""
+    objective, best = standings.policy.objective, standings.best
+    own = standings.fold(config_id).value(objective)
+    if own is None:
+        return False
+    return best is None or objective.beats(own, best.value(objective) or 0.0)
+
+
+def cap(standings: Standings, *, early: bool = False) -> float | None:
+    """The wall time past which a config's first run cannot win.
+
+    A search has configs to spare, so it may cap `early`, before any config is finished.
+    """
+    if not standings.policy.caps:
+        return None
+    if standings.best is None or standings.best.id not in standings.runs:
+        return _early_cap(standings) if early else None
+    noise = standings.noise()
+    wall = max(run.wall for run in standings.runs[standings.best.id].values())
+    return _far_past(wall, 6 * noise.deviation if noise else 0.0)
+
+
+def _far_past(wall: float, scatter: float) -> float:
+    return max(CAP_FACTOR * wall, wall + max(CAP_SLACK, scatter))
+
+
+def _early_cap(standings: Standings) -> float | None:
+    runs = [run for reps in standings.runs.values() for run in reps.values()]
+    sound = [run for run in runs if not standings.given_up(run.id)]
+    if sound:
+        return _far_past(min(sound, key=lambda run: run.elapsed or 0).wall, 0.0)
+    elapse = standings.policy.elapse
+    capped = sum(run.outcome == "capped" for run in runs)
+    return None if elapse is None or capped > 2 else float(_FIRST_SHARE * elapse * 3**capped)

@@ -1,0 +1,1 @@
+"""The steps that the rules call: open, admit, measure, aggregate and close."""

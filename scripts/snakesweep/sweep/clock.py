@@ -1,0 +1,61 @@
+"""The time spent by this process, and the time that an allocation leaves it."""
+
+import logging
+import os
+import subprocess
+import time
+from pathlib import Path
+
+from snakesweep.errors import SweepError
+from snakesweep.settings.model import Settings
+
+
+class Clock:
+    def __init__(self, spent: float = 0.0) -> None:
+        self._began = time.monotonic() - spent
+
+    @classmethod
+    def of_process(cls) -> "Clock":
+        ticks = int(Path("/proc/self/stat").read_bytes().rpartition(b")")[2].split()[19])
+        age = time.clock_gettime(time.CLOCK_BOOTTIME) - ticks / os.sysconf("SC_CLK_TCK")
+        # A shell that ends in `exec snakemake` passes its own age on. Snakemake imports
+        # `logging` at once, which dates the exec.
+        running = logging.makeLogRecord({}).relativeCreated / 1000
+        return cls(age if 0 <= age - running < 1.5 else running + 0.25)
+
+    def spent(self) -> float:
+        return time.monotonic() - self._began
+
+    def epoch(self, spent: float | None) -> float | None:
+        """The moment at which `spent` is reached, for other processes and hosts."""
+        return None if spent is None else time.time() + spent - self.spent()
+
+
+def resolve_elapse(settings: Settings, clock: Clock) -> float | None:
+    if not isinstance(settings.elapse, str):
+        return settings.elapse
+    job = os.environ.get("SLURM_JOB_ID")
+    if not job:
+        raise SweepError(
+            "elapse: allocation works only inside a Slurm job (SLURM_JOB_ID is not set). "
+            "Start the sweep from a batch script, or give a duration."
+        )
+    end = os.environ.get("SLURM_JOB_END_TIME") or _ask_squeue(job)
+    if not end.isdecimal():
+        raise SweepError(f"Slurm gives no end time for job {job} ({end}). Give a duration.")
+    return clock.spent() + int(end) - time.time()
+
+
+def _ask_squeue(job: str) -> str:
+    """Slurm sets SLURM_JOB_END_TIME only from version 23.02."""
+    try:
+        answer = subprocess.run(
+            ["squeue", "-h", "-j", job, "-o", "%e"],
+            env={**os.environ, "SLURM_TIME_FORMAT": "%s"},
+            capture_output=True,
+            text=True,
+            timeout=60,
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return str(error)
+    return (answer.stdout or answer.stderr).strip().partition("\n")[0]

@@ -1,0 +1,184 @@
+"""Every use of Snakemake's internals. The end-to-end tests pin each of them."""
+
+import contextlib
+import logging
+import os
+import re
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, NoReturn, Protocol
+
+import snakesweep
+from snakesweep.sweep.jobs import Site
+
+_TASK_MARKER = re.compile(r"/\.job-([0-9a-f]+-\d+)$")
+_GREETINGS = ("Assuming unrestricted shared", "Workflow has started", "Building DAG")
+
+
+class ClusterEvents(Protocol):
+    def accepts_jobs(self) -> bool: ...
+
+    def submitted(self, key: str, job: str) -> None: ...
+
+    def ended(self, key: str, succeeded: bool, rejection: str | None) -> None: ...
+
+
+class Engine:
+    def __init__(self, workflow: Any) -> None:
+        self._workflow = workflow
+        self._undo: list[Callable[[], None]] = []
+        #: While set, Snakemake's reports on our jobs, or all of its errors, are dropped.
+        self.quiet_jobs = self.quiet_errors = False
+        if workflow.is_main_process and not workflow.output_settings.verbose:
+            logging.getLogger("snakemake.logging").addFilter(self._is_worth_showing)
+
+    @property
+    def on_node(self) -> bool:
+        return not self._workflow.is_main_process
+
+    @property
+    def executing(self) -> bool:
+        """Whether jobs will really run. Known only once the DAG is being built."""
+        workflow = self._workflow
+        return workflow.executor_plugin is not None and not (workflow.dryrun or workflow.touch)
+
+    @property
+    def dry_run(self) -> bool:
+        return bool(self._workflow.dryrun)
+
+    @property
+    def standalone(self) -> bool:
+        """Whether the workflow has no jobs to run but ours."""
+        return all(rule.norun or self._is_ours(rule) for rule in self._workflow.rules)
+
+    @property
+    def config_files(self) -> list[Path]:
+        return [Path(file) for file in self._workflow.configfiles]
+
+    @property
+    def config_assignments(self) -> list[str]:
+        return [str(arg) for arg in self._workflow.config_settings.config_args or ()]
+
+    def site(self) -> Site:
+        workflow = self._workflow
+        if workflow.local_exec:
+            return Site(workflow.resource_settings.cores or 1)
+        return Site(workflow.nodes, cluster=True)
+
+    def default_resource(self, name: str) -> str:
+        """What a profile or --default-resources gives for a text resource."""
+        with contextlib.suppress(AttributeError, KeyError, TypeError):
+            return str(self._workflow.resource_settings.default_resources[name].raw or "")
+        return ""
+
+    def prepare(self) -> None:
+        """Before the scheduler exists: run our `run:` jobs as threads, with no rate limit."""
+        workflow = self._workflow
+        self._threads_were_on = workflow.execution_settings.use_threads
+        workflow.execution_settings.use_threads = True
+        if workflow.local_exec:
+            workflow.scheduling_settings.max_jobs_per_timespan = None
+        self.quiet_jobs = True
+
+    def attach(self) -> None:
+        """Once it exists: the greedy scheduler keeps to priorities, and so to table order."""
+        scheduler = self._workflow.scheduler
+        self._replace(scheduler, "_job_selector", scheduler.job_selector_greedy)
+        if self._workflow.local_exec:
+            was = self._threads_were_on
+            self._undo.append(lambda: setattr(scheduler._executor, "use_threads", was))
+
+    def attach_cluster(self, events: ClusterEvents) -> tuple[str, Callable[[Sequence[str]], None]]:
+        """Route the fate of our jobs to `events`. Returns the executor's name and its cancel.
+
+        To Snakemake each of them succeeds: a lost job is the planner's to admit again.
+        """
+        from snakemake_interface_executor_plugins.executors.base import SubmittedJobInfo
+
+        executor = self._workflow.scheduler._executor
+        run_jobs, submission = executor.run_jobs, executor.report_job_submission
+        success, error = executor.report_job_success, executor.report_job_error
+
+        def run_unless_closed(jobs: list[Any]) -> None:
+            for job in jobs:
+                if _task_key(job) and not events.accepts_jobs():
+                    success(SubmittedJobInfo(job))
+                    jobs = [other for other in jobs if other is not job]
+            run_jobs(jobs)
+
+        def on_submission(info: Any, **options: Any) -> None:
+            if (key := _task_key(info.job)) and info.external_jobid:
+                events.submitted(key, info.external_jobid)
+            submission(info, **options)
+
+        def on_success(info: Any) -> None:
+            if key := _task_key(info.job):
+                events.ended(key, True, None)
+            success(info)
+
+        def on_error(info: Any, msg: str | None = None, **options: Any) -> None:
+            if not (key := _task_key(info.job)):
+                error(info, msg=msg, **options)
+                return
+            events.ended(key, False, msg if info.external_jobid is None else None)
+            success(info)
+
+        def cancel(ids: Sequence[str]) -> None:
+            if ids:
+                executor.cancel_jobs([SubmittedJobInfo(None, external_jobid=job) for job in ids])
+
+        executor.run_jobs, executor.report_job_submission = run_unless_closed, on_submission
+        executor.report_job_success, executor.report_job_error = on_success, on_error
+        return str(self._workflow.executor_plugin.name), cancel
+
+    def detach(self) -> None:
+        """Give a host workflow its own settings back."""
+        while self._undo:
+            self._undo.pop()()
+
+    def is_failing(self) -> bool:
+        scheduler = self._workflow.scheduler
+        if scheduler._user_kill or scheduler._executor_error:
+            return True
+        failed = list(scheduler.failed)
+        ours = any(self._is_ours(job.rule) for job in failed if not job.is_group())
+        return ours or bool(failed and not scheduler.keepgoing)
+
+    def leave(self, status: int) -> NoReturn:
+        """End the process now."""
+        for tidy in (
+            lambda: self._workflow.persistence.unlock(),
+            lambda: self._workflow._snakemake_tmp_dir.cleanup(),
+            sys.stdout.flush,
+            sys.stderr.flush,
+        ):
+            with contextlib.suppress(Exception):
+                tidy()
+        os._exit(status)
+
+    def _replace(self, owner: Any, name: str, value: Any) -> None:
+        before = getattr(owner, name)
+        self._undo.append(lambda: setattr(owner, name, before))
+        setattr(owner, name, value)
+
+    def _is_ours(self, rule: Any) -> bool:
+        ours = Path(snakesweep.SNAKEFILE).parent.resolve()
+        return Path(str(rule.snakefile)).resolve().is_relative_to(ours)
+
+    def _is_worth_showing(self, record: logging.LogRecord) -> bool:
+        if record.levelno >= logging.ERROR:
+            return not self.quiet_errors
+        if record.levelno >= logging.WARNING:
+            return True
+        if not self.quiet_jobs:
+            return not str(record.msg).startswith(_GREETINGS)
+        if name := getattr(record, "rule_name", None):
+            rule = self._workflow.get_rule(name)
+            return not (rule.norun or self._is_ours(rule))
+        return str(record.msg).startswith("Nothing to be done")
+
+
+def _task_key(job: Any) -> str | None:
+    match = _TASK_MARKER.search(str(next(iter(job.output), "")))
+    return match[1] if match else None

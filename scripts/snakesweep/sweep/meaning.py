@@ -1,0 +1,105 @@
+"""What a measured id means, and whether new settings still mean the same by it."""
+
+import dataclasses
+import json
+import shlex
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from snakesweep.ledger.files import Json
+from snakesweep.ledger.fingerprint import Fingerprints
+from snakesweep.records.config import Config
+from snakesweep.settings.model import Settings
+from snakesweep.settings.recipe import InvalidConfig, Recipe
+
+
+def meaning_of(settings: Settings, prints: Fingerprints) -> Json:
+    """The entry `meaning` of round.json."""
+    inputs = map(prints.label, settings.inputs)
+    meaning = {
+        "workdir": str(settings.workdir),
+        "recipe": dataclasses.asdict(settings.recipe),
+        "parameters": sorted(settings.space.names) if settings.space else None,
+        "warmup": settings.warmup,
+        "timeout": settings.timeout,
+        "cwd": prints.label(settings.cwd),
+        "stdin": settings.stdin and prints.entry(prints.label(settings.stdin))["sha256"],
+        "inputs": {label: prints.entry(label)["sha256"] for label in inputs},
+    }
+    as_stored: Json = json.loads(json.dumps(meaning))
+    return as_stored
+
+
+def changed_setting(old: Json, new: Json) -> str | None:
+    for name in ("env", "build", "check", "measure"):
+        if not _alike(old["recipe"][name], new["recipe"][name], old, new):
+            return f"the setting '{name}' changed"
+    if old["timeout"] != new["timeout"]:
+        return (
+            f"'timeout' (by default, 'budget') changed from {old['timeout']:g} "
+            f"to {new['timeout']:g}"
+        )
+    for name in ("warmup", "cwd"):
+        if old[name] != new[name]:
+            return f"the setting '{name}' changed"
+    if old["stdin"] != new["stdin"]:
+        return "the content of 'stdin' changed"
+    if differing := {label for label, _ in old["inputs"].items() ^ new["inputs"].items()}:
+        return f"the content of 'inputs' changed ({min(differing)})"
+    if new["parameters"] and old["parameters"] != new["parameters"]:
+        return "the space has other parameters than this round"
+    return None
+
+
+def changed_config(old: Json, new: Json, pairs: Iterable[tuple[Config, Config]]) -> str | None:
+    """`pairs` holds each measured config as it was and as it is now."""
+    recipes = [Recipe.from_json(meaning["recipe"]) for meaning in (old, new)]
+    same_recipe = old["recipe"] == new["recipe"]
+    for before, now in pairs:
+        for column in ("omp", "ranks"):
+            if getattr(before, column) != getattr(now, column):
+                return f"the {column} of id {now.id} changed"
+        if same_recipe and (before.bin, before.args, before.params) == (
+            now.bin,
+            now.args,
+            now.params,
+        ):
+            continue
+        was, will = _commands(recipes[0], before), _commands(recipes[1], now)
+        if not _alike(was[0], will[0], old, new):
+            old_line, new_line = shlex.join(was[0]), shlex.join(will[0])
+            return f"the argv of id {now.id} changed from `{old_line}` to `{new_line}`"
+        if not _alike(was, will, old, new):
+            return f"the env, build or check of id {now.id} changed"
+    return None
+
+
+def changed_file(recorded: Mapping[str, Json], prints: Fingerprints, retrying: bool) -> str | None:
+    """A file that cannot be found now is no change: more likely PATH is not set up."""
+    for label, entry in recorded.items():
+        now = prints.entry(label)["sha256"]
+        if now not in (None, entry["sha256"]):
+            if entry["sha256"]:
+                return f"the content of {label} changed"
+            if not retrying:
+                return f"{label} was missing and is there now"
+    return None
+
+
+def _commands(recipe: Recipe, config: Config) -> list[Any]:
+    values = recipe.values(config)
+    try:
+        argv = recipe.argv(config, values)
+    except InvalidConfig:
+        argv = [config.args]
+    return [argv, *recipe.side_commands(values)]
+
+
+def _alike(was: Any, now: Any, old: Json, new: Json) -> bool:
+    """Equal, or equal but for the place of the working directory."""
+
+    def located(value: Any, meaning: Json) -> str:
+        folder = json.dumps(meaning["workdir"].rstrip("/") + "/")[1:-1]
+        return json.dumps(value, sort_keys=True).replace(folder, "./")
+
+    return bool(was == now) or located(was, old) == located(now, new)

@@ -1,0 +1,60 @@
+"""A run or build job on a cluster node. It reads its order and nothing of the settings."""
+
+import os
+import select
+import shutil
+import threading
+import time
+from pathlib import Path
+from typing import cast
+
+from snakesweep.execution.pool import RunnerPool
+from snakesweep.ledger import files
+from snakesweep.records.run import FINAL_OUTCOMES
+from snakesweep.sweep.cluster import Order
+
+_POLL_SECONDS = 0.5
+
+
+def carry_out(path: Path, signals: int | None) -> None:
+    """`signals` becomes readable when the scheduler signals this process."""
+    stored = files.read_json(path)
+    if stored is None:
+        return
+    order = cast(Order, stored)
+    folder = Path(order["ticket"]["folder"])
+    if (folder / "meta.json").exists():
+        return
+    refusal = _refusal(order)
+    if refusal is None:
+        Path(f"{order['flags']}.started").touch()
+        shutil.rmtree(folder, ignore_errors=True)  # what a lost attempt left
+        pool, done = RunnerPool(), threading.Event()
+        threading.Thread(target=_watch, args=(path, signals, pool, done), daemon=True).start()
+        try:
+            meta = pool.run(order["ticket"])
+        finally:
+            done.set()
+            pool.stop()
+        if meta:
+            if meta["outcome"] in FINAL_OUTCOMES:
+                Path(f"{order['flags']}.given-up").touch()
+            return
+    note = {"schema_version": 1, "refusal": refusal}
+    files.write_atomic(path.with_suffix(".note"), files.to_json(note))
+
+
+def _refusal(order: Order) -> str | None:
+    now, start_by, deadline = time.time(), order["start_by"], order["ticket"].get("deadline")
+    if os.path.exists(f"{order['flags']}.given-up"):
+        return "given-up"
+    too_late = start_by and now > start_by and not os.path.exists(f"{order['flags']}.started")
+    return "cutoff" if too_late or (deadline and now >= deadline) else None
+
+
+def _watch(path: Path, signals: int | None, pool: RunnerPool, done: threading.Event) -> None:
+    watched = [] if signals is None else [signals]
+    while not done.is_set():
+        if select.select(watched, [], [], _POLL_SECONDS)[0] or not path.exists():
+            pool.stop()
+            return

@@ -1,0 +1,155 @@
+"""Which configs the settings ask for, in the order in which they run."""
+
+import hashlib
+import itertools
+from collections.abc import Callable, Iterable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from snakesweep.errors import SweepError, suggestion
+from snakesweep.ledger.rounds import with_stored_params
+from snakesweep.ledger.table import read_users_table
+from snakesweep.records.arguments import read_parameters
+from snakesweep.records.config import Config, Params, as_text
+from snakesweep.records.numbers import typed
+from snakesweep.settings.checks import check_templates
+from snakesweep.settings.model import Settings
+from snakesweep.settings.template import BUILT_IN
+from snakesweep.space.sampling import draw, key, random_points
+from snakesweep.space.space import Space
+
+_COLUMN_AXES = ("omp", "ranks", "bin", "target")
+
+
+class Selection(NamedTuple):
+    configs: list[Config]
+    baseline: str | None
+    complaints: list[str]
+
+
+def select_configs(
+    settings: Settings, earlier: Mapping[str, Config], kept: Iterable[Config] = ()
+) -> Selection:
+    """Generated configs take their ids from `earlier`, and the draw goes on from `kept`."""
+    if settings.space is None:
+        configs, complaints = _from_table(settings)
+    else:
+        configs, complaints = _from_space(settings, settings.space, earlier, kept)
+    baseline = _find_baseline(settings.baseline, configs)
+    if baseline:
+        configs = [baseline, *(config for config in configs if config is not baseline)]
+    return Selection(configs, baseline.id if baseline else None, complaints)
+
+
+def draw_signature(settings: Settings) -> str | None:
+    """While this stays the same, the configs drawn so far are kept."""
+    space = settings.space
+    if space is None:
+        return None
+    texts = [constraint.text for constraint in space.constraints]
+    facts = (settings.search, settings.seed, space.parameters, texts)
+    return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
+
+
+def config_maker(settings: Settings, earlier: Mapping[str, Config]) -> Callable[[Params], Config]:
+    """Gives a point the id that it had, or else the next free number."""
+    ids = {key(config.params): config.id for config in earlier.values() if config.params}
+    numbers = itertools.count(max((int(i) for i in earlier if i.isdecimal()), default=-1) + 1)
+
+    def make(params: Params) -> Config:
+        config_id = ids.get(key(params)) or f"{next(numbers):03d}"
+        return settings.recipe.generate(settings.blank, config_id, params)
+
+    return make
+
+
+def _from_table(settings: Settings) -> tuple[list[Config], list[str]]:
+    assert settings.configs
+    table = read_users_table(settings.configs, settings.blank)
+    configs = with_stored_params(table.configs, settings.configs.parent)
+    if settings.recipe.names - set(BUILT_IN):
+        configs = _with_parameters(configs)
+    check_templates(settings.recipe, {name for config in configs for name in config.params or ()})
+    overruled = [
+        f"the table's column '{name}' overrules the setting '{name}' where it is filled"
+        for name in table.columns
+        if name in settings.given and name != "args"
+    ]
+    return configs, table.complaints + overruled
+
+
+def _with_parameters(configs: list[Config]) -> list[Config]:
+    """For templates: a flag reads `true`, and what a row lacks is empty."""
+    found = read_parameters(config.args for config in configs)
+    blank = dict.fromkeys(itertools.chain.from_iterable(found), "")
+    texts = ({name: "true" if v is True else str(v) for name, v in row.items()} for row in found)
+    return [
+        config if config.params is not None else config._replace(params=blank | row)
+        for config, row in zip(configs, texts, strict=True)
+    ]
+
+
+def _from_space(
+    settings: Settings, space: Space, earlier: Mapping[str, Config], kept: Iterable[Config]
+) -> tuple[list[Config], list[str]]:
+    first = [config.params for config in kept if config.params]
+    if isinstance(settings.baseline, Mapping):
+        first.insert(0, _baseline_point(space, settings.baseline))
+    first = list({key(params): params for params in first}.values())
+    complaints = []
+    if settings.adaptive:
+        next(random_points(space, 1, np.random.default_rng(0)))  # refuses impossible constraints
+        drawn = first[: settings.samples]
+    else:
+        drawn = draw(space, settings.search, settings.samples, settings.seed, first)
+        if len(drawn) < (settings.samples or 0):
+            complaints.append(f"samples is {settings.samples}, but the space has {len(drawn)}")
+    return list(map(config_maker(settings, earlier), drawn)), complaints
+
+
+def _baseline_point(space: Space, given: Params) -> Params:
+    """It may lie outside the space, as a program's defaults often do."""
+    _check_names(given, space.names)
+    point = {}
+    for parameter in space.parameters:
+        if parameter.name not in given and parameter.size > 1:
+            raise SweepError(f"the setting 'baseline' lacks '{parameter.name}'. Give every value.")
+        value = given.get(parameter.name, parameter.value(0))
+        code = parameter.code(value)
+        own = value if code is None else parameter.value(code)
+        point[parameter.name] = own if typed(as_text(own)) == typed(as_text(value)) else value
+        if parameter.name in ("omp", "ranks") and not as_text(value).lstrip("0").isdecimal():
+            raise SweepError(f"the baseline's '{parameter.name}' must be a whole number from 1 up.")
+    return point
+
+
+def _find_baseline(baseline: str | Params | None, configs: list[Config]) -> Config | None:
+    if baseline is None:
+        return None
+    if isinstance(baseline, str):
+        matches = (config for config in configs if config.id == baseline)
+    else:
+        described = [
+            {**{name: str(getattr(config, name)) for name in _COLUMN_AXES}, **(config.params or {})}
+            for config in (configs if configs[0].params else _with_parameters(configs))
+        ]
+        _check_names(baseline, list(dict.fromkeys(itertools.chain.from_iterable(described))))
+        wanted = {name: typed(as_text(value)) for name, value in baseline.items()}
+        matches = (
+            config
+            for config, values in zip(configs, described, strict=True)
+            if all(typed(as_text(values.get(name, ""))) == wanted[name] for name in wanted)
+        )
+    if found := next(matches, None):
+        return found
+    raise SweepError(
+        f"the setting 'baseline' is {baseline}, and no config matches it. "
+        "Give an id of the table, or parameter values such as {block: 64}."
+    )
+
+
+def _check_names(baseline: Params, known: list[str]) -> None:
+    for name in baseline:
+        if name not in known:
+            raise SweepError(f"the baseline's '{name}' is no parameter. {suggestion(name, known)}")

@@ -1,0 +1,163 @@
+"""Which round these settings belong to, and what is in it already. Nothing is written here."""
+
+import contextlib
+from dataclasses import dataclass, field
+
+from snakesweep.errors import SweepError
+from snakesweep.ledger.files import Json
+from snakesweep.ledger.fingerprint import Fingerprints
+from snakesweep.ledger.results import read_results
+from snakesweep.ledger.rounds import Round, latest_round, next_round
+from snakesweep.ledger.snapshots import Scan
+from snakesweep.planning.policy import Policy
+from snakesweep.planning.standings import Standings
+from snakesweep.records.config import Config
+from snakesweep.records.objective import OBJECTIVES
+from snakesweep.records.row import Row
+from snakesweep.records.run import Run
+from snakesweep.settings.model import Settings
+from snakesweep.sweep import meaning
+from snakesweep.sweep.selection import Selection, draw_signature, select_configs
+
+
+@dataclass
+class Survey:
+    settings: Settings
+    round: Round
+    selection: Selection
+    prints: Fingerprints
+    #: Why the latest round is not the one, if there is a latest.
+    reason: str | None = None
+    #: The rest describes a round that is being resumed.
+    info: Json = field(default_factory=dict)
+    #: Measured configs that the settings no longer ask for. They stay in the round.
+    retired: list[Config] = field(default_factory=list)
+    scan: Scan = field(default_factory=lambda: Scan([], [], [], True))
+    printed: dict[str, Row] = field(default_factory=dict)
+    torn_lines: int = 0
+
+    @property
+    def configs(self) -> dict[str, Config]:
+        return {config.id: config for config in (*self.selection.configs, *self.retired)}
+
+    def standings(self, elapse: float | None) -> tuple[Standings, list[Run]]:
+        """The rows as they stand, and the runs that are to be measured again."""
+        settings, retry = self.settings, self.settings.retry
+        spared = {
+            row.id for row in self.printed.values() if row.notes in retry & {"raced", "capped"}
+        }
+        policy = Policy(
+            settings.objective,
+            settings.budget,
+            settings.timeout,
+            elapse,
+            settings.margin,
+            fill=settings.cutoff == "fill",
+            race=settings.race,
+            exempt=frozenset(spared | {self.selection.baseline or ""}),
+        )
+        races_on = settings.race and self.info.get("objective") == settings.objective.name
+        printed = {
+            row.id: row
+            for row in self.printed.values()
+            if row.notes != "raced" or (races_on and row.id not in policy.exempt)
+        }
+        configs = self.configs
+        standings = Standings(policy, (run for run in self.scan.runs if run.id in configs))
+        standings.restore(configs, printed)
+        again = retry if policy.caps else retry | {"capped"}
+        # A retry means the notes that the user saw, which the last objective gave.
+        seen_as = OBJECTIVES[self.info.get("objective", settings.objective.name)]
+        wanted = configs.keys() - {config.id for config in self.retired}
+        redo = [
+            run
+            for run in self.scan.runs
+            if run.id in wanted
+            and (
+                (run.outcome == "capped" and run.id in policy.exempt)
+                or (run.notes(seen_as) in again if retry else run.outcome in again)
+            )
+        ]
+        for run in redo:
+            standings.forget(run)
+        return standings, redo
+
+
+def round_to_resume(settings: Settings) -> Round | None:
+    if settings.round == "new":
+        return None
+    if settings.round is None:
+        return latest_round(settings.sweep_out)
+    named = Round(settings.sweep_out / settings.round)
+    return named if named.path.exists() else None
+
+
+def take_survey(settings: Settings, resumable: Round | None, live: bool = False) -> Survey:
+    """`live` says that another sweep is at work in `resumable`."""
+    reason = None
+    if resumable and any(not path.name.startswith(".") for path in resumable.path.iterdir()):
+        found = _resumed(settings, resumable, live)
+        if isinstance(found, Survey):
+            return found
+        if settings.round:
+            raise SweepError(
+                f"cannot go on in {resumable.name}: {found}. Name another 'round', or round=new."
+            )
+        reason, resumable = f"{resumable.name} cannot go on: {found}", None
+    if resumable is None:
+        named = settings.round not in (None, "new")
+        out = settings.sweep_out
+        resumable = Round(out / str(settings.round)) if named else next_round(out)
+    selection = select_configs(settings, {})
+    return Survey(settings, resumable, selection, Fingerprints(settings.workdir), reason)
+
+
+def _resumed(settings: Settings, round_: Round, live: bool) -> Survey | str:
+    """The survey of this round, or the reason why the settings do not fit it."""
+    info = round_.info()
+    if info is None:
+        return "it has no readable round.json, so it is runledger's or damaged"
+    earlier: dict[str, Config] = {}
+    with contextlib.suppress(SweepError):
+        earlier = round_.configs()
+    scan = round_.snapshots.scan()
+    measured = {run.id for run in scan.runs} | (earlier.keys() if live else set())
+    if not measured and not live:  # nothing to stay true to
+        selection = select_configs(settings, {})
+        return Survey(settings, round_, selection, Fingerprints(settings.workdir), scan=scan)
+
+    prints = Fingerprints(settings.workdir, info["files"])
+    old, new = info["meaning"], meaning.meaning_of(settings, prints)
+    if reason := meaning.changed_setting(old, new):
+        return reason
+    selection = select_configs(settings, earlier, _kept(settings, info, earlier, measured))
+    now = {config.id: config for config in selection.configs}
+    if lost := measured - earlier.keys():
+        return f"its configs.tsv no longer says what id {min(lost)} was"
+    pairs = ((c, now.get(c.id, c)) for c in earlier.values() if c.id in measured)
+    retrying = "missing-bin" in settings.retry
+    reason = meaning.changed_config(old, new, pairs)
+    if reason := reason or meaning.changed_file(info["files"], prints, retrying):
+        return reason
+    retired = [c for c in earlier.values() if c.id in measured and c.id not in now]
+    survey = Survey(settings, round_, selection, prints, None, info, retired, scan)
+    with contextlib.suppress(SweepError):  # the snapshots give every row again
+        survey.printed, survey.torn_lines = read_results(round_.results_csv)
+    return survey
+
+
+def _kept(
+    settings: Settings, info: Json, earlier: dict[str, Config], measured: set[str]
+) -> list[Config]:
+    if info["draw"] == draw_signature(settings):
+        retired = set(info["retired"])
+        return [config for config in earlier.values() if config.id not in retired]
+    space = settings.space
+    if space is None or not settings.adaptive:
+        return []
+    # A search counts whatever has been measured inside its space.
+    return [
+        config
+        for config in earlier.values()
+        if config.id in measured and space.contains(config.params or {})
+    ]

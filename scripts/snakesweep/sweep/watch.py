@@ -1,0 +1,74 @@
+"""Closing a sweep at the deadline or on a signal, whatever Snakemake is busy with."""
+
+import os
+import select
+import signal
+import threading
+import time
+from collections.abc import Callable
+
+from snakesweep.sweep.session import Session
+
+_STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+#: If the process is still there this long before `elapse`, or after a signal, it leaves at once.
+_LAST_MOMENT, _AFTER_SIGNAL = 0.2, 1.7
+
+
+def signal_pipe(take_over: bool) -> int | None:
+    """A descriptor from which each signal's number can be read, in any thread.
+
+    A Python handler would run only when the main thread next gets to it. Snakemake's own TERM
+    handler can wait for ever, as it takes a lock that the interrupted code may hold.
+    """
+    if threading.current_thread() is not threading.main_thread():
+        return None
+    reader, writer = os.pipe2(os.O_CLOEXEC)
+    os.set_blocking(writer, False)
+    signal.set_wakeup_fd(writer, warn_on_full_buffer=False)
+    for signum in _STOP_SIGNALS if take_over else ():
+        if signum != signal.SIGHUP or signal.getsignal(signum) != signal.SIG_IGN:  # nohup
+            signal.signal(signum, lambda number, frame: None)
+    return reader
+
+
+class Watch:
+    """`leave` ends the process. It is None in a host workflow, whose own jobs must go on."""
+
+    def __init__(self, session: Session, leave: Callable[[int], None] | None) -> None:
+        self._session, self._leave = session, leave
+        self._signals = signal_pipe(take_over=leave is not None)
+        self.signum: int | None = None
+        threading.Thread(target=self._watch, daemon=True, name="watch").start()
+
+    @property
+    def exit_status(self) -> int:
+        return 128 + self.signum if self.signum else int(bool(self._session.failure))
+
+    def _watch(self) -> None:
+        session = self._session
+        closer = threading.Thread(target=session.close, daemon=True)
+        while not self._wait(min(session.stop_at() - session.clock.spent(), 0.25)):
+            if session.closed.is_set() or session.clock.spent() >= session.stop_at():
+                break
+        if self.signum:
+            session.stop(f"stopped by {signal.Signals(self.signum).name}; all results are kept.")
+        closer.start()
+        if self._leave is None:
+            return
+        last = float("inf") if session.elapse is None else session.elapse - _LAST_MOMENT
+        # A deadline that had passed before we started is beyond saving: finish properly.
+        hopeless = session.clock.spent() > last
+        while not self.signum and (hopeless or session.clock.spent() < last):
+            self._wait(0.25 if hopeless else min(last - session.clock.spent(), 0.25))
+        # Jobs in a cluster's queue must be cancelled, however long that takes.
+        closer.join(None if session.site.cluster else _AFTER_SIGNAL if self.signum else 0)
+        self._leave(self.exit_status)
+
+    def _wait(self, seconds: float) -> bool:
+        """Returns whether a signal to stop has come."""
+        if self._signals is None:
+            time.sleep(max(seconds, 0))
+        elif select.select([self._signals], [], [], max(seconds, 0))[0]:
+            stops = [number for number in os.read(self._signals, 64) if number in _STOP_SIGNALS]
+            self.signum = self.signum or next(iter(stops), None)
+        return self.signum is not None

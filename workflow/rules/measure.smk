@@ -1,0 +1,33 @@
+# The jobs that run the user's commands, here or on a cluster node.
+#
+# Each declares only a marker. Snakemake deletes a job's outputs before it starts and after it
+# fails, so the snapshot beside the marker must not be one.
+
+
+rule measure_run:
+    """One repetition of one config."""
+    input:
+        SWEEP.build_of_run,
+    output:
+        touch(SWEEP.path("runs/{sweep_folder}/.job-{sweep_job}")),
+    priority: SWEEP.priority
+    threads: SWEEP.threads
+    resources:
+        tasks=SWEEP.tasks,
+        mpi=SWEEP.mpi,
+        runtime=SWEEP.runtime,
+        slurm_extra=SWEEP.slurm_extra,
+    run:
+        SWEEP.perform(wildcards)
+
+
+rule build_program:
+    """One distinct rendering of the setting `build`."""
+    output:
+        touch(SWEEP.path("builds/{sweep_folder}/.job-{sweep_job}")),
+    threads: SWEEP.threads
+    resources:
+        tasks=SWEEP.tasks,
+        runtime=SWEEP.runtime,
+    run:
+        SWEEP.perform(wildcards)

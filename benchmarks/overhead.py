@@ -1,0 +1,155 @@
+"""How much of the user's time and memory a sweep takes for itself.
+
+    python benchmarks/overhead.py [cost] [scale] [start] [slots] [fill] [timing] [memory]
+
+With no name, all run. Leave the machine otherwise idle. `cost` and `timing` need hyperfine.
+"""
+
+import itertools
+import json
+import math
+import random
+import statistics
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from harness import SNAKEMAKE, runs, scratch, sweep, timed, write_table
+
+BARE = """
+rule all:
+    input: expand("out/{n}", n=range(config["jobs"]))
+rule one:
+    output: touch("out/{n}")
+    shell: "true"
+"""
+
+
+def trivial_args(count: int) -> list[str]:
+    """Five axes, so that the reports have their usual work to do."""
+    points = itertools.islice(itertools.product(range(10), repeat=5), count)
+    return [" ".join(f"--{name} {v}" for name, v in zip("abcde", p, strict=True)) for p in points]
+
+
+def bare_seconds(jobs: int) -> float:
+    with scratch() as folder:
+        (folder / "Snakefile").write_text(BARE)
+        command = [SNAKEMAKE, "--cores", "1", "--scheduler", "greedy", "--config", f"jobs={jobs}"]
+        return timed([*command, "--max-jobs-per-timespan", "1000000/1s"], folder).seconds
+
+
+def own_start_up() -> float:
+    """Snakemake from start to exit, with no job to run."""
+    with scratch() as folder:
+        (folder / "Snakefile").write_text("rule all:\n    input: []\n")
+        command = [SNAKEMAKE, "--cores", "1", "--scheduler", "greedy", "--dry-run"]
+        return statistics.median(timed(command, folder).seconds for _ in range(5))
+
+
+def cost_per_run(folder: Path, count: int) -> tuple[float, float]:
+    """Seconds from one run's end to the next one's, on one core; and the peak memory."""
+    write_table(folder, trivial_args(count))
+    peak = sweep(folder, 1, command="true").peak_mb
+    ends = [run["ended"] for run in runs(folder)]
+    assert len(ends) == count
+    return (max(ends) - min(ends)) / (count - 1), peak
+
+
+def median_cost(count: int) -> float:
+    costs = []
+    for _ in range(3):
+        with scratch() as folder:
+            costs.append(cost_per_run(folder, count)[0])
+    return statistics.median(costs)
+
+
+def hyperfine(command: str, count: int) -> float:
+    with scratch() as folder:
+        timed(["hyperfine", "-N", "-r", str(count), "--export-json", "out.json", command], folder)
+        return float(json.loads((folder / "out.json").read_text())["results"][0]["median"])
+
+
+def cost() -> None:
+    bare = statistics.median((bare_seconds(201) - bare_seconds(1)) / 200 for _ in range(3))
+    ours = median_cost(200)
+    print(
+        f"cost per run: {ours * 1e3:.1f} ms, {ours / bare:.2f} x a bare job ({bare * 1e3:.1f} ms)"
+    )
+    print(f"hyperfine -N true: {hyperfine('true', 500) * 1e3:.2f} ms")
+
+
+def scale() -> None:
+    small = median_cost(200)
+    print(f"200 runs: {small * 1e3:.1f} ms each")
+    for count in (2_000, 20_000):
+        with scratch() as folder:
+            each, peak = cost_per_run(folder, count)
+            print(f"{count} runs: {each * 1e3:.1f} ms each, {each / small:.2f} x; {peak:.0f} MB")
+            again = statistics.median(sweep(folder, 1, command="true").seconds for _ in range(3))
+            print(f"  rerun when complete: start-up + {again - own_start_up():.2f} s")
+
+
+def start() -> None:
+    waits = []
+    for _ in range(3):
+        with scratch() as folder:
+            write_table(folder, trivial_args(100_000))
+            began = sweep(folder, 1, command="true", budget=1, elapse=10).began
+            waits.append(min(run["ended"] - run["wall"] for run in runs(folder)) - began)
+    base = own_start_up()
+    print(
+        f"first of 100,000 rows: start-up ({base:.2f} s) + {statistics.median(waits) - base:.2f} s"
+    )
+
+
+def slots() -> None:
+    rng = random.Random(0)
+    with scratch() as folder:
+        write_table(folder, [f"{rng.lognormvariate(math.log(0.5), 0.8):.3f}" for _ in range(600)])
+        sweep(folder, 8, command="sleep")
+        done = runs(folder)
+    span = max(run["ended"] for run in done) - min(run["ended"] - run["wall"] for run in done)
+    print(f"8 slots busy: {sum(run['wall'] for run in done) / (8 * span):.1%}")
+
+
+def fill() -> None:
+    with scratch() as folder:
+        write_table(folder, ["1"] * 200)
+        took = sweep(folder, 1, command="sleep", cutoff="fill", elapse=60).seconds
+        inside = sum(run["wall"] for run in runs(folder))
+    print(f"fill: {inside / 60:.1%} of 60 s inside the program; exit after {took:.1f} s")
+
+
+def timing() -> None:
+    with scratch() as folder:
+        write_table(folder, ["0.07"], rep=60)
+        sweep(folder, 1, command="sleep")
+        ours = statistics.median(run["wall"] for run in runs(folder))
+    print(
+        f"sleep 0.07: {ours * 1e3:.2f} ms; hyperfine -N {hyperfine('sleep 0.07', 60) * 1e3:.2f} ms"
+    )
+
+
+def memory() -> None:
+    """The runner is the parent of the program, which reads its high-water mark."""
+    script = "head -c $0 /dev/zero; head -c $0 /dev/zero >&2; echo >&2; "
+    script += "echo \"#TUNE score=$(awk '/VmHWM/ {print $2}' /proc/$PPID/status)\" >&2"
+    peaks = []
+    for size in (0, 200_000_000):
+        with scratch() as folder:
+            write_table(folder, [str(size)], rep=2)
+            main = sweep(folder, 1, command=["sh", "-c", script], measure="tune-line").peak_mb
+            peaks.append((main, max(run["score"] for run in runs(folder)) / 1024))
+    main, runner = (loud - quiet for quiet, loud in zip(*peaks, strict=True))
+    print(f"200 MB on each stream adds {runner:.1f} MB to the runner, {main:.1f} MB to Snakemake")
+
+
+BENCHMARKS: list[Callable[[], None]] = [cost, scale, start, slots, fill, timing, memory]
+
+if __name__ == "__main__":
+    by_name = {benchmark.__name__: benchmark for benchmark in BENCHMARKS}
+    if not set(sys.argv[1:]) <= by_name.keys():
+        raise SystemExit(__doc__)
+    for name in sys.argv[1:] or by_name:
+        by_name[name]()
+        sys.stdout.flush()

@@ -1,0 +1,197 @@
+"""Replay an exhaustively measured table through the planner, on a simulated clock.
+
+    python benchmarks/replay.py TABLE.csv [--seeds N] [--share F] [--json]
+
+The table has a column per parameter, then `time` (empty for a config that failed), then
+optionally `times` (single repetitions, separated by spaces). docs/search.md gives the rules.
+"""
+
+import argparse
+import importlib.util
+import json
+import math
+import statistics
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from snakesweep.planning.planner import Planner, Search
+from snakesweep.planning.policy import Policy
+from snakesweep.planning.search import AdaptiveSearch
+from snakesweep.planning.standings import Standings
+from snakesweep.records.config import Config, Params, as_text
+from snakesweep.records.numbers import parse_number
+from snakesweep.records.objective import OBJECTIVES
+from snakesweep.records.run import Run
+from snakesweep.space.parameter import Floats, Parameter
+from snakesweep.space.space import Space
+
+REPETITIONS = 3
+MEDIANS = 180
+FAILURE_COST = 0.1
+#: A table's unit is arbitrary. The simulated median config takes this many seconds.
+MEDIAN_SECONDS = 10.0
+
+
+class Table(Space):
+    """A space whose points are a table's rows. The planner sees no more than `Space` offers."""
+
+    def __init__(self, path: Path) -> None:
+        frame = pd.read_csv(path, dtype=str, keep_default_na=False, encoding="utf-8-sig")
+        if "time" not in frame.columns[1:]:
+            raise SystemExit(f"{path} needs a column per parameter, then a column `time`.")
+        names = list(frame.columns[: list(frame.columns).index("time")])
+        frame = frame.drop_duplicates(names)
+        super().__init__([Parameter(name, "choice", _levels(frame[name])) for name in names])
+        columns = [frame[p.name].map(p.values.index) for p in self.parameters]
+        self._points = np.column_stack(columns).astype(float)
+        self._rows = {point.tobytes(): row for row, point in enumerate(self._points)}
+        times = pd.to_numeric(frame["time"], errors="coerce").to_numpy(dtype=float)
+        scale = MEDIAN_SECONDS / np.nanmedian(times)
+        self.times = times * scale
+        singles = frame["times"] if "times" in frame else [""] * len(frame)
+        self._singles = [np.array(text.split(), dtype=float) * scale for text in singles]
+
+    @property
+    def listable(self) -> bool:
+        return True
+
+    def listing(self) -> Floats:
+        return self._points
+
+    def feasible(self, points: Floats) -> NDArray[np.bool_]:
+        return np.array([point.tobytes() in self._rows for point in points], dtype=bool)
+
+    def config(self, params: Params) -> Config:
+        """The id is the row's number."""
+        point = self.point(params)
+        assert point is not None
+        return Config(str(self._rows[point.tobytes()]), rep=REPETITIONS, params=params)
+
+    def measure(self, config: Config, rep: int, cap: float | None, rng: np.random.Generator) -> Run:
+        row, outcome = int(config.id), "completed"
+        wall = float(rng.choice(self._singles[row]) if len(self._singles[row]) else self.times[row])
+        if math.isnan(self.times[row]):
+            wall, outcome = FAILURE_COST * MEDIAN_SECONDS, "failed"
+        elif cap is not None and wall > cap:
+            wall, outcome = cap, "capped"
+        code = int(outcome != "completed")
+        return Run(config.id, rep, f"{config.id}_{rep}", outcome, code, wall, wall, elapsed=wall)
+
+
+def _levels(column: "pd.Series[str]") -> tuple[str, ...]:
+    """Sorted, so that the order of the table's rows gives nothing away."""
+    return tuple(sorted(set(column), key=lambda text: (parse_number(text) or 0, text)))
+
+
+class RandomOrder:
+    def __init__(self, table: Table, seed: int) -> None:
+        self._table = table
+        self._points = list(np.random.default_rng(seed).permutation(table.listing()))
+
+    @property
+    def exhausted(self) -> bool:
+        return not self._points
+
+    def propose(self, count: int, standings: Standings) -> list[Config]:
+        return [self._table.config(self._table.params(self._points.pop()))]
+
+
+class Tpe:
+    """Optuna's TPE. Asking for a missing or known combination costs it no time."""
+
+    def __init__(self, table: Table, seed: int) -> None:
+        import optuna
+
+        optuna.logging.set_verbosity(optuna.logging.ERROR)
+        self._study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed))
+        self._table, self._rng = table, np.random.default_rng(seed)
+        self._untried = np.ones(len(table.listing()), dtype=bool)
+        self._open: list[tuple[int, str]] = []
+
+    @property
+    def exhausted(self) -> bool:
+        return not self._untried.any()
+
+    def propose(self, count: int, standings: Standings) -> list[Config]:
+        for number, config_id in self._open:
+            row = standings.rows[config_id]
+            self._study.tell(number, math.log(row.elapsed if row.correct else 1e3 * MEDIAN_SECONDS))
+        trial, table = self._study.ask(), self._table
+        wish = [
+            trial.suggest_int(p.name, 0, len(p.values) - 1)
+            if p.numbers is not None
+            else p.values.index(str(trial.suggest_categorical(p.name, [*map(as_text, p.values)])))
+            for p in table.parameters
+        ]
+        # It gets the nearest row that exists and is untried.
+        spans = [len(p.values) for p in table.parameters]
+        distance = (np.abs(table.listing() - wish) / spans).sum(axis=1)
+        distance += self._rng.random(len(distance)) * 1e-6
+        row_number = int(np.where(self._untried, distance, np.inf).argmin())
+        self._untried[row_number] = False
+        self._open = [(trial.number, str(row_number))]
+        return [table.config(table.params(table.listing()[row_number]))]
+
+
+def adaptive(table: Table, seed: int) -> Search:
+    return AdaptiveSearch(table, [], [], table.config, len(table.listing()), seed)
+
+
+def replay(table: Table, search: Search, race: bool, seed: int, share: float = 1.0) -> float:
+    """The final incumbent's time over the optimum. With no incumbent, the slowest config's."""
+    elapse = share * MEDIANS * MEDIAN_SECONDS
+    objective = OBJECTIVES["min-elapsed"]
+    standings = Standings(Policy(objective, elapse, elapse, elapse, 0, fill=True, race=race))
+    planner = Planner(standings, [], search)
+    rng, spent = np.random.default_rng([seed, 1]), 0.0
+    while not planner.finished and spent <= elapse:
+        wave = planner.plan(spent, room=1)
+        for dropped in wave.dropped:
+            standings.put(dropped)
+        for step in wave.steps:
+            for rep in step.reps:
+                if planner.may_start(step.config, rep, spent):
+                    run = table.measure(step.config, rep, planner.cap(step.config), rng)
+                    spent += run.wall
+                    if spent <= elapse:
+                        standings.add(run)
+            if row := planner.land(step):
+                standings.put(row)
+    found = table.times[int(standings.best.id)] if standings.best else np.nanmax(table.times)
+    return float(found / np.nanmin(table.times))
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=(__doc__ or "").splitlines()[0])
+    parser.add_argument("table", type=Path)
+    parser.add_argument("--seeds", type=int, default=20)
+    parser.add_argument("--share", type=float, default=1.0, help="of the standard time allowed")
+    parser.add_argument("--json", action="store_true")
+    options = parser.parse_args(argv)
+    table = Table(options.table)
+    methods: dict[str, Callable[[Table, int], Search]] = {
+        "adaptive": adaptive,
+        "random": RandomOrder,
+    }
+    if importlib.util.find_spec("optuna"):
+        methods["tpe"] = Tpe
+    results = {}
+    for name, method in methods.items():
+        ratios = [
+            replay(table, method(table, seed), name == "adaptive", seed, options.share)
+            for seed in range(options.seeds)
+        ]
+        mean, median = statistics.fmean(ratios), statistics.median(ratios)
+        results[name] = {"mean_ratio": mean, "median_ratio": median}
+        if not options.json:
+            print(f"{name:9} mean ratio {mean:.3f}   median {median:.3f}")
+    if options.json:
+        print(json.dumps(results))
+
+
+if __name__ == "__main__":
+    main()

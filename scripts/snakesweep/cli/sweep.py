@@ -1,0 +1,97 @@
+"""`snakesweep sweep`: turn flags into settings, then become Snakemake."""
+
+import hashlib
+import json
+import os
+import sys
+from pathlib import Path
+
+import click
+
+import snakesweep
+from snakesweep.cli import options
+from snakesweep.errors import SweepError
+
+
+class _WithProgram(click.Command):
+    """All that follows `--` is the program's, even where no table is named."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        cut = args.index("--") if "--" in args else len(args)
+        ctx.meta["program"] = args[cut + 1 :]
+        return super().parse_args(ctx, args[:cut])
+
+    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
+        return [*super().collect_usage_pieces(ctx), "[-- CMD...]"]
+
+
+@click.command(cls=_WithProgram)
+@click.argument("configs", required=False)
+@click.option("--budget", metavar="TIME", help="Time planned for one repetition: 90, 30m, 2h.")
+@click.option("--elapse", metavar="TIME", help="The deadline, counted from now.")
+@click.option("--timeout", metavar="TIME", help="Kill a run after this. Default: the budget.")
+@options.objective
+@click.option("--measure", help="tune-line (default), wall, json:PATH or file:PATH.")
+@click.option("--launcher", help="Words before the program, such as 'srun -n {ranks}'.")
+@click.option("--bindir", metavar="DIR", help="Where the programs of the bin column are.")
+@click.option("--bin-template", help="The program as a template, such as 'build/{bin}'.")
+@click.option("--sweep-out", metavar="DIR", help="Where rounds go. Default: sweeps.")
+@click.option("--state", metavar="DIR", help="Where the incumbent goes. Default: state.")
+@click.option("--name", "round", help="The round's name, or 'new'. Default: resume the latest.")
+@click.option("--cwd", metavar="DIR", help="Where the program runs.")
+@click.option("--config", multiple=True, metavar="KEY=VALUE", help="Any other setting.")
+@click.option(
+    "--configfile", type=click.Path(exists=True, dir_okay=False), help="Settings in YAML."
+)
+@click.option("--cores", "-c", metavar="N", help="Cores to use, or 'all'. Default: 1.")
+@click.option("--profile", help="A Snakemake profile; 'slurm' and 'cluster-generic' are built in.")
+@click.option("--dry-run", "-n", is_flag=True, help="Show the plan, and run nothing.")
+@options.as_json
+@click.pass_context
+def sweep(
+    ctx: click.Context,
+    /,
+    config: tuple[str, ...],
+    configfile: str | None,
+    cores: str | None,
+    profile: str | None,
+    dry_run: bool,
+    as_json: bool,
+    **flags: str | None,
+) -> None:
+    """Measure every config of the table CONFIGS, by a deadline.
+
+    Each runs as CMD followed by the row's args. The same command again resumes the round.
+    """
+    options.assignments("--config", config)
+    settings: dict[str, object] = {key: text for key, text in flags.items() if text is not None}
+    if ctx.meta["program"]:
+        settings["command"] = ctx.meta["program"]
+    if not configfile and "configs" not in settings and Path("config/config.yaml").is_file():
+        configfile = "config/config.yaml"
+    if not configfile and not config and "configs" not in settings:
+        raise SweepError("name a table of configs, or give settings with --configfile.")
+
+    argv = [sys.executable, "-P", "-m", "snakemake", "--snakefile", snakesweep.SNAKEFILE]
+    argv += ["--workflow-profile", "none", "--scheduler", "greedy"]
+    argv += ["--profile", _find_profile(profile)] if profile else []
+    argv += ["--cores", cores or "1"] if cores or not profile else []
+    argv += ["--dry-run"] if dry_run else []
+    argv += ["--config", *config] if config else []
+    argv += ["--configfile", *filter(None, [configfile, _save(settings)])]
+    os.execve(argv[0], argv, {**os.environ, "SNAKESWEEP_JSON": "1"} if as_json else os.environ)
+
+
+def _save(settings: dict[str, object]) -> str:
+    """In the working directory, as a cluster's nodes read it too."""
+    text = json.dumps(settings)
+    path = Path(".snakemake", f"sweep-{hashlib.sha256(text.encode()).hexdigest()[:12]}.json")
+    path.parent.mkdir(exist_ok=True)
+    if not path.exists() or path.read_text(encoding="utf-8") != text:
+        path.write_text(text, encoding="utf-8")
+    return str(path)
+
+
+def _find_profile(name: str) -> str:
+    bundled = Path(snakesweep.HOME, "profiles", Path(name).name)
+    return str(bundled) if bundled.is_dir() and not Path(name).exists() else name

@@ -1,0 +1,2 @@
+#!/bin/sh
+echo "#TUNE score=$1" >&2

@@ -1,0 +1,160 @@
+"""The planner on a simulated clock."""
+
+import random
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import replay
+from snakesweep.planning.planner import Planner
+from snakesweep.planning.policy import Policy
+from snakesweep.planning.search import AdaptiveSearch
+from snakesweep.planning.standings import Standings
+from snakesweep.records.config import Config
+from snakesweep.records.objective import OBJECTIVES
+from snakesweep.space.reading import from_mapping
+from snakesweep.space.sampling import key
+from snakesweep.space.space import Space
+from support import make_run
+
+
+def simulate(configs, measure, objective="min-elapsed", room=1, search=None, **policy):
+    """`measure` gives a config's (elapsed, score), or None for a failure."""
+    standings = Standings(Policy(OBJECTIVES[objective], **({"budget": 1, "timeout": 9} | policy)))
+    planner, spent, seen = Planner(standings, configs, search), 0.0, list(configs)
+    while not planner.finished:
+        wave = planner.plan(spent, room)
+        seen += wave.proposed
+        for row in wave.dropped:
+            standings.put(row)
+        for step in wave.steps:
+            for rep in step.reps:
+                if planner.may_start(step.config, rep, spent):
+                    result, cap = measure(step.config), planner.cap(step.config)
+                    if result is None:
+                        run = make_run(step.config.id, rep, 0.1, outcome="failed")
+                    elif cap is not None and result[0] > cap:
+                        run = make_run(step.config.id, rep, cap, outcome="capped")
+                    else:
+                        run = make_run(step.config.id, rep, *result)
+                    standings.add(run)
+                    spent += run.wall
+            if row := planner.land(step):
+                standings.put(row)
+    return standings, planner, seen
+
+
+@given(st.lists(st.integers(1, 40), max_size=12), st.floats(0, 90), st.integers(1, 64))
+def test_the_strict_cutoff_is_the_serial_rule_for_any_wave_size(reps, elapse, room):
+    configs = [Config(str(number), rep=rep) for number, rep in enumerate(reps)]
+    standings, planner, _ = simulate(configs, lambda c: (0.5, 1), room=room, elapse=elapse)
+    spent, expected = 0.0, []
+    for config in configs:
+        if spent + config.rep + 2 > elapse:
+            assert planner.cutoff.id == config.id
+            break
+        expected.append((config.id, config.rep))
+        spent += 0.5 * config.rep
+    assert [(row.id, row.rep_done) for row in standings.rows.values()] == expected
+
+
+def test_fill_uses_the_time_that_strict_leaves():
+    configs = [Config(str(number)) for number in range(500)]
+    counts = [
+        len(simulate(configs, lambda c: (0.25, 1), budget=3600, elapse=20, fill=fill)[0].rows)
+        for fill in (False, True)
+    ]
+    assert counts == [0, 72]
+
+
+def test_a_narrow_config_is_not_admitted_past_a_waiting_wide_one():
+    standings = Standings(Policy(OBJECTIVES["max-score"], 1, 1))
+    configs = [Config("a"), Config("wide", omp=2), Config("b")]
+    planner = Planner(standings, configs, width=lambda config: config.cores)
+    assert [step.config.id for step in planner.plan(0, 99).steps] == ["a", "wide"]
+    assert planner.may_start(configs[1], 1, 0)
+    assert [step.config.id for step in planner.plan(0, 99).steps] == ["b"]
+
+
+@pytest.mark.parametrize(
+    ("objective", "sign"), [("min-elapsed", 1), ("min-score", 1), ("max-score", -1)]
+)
+def test_racing_saves_runs_and_seldom_drops_the_best(objective, sign):
+    dropped = runs = 0
+    for seed in range(200):
+        rng = random.Random(seed)
+        truth = {str(number): 10 * 1.02**number for number in range(50)}
+        configs = [Config(name, rep=3) for name in rng.sample(list(truth), 50)]
+
+        def measure(config, rng=rng, truth=truth):
+            value = truth[config.id] * rng.gauss(1, 0.05)
+            return value, sign * value
+
+        standings = simulate(configs, measure, objective, race=True)[0]
+        dropped += standings.rows["0"].notes != "ok"
+        runs += sum(row.rep_done for row in standings.rows.values())
+        assert standings.best.rep_done == 3
+        assert all(row.correct == (row.notes == "ok") for row in standings.rows.values())
+    assert dropped < 0.02 * 200
+    assert runs < 0.7 * 200 * 150
+
+
+def search_of(space, samples, starts=(), seed=0):
+    numbers = iter(range(10**6))
+
+    def make(params):
+        return Config(str(next(numbers)), rep=3, params=params)
+
+    return AdaptiveSearch(space, [], starts, make, samples, seed)
+
+
+@pytest.mark.parametrize(("objective", "sign"), [("max-score", -1), ("min-score", 1)])
+def test_the_search_finds_the_optimum_of_a_mixed_space_too_large_to_list(objective, sign):
+    mapping = {"n": {"int": ["1", "1000000"]}, "t": {"log": ["1e-9", "1"]}, "k": list("abcd")}
+    space = Space(from_mapping(mapping), ["n > 1000 or k != 'a'"])
+
+    def measure(config):
+        n, t, k = int(config.params["n"]), float(config.params["t"]), config.params["k"]
+        loss = (n / 1e6 - 0.7) ** 2 + (np.log10(t) / 9 + 0.5) ** 2 + 0.2 * (k != "c") - 0.1
+        return None if k == "d" else (1, sign * loss)
+
+    search = search_of(space, 60)
+    standings, _, seen = simulate([], measure, objective, room=3, search=search, race=True)
+    assert len({key(config.params) for config in seen}) == len(seen) == 60
+    assert all(space.contains(config.params) for config in seen)
+    assert sign * standings.best.score < -0.098
+
+
+def test_the_search_starts_where_it_is_told_and_ends_with_the_space():
+    space = Space(from_mapping({"a": {"int": ["1", "5"]}, "b": list("xyz")}), ["a != 3"])
+    search = search_of(space, 999, starts=[{"a": "3", "b": "x"}, {"a": "4", "b": "z"}])
+    seen = simulate([], lambda c: (int(c.params["a"]), 0), search=search, race=True)[2]
+    assert seen[0].params == {"a": "4", "b": "z"}
+    assert len({key(config.params) for config in seen}) == len(seen) == 12
+
+
+def test_one_very_slow_first_config_does_not_take_the_whole_search():
+    space = Space(from_mapping({"a": {"int": ["1", "99"]}}))
+    search = search_of(space, 99, starts=[{"a": "1"}])
+    policy = {"race": True, "fill": True, "elapse": 60}
+    standings = simulate(
+        [], lambda c: (500 if c.params["a"] == "1" else 1, 0), search=search, **policy
+    )[0]
+    assert standings.rows["0"].notes == "capped" and standings.best.elapsed == 1
+
+
+def test_replay_on_a_table_with_text_values_gaps_and_failures(tmp_path, capsys):
+    rows = [
+        f"{kind},{x},{y},{'' if x == y else 1 + cost + (x - 7) ** 2 + abs(y - 3)}"
+        for kind, cost in (("lu", 9), ("cg", 0), ("NA", 30))
+        for x in range(12)
+        for y in range(x % 2, 12)
+    ]
+    (tmp_path / "t.csv").write_text("\n".join(["kind,x,y,time", *rows]))
+    table = replay.Table(tmp_path / "t.csv")
+    for seed in range(2):
+        assert replay.replay(table, replay.adaptive(table, seed), True, seed, share=0.1) == 1
+    blind = [replay.replay(table, replay.RandomOrder(table, s), False, s, 0.1) for s in range(5)]
+    assert np.mean(blind) > 2

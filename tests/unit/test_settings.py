@@ -1,0 +1,118 @@
+import pytest
+
+from snakesweep.errors import SweepError
+from snakesweep.settings.template import fill, split_template
+from snakesweep.settings.typed_text import as_typed
+from snakesweep.settings.validation import parse_duration
+
+BASE = "command: prog\nbudget: 1\n"
+SPACE = BASE + "space: {block: [1, 2], alpha: [3]}\n"
+
+
+def load(project, text):
+    return project.write("sweep.yaml", text).settings()
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"),
+    [("90", 90), ("90s", 90), ("30m", 1800), ("2H", 7200), ("01:30:00", 5400), ("1h 30 min", 5400),
+     ("1-00:00:00", 86400), ("1e-3", 0.001), ("1:30", None), ("soon", None), ("1,5", None)],
+)  # fmt: skip
+def test_durations(text, seconds):
+    assert parse_duration(text) == seconds
+
+
+def test_settings_as_people_type_them(project):
+    settings = load(
+        project,
+        "\ufeffConfigs: t.tsv\r\nBUDGET: 1:30:00\r\nObjective: Min_Elapsed\r\nsweep-out: out\r\n"
+        "exclusive: Yes\r\nelapse:\r\nretry: failed, timeout\r\nrep: 3.0\r\nround: 007\r\n",
+    )
+    assert (settings.budget, settings.timeout, settings.elapse) == (5400, 5400, None)
+    assert (settings.objective.name, settings.exclusive) == ("min-elapsed", True)
+    assert (settings.retry, settings.blank.rep) == ({"failed", "timeout"}, 3)
+    assert (settings.round, settings.sweep_out) == ("007", project.path / "out")
+
+
+def test_values_stay_as_typed(project):
+    settings = load(project, BASE + 'space: {on: [1, 1.0, 1.10, 007, "007", 1e-9, off, NA, null]}')
+    (parameter,) = settings.space.parameters
+    assert parameter.name == "on"
+    assert parameter.values == ("1", "1.0", "1.10", "007", "1e-9", "off", "NA", "null")
+
+
+def test_typed_text_is_found_for_a_module_and_on_the_command_line(tmp_path):
+    (tmp_path / "host.yaml").write_text("tuning:\n  space: {x: [off, 010]}\n  baseline: 1\n")
+    config = {"space": {"x": [False, 8]}, "baseline": 7}
+    typed = as_typed(config, [tmp_path / "host.yaml"], ["baseline=007"])
+    assert typed == {"space": {"x": ["off", "010"]}, "baseline": "007"}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (SPACE + "elapsed: 3", "unknown setting 'elapsed'. Did you mean 'elapse'"),
+        (SPACE + "budget: 2", "line 4: 'budget' is given twice"),
+        ("configs: t.tsv", "'budget' is missing"),
+        (BASE, "exactly one of"),
+        (SPACE + "configs: t.tsv", "exactly one of"),
+        (SPACE + "timeout: -1", "'timeout' cannot be -1.0. It takes a duration above 0"),
+        (SPACE + "elapse: 1:30", "'elapse' cannot be '1:30'"),
+        (SPACE + "timeout: .inf", "'timeout' cannot be"),
+        (SPACE + "objective: fastest", "'objective' cannot be 'fastest'"),
+        (SPACE + "retry: [faild]", "Did you mean 'failed'"),
+        (SPACE + "rep: 99999", "limit is 10,000"),
+        (SPACE + "round: ../up", "'round' cannot be"),
+        (SPACE + "search: lhs", "needs 'samples'"),
+        (SPACE + "stdin: nowhere", "no readable file"),
+        (SPACE + "inputs: nowhere", "does not exist"),
+        (SPACE + "cwd: nowhere", "no folder"),
+        (SPACE + "measure: wall", "needs a score"),
+        (SPACE + "measure: tuneline", "Did you mean 'tune-line'"),
+        (SPACE + "measure: json", "needs a path"),
+        (SPACE + "measure: {kind: regex, score: '(['}", "no regular expression"),
+        (SPACE + "measure: {kind: regex, score: 'x'}", "no group"),
+        (SPACE + "measure: {kind: regex, scor: '(x)'}", "Did you mean 'score'"),
+        (SPACE + "args: -b {blok} {alpha}", r"uses \{blok\}.*Did you mean \{block\}"),
+        (SPACE + "args: {block}", "quote it if it starts with a brace"),
+        (SPACE + "check: cmp {rundir}/a b", r"Did you mean \{run_dir\}"),
+        (SPACE + "check: sort a | uniq", "no shell runs it"),
+        (SPACE + "check: sort a >/dev/null", "no shell runs it"),
+        (SPACE + "check: A=1 sort", "setting 'env'"),
+        (SPACE + "check: echo it's", "unclosed quote"),
+        (SPACE + "check: '{build_dir}/x'", "'build' is missing"),
+        (SPACE + "build: cc -DB={block} -o prog", "write to one place"),
+        ("budget: 1\nspace: {a: [1]}", "no program is named"),
+    ],
+)
+def test_a_mistake_is_named_with_its_remedy(project, text, message):
+    with pytest.raises(SweepError, match=message):
+        load(project, text)
+
+
+def test_adaptive_changes_two_defaults(project):
+    plain, adaptive = load(project, SPACE), load(project, SPACE + "search: adaptive")
+    assert [(s.cutoff, s.race) for s in (plain, adaptive)] == [("strict", False), ("fill", True)]
+
+
+def test_a_parameter_that_no_run_sees_is_pointed_out(project):
+    assert "'alpha'" in load(project, SPACE + "args: -b {block}").warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("template", "values", "argv"),
+    [
+        ("-x {a}", {"a": "two words; $(x) '"}, ["-x", "two words; $(x) '"]),
+        ("{a} {b}", {"a": "{b}", "b": "1"}, ["{b}", "1"]),
+        ("{a} -k={a} ''", {"a": ""}, ["-k=", ""]),
+        ("{a} -D{a}", {"a": ("x", "y")}, ["x", "y", "-Dx", "-Dy"]),
+        (
+            "awk '{print $1}' {print} ${a} {}",
+            {"a": "1"},
+            ["awk", "{print $1}", "{print}", "${a}", "{}"],
+        ),
+        ("sh -c 'a | b > c'", {}, ["sh", "-c", "a | b > c"]),
+    ],
+)
+def test_templates(template, values, argv):
+    assert fill(split_template("command", template), values) == argv

@@ -18,7 +18,7 @@ from pathlib import Path
 
 import psutil
 
-from harness import snakemake_command, write_table
+from harness import ENVIRONMENT, snakemake_command, write_table
 
 REPETITIONS = 2
 #: Each launch is logged; one of a run that already has its snapshot is logged as a repeat.
@@ -59,6 +59,7 @@ class Chaos:
             return subprocess.Popen(
                 snakemake_command(2),
                 cwd=self.folder,
+                env=ENVIRONMENT,
                 stdout=log,
                 stderr=log,
                 start_new_session=True,

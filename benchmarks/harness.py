@@ -16,7 +16,7 @@ import snakesweep
 SNAKEMAKE = str(Path(sys.executable).with_name("snakemake"))
 
 # With its plugin installed, every Snakemake start would wait for a Slurm controller.
-os.environ.setdefault("SLURM_CONF", os.devnull)
+ENVIRONMENT = {"SLURM_CONF": os.devnull, **os.environ}
 
 
 class Timed(NamedTuple):
@@ -46,7 +46,7 @@ def scratch() -> Iterator[Path]:
 def timed(argv: Sequence[str], folder: Path) -> Timed:
     with (folder / "output.log").open("wb") as log:
         began = time.time()
-        process = subprocess.Popen(argv, cwd=folder, stdout=log, stderr=log)
+        process = subprocess.Popen(argv, cwd=folder, env=ENVIRONMENT, stdout=log, stderr=log)
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:

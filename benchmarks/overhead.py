@@ -46,6 +46,17 @@ def own_start_up() -> float:
         return statistics.median(timed(command, folder).seconds for _ in range(5))
 
 
+def own_first_job() -> float:
+    """Snakemake from its start to its first job."""
+    waits = []
+    for _ in range(5):
+        with scratch() as folder:
+            (folder / "Snakefile").write_text('rule one:\n    shell: "date +%s.%N > began"\n')
+            began = timed([SNAKEMAKE, "--cores", "1", "--scheduler", "greedy"], folder).began
+            waits.append(float((folder / "began").read_text()) - began)
+    return statistics.median(waits)
+
+
 def cost_per_run(folder: Path, count: int) -> tuple[float, float]:
     """Seconds from one run's end to the next one's, on one core; and the peak memory."""
     write_table(folder, trivial_args(count))
@@ -96,7 +107,7 @@ def start() -> None:
             write_table(folder, trivial_args(100_000))
             began = sweep(folder, 1, command="true", budget=1, elapse=10).began
             waits.append(min(run["ended"] - run["wall"] for run in runs(folder)) - began)
-    base = own_start_up()
+    base = own_first_job()
     print(
         f"first of 100,000 rows: start-up ({base:.2f} s) + {statistics.median(waits) - base:.2f} s"
     )

@@ -30,7 +30,7 @@ def made_up_round(folder: Path, rows: int) -> None:
     points = [[rng.randrange(2 + axis % 5) for axis in range(10)] for _ in range(rows)]
     write_table(folder, [" ".join(f"--p{i} {v}" for i, v in enumerate(p)) for p in points])
     lines = (
-        f"{n:03d},{1 + rng.random():.6f},1,{p[0] + p[1] * p[2] + rng.random():.6f},0,1,{n}_rep001,ok\n"
+        f"{n:03d},{1 + rng.random():f},1,{p[0] + p[1] * p[2] + rng.random():f},0,1,{n}_rep001,ok\n"
         for n, p in enumerate(points)
     )
     header = "id,elapsed,correct,score,exit_code,rep_done,run_id,notes\n"

@@ -1,169 +1,94 @@
-import os
+"""The search's model: a Gaussian process on the ranks of the results."""
+
+from collections.abc import Iterator, Sequence
 
 import numpy as np
-import sklearn
-from scipy import linalg, optimize, special, stats
-from sklearn.tree import ExtraTreeRegressor
+from numpy.typing import NDArray
+from scipy import special
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import Matern
+from threadpoolctl import ThreadpoolController
 
-X = lambda k, d: type(d)(os.environ.get(k, d))
-MODE = X("MODE", "gp")
-TR = X("TR", "rank")
-ACQ = X("ACQ", "ei")
-KAPPA = X("KAPPA", 1.0)
-HOT = X("HOT", 0.3)
-LS = X("LS", 0.5)
-PRI = X("PRI", 1.0)
-IMP = X("IMP", 1)
-ADIC = X("ADIC", 0)
-NMAX = X("NMAX", 200)
-FAIL = X("FAIL", "worst")
+from snakesweep.planning.features import feature_groups
+from snakesweep.planning.scales import JITTER, fit_scales
+from snakesweep.space.parameter import Floats
+from snakesweep.space.space import Space
+
+#: The model sees at most this many results: half the best, half drawn from the rest.
+_MAX_RESULTS = 200
+#: The scales are fitted again once the results have grown by this factor.
+_REFIT = 1.15
+#: A capped run is taken to last at least this multiple of its cap.
+_PAST_CAP = 1.3
+#: A config that failed counts as this quantile: bad, yet no wall to its neighbours.
+_FAILURE_QUANTILE = 0.75
 
 
 class Model:
-    def __init__(self, space, rng):
-        self.space, self.rng = space, rng
-        self.theta = None
-        self.fitted = 0
-        self.calls = 0
+    def __init__(self, space: Space, rng: np.random.Generator) -> None:
+        self._rng = rng
+        self._groups = [g for i, p in enumerate(space.parameters) for g in feature_groups(i, p)]
+        weights = [3 * group.weight / len(space.parameters) for group in self._groups]
+        self._prior = self._scales = np.log([*weights, 1.0, 0.03])
+        self._fitted_at = 0
+        self._kernel = Matern(nu=1.5)
+        self._threads = ThreadpoolController()
 
-    def groups(self, pts):
-        out = []
-        prior = []
-        for i, p in enumerate(self.space.parameters):
-            c = pts[:, i]
-            if p.continuous:
-                out.append(c[:, None])
-                prior.append(1.0)
-                continue
-            if p.size == 1:
-                continue
-            ordered = not p.values or p.numbers is not None
-            if ordered:
-                pos = np.argsort(np.argsort(p.numbers))[c.astype(int)] if p.values else c
-                out.append((pos / (p.size - 1))[:, None])
-                prior.append(1.0 if p.size > 2 else 0.5)
-                if ADIC and p.size > 4:
-                    v = p.column(np.arange(p.size)) if p.size <= 1024 else None
-                    if v is not None and (v > 0).all() and (v == v.round()).all():
-                        v = v.astype(int)
-                        odd = np.log2(v / (v & -v))
-                        if odd.max() > 0:
-                            out.append((odd / odd.max())[c.astype(int)][:, None])
-                            prior.append(0.3)
-            if not ordered or 2 < p.size <= 64:
-                out.append((c[:, None] == np.arange(p.size)) / np.sqrt(2))
-                prior.append(HOT * 0.3 if ordered else 0.5)
-        return out, np.array(prior)
+    def choose(
+        self,
+        points: Floats,
+        losses: Floats,
+        bounded: NDArray[np.bool_],
+        pending: Sequence[Floats],
+        candidates: Floats,
+    ) -> Iterator[Floats]:
+        """Candidates by expected improvement, each kept away from `pending` and earlier picks.
 
-    def choose(self, pts, loss, bounded, pending, cand):
-        self.calls += 1
-        l = loss.copy()
-        fin = np.isfinite(l)
-        if IMP and bounded.any():
-            ex = np.sort(l[fin & ~bounded])
-            for i in np.flatnonzero(bounded):
-                above = ex[np.searchsorted(ex, l[i]) :]
-                l[i] = max(l[i] * 1.3, np.median(above)) if len(above) else l[i] * 1.3
-        if FAIL == "mid":
-            l[~fin] = np.quantile(l[fin], 0.75)
-        else:
-            l[~fin] = l[fin].max() * 1.01
-        if TR == "rank":
-            y = special.ndtri((stats.rankdata(l) - 0.5) / len(l))
-        elif TR == "log":
-            y = np.log(l)
-        elif TR == "inv":
-            y = -1 / l
-        elif TR == "logrank":
-            y = np.log(stats.rankdata(l) + 2)
-        elif TR == "mix":
-            y = special.ndtri((stats.rankdata(l) - 0.5) / len(l))
-            z = -1 / l
-            y = y + (z - z.mean()) / z.std()
-        y = (y - y.mean()) / (y.std() or 1)
-        G, prior = self.groups(pts)
-        C, _ = self.groups(cand)
-        mode = MODE if MODE != "alt" else ("gp" if self.calls % 2 else "et")
-        ms = []
-        if mode in ("gp", "avg"):
-            ms.append(self.gp(G, prior, y, C))
-        if mode in ("et", "avg"):
-            ms.append(self.et(np.hstack(G), y, np.hstack(C)))
-        mu = np.mean([m for m, _ in ms], 0)
-        sd = np.mean([s for _, s in ms], 0) + 1e-9
-        if ACQ == "ei" and mode != "et":
-            z = (y.min() - mu) / sd
-            a = -sd * (z * special.ndtr(z) + np.exp(-z * z / 2) / 2.5066)
-        else:
-            a = mu - KAPPA * sd
-        for i in np.argsort(a):
-            yield cand[i]
+        A loss is NaN for a failure and infinite for a time-out; `bounded` marks lower bounds.
+        """
+        y, seen = _normal_scores(losses, bounded), len(losses)
+        if seen > _MAX_RESULTS:
+            best, rest = np.split(np.argsort(y), [_MAX_RESULTS // 2])
+            kept = np.r_[best, self._rng.choice(rest, _MAX_RESULTS // 2, replace=False)]
+            points, y = points[kept], y[kept]
+        # One thread: the other cores are the user's.
+        with self._threads.limit(limits=1):
+            if seen >= _REFIT * self._fitted_at + 1:
+                self._scales = fit_scales(self._encode(points), y, self._prior, self._scales)
+                self._fitted_at = seen
+            signal, noise = np.exp(self._scales[-2:])
+            process = GaussianProcessRegressor(
+                signal * self._kernel, alpha=noise + JITTER, optimizer=None
+            ).fit(self._scaled(points), y)
+            places = self._scaled(candidates)
+            mean, deviation = process.predict(places, return_std=True)
+        z = (y.min() - mean) / (deviation + 1e-9)
+        gain = deviation * (z * special.ndtr(z) + np.exp(-z * z / 2) / np.sqrt(2 * np.pi)) + 1e-200
+        taken = self._scaled(np.array(pending)) if len(pending) else None
+        for _ in candidates:
+            if taken is not None:
+                gain *= np.sqrt(np.clip(1 - self._kernel(places, taken), 0, 1)).min(axis=1)
+            pick = int(gain.argmax())
+            yield candidates[pick]
+            gain[pick], taken = 0, places[[pick]]
 
-    def et(self, A, y, B):
-        A = A.astype(np.float32)
-        B = B.astype(np.float32)
-        rs = np.random.RandomState(self.rng.integers(2**31))
-        with sklearn.config_context(skip_parameter_validation=True):
-            P = np.array(
-                [
-                    ExtraTreeRegressor(random_state=rs, max_features=X("MF", 1.0))
-                    .fit(A, y, check_input=False)
-                    .tree_.predict(B)
-                    .ravel()
-                    for _ in range(24)
-                ]
-            )
-        return P.mean(0), P.std(0)
+    def _encode(self, points: Floats) -> list[Floats]:
+        return [group.encode(points[:, group.axis]) for group in self._groups]
 
-    def gp(self, G, prior, y, C):
-        n = len(y)
-        if n > NMAX:
-            o = np.argsort(y)
-            keep = np.r_[o[: NMAX // 2], self.rng.choice(o[NMAX // 2 :], NMAX // 2, replace=False)]
-            G = [g[keep] for g in G]
-            y = y[keep]
-        m = len(y)
-        mu0 = np.r_[np.log(prior * LS * 6 / len(self.space.parameters)), 0, np.log(0.03)]
+    def _scaled(self, points: Floats) -> Floats:
+        weighted = zip(self._encode(points), np.exp(self._scales[:-2] / 2), strict=True)
+        return np.hstack([columns * weight for columns, weight in weighted])
 
-        def K(r2):
-            r = np.sqrt(3 * np.maximum(r2, 0))
-            e = np.exp(-r)
-            return (1 + r) * e, -1.5 * e
 
-        if self.theta is None or n >= self.fitted * 1.15 + 1:
-            D = np.array(
-                [((g * g).sum(1)[:, None] + (g * g).sum(1) - 2 * g @ g.T).ravel() for g in G]
-            )
-
-            def f(t):
-                w = np.exp(t)
-                k, dk = K((w[:-2] @ D).reshape(m, m))
-                c = linalg.cho_factor(
-                    w[-2] * k + (w[-1] + 1e-6) * np.eye(m), lower=True, check_finite=False
-                )
-                Ki = linalg.cho_solve(c, np.eye(m), check_finite=False)
-                a = Ki @ y
-                W = Ki - np.outer(a, a)
-                g = 0.5 * w * np.r_[D @ (W * dk).ravel() * w[-2], (W * k).sum(), np.trace(W)]
-                return 0.5 * y @ a + np.log(np.diag(c[0])).sum() + 0.5 * (
-                    (t - mu0) ** 2
-                ).sum() / PRI**2, g + (t - mu0) / PRI**2
-
-            self.theta = optimize.minimize(
-                f,
-                mu0 if self.theta is None else self.theta,
-                jac=True,
-                method="L-BFGS-B",
-                options=dict(maxiter=12),
-                bounds=[(-9, 6)] * len(mu0),
-            ).x
-            self.fitted = n
-        w = np.exp(self.theta)
-        A = np.hstack([g * np.sqrt(v) for g, v in zip(G, w)])
-        B = np.hstack([g * np.sqrt(v) for g, v in zip(C, w)])
-        d = lambda a, b: (a * a).sum(1)[:, None] + (b * b).sum(1) - 2 * a @ b.T
-        L = linalg.cholesky(w[-2] * K(d(A, A))[0] + (w[-1] + 1e-6) * np.eye(m), lower=True)
-        V = linalg.solve_triangular(L, w[-2] * K(d(A, B))[0], lower=True, check_finite=False)
-        return V.T @ linalg.solve_triangular(L, y, lower=True), np.sqrt(
-            np.maximum(w[-2] - (V * V).sum(0), 0)
-        )
+def _normal_scores(losses: Floats, bounded: NDArray[np.bool_]) -> Floats:
+    """Ranks on a normal scale, which neither heavy tails nor the sign of a score can distort."""
+    losses, finite = losses.copy(), np.isfinite(losses)
+    exact = np.sort(losses[finite & ~bounded])
+    # A capped run is likely as slow as the middle one of those known to exceed its cap.
+    middle = (np.searchsorted(exact, losses[bounded]) + len(exact)) // 2
+    losses[bounded] = np.maximum(_PAST_CAP * losses[bounded], np.r_[exact, 0][middle])
+    losses[np.isnan(losses)] = np.quantile(losses[finite], _FAILURE_QUANTILE, method="higher")
+    ordered = np.sort(losses)
+    ranks = np.searchsorted(ordered, losses, "left") + np.searchsorted(ordered, losses, "right")
+    scores = special.ndtri(ranks / (2 * len(losses)))
+    return np.asarray((scores - scores.mean()) / (scores.std() or 1))

@@ -1,7 +1,6 @@
 """Adaptive search: each next config is picked from the runs so far."""
 
 import itertools
-import os
 from collections.abc import Callable, Iterable
 from statistics import fmean
 from typing import TYPE_CHECKING
@@ -17,11 +16,10 @@ from snakesweep.space.space import Space
 if TYPE_CHECKING:
     from snakesweep.planning.model import Model
 
-X = lambda k, d: type(d)(os.environ.get(k, d))
 #: Configs drawn at random before the model is asked.
-_RANDOM_START = X("INIT", 6)
+_RANDOM_START = 6
 #: After that, one pick in this many is random, so that a wrong model cannot trap the search.
-_RANDOM_EVERY = X("EVERY", 12)
+_RANDOM_EVERY = 12
 _RANDOM_CANDIDATES = 600
 _NEIGHBOURS = 900
 _PARENTS = 6
@@ -45,8 +43,8 @@ class AdaptiveSearch:
         self._tried: set[object] = set()
         for config in known:
             self._note(config, space.point(config.params or {}))
-        located = (space.point(params) for params in starts)
-        inside = [p for p in located if p is not None and space.feasible(p[np.newaxis])[0]]
+        located = (space.point(params) for params in starts if space.contains(params))
+        inside = [point for point in located if point is not None]
         self._fresh = itertools.chain(inside, random_points(space, None, self._rng))
         self._next = self._draw()
         self._starts = inside
@@ -69,7 +67,7 @@ class AdaptiveSearch:
 
     def propose(self, count: int, standings: Standings) -> list[Config]:
         proposed: list[Config] = []
-        picks = self._picks(count, standings)
+        picks = self._picks(standings)
         while len(proposed) < count and not self.exhausted:
             point = None
             if len(self._points) % _RANDOM_EVERY and all(map(self._is_tried, self._starts)):
@@ -93,7 +91,7 @@ class AdaptiveSearch:
     def _draw(self) -> Floats | None:
         return next((point for point in self._fresh if not self._is_tried(point)), None)
 
-    def _picks(self, count: int, standings: Standings) -> Iterable[Floats]:
+    def _picks(self, standings: Standings) -> Iterable[Floats]:
         """The model's choices, best first. Nothing is computed until one is asked for."""
         measured = [name for name in self._points if name in standings.runs]
         outcomes = np.array([_outcome(standings, name) for name in measured]).reshape(-1, 2)
@@ -137,11 +135,13 @@ class AdaptiveSearch:
 
 
 def _outcome(standings: Standings, config_id: str) -> tuple[float, bool]:
-    """A config's loss (infinite for a failure), and whether that is only a lower bound."""
+    """A config's loss (NaN for a failure, infinite for a time-out), and if it is a lower bound."""
     objective = standings.policy.objective
     runs = standings.runs[config_id].values()
     values = [run.value(objective) if run.correct else None for run in runs]
     if None not in values:
         return -objective.sign * fmean(value or 0.0 for value in values), False
     capped = [run.wall for run in runs if run.outcome == "capped"]
-    return (capped[0], True) if capped and not objective.uses_score else (np.inf, False)
+    if capped:
+        return capped[0], True
+    return np.inf if any(run.outcome == "timeout" for run in runs) else np.nan, False

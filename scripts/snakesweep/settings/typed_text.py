@@ -28,7 +28,7 @@ class _TextLoader(yaml.SafeLoader):
 
 
 for _tag in ("null", "bool", "int", "float", "timestamp"):
-    _TextLoader.add_constructor(f"tag:yaml.org,2002:{_tag}", _TextLoader.construct_scalar)
+    _TextLoader.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda loader, node: node.value)
 
 
 def as_typed(

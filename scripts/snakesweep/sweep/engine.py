@@ -28,6 +28,7 @@ class Engine:
     def __init__(self, workflow: Any) -> None:
         self._workflow = workflow
         self._undo: list[Callable[[], None]] = []
+        self._warned: set[str] = set()
         #: While set, Snakemake's reports on our jobs, or all of its errors, are dropped.
         self.quiet_jobs = self.quiet_errors = False
         if workflow.is_main_process and not workflow.output_settings.verbose:
@@ -101,11 +102,11 @@ class Engine:
         success, error = executor.report_job_success, executor.report_job_error
 
         def run_unless_closed(jobs: list[Any]) -> None:
-            for job in jobs:
-                if _task_key(job) and not events.accepts_jobs():
-                    success(SubmittedJobInfo(job))
-                    jobs = [other for other in jobs if other is not job]
-            run_jobs(jobs)
+            refused = [] if events.accepts_jobs() else list(filter(_task_key, jobs))
+            for job in refused:
+                success(SubmittedJobInfo(job))
+            # In table order, which the scheduler's choice of jobs does not keep.
+            run_jobs(sorted(set(jobs) - set(refused), key=lambda job: -job.priority))
 
         def on_submission(info: Any, **options: Any) -> None:
             if (key := _task_key(info.job)) and info.external_jobid:
@@ -169,8 +170,10 @@ class Engine:
     def _is_worth_showing(self, record: logging.LogRecord) -> bool:
         if record.levelno >= logging.ERROR:
             return not self.quiet_errors
-        if record.levelno >= logging.WARNING:
-            return True
+        if record.levelno >= logging.WARNING:  # executors repeat theirs for every job
+            fresh = not self.quiet_jobs or str(record.msg) not in self._warned
+            self._warned.add(str(record.msg))
+            return fresh
         if not self.quiet_jobs:
             return not str(record.msg).startswith(_GREETINGS)
         if name := getattr(record, "rule_name", None):

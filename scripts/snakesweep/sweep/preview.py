@@ -72,7 +72,7 @@ class Preview:
         else:
             lines.append(
                 f"Plan for {name}: {words.count(len(runs), 'config')}, {words.count(total, 'run')}"
-                f"{' at most' if settings.race else ''}; {len(self._standings.rows):,} done already."
+                f"{' at most' if settings.race else ''}; {len(self._standings.rows):,} are done."
             )
             lines.append(f"Worst case: {self._worst_case(runs)}")
         if total > len(self.tasks):

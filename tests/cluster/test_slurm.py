@@ -1,0 +1,154 @@
+"""Against the real Slurm of slurm.sh: two nodes with two CPUs each."""
+
+import os
+import shutil
+import signal
+import subprocess
+import time
+
+import pytest
+
+from support import CHECKOUT, Project, wait_for
+
+pytestmark = pytest.mark.cluster
+both_profiles = pytest.mark.parametrize("profile", ["slurm", "cluster-generic"])
+
+#: Waits for the file `go`. On TERM it reports a fine score, which must never count.
+GATED = """
+trap 'echo "#TUNE score=999" >&2; exit 0' TERM
+echo "$ID $REP" >> launches.log; echo $SLURM_JOB_ID > "job.$ID"
+until test -e go -o $ID = 000; do sleep 0.1; done
+echo "#TUNE score=1" >&2
+"""
+
+
+def slurm(*argv):
+    return subprocess.run(argv, capture_output=True, text=True, check=True).stdout.strip()
+
+
+def queue():
+    return slurm("squeue", "-h", "-o", "%i").split()
+
+
+def on(profile, *extra):
+    return ("--profile", CHECKOUT / "profiles" / profile, *extra)
+
+
+def job_of(project, run):
+    env = dict(line.split("=", 1) for line in project.text(f"runs/{run}/env.txt").splitlines())
+    return slurm("scontrol", "show", "job", env["SLURM_JOB_ID"])
+
+
+@pytest.fixture(autouse=True)
+def _empty_queue():
+    yield
+    slurm("scancel", "--partition=main")
+    wait_for(lambda: not queue(), 90)
+
+
+@both_profiles
+def test_the_rows_are_those_of_a_local_sweep(tmp_path, profile):
+    results = []
+    for place, flags, cores in (("local", (), 2), ("the cluster", on(profile), None)):
+        project = Project(tmp_path / place)
+        rows = ["elapsed=1/3 score=4/5", {"args": "elapsed=2 score=7", "omp": 2, "rep": 1}]
+        project.table(*rows, "elapsed=1 exit=0/3 score=9", rep=2).set(budget=100)
+        project.snakemake(*flags, cores=cores)
+        results.append((project.rows(), project.incumbent()["id"]))
+    assert results[0] == results[1] and len(results[0][0]) == 3
+    job = job_of(project, "001_rep001")
+    assert "CPUs/Task=2" in job and "TimeLimit=00:04:00" in job
+    assert "OMP_NUM_THREADS=2\n" in project.text("runs/001_rep001/env.txt")
+
+
+def mpi_example(tmp_path):
+    project = Project(tmp_path / "mpi")
+    shutil.copytree(CHECKOUT / "examples" / "mpi", project.path, dirs_exist_ok=True)
+    return project
+
+
+def assert_true_ranks(project):
+    assert set(project.notes().values()) == {"ok"}
+    metas = [project.json(f"runs/{row['run_id']}/meta.json") for row in project.rows().values()]
+    assert {(m["ranks"], m["measure"]["metrics"]["world"]) for m in metas} == {(1, 1), (2, 2)}
+
+
+@both_profiles
+def test_mpi_ranks_are_real_and_exclusive_takes_the_node(tmp_path, profile):
+    project = mpi_example(tmp_path)
+    project.snakemake(*on(profile), cores=None)
+    assert_true_ranks(project)
+    assert "OverSubscribe=NO" in job_of(project, "000_rep001")
+
+
+def test_inside_one_allocation(tmp_path):
+    project = mpi_example(tmp_path)
+    project.call(["sbatch", "--wait", "sweep.sbatch"])
+    assert_true_ranks(project)
+    assert "deadline in 4m" in next(project.path.glob("slurm-*.out")).read_text()
+
+
+@both_profiles
+def test_the_deadline_cancels_our_jobs_and_only_ours(project, profile):
+    other = slurm("sbatch", "--parsable", "-o", "/dev/null", "-N1", "-c2", "--wrap", "sleep 300")
+    project.table(*[""] * 12).set(command=["sh", "-c", GATED], budget=300, cutoff="fill", elapse=40)
+    began = time.time()
+    project.snakemake(*on(profile), cores=None)
+    for name in ("results.csv", "sensitivity.json", "report.html"):
+        assert (project.round / name).stat().st_mtime < began + 40
+    assert project.json("sensitivity.json")["status"] == "cutoff"
+    assert not slurm("squeue", "-h", "-t", "PENDING") and len(project.launches()) < 12
+    wait_for(lambda: queue() == [other], 40)
+    assert project.notes() == {"000": "ok"}
+
+
+def test_a_job_that_starts_late_launches_nothing(project):
+    slurm("sbatch", "-o", "/dev/null", "-N2", "--exclusive", "--wrap", "sleep 15")
+    project.table("score=1", "score=2").set(budget=90, elapse=102)
+    project.snakemake(*on("cluster-generic"), cores=None)
+    assert project.launches() == [] and "anytime cutoff" in project.text("errors.log")
+
+
+@both_profiles
+def test_a_cancelled_job_is_no_evidence_and_runs_again(project, profile):
+    project.table("", "", "").set(command=["sh", "-c", GATED], budget=300)
+    sweep = project.start(*on(profile), cores=None)
+    job = project.path / "job.001"
+    slurm("scancel", wait_for(lambda: job.exists() and job.read_text().strip()))
+    wait_for(lambda: project.launches().count("001 1") == 2, 120)
+    project.write("go", "")
+    output = sweep.communicate(timeout=120)[0]
+    assert sweep.returncode == 0 and "was lost" in output, output
+    assert [row["score"] for row in project.rows().values()] == ["1.000000"] * 3
+
+
+def test_a_killed_submitter_is_resumed_by_the_same_command(project):
+    project.table(*[""] * 6).set(command=["sh", "-c", GATED], budget=300)
+    sweep = project.start(*on("slurm"), cores=None)
+    wait_for(lambda: "000 1" in project.launches() and len(project.launches()) == 5, 120)
+    os.killpg(sweep.pid, signal.SIGKILL)
+    sweep.communicate()
+    old = set(queue())
+    again = project.start(*on("slurm"), cores=None)
+    wait_for(lambda: not old & set(queue()), 90)
+    project.write("go", "")
+    output = again.communicate(timeout=180)[0]
+    assert again.returncode == 0, output
+    assert [row["score"] for row in project.rows().values()] == ["1.000000"] * 6
+    assert project.launches().count("000 1") == 1 and project.round_name == "round-001"
+
+
+@pytest.mark.parametrize(
+    ("profile", "omp", "flags", "cause"),
+    [
+        ("slurm", 1, ("--set-resources", "measure_run:slurm_partition=nowhere"), "partition"),
+        ("slurm", 64, (), "More processors requested"),
+        ("cluster-generic", 64, (), "More processors requested"),
+    ],
+)
+def test_a_rejected_submission_stops_with_its_cause(project, profile, omp, flags, cause):
+    project.table("score=1").sweep()
+    project.table("score=1", {"args": "score=2", "omp": omp})
+    output = project.snakemake(*on(profile, *flags), cores=None, status=1)
+    assert cause in output and "Check the partition" in output.splitlines()[-1]
+    assert project.notes() == {"000": "ok"} and not queue()

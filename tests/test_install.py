@@ -1,0 +1,30 @@
+"""The package in new virtual environments, away from the checkout."""
+
+import subprocess
+import sys
+
+import pytest
+
+from support import CHECKOUT
+
+pytestmark = pytest.mark.install
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_init_then_snakemake(project, tmp_path, source):
+    if source == "wheel":  # `build` makes the wheel from the sdist, so this covers both
+        build = [sys.executable, "-m", "build", "--no-isolation", "-o", tmp_path / "dist", CHECKOUT]
+        subprocess.run(build, check=True, capture_output=True)
+        # The oldest Snakemake that the package admits.
+        wanted = [next((tmp_path / "dist").glob("*.whl")), "snakemake==9.20.0"]
+    else:
+        wanted = [f"git+{CHECKOUT.resolve().as_uri()}"]
+    tools = tmp_path / "venv" / "bin"
+    project.call([sys.executable, "-m", "venv", tools.parent])
+    project.call([tools / "pip", "install", "--quiet", *wanted], timeout=900)
+    project.call([tools / "snakesweep", "init"])
+    project.call([tools / "snakemake", "--cores", "2"])
+    assert len(project.rows()) == 9 and "Winner" in project.text("report.html")
+    for profile in ("slurm", "cluster-generic"):
+        output = project.call([tools / "snakemake", "--profile", f"profiles/{profile}"], status=1)
+        assert f"pip install snakemake-executor-plugin-{profile}" in output

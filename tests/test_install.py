@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from support import CHECKOUT
+from support import CHECKOUT, Project
 
 pytestmark = pytest.mark.install
 
@@ -28,3 +28,13 @@ def test_init_then_snakemake(project, tmp_path, source):
     for profile in ("slurm", "cluster-generic"):
         output = project.call([tools / "snakemake", "--profile", f"profiles/{profile}"], status=1)
         assert f"pip install snakemake-executor-plugin-{profile}" in output
+
+
+def test_make_demo_in_a_new_clone(project):
+    project.call(["git", "clone", "--quiet", CHECKOUT, "clone"])
+    clone = Project(project.path / "clone")
+    clone.call(["make", "demo"], timeout=900)
+    verdicts = {m["param"]: m["verdict"] for m in clone.json("sensitivity.json")["marginals"]}
+    assert verdicts["move"] == "matters" != verdicts["log-every"]
+    assert clone.incumbent()["params"]["move"] == "reverse" and len(clone.rows()) == 48
+    assert "Nothing to be done" in clone.call([".venv/bin/snakemake", "--cores", "2"])

@@ -15,10 +15,10 @@ executor: cluster-generic
 jobs: 50
 
 # Gets the job script as its last argument, and must print the job's id and nothing else.
-# tasks is the row's ranks, threads its omp, and runtime is in minutes.
+# tasks is the row's ranks, cpus_per_task its omp, and runtime is in minutes.
 cluster-generic-submit-cmd: >-
   sbatch --parsable --output=.snakemake/cluster-%j.log --ntasks={resources.tasks}
-  --cpus-per-task={threads} --time={resources.runtime} {resources.slurm_extra}
+  --cpus-per-task={resources.cpus_per_task} --time={resources.runtime} {resources.slurm_extra}
 # Gets the id, and prints running, success or failed. Without it a killed job goes unnoticed.
 cluster-generic-status-cmd: >-
   sh -c 'case $(squeue -h -t all -o %T -j $0) in COMPLETED) echo success;;
@@ -34,5 +34,6 @@ latency-wait: 60
 # For the jobs of a host workflow, which may not set what the submit command names.
 default-resources:
   tasks: 1
+  cpus_per_task: threads
   runtime: 60
   slurm_extra: --export=ALL

@@ -49,7 +49,8 @@ def _empty_queue():
 @both_profiles
 def test_the_rows_are_those_of_a_local_sweep(tmp_path, profile):
     results = []
-    for place, flags, cores in (("local", (), 2), ("the cluster", on(profile), None)):
+    site = on(profile, "--default-resources", "slurm_extra=--nice=5", "mem_mb_per_cpu=300")
+    for place, flags, cores in (("local", (), 2), ("the cluster", site, 1)):
         project = Project(tmp_path / place)
         rows = ["elapsed=1/3 score=4/5", {"args": "elapsed=2 score=7", "omp": 2, "rep": 1}]
         project.table(*rows, "elapsed=1 exit=0/3 score=9", rep=2).set(budget=100)
@@ -57,7 +58,7 @@ def test_the_rows_are_those_of_a_local_sweep(tmp_path, profile):
         results.append((project.rows(), project.incumbent()["id"]))
     assert results[0] == results[1] and len(results[0][0]) == 3
     job = job_of(project, "001_rep001")
-    assert "CPUs/Task=2" in job and "TimeLimit=00:04:00" in job
+    assert "CPUs/Task=2" in job and "Nice=5" in job and "TimeLimit=00:04:00" in job
     assert "OMP_NUM_THREADS=2\n" in project.text("runs/001_rep001/env.txt")
 
 

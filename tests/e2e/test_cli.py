@@ -73,6 +73,7 @@ def test_one_snapshot(project):
         ("summary nowhere", "nowhere is no round"),
         ("gen-configs solver.py", "solver.py, line 1"),
         ("sweep", "name a table"),
+        ("sweep --configfile solver.py", "this is not YAML"),
         ("run --timeout soon -- true", "--timeout cannot be"),
     ],
 )

@@ -175,6 +175,12 @@ def test_no_rerun_repeats_or_touches_a_measurement(project, tmp_path):
     assert len(moved.launches()) == 4
 
 
+def test_a_long_sweep_outlives_the_forgetting_of_finished_jobs(project):
+    project.table(*(f"-n {n}" for n in range(400))).set(command="true", measure="wall")
+    project.set(objective="min-elapsed").snakemake(cores=1)
+    assert list(project.notes().items()) == [(f"{n:03d}", "ok") for n in range(400)]
+
+
 def test_a_dry_run_shows_the_plan_and_writes_nothing(project):
     output = project.table("score=1", "score=2", rep=3).snakemake("-n")
     for expected in (

@@ -117,6 +117,20 @@ def test_retry_measures_only_the_failed_runs_and_keeps_the_old_attempt(project):
     assert project.json("attempts/000_rep002.1/meta.json")["outcome"] == "failed"
 
 
+def test_a_retry_of_every_good_run_copes_with_raced_rows(project):
+    project.table("score=9", "score=1", rep=3).sweep(race=True)
+    project.sweep(retry=["ok"])
+    assert project.notes() == {"000": "ok", "001": "raced"}
+    assert [project.launches().count(run) for run in ("000 3", "001 1")] == [2, 2]
+
+
+def test_a_file_that_the_build_writes_does_not_open_another_round(project):
+    project.write("stamp", "old").table("score=1")
+    for _ in range(2):
+        project.sweep(build=["sh", "-c", 'date +%N > "$0"', "stamp"])
+    assert project.round_name == "round-001" and project.text("errors.log") == ""
+
+
 def test_a_program_that_was_missing_can_be_retried_in_the_same_round(project):
     project.table("score=1").sweep(command="./late")
     project.write("late", '#!/bin/sh\necho "#TUNE $1" >&2\n', executable=True)

@@ -204,6 +204,8 @@ def test_result_files(run, project):
     assert "nodes" in (project.path / "r").read_text()
     assert verdict(run("""echo '{"score": NaN}' > r""", measure=as_json))[0] == "no-measurement"
     assert verdict(run("echo 4 >> r; echo 5 >> r", measure=plain)) == ("ok", 4)
+    printed = {"kind": "file", "path": str(project.path / "run" / "stdout.txt")}
+    assert verdict(run("echo 6", measure=printed)) == ("ok", 6)
     only_the_warmup = "test -e once || echo 9 > r; touch once"
     assert verdict(run(only_the_warmup, measure=plain, warmup=1))[0] == "no-measurement"
 

@@ -40,6 +40,7 @@ def verdicts(analysis):
         (["-v in.txt", "in.txt"], [{"v": True, "arg1": "in.txt"}, {"arg1": "in.txt"}]),
         (["-D A=1 -D B=2 --x 'a b' 7"], [{"A": "1", "B": "2", "x": "a b", "arg1": "7"}]),
         (["it's"], [{}]),
+        (["--a\xa01 --b\xa0'x\xa0y'"], [{"a": "1", "b": "x\xa0y"}]),
     ],
 )
 def test_axes_are_read_from_args(lines, expected):
@@ -182,6 +183,19 @@ def test_a_torn_last_row_is_ignored(tmp_path):
     for cut in range(2, 38):
         (folder / "results.csv").write_text(whole[:-cut])
         assert list(analyse(folder).data.rows) == ["0", "1"]
+
+
+def test_results_saved_again_by_a_spreadsheet(tmp_path):
+    folder = write_round(tmp_path / "r", [("-a 1", 1.5), ("-a 2", 2.5)])
+    (folder / "results.csv").write_text(
+        "\ufeffMy results\r\nID;Elapsed;Correct;Score;Exit_Code;Rep_Done;Run_Id;Notes\r\n"
+        "0;1,5;1,0;1,5;0,0;1,0;0_rep001;OK\r\n;;;;;;;\r\n1;2,5;1;#VALUE!;0;1;1_rep001;ok\r\n"
+    )
+    data = analyse(folder).data
+    assert [(row.elapsed, row.score, row.correct) for row in data.rows.values()] == [
+        (1.5, 1.5, True)
+    ]
+    assert "1 torn or unreadable" in data.warnings[0]
 
 
 def test_an_unknown_axis_is_named(tmp_path):

@@ -10,13 +10,14 @@ rule measure_run:
         SWEEP.build_of_run,
     output:
         touch(SWEEP.path("runs/{sweep_folder}/.job-{sweep_job}")),
-    priority: SWEEP.priority
-    threads: SWEEP.threads
+    priority: SWEEP.needs.priority
+    threads: SWEEP.needs.threads
     resources:
-        tasks=SWEEP.tasks,
-        mpi=SWEEP.mpi,
-        runtime=SWEEP.runtime,
-        slurm_extra=SWEEP.slurm_extra,
+        tasks=SWEEP.needs.tasks,
+        cpus_per_task=SWEEP.needs.cpus_per_task,
+        mpi=SWEEP.needs.mpi,
+        runtime=SWEEP.needs.runtime,
+        slurm_extra=SWEEP.needs.slurm_extra,
     run:
         SWEEP.perform(wildcards)
 
@@ -25,9 +26,10 @@ rule build_program:
     """One distinct rendering of the setting `build`."""
     output:
         touch(SWEEP.path("builds/{sweep_folder}/.job-{sweep_job}")),
-    threads: SWEEP.threads
+    threads: SWEEP.needs.threads
     resources:
-        tasks=SWEEP.tasks,
-        runtime=SWEEP.runtime,
+        tasks=SWEEP.needs.tasks,
+        cpus_per_task=SWEEP.needs.cpus_per_task,
+        runtime=SWEEP.needs.runtime,
     run:
         SWEEP.perform(wildcards)

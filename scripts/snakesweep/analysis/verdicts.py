@@ -64,10 +64,10 @@ def _verdict(effect: Effect, best: bool | None, failures: bool | None, covered: 
         return Verdict("matters", "failures")
     if effect.in_company >= _SHARE:
         return Verdict("interacts")
-    if effect.significant and effect.span >= _CHANGE:
-        return Verdict("matters", "mean")
     if best:
         return Verdict("matters", "best")
+    if effect.significant and effect.span >= _CHANGE:
+        return Verdict("matters", "mean")
     steady = effect.share_at_most < _FLAT_SHARE or effect.span_at_most < _FLAT_CHANGE
     if covered and steady and best is False and failures is False:
         return Verdict("flat")

@@ -72,6 +72,11 @@ def sweep(
     if not configfile and not config and "configs" not in settings:
         raise SweepError("name a table of configs, or give settings with --configfile.")
 
+    if configfile:
+        from snakesweep.settings.typed_text import check_yaml
+
+        check_yaml(Path(configfile))
+
     argv = [sys.executable, "-P", "-m", "snakemake", "--snakefile", snakesweep.SNAKEFILE]
     argv += ["--workflow-profile", "none", "--scheduler", "greedy"]
     argv += ["--profile", _find_profile(profile)] if profile else []

@@ -1,5 +1,6 @@
 """Carry out a ticket and write its snapshot. meta.json comes last: with it, the run counts."""
 
+import contextlib
 import json
 import os
 import re
@@ -91,22 +92,23 @@ def _attempt(
     ticket: Ticket, supervisor: Supervisor, env: dict[str, str], reading: Reading
 ) -> tuple[str, int, str, Exit]:
     """Warm up, then run once. Returns the outcome, the exit code, a reason and the figures."""
+    timeout, cap = ticket["timeout"], ticket.get("cap")
+    capped = cap is not None and (timeout is None or cap < timeout)
+    limit = cap if capped else timeout
+    argv, stdin, refusal = ticket["argv"], ticket.get("stdin"), ticket.get("refusal")
+    with contextlib.suppress(CannotLaunch):  # the run itself will meet it again
+        for _ in range(0 if refusal else ticket.get("warmup", 0)):
+            if supervisor.run(argv, env, stdin, (len, len), limit).timed_out:
+                break
+    reading.prepare()
     stdout, stderr = (
         Capture(os.path.join(ticket["folder"], f"{stream}.txt"), reading.reader(stream))
         for stream in ("stdout", "stderr")
     )
-    timeout, cap = ticket["timeout"], ticket.get("cap")
-    capped = cap is not None and (timeout is None or cap < timeout)
-    limit = cap if capped else timeout
-    argv, stdin = ticket["argv"], ticket.get("stdin")
     try:
-        if refusal := ticket.get("refusal"):
+        if refusal:
             stderr.write(f"{refusal['detail']}\n{refusal.get('log', '')}".encode())
             return refusal["outcome"], refusal["exit_code"], refusal["detail"], Exit(0, 0.0)
-        for _ in range(ticket.get("warmup", 0)):
-            if supervisor.run(argv, env, stdin, (len, len), limit).timed_out:
-                break
-        reading.prepare()
         ended = supervisor.run(argv, env, stdin, (stdout.write, stderr.write), limit)
     except CannotLaunch as cause:
         stderr.write(f"{cause}\n".encode(errors="replace"))

@@ -7,7 +7,7 @@ from typing import Any
 from snakesweep.ledger import files
 from snakesweep.ledger.rounds import Round
 from snakesweep.ledger.stored import RoundData
-from snakesweep.records.arguments import read_parameters
+from snakesweep.records.arguments import loose_words, read_parameters
 from snakesweep.records.config import Config
 from snakesweep.records.numbers import typed
 from snakesweep.records.objective import OBJECTIVES, Objective
@@ -37,7 +37,7 @@ def candidate(
         "omp": config.omp,
         "env": meta.get("env", {}),
         "params": {name: _for_json(value) for name, value in params.items()},
-        "command": meta.get("command") or [config.bin, *_words(config.args)],
+        "command": meta.get("command") or [config.bin, *loose_words(config.args)],
         "cwd": meta.get("cwd"),
         "stdin": meta.get("input"),
         "source_uid": info.get("uid"),
@@ -65,17 +65,10 @@ def command_line(record: files.Json) -> str:
     """The record's command, for a shell."""
     variables = {"OMP_NUM_THREADS": str(record.get("omp", 1)), **record.get("env", {})}
     words = [f"{name}={shlex.quote(value)}" for name, value in variables.items()]
-    words.append(shlex.join(record.get("command") or [record["bin"], *_words(record["args"])]))
+    words.append(shlex.join(record.get("command") or [record["bin"], *loose_words(record["args"])]))
     if record.get("stdin"):
         words.append(f"< {shlex.quote(record['stdin'])}")
     return " ".join(words)
-
-
-def _words(args: str) -> list[str]:
-    try:
-        return shlex.split(args)
-    except ValueError:
-        return args.split()
 
 
 def _for_json(value: str | bool | tuple[str, ...]) -> Any:

@@ -43,6 +43,13 @@ def append(path: Path, text: str) -> None:
             raise OSError(error.errno, error.strerror, str(path)) from error
 
 
+def ends_torn(path: Path) -> bool:
+    with contextlib.suppress(OSError), path.open("rb") as file:  # missing or empty is not torn
+        file.seek(-1, os.SEEK_END)
+        return file.read() != b"\n"
+    return False
+
+
 def to_json(content: Any) -> str:
     return json.dumps(content, indent=2, allow_nan=False, ensure_ascii=False) + "\n"
 

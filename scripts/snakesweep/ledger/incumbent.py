@@ -67,8 +67,8 @@ class Incumbent:
             return True
 
     def _remember(self, record: files.Json) -> None:
-        torn = self._history.exists() and self._history.read_bytes()[-1:] not in (b"\n", b"")
-        files.append(self._history, "\n" * torn + files.json_lines([record]))
+        mend = "\n" if files.ends_torn(self._history) else ""
+        files.append(self._history, mend + files.json_lines([record]))
 
     def _read_or_set_aside(self) -> files.Json | None:
         current = self.read()

@@ -1,6 +1,7 @@
 """results.csv."""
 
 import csv
+import math
 import time
 from collections.abc import Iterable
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 from snakesweep import limits
 from snakesweep.errors import SweepError
 from snakesweep.ledger.files import append, write_atomic
-from snakesweep.records.numbers import decimal, parse_number
+from snakesweep.records.numbers import decimal
 from snakesweep.records.row import COLUMNS, EVIDENCE, Row
 from snakesweep.records.textfile import SEPARATORS, read_lines
 
@@ -48,16 +49,20 @@ def _read_rows(lines: list[str], separator: str, places: list[int]) -> tuple[dic
             continue
         try:
             cells = next(csv.reader([line], delimiter=separator))
-            row = _row([cells[place].strip() for place in places])
+            name, *figures, run_id, notes = (cells[place].strip() for place in places)
+            if separator != ",":  # saved by a spreadsheet that writes decimal commas
+                figures = [figure.replace(",", ".") for figure in figures]
+            row = _row(name, figures, run_id, notes.lower())
             rows[row.id] = row
-        except (ValueError, IndexError, csv.Error):
+        except (ValueError, OverflowError, IndexError, csv.Error):
             unreadable += 1
     return rows, unreadable
 
 
-def _row(cells: list[str]) -> Row:
-    name, elapsed_text, flag, score_text, exit_code, rep_done, run_id, notes = cells
-    elapsed, score, notes = parse_number(elapsed_text), parse_number(score_text), notes.lower()
+def _row(name: str, figures: list[str], run_id: str, notes: str) -> Row:
+    """ValueError for a line that is torn, or has text where a number belongs."""
+    elapsed_text, flag, score_text, exit_code, rep_done = figures
+    elapsed, score = _finite(elapsed_text), _finite(score_text)
     correct = flag.lower() in ("1", "1.0", "true")
     if notes not in _NOTES and any(known.startswith(notes) for known in _NOTES):
         raise ValueError("cut short")
@@ -72,12 +77,17 @@ def _row(cells: list[str]) -> Row:
         elapsed=elapsed or 0.0,
         correct=correct and notes == "ok",
         score=None if penalty else score,
-        exit_code=int(exit_code),
-        rep_done=int(rep_done),
+        exit_code=int(float(exit_code)),
+        rep_done=int(float(rep_done)),
         run_id=run_id,
         notes=notes,
         penalty=penalty,
     )
+
+
+def _finite(text: str) -> float | None:
+    value = float(text or "nan")
+    return value if math.isfinite(value) else None
 
 
 class ResultsFile:

@@ -54,7 +54,7 @@ class Snapshots:
                 damaged.append(name)
             elif "_rep" in name and (self.path / name).is_dir():
                 unfinished.append(name)
-        current = len(runs) == len(indexed) and not recovered and self._index_ends_whole()
+        current = len(runs) == len(indexed) and not recovered and not files.ends_torn(self._index)
         recovered.sort(key=lambda run: run.ended)
         return Scan(runs + recovered, unfinished, damaged, current)
 
@@ -72,9 +72,3 @@ class Snapshots:
     def discard_unfinished(self, name: str) -> None:
         if not (self.path / name / "meta.json").exists():
             shutil.rmtree(self.path / name, ignore_errors=True)
-
-    def _index_ends_whole(self) -> bool:
-        with contextlib.suppress(OSError), self._index.open("rb") as index:
-            index.seek(-1, os.SEEK_END)
-            return index.read() == b"\n"
-        return True

@@ -72,7 +72,7 @@ class Planner:
         self._raced: dict[str, Config] = {}
         for config in configs:
             row = standings.rows.get(config.id)
-            if row and row.notes == "raced":
+            if row and row.notes == "raced" and config.id in standings.runs:
                 self._raced[config.id] = config
             elif config.id not in standings.runs or standings.missing(config):
                 self._queue.append(config)

@@ -22,17 +22,23 @@ _QUOTING = re.compile(r"""['"\\]""")
 
 def split_args(args: str) -> list[str]:
     """Words as a POSIX shell would make them. ValueError for an unclosed quote."""
-    return shlex.split(args) if _QUOTING.search(args) else args.split()
+    if not _QUOTING.search(args):
+        return args.split()
+    lexer = shlex.shlex(args, posix=True)
+    lexer.whitespace_split, lexer.commenters = True, ""
+    lexer.whitespace += "\N{NO-BREAK SPACE}"  # what pasting from a page leaves between words
+    return list(lexer)
 
 
 def read_parameters(lines: Iterable[str]) -> list[Found]:
     """Each line's parameters. The lines are read together, as each explains the others."""
-    table = [_words(line) for line in lines]
+    table = [loose_words(line) for line in lines]
     flags, operands = _survey(table)
     return [_read(words, flags, operands) for words in table]
 
 
-def _words(args: str) -> list[str]:
+def loose_words(args: str) -> list[str]:
+    """Like `split_args`, but a line with an unclosed quote has no words."""
     try:
         return split_args(args)
     except ValueError:

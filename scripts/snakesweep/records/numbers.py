@@ -33,6 +33,7 @@ def decimal(value: float) -> str:
     return f"{value:.{3 - math.floor(math.log10(abs(value)))}f}"
 
 
-def brief(value: float) -> str:
-    """A value for people: six significant digits, and no exponent for everyday sizes."""
-    return f"{value:.0f}" if 1e6 <= abs(value) < 1e15 else f"{value:.6g}"
+def brief(value: float, digits: int = 6) -> str:
+    """A value for people: few significant digits, and no exponent for everyday sizes."""
+    whole = 10 ** (digits - 1) <= abs(value) < 1e15
+    return f"{value:.0f}" if whole else f"{value:.{digits}g}"

@@ -34,8 +34,9 @@ class Progress(NamedTuple):
 
 
 def printable(text: str) -> str:
-    """A user's text must not steer the terminal."""
-    return _CONTROL.sub("?", text)
+    """A user's text must not steer the terminal, nor fail for its encoding."""
+    encoding = sys.stdout.encoding or "utf-8"
+    return _CONTROL.sub("?", text).encode(encoding, "backslashreplace").decode(encoding)
 
 
 class Console:

@@ -54,14 +54,15 @@ def _matters(analysis: Analysis, marginal: Json) -> str:
             f"{points[worst]['excluded']:,} of {rows[worst]:,} gave none."
         )
     share = marginal["importance"]
-    # Where the mean hardly moves, the best tells the story.
-    statistic = "mean" if marginal["moves"] == "mean" and (share or 0) >= 0.02 else "best"
+    statistic = "best" if marginal["moves"] == "best" else "mean"
     known = {text: p[statistic] for text, p in points.items() if p["count"]}
     low, *_, high = sorted(known, key=lambda text: objective.sign * known[text])
-    explains = f"explains {words.percent(share)} of the variance" if share else "matters"
+    role = f"explains {words.percent(share)} of the variance" if share else "matters"
+    if statistic == "best" or (share or 1) < 0.005:
+        role = "explains little of the variance, yet matters"
     return (
-        f"{name} {explains}: the {statistic} {objective.label} is {brief(known[high])} "
-        f"with {high}, against {brief(known[low])} with {low}."
+        f"{name} {role}: the {statistic} {objective.label} is {brief(known[high], 4)} "
+        f"with {high}, against {brief(known[low], 4)} with {low}."
     )
 
 
@@ -85,16 +86,18 @@ def _interactions(report: Json, by_verdict: dict[str, list[Json]]) -> Iterator[s
 def _edges(analysis: Analysis, marginals: list[Json]) -> Iterator[str]:
     best = analysis.data.best()
     place = list(analysis.data.rows).index(best.id) if best else None
+    edges = []
     for axis in (analysis.axis(marginal["param"]) for marginal in marginals):
         if place is None or not axis.numeric or len(axis.levels) < 3:
             continue
         code = int(axis.codes[place])
         if code == len(axis.levels) - 1 or (code == 0 and axis.levels[0] not in (0, 1)):
-            side, way = ("top", "higher") if code else ("bottom", "lower")
-            yield (
-                f"The winner's {axis.name} ({axis.labels()[code]}) is at the {side} of its range. "
-                f"Try {way} values, if there are any."
-            )
+            edges.append(f"{axis.name} ({axis.labels()[code]}, the {'top' if code else 'bottom'})")
+    if edges:
+        yield (
+            f"The winner sits at the edge of the range for {words.listing(edges, most=10)}. "
+            "Values beyond it may be better still."
+        )
 
 
 def _cautions(analysis: Analysis, by_verdict: dict[str, list[Json]]) -> Iterator[str]:

@@ -57,7 +57,7 @@ def gain(summary: Json, objective: Objective) -> str | None:
     elif found["percent"] is None:
         size = "better than"
     else:
-        size = f"{brief(float(format(found['percent'], '.3g')))}% better than"
+        size = f"{brief(found['percent'], 3)}% better than"
     return f"{size} {other} ({figure(objective, reference)})"
 
 

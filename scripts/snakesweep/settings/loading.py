@@ -175,6 +175,11 @@ def _check_paths(settings: Settings) -> None:
     for path in settings.inputs:
         if not path.exists():
             raise SweepError(f"the setting 'inputs' names {path}, which does not exist.")
+        if settings.sweep_out.is_relative_to(path):
+            raise SweepError(
+                f"the setting 'inputs' names {path}, which holds the sweep's own results. "
+                "Name the files or folders that the program reads."
+            )
     if "{" in str(settings.sweep_out) or "}" in str(settings.sweep_out):
         raise SweepError(
             f"Snakemake reads the braces in {settings.sweep_out} as wildcards. "

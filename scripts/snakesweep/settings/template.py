@@ -2,10 +2,10 @@
 
 import itertools
 import re
-import shlex
 from collections.abc import Sequence
 
 from snakesweep.errors import SweepError
+from snakesweep.records.arguments import split_args
 from snakesweep.records.config import Params, as_text
 
 BUILT_IN = ("id", "rep", "bin", "ranks", "omp", "run_dir", "build_dir")
@@ -22,7 +22,7 @@ def split_template(setting: str, template: str | Sequence[str]) -> Words:
         return tuple(template)
     template = template.replace("\\\n", " ")
     try:
-        words = tuple(shlex.split(template))
+        words = tuple(split_args(template))
     except ValueError as error:
         raise SweepError(
             f"the setting '{setting}' has an unclosed quote: {template}. "

@@ -44,6 +44,22 @@ def as_typed(
     return typed
 
 
+def check_yaml(file: Path) -> None:
+    """For a file that Snakemake has yet to read: its own message would name no line."""
+    text = "\n".join(read_lines(file, "the settings file", limits.SETTINGS_BYTES))
+    try:
+        content = yaml.safe_load(text.replace("\t", " ") if file.suffix == ".json" else text)
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        raise SweepError(
+            f"{file}{f', line {mark.line + 1}' if mark else ''}: this is not YAML "
+            f"({getattr(error, 'problem', error)}). Indent with spaces, and put single quotes "
+            "around text that starts with a brace or holds ': ' or a backslash."
+        ) from error
+    if not isinstance(content, dict):
+        raise SweepError(f"{file} holds no settings. Write one on each line, as in budget: 10.")
+
+
 def _read_twice(file: Path) -> tuple[Any, Any]:
     text = "\n".join(read_lines(file, "the settings file", limits.SETTINGS_BYTES))
     try:

@@ -1,13 +1,13 @@
 """A space as users write it: a mapping in the settings, or space.tsv."""
 
 import re
-import shlex
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from snakesweep import limits
 from snakesweep.errors import SweepError, suggestion
+from snakesweep.records.arguments import split_args
 from snakesweep.records.config import Value
 from snakesweep.records.textfile import SEPARATORS, read_lines, split_cells
 from snakesweep.space.parameter import KINDS, Parameter, define
@@ -102,7 +102,7 @@ def _cells(line: str) -> list[str]:
 
 def _words(text: str) -> list[str]:
     try:
-        return shlex.split(text.replace("\N{NO-BREAK SPACE}", " "))
+        return split_args(text)
     except ValueError as error:
         raise SweepError("a quote is not closed. Put other quotes around that value.") from error
 

@@ -72,12 +72,12 @@ class Book:
         detail = next((run.detail for run in runs if run.name == row.run_id), "")
         return f"{row.notes}: {detail}" if detail else row.notes
 
-    def note_files(self, labels: Iterable[str]) -> None:
-        """Record what a config is about to be measured with."""
+    def note_files(self, labels: Iterable[str], *, rebuilt: bool = False) -> None:
+        """Record what a config is about to be measured with, or what a build has left."""
         known = self.info["files"]
         for label in labels:
             entry = self._prints.entry(label)
-            if label not in known:
+            if label not in known or (rebuilt and entry != known[label]):
                 known[label] = entry
                 self.round.save_info(self.info)
             elif entry["sha256"] != known[label]["sha256"]:

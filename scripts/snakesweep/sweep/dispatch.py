@@ -86,6 +86,8 @@ class Dispatch:
             self.unfinished.add(task.folder)
         if self._building.pop(task.folder.name, None):
             del self.tasks[task.key]
+            # A command such as `make solver` names a file that it writes.
+            self._book.note_files(self.tickets.files(task.ticket), rebuilt=True)
 
     def land(self, key: str) -> None:
         """Steps that ended before this one land first, so that the order of rows is no race."""

@@ -1,11 +1,14 @@
 """Every use of Snakemake's internals. The end-to-end tests pin each of them."""
 
 import contextlib
+import inspect
 import logging
 import os
 import re
 import sys
+import traceback
 from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any, NoReturn, Protocol
 
@@ -27,9 +30,14 @@ class ClusterEvents(Protocol):
 class Engine:
     def __init__(self, workflow: Any) -> None:
         self._workflow = workflow
+        #: Whether this process is the `snakemake` command, not a program that calls its API.
+        self.is_command = any(
+            frame.f_globals.get("__name__") == "snakemake.cli"
+            for frame, _ in traceback.walk_stack(inspect.currentframe())
+        )
         self._undo: list[Callable[[], None]] = []
         self._warned: set[str] = set()
-        #: While set, Snakemake's reports on our jobs, or all of its errors, are dropped.
+        #: While set, Snakemake's reports on our jobs, or on their failure, are dropped.
         self.quiet_jobs = self.quiet_errors = False
         if workflow.is_main_process and not workflow.output_settings.verbose:
             logging.getLogger("snakemake.logging").addFilter(self._is_worth_showing)
@@ -50,8 +58,9 @@ class Engine:
 
     @property
     def standalone(self) -> bool:
-        """Whether the workflow has no jobs to run but ours."""
-        return all(rule.norun or self._is_ours(rule) for rule in self._workflow.rules)
+        """Whether this process has nothing to do but our jobs."""
+        rules = self._workflow.rules
+        return self.is_command and all(rule.norun or self._is_ours(rule) for rule in rules)
 
     @property
     def config_files(self) -> list[Path]:
@@ -138,6 +147,26 @@ class Engine:
         while self._undo:
             self._undo.pop()()
 
+    def forget_finished_jobs(self) -> None:
+        """Snakemake keeps some 15 kB for every job that it has ever seen. Main thread only."""
+        dag = self._workflow.dag
+        if len(dag._finished) < 500:
+            return
+        gone = {j for j in dag._finished if j not in dag._dependencies and self._is_ours(j.rule)}
+        for owner in (dag, self._workflow.scheduler, *getattr(dag, "dag_processors", ())):
+            for jobs in list(vars(owner).values()):
+                if isinstance(jobs, set):
+                    jobs.difference_update(gone)
+        for table in (dag._reason, dag._priority, dag._n_until_ready, dag.depending):
+            for job in gone:
+                table.pop(job, None)
+        for index in (dag.job_factory.cache, dag._seen_outputs):
+            for key in [key for key, job in index.items() if job in gone]:
+                del index[key]
+        dag._deferred_temp_jobs[:] = [job for job in dag._deferred_temp_jobs if job not in gone]
+        for job in gone & dag._jobid.keys():  # the next id is this table's length
+            dag._jobid[object()] = dag._jobid.pop(job)
+
     def is_failing(self) -> bool:
         scheduler = self._workflow.scheduler
         if scheduler._user_kill or scheduler._executor_error:
@@ -164,12 +193,12 @@ class Engine:
         setattr(owner, name, value)
 
     def _is_ours(self, rule: Any) -> bool:
-        ours = Path(snakesweep.SNAKEFILE).parent.resolve()
-        return Path(str(rule.snakefile)).resolve().is_relative_to(ours)
+        return _is_our_file(str(rule.snakefile))
 
     def _is_worth_showing(self, record: logging.LogRecord) -> bool:
         if record.levelno >= logging.ERROR:
-            return not self.quiet_errors
+            is_ours = "name_winner" in str(record.msg)
+            return not (self.quiet_errors and (is_ours or self.standalone))
         if record.levelno >= logging.WARNING:  # executors repeat theirs for every job
             fresh = not self.quiet_jobs or str(record.msg) not in self._warned
             self._warned.add(str(record.msg))
@@ -180,6 +209,11 @@ class Engine:
             rule = self._workflow.get_rule(name)
             return not (rule.norun or self._is_ours(rule))
         return str(record.msg).startswith("Nothing to be done")
+
+
+@cache
+def _is_our_file(snakefile: str) -> bool:
+    return Path(snakefile).resolve().is_relative_to(Path(snakesweep.SNAKEFILE).parent.resolve())
 
 
 def _task_key(job: Any) -> str | None:

@@ -14,18 +14,17 @@ from snakesweep.errors import SweepError, explain
 from snakesweep.ledger import files
 from snakesweep.ledger.rounds import Round, latest_round
 from snakesweep.report.console import Console
-from snakesweep.settings.loading import load_settings, sweep_out
-from snakesweep.settings.typed_text import as_typed
+from snakesweep.settings.loading import is_whole_sweep, load_settings, sweep_out
+from snakesweep.settings.typed_text import as_typed, check_yaml
 from snakesweep.sweep import node
 from snakesweep.sweep.clock import Clock
 from snakesweep.sweep.cluster import order_path
 from snakesweep.sweep.engine import Engine
 from snakesweep.sweep.jobs import Task, winner_file
+from snakesweep.sweep.needs import Needs, Wildcards
 from snakesweep.sweep.preview import Preview
 from snakesweep.sweep.session import Session
 from snakesweep.sweep.watch import Watch, signal_pipe
-
-Wildcards = Any
 
 
 class Sweep:
@@ -40,6 +39,7 @@ class Sweep:
             self._config = typed
             self._out = sweep_out(typed, Path.cwd())
         self._workdir = Path.cwd()
+        self.needs = Needs(self._task, self._asked, self._engine.default_resource("slurm_extra"))
         self._node_signals = signal_pipe(take_over=False) if self._engine.on_node else None
 
     def path(self, pattern: str) -> str:
@@ -79,6 +79,7 @@ class Sweep:
     def jobs_in_flight(self, wildcards: Wildcards) -> list[str]:
         if self._session is None:
             return [] if self._engine.on_node else self._preview.markers(not self._engine.dry_run)
+        self._engine.forget_finished_jobs()
         markers = self._session.dispatch.markers
         for marker in [marker for marker in markers if os.path.exists(marker)]:
             markers.remove(marker)
@@ -97,32 +98,6 @@ class Sweep:
         if self._session or self._engine.on_node:
             return []
         return self._preview.build_marker(wildcards.sweep_job)
-
-    # What a run or build job asks for.
-
-    def priority(self, wildcards: Wildcards) -> int:
-        task = self._task(wildcards)
-        return 10**7 - (task.rank * 4 + min(task.ticket.get("rep", 1), 3)) if task else 0
-
-    def threads(self, wildcards: Wildcards) -> int:
-        if asked := self._asked(wildcards):
-            return int(asked["threads"])
-        task = self._task(wildcards)
-        return task.width if task else 1
-
-    def tasks(self, wildcards: Wildcards) -> int | None:
-        return self._asked(wildcards).get("tasks")
-
-    def mpi(self, wildcards: Wildcards) -> str | None:
-        return self._asked(wildcards).get("mpi")
-
-    def runtime(self, wildcards: Wildcards) -> int | None:
-        return self._asked(wildcards).get("runtime")
-
-    def slurm_extra(self, wildcards: Wildcards) -> str | None:
-        asked = self._asked(wildcards)
-        own = "--exclusive" if asked.get("exclusive") else ""
-        return f"{self._engine.default_resource('slurm_extra')} {own}".strip() if asked else None
 
     # The jobs themselves.
 
@@ -217,7 +192,8 @@ class Sweep:
         if not session.closed.is_set():
             session.close("Snakemake stopped before the sweep was done; all results are kept.")
         session.sweep_up()
-        if self._engine.standalone:  # Python's own way out takes a third of a second
+        hurried = session.elapse is not None and session.clock.spent() > session.elapse - 2
+        if hurried and self._engine.standalone:  # Python's own way out takes a while
             self._leave(self._watch.exit_status)
 
     def _leave(self, status: int) -> None:
@@ -230,8 +206,23 @@ class Sweep:
         try:
             yield
         except (SweepError, OSError) as error:
+            if not self._engine.is_command:
+                raise
             Console().error(explain(error))
             self._engine.leave(2 if isinstance(error, SweepError) else 1)
+
+
+def default_config(workflow: Any, config: Mapping[str, Any]) -> bool:
+    """Whether to load config/config.yaml. It is never merged into a sweep given in another way."""
+    path = Path("config/config.yaml")
+    if workflow.configfiles or is_whole_sweep(config) or not path.exists():
+        return False
+    try:
+        check_yaml(path)
+    except SweepError as error:
+        Console().error(str(error))
+        raise SystemExit(2) from error
+    return True
 
 
 class _ClusterEvents:

@@ -68,9 +68,11 @@ def _from_table(settings: Settings) -> tuple[list[Config], list[str]]:
     assert settings.configs
     table = read_users_table(settings.configs, settings.blank)
     configs = with_stored_params(table.configs, settings.configs.parent)
-    if settings.recipe.names - set(BUILT_IN):
-        configs = _with_parameters(configs)
-    check_templates(settings.recipe, {name for config in configs for name in config.params or ()})
+    asked = settings.recipe.names - set(BUILT_IN)
+    described = _with_parameters(configs) if asked else configs
+    names = {name for config in described for name in config.params or ()}
+    check_templates(settings.recipe, names)
+    configs = described if asked & names else configs
     overruled = [
         f"the table's column '{name}' overrules the setting '{name}' where it is filled"
         for name in table.columns

@@ -77,6 +77,8 @@ function drawHeatmap() {
   const [z, failed, hover, marks] = [grid(null), grid(null), grid("untested"), grid("·")];
   const values = heatmap.cells.map((cell) => cell[column]).filter((value) => value !== null);
   const log = scale(values, data.timed).type === "log";
+  const ends = [Math.min(...values), Math.max(...values)].sort((a, b) => data.sign * (b - a));
+  [byId("best-cell").textContent, byId("worst-cell").textContent] = ends.map((value) => number(value, 4));
   const roomy = byId("heatmap").clientWidth / across.labels.length > 56 && down.labels.length <= 24;
   for (const cell of heatmap.cells) {
     const [x, y] = turned ? [cell[1], cell[0]] : [cell[0], cell[1]];

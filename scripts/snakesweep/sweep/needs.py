@@ -1,0 +1,50 @@
+"""What a run or build job asks Snakemake for. Each method is a directive's function."""
+
+from collections.abc import Callable
+from typing import Any
+
+from snakesweep.sweep.jobs import Task
+
+Wildcards = Any
+
+_TOP_PRIORITY = 10**7
+
+
+class Needs:
+    """`task` finds a job on this host; `resources` finds a cluster job's, else nothing."""
+
+    def __init__(
+        self,
+        task: Callable[[Wildcards], Task | None],
+        resources: Callable[[Wildcards], dict[str, Any]],
+        site_extra: str,
+    ) -> None:
+        self._task, self._resources, self._site_extra = task, resources, site_extra
+
+    def priority(self, wildcards: Wildcards) -> float:
+        """Table order, then the order of repetitions."""
+        task = self._task(wildcards)
+        return _TOP_PRIORITY - task.rank + 1 / task.ticket.get("rep", 1) / 2 if task else 0
+
+    def threads(self, wildcards: Wildcards) -> int:
+        task = self._task(wildcards)
+        return self.cpus_per_task(wildcards) or (task.width if task else 1)
+
+    def cpus_per_task(self, wildcards: Wildcards) -> int | None:
+        """Unlike `threads`, Snakemake does not cut this down to --cores."""
+        return self._resources(wildcards).get("threads")
+
+    def tasks(self, wildcards: Wildcards) -> int | None:
+        return self._resources(wildcards).get("tasks")
+
+    def mpi(self, wildcards: Wildcards) -> str | None:
+        return self._resources(wildcards).get("mpi")
+
+    def runtime(self, wildcards: Wildcards) -> int | None:
+        return self._resources(wildcards).get("runtime")
+
+    def slurm_extra(self, wildcards: Wildcards) -> str | None:
+        """A rule's value replaces the profile's default, so that is carried over."""
+        asked = self._resources(wildcards)
+        own = "--exclusive" if asked.get("exclusive") else ""
+        return f"{self._site_extra} {own}".strip() if asked else None

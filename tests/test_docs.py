@@ -1,0 +1,63 @@
+"""The manual against the product."""
+
+import re
+import subprocess
+
+import pytest
+
+from snakesweep.settings.validation import schema
+from support import BIN, CHECKOUT, Project
+
+PAGES = [CHECKOUT / "README.md", *CHECKOUT.glob("[dce]*/*.md")]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (CHECKOUT / page).read_text(), re.DOTALL)
+
+
+def test_the_readmes_commands_lead_to_a_report(tmp_path):
+    """`make demo` is run in a new clone by test_install."""
+    make, prepare, sweep = blocks("README.md", "sh")
+    subprocess.run(["sh", "-ec", make.replace("make ", "make -n ")], cwd=CHECKOUT, check=True)
+    (tmp_path / ".venv").symlink_to(BIN.parent)
+    (tmp_path / "saved.yaml").write_text(blocks("README.md", "yaml")[0])
+    script = f"{prepare}\ncp ../saved.yaml sweep.yaml\n{sweep}"
+    assert "buffer" in Project(tmp_path).call(["bash", "-ec", script])
+    mine = Project(tmp_path / "my-sweep")
+    assert list(mine.notes().values()) == ["ok"] * 6 and "Winner" in mine.text("report.html")
+
+
+def test_every_setting_is_documented():
+    documented = re.findall(r"^\| `(\w+)` \|", (CHECKOUT / "config/README.md").read_text(), re.M)
+    assert sorted(documented) == sorted(schema()["properties"])
+
+
+def test_the_documented_space_and_constraints_load(project):
+    text = "".join(blocks("config/README.md", "yaml")) + "command: x\nbudget: 1\n"
+    space = project.write("sweep.yaml", text).settings().space
+    assert len(space.on_grid().listing()) > 100
+
+
+def test_every_stored_field_is_documented(project):
+    project.table("score=1 a=1", "score=2 a=2").sweep()
+    names = ("round.json", "sensitivity.json", "runs/000_rep001/meta.json")
+    fields = {key for record in (*map(project.json, names), project.incumbent()) for key in record}
+    manual = (CHECKOUT / "docs/formats.md").read_text()
+    assert {field for field in fields if f"`{field}`" not in manual} == set()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(CHECKOUT)))
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!https)([^)#]*)#?([^)]*)\)", page.read_text()):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        if anchor:
+            titles = re.findall(r"^#+ (.*)", linked.read_text(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", t).lower().replace(" ", "-") for t in titles]
+
+
+def test_lint_finds_only_what_is_explained(project):
+    output = project.call([BIN / "snakemake", "-s", CHECKOUT / "Snakefile", "--lint"], status=1)
+    manual = (CHECKOUT / "docs/architecture.md").read_text()
+    found = set(re.findall(r"^    \* (\w+ \w+ \w+)", output, re.M))
+    assert found and all(f"| {finding}" in manual for finding in found), output

@@ -52,7 +52,7 @@ def test_a_terminal_gets_a_progress_bar_and_summary_follows_the_objective(projec
     shown = os.read(screen, 1 << 16).decode(errors="replace")
     assert "━" in shown and "left" in shown and "best 2 (000)" in shown
     assert json.loads(done.stdout)["best"]["id"] == "001"
-    assert "Best: id 001" in project.cli("summary", "sweeps/night")
+    assert "Best: id 001" in project.cli("summary", "night")
 
 
 def test_one_snapshot(project):
@@ -73,6 +73,7 @@ def test_one_snapshot(project):
         ("summary nowhere", "nowhere is no round"),
         ("gen-configs solver.py", "solver.py, line 1"),
         ("sweep", "name a table"),
+        ("sweep sweep.yaml", "write --configfile sweep.yaml"),
         ("sweep --configfile solver.py", "this is not YAML"),
         ("run --timeout soon -- true", "--timeout cannot be"),
     ],

@@ -16,8 +16,7 @@ def example(tmp_path):
         shutil.copytree(CHECKOUT / "examples", tmp_path / "examples", ignore=ignored)
         project = Project(tmp_path / "examples" / name)
         shutil.copy(CHECKOUT / "examples" / name / "sweep.yaml", project.path)
-        small = [word for setting in settings for word in ("--config", setting)]
-        project.cli("sweep", "--configfile", "sweep.yaml", "--cores", "2", *small)
+        project.cli("sweep", "--configfile", "sweep.yaml", "--cores", "2", "--config", *settings)
         best = project.incumbent()
         env = os.environ | {"OMP_NUM_THREADS": str(best["omp"])} | best["env"]
         again = subprocess.run(

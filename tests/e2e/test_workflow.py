@@ -209,7 +209,8 @@ def test_bad_input_and_no_winner_end_with_a_short_message(project):
     assert output.splitlines()[-1] == "error: unknown setting 'budgett'. Did you mean 'budget'?"
     assert not (project.path / "sweeps").exists()
     output = project.table("exit=3").snakemake(status=1)
-    assert output.splitlines()[-1].startswith("error: no config was correct")
+    assert "error: no config was correct" in output and "solver.py exit=3" in output
+    assert output.splitlines()[-1].endswith("retry=failed")
     assert project.incumbent() is None
 
 

@@ -124,6 +124,60 @@ def test_a_retry_of_every_good_run_copes_with_raced_rows(project):
     assert [project.launches().count(run) for run in ("000 3", "001 1")] == [2, 2]
 
 
+@pytest.mark.parametrize(
+    ("loser", "objective"), [("score=5", "max-score"), ("sleep=0.8 elapsed=2", "min-elapsed")]
+)
+def test_a_dropped_config_comes_back_when_the_best_fails_a_later_repetition(
+    project, loser, objective
+):
+    best = "score=9 elapsed=1 exit=0/0/0/1"
+    project.table(best, rep=3).sweep(race=True, objective=objective)
+    project.table(best, loser, rep=3).sweep()
+    assert project.notes()["001"] in ("raced", "capped")
+    assert project.table(best, {"args": loser, "rep": 2}, rep=4).sweep().failure is None
+    assert project.notes() == {"000": "failed", "001": "ok"} and project.incumbent()["id"] == "001"
+    launches = project.launches()
+    project.sweep()
+    assert project.launches() == launches
+
+
+def test_a_retried_config_is_not_raced_instead(project):
+    project.table("score=10", "score=5 exit=0/3/0", rep=3).sweep()
+    project.sweep(race=True, retry=["failed"])
+    assert project.notes()["001"] == "failed" and project.launches()[6:] == ["001 2"]
+
+
+def test_a_retry_that_is_cut_off_leaves_the_old_attempt_in_place(project):
+    project.table("sleep=1.2 exit=1", "exit=1").sweep(budget=3, timeout=30)
+    for _ in range(2):
+        project.sweep(retry=["failed"], elapse=6)
+        assert project.notes() == {"000": "failed", "001": "failed"}
+        assert project.json("runs/001_rep001/meta.json")["exit_code"] == 1
+
+
+@pytest.mark.parametrize(
+    "command", ["prog", "nice -n 1 prog", "sh -c 'sh ./bin/prog'", f"{sys.executable} -m solver"]
+)
+def test_a_program_is_watched_however_it_is_reached(project, command):
+    project.write("bin/prog", "#!/bin/sh\necho '#TUNE score=1' >&2\n", executable=True)
+    project.table("score=1").sweep(
+        command=command, env={"PATH": f"{project.path}/bin:/usr/bin:/bin"}
+    )
+    for name in ("bin/prog", "solver.py"):
+        project.write(name, (project.path / name).read_text() + "#")
+    project.sweep()
+    assert project.round_name == "round-002"
+
+
+def test_a_deleted_build_product_is_built_again(project):
+    project.table("score=1").sweep(
+        build="cp solver.py built.py", command=[sys.executable, "built.py"]
+    )
+    (project.path / "built.py").unlink()
+    project.table("score=1", rep=2).sweep()
+    assert (project.round_name, project.notes()) == ("round-001", {"000": "ok"})
+
+
 def test_a_file_that_the_build_writes_does_not_open_another_round(project):
     project.write("stamp", "old").table("score=1")
     for _ in range(2):
@@ -225,6 +279,30 @@ def test_an_incumbent_of_another_program_stays_with_a_warning(project, capsys):
     project.write("solver.py", (project.path / "solver.py").read_text() + "#").sweep()
     assert "another program or input (./solver.py differs)" in capsys.readouterr().err
     assert project.incumbent()["source_sweep"] == "round-001"
+
+
+def test_a_new_check_that_fails_the_incumbent_bars_its_round(project, capsys):
+    project.table("score=9", "score=8", "score=2").sweep()
+    project.sweep(check="grep -q score=2 {run_dir}/stderr.txt")
+    assert "is incorrect in this round" in capsys.readouterr().err
+    for _ in range(2):
+        assert [project.incumbent()[key] for key in ("source_sweep", "id")] == ["round-002", "002"]
+        (project.path / "state" / "incumbent.json").write_text("")
+        project.sweep()
+
+
+def test_a_changed_data_file_is_pointed_out_and_an_output_is_not(project, capsys):
+    project.write("data", "1").write("launches.log", "").table("score=1")
+    project.sweep(command=[*SOLVER, "data", "launches.log"])
+    project.write("data", "22").write("launches.log", "other").sweep()
+    warnings = [line for line in capsys.readouterr().err.splitlines() if "has changed" in line]
+    assert len(warnings) == 1 and "data has" in warnings[0] and project.round_name == "round-001"
+
+
+def test_a_winner_outside_the_present_settings_is_pointed_out(project, capsys):
+    project.sweep(space={"score": [1, 9]}, args="score={score}")
+    project.sweep(constraints=["score < 5"])
+    assert capsys.readouterr().out.count("no longer ask for this config") == 1
 
 
 def test_a_round_records_where_and_how_it_ran(project):

@@ -184,13 +184,14 @@ def test_tune_lines(run, project, printed, expected):
         ("best 1\nbest 2.5\nPASS", ("ok", 2.5)),
         ("best 1.5D+03\nPASS", ("ok", 1500)),
         ("best 3\n", ("incorrect", 3)),
+        ("best 3\nPASS=0", ("incorrect", 3)),
         ("PASS", ("no-measurement", None)),
         ("x" * 262_140 + "\nbest 123456\nPASS\n" + "y best 9\n" * 99_999, ("ok", 123456)),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_patterns(run, project, printed, expected):
-    patterns = {"score": r"^best ([\d.]+)", "correct": "PASS"}
+    patterns = {"score": r"^best ([\d.]+)", "correct": r"PASS=?(\d)?"}
     measure = {"kind": "regex", "stream": "stdout", "patterns": patterns}
     project.write("printed", printed)
     assert verdict(run("cat printed", measure=measure)) == expected

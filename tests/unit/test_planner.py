@@ -1,6 +1,7 @@
 """The planner on a simulated clock."""
 
 import random
+import sys
 
 import numpy as np
 import pytest
@@ -143,6 +144,28 @@ def test_one_very_slow_first_config_does_not_take_the_whole_search():
         [], lambda c: (500 if c.params["a"] == "1" else 1, 0), search=search, **policy
     )[0]
     assert standings.rows["0"].notes == "capped" and standings.best.elapsed == 1
+
+
+@pytest.mark.parametrize("room", [1, 2])
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("times", [["3.2", "3.6"], ["0.01", "0.8", "0.9"]])
+def test_a_config_capped_too_soon_is_measured_again(times, seed, room):
+    launches = iter([(0.01, 0), None])  # the quick one fails its second repetition
+
+    def measure(config):
+        return next(launches) if config.params["t"] == "0.01" else (float(config.params["t"]), 0)
+
+    search = search_of(Space(from_mapping({"t": times})), 9, seed=seed)
+    policy = {"race": True, "fill": True, "elapse": 30, "margin": 0}
+    standings = simulate([], measure, room=room, search=search, **policy)[0]
+    assert standings.best.elapsed == float(times[-2])
+
+
+def test_the_largest_float_is_a_score_like_any_other():
+    scores = {"a": sys.float_info.max, "b": 1.0, "c": 2.0, "d": sys.float_info.max}
+    configs = [Config(name, rep=3) for name in scores]
+    standings = simulate(configs, lambda c: (1, scores[c.id]), "min-score", race=True)[0]
+    assert standings.best.id == "b"
 
 
 def test_replay_on_a_table_with_text_values_gaps_and_failures(tmp_path, capsys):

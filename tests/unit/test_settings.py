@@ -82,6 +82,7 @@ def test_typed_text_is_found_for_a_module_and_on_the_command_line(tmp_path):
         (SPACE + "check: echo it's", "unclosed quote"),
         (SPACE + "check: '{build_dir}/x'", "'build' is missing"),
         (SPACE + "build: cc -DB={block} -o prog", "write to one place"),
+        ("budget: 1\nspace: {n: [1]}\nbuild: sh mk {n}\ncommand: ./prog --n {n}", "one place"),
         ("budget: 1\nspace: {a: [1]}", "no program is named"),
     ],
 )
@@ -93,6 +94,11 @@ def test_a_mistake_is_named_with_its_remedy(project, text, message):
 def test_adaptive_changes_two_defaults(project):
     plain, adaptive = load(project, SPACE), load(project, SPACE + "search: adaptive")
     assert [(s.cutoff, s.race) for s in (plain, adaptive)] == [("strict", False), ("fill", True)]
+
+
+@pytest.mark.parametrize("values", ["1-9", "1, 5, 9", "[1 5 9]", "1..9", "fast, slow"])
+def test_several_values_typed_as_one_are_pointed_out(project, values):
+    assert "has the one value" in load(project, BASE + f"space:\n  level: {values}").warnings[0]
 
 
 def test_a_parameter_that_no_run_sees_is_pointed_out(project):

@@ -72,6 +72,8 @@ def test_each_form_reads_as_the_clean_file(tmp_path, form):
         (joined(CELLS).encode("utf-16-le"), "not UTF-8"),
         (HEADER.encode() + b"0\tt\tb\t1\t1\t1\tcaf\xe9\n", "not UTF-8"),
         ("id\treps\targs\n0\t3\tx\n", "'reps'. Did you mean 'rep'"),
+        ("id\trep\tflags\na\t1\t-1\nb\t1\t-9\n", "no column 'args'.*'flags'"),
+        ("id\tlevel\na\t1\nb\t9\n", "no column 'args'.*'level'"),
         ("bin\targs\nb\tx\n", "no column 'id'"),
         ("id\targs\targs\n0\tx\ty\n", "twice"),
         (HEADER + "0\tt\tb\t1\t1\t1000000000\tx\n", "line 2.*limit is 10,000"),

@@ -35,6 +35,7 @@ def summarise(data: RoundData, top: int = 10) -> Json:
         and {**winner, "value": values[winner["id"]], "command_line": command_line(winner)},
         "gain": _gain(data, values, correct[0]) if correct else None,
         "within_noise": _within_noise(data, values, correct) if correct else None,
+        "caveats": _caveats(data, values, correct[0]) if correct else [],
         "top": [
             {
                 "id": row.id,
@@ -48,6 +49,24 @@ def summarise(data: RoundData, top: int = 10) -> Json:
     }
 
 
+def _caveats(data: RoundData, values: dict[str, float], best: Row) -> list[str]:
+    caveats = []
+    if best.id in data.info.get("retired", ()):
+        caveats.append(
+            "The settings no longer ask for this config; it was measured earlier in the round. "
+            "To leave it out, sweep with round=new."
+        )
+    if better := sum(data.objective.beats(value, values[best.id]) for value in values.values()):
+        caveats.append(
+            f"{better} raced config(s) did better but lack repetitions. "
+            "Sweep with this objective to finish them."
+        )
+    baseline = data.rows.get(data.info.get("baseline") or "")
+    if baseline and baseline.id not in values:
+        caveats.append(f"The baseline, id {baseline.id}, gave no result: {baseline.notes}.")
+    return caveats
+
+
 def _gain(data: RoundData, values: dict[str, float], best: Row) -> dict[str, Any] | None:
     baseline = data.info.get("baseline")
     if baseline in values:
@@ -57,7 +76,7 @@ def _gain(data: RoundData, values: dict[str, float], best: Row) -> dict[str, Any
     else:
         return None
     won = data.objective.sign * (values[best.id] - reference)
-    percent = 100 * won / abs(reference) if reference else None
+    percent = 100 * won / reference if min(reference, values[best.id]) > 0 else None
     return {
         "over": over,
         "id": baseline if over == "baseline" else None,

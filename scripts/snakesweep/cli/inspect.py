@@ -122,7 +122,7 @@ def report(round_path: Path, objective: str | None, out: Path | None) -> None:
     from snakesweep.report.page import render
 
     analysis = Analysis(_load(round_path, objective))
-    out = out or round_path / "report.html"
+    out = out or analysis.data.round.path / "report.html"
     try:
         write_atomic(out, render(analysis, out.parent))
     except OSError as error:
@@ -155,6 +155,8 @@ def show_run(folder: Path, as_json: bool) -> None:
 def _load(path: Path, objective: str | None) -> "RoundData":
     from snakesweep.ledger.stored import load_round
 
+    if not path.exists() and ("sweeps" / path).is_dir():  # a round's bare name
+        path = "sweeps" / path
     data = load_round(path, OBJECTIVES[objective] if objective else None)
     for warning in data.warnings:
         _warn(warning)

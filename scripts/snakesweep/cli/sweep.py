@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -19,7 +20,11 @@ class _WithProgram(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         cut = args.index("--") if "--" in args else len(args)
         ctx.meta["program"] = args[cut + 1 :]
-        return super().parse_args(ctx, args[:cut])
+        own: list[str] = []
+        for word in args[:cut]:  # as in Snakemake, one --config takes several pairs
+            follows_pair = own[-2:-1] == ["--config"] and re.match(r"[\w-]+=", word)
+            own += ["--config", word] if follows_pair else [word]
+        return super().parse_args(ctx, own)
 
     def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
         return [*super().collect_usage_pieces(ctx), "[-- CMD...]"]
@@ -65,6 +70,10 @@ def sweep(
     """
     options.assignments("--config", config)
     settings: dict[str, object] = {key: text for key, text in flags.items() if text is not None}
+    if (flags["configs"] or "").endswith((".yaml", ".yml")):
+        raise SweepError(
+            f"CONFIGS is a table. For settings, write --configfile {flags['configs']}."
+        )
     if ctx.meta["program"]:
         settings["command"] = ctx.meta["program"]
     if not configfile and "configs" not in settings and Path("config/config.yaml").is_file():

@@ -14,6 +14,7 @@ from snakesweep.records.numbers import parse_number
 _TUNE_LINE = rf"#TUNE(?<![^\n]#TUNE)(?!\w)(.{{0,{limits.MATCH_LENGTH - 8}}})"
 _PAIR = re.compile(r"(?<!\S)([^\s=]+)\s*=[ \t]*(?![^\s=]+=)(\S*)")
 _EXPONENT = re.compile(r"[eEdD][+-]?\d+")
+_FALSE = ("0", "false", "no", "fail", "failed")
 _TRUE = ("true", "yes", "ok", "t", "y", "pass", "passed")
 
 Report = dict[str, Any]
@@ -128,7 +129,10 @@ class _Patterns(Reading):
         if not report and set(found) != {"correct"}:
             return None
         if "correct" in found:
-            report["correct"] = found["correct"] is not None
+            # `valid=(\d)` matches a wrong answer too, but its group gives it away.
+            report["correct"] = (
+                found["correct"] is not None and found["correct"].lower() not in _FALSE
+            )
         if "elapsed" in found:  # wall time is no stand-in for a time that was asked for
             report.setdefault("elapsed", "(no match)")
         return report

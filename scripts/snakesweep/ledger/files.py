@@ -44,10 +44,15 @@ def append(path: Path, text: str) -> None:
 
 
 def ends_torn(path: Path) -> bool:
-    with contextlib.suppress(OSError), path.open("rb") as file:  # missing or empty is not torn
-        file.seek(-1, os.SEEK_END)
-        return file.read() != b"\n"
-    return False
+    return tail(path, 1) not in ("", "\n")
+
+
+def tail(path: Path, size: int = 8192) -> str:
+    """The end of a log, or nothing if there is none."""
+    with contextlib.suppress(OSError), path.open("rb") as log:
+        log.seek(max(path.stat().st_size - size, 0))
+        return log.read().decode(errors="replace")
+    return ""
 
 
 def to_json(content: Any) -> str:

@@ -1,6 +1,7 @@
 """The content of the files that a measurement depends on."""
 
 import hashlib
+import itertools
 import os
 import re
 import shutil
@@ -14,7 +15,9 @@ _INTERPRETER = re.compile(
     r"[\d.]*"
 )
 _SCRIPTS = (".py", ".sh", ".pl", ".rb", ".js", ".lua", ".jl", ".r", ".jar", ".awk")
-_OUTPUT_OPTIONS = ("-o", "--out", "--output")
+_OUTPUT_OPTIONS = ("-o", "--out", "--output", ">", ">>")
+_WRAPPERS = ("env", "nice", "time", "timeout", "taskset", "numactl", "stdbuf", "srun", "mpirun")
+_SHELL_WORD = re.compile(r"""[^\s;&|()<>"']+|>>?""")
 
 
 class Fingerprints:
@@ -41,25 +44,38 @@ class Fingerprints:
             self._known[label] = {"sha256": _digest(members), "stamp": stamp}
         return self._known[label]
 
-    def programs(self, argv: Sequence[str], cwd: Path, *, sources: bool = False) -> Iterator[str]:
+    def programs(
+        self, argv: Sequence[str], cwd: Path, search: str | None = None, *, sources: bool = False
+    ) -> Iterator[str]:
         """Labels of the programs and scripts in a command; with `sources`, of all its files.
 
-        Other files that a command names are left alone, as it may well write them.
+        Other files that a command names are left alone, as it may well write them. `search` is
+        the command's PATH, if the settings give it one.
         """
-        wants_script = False
-        for index, word in enumerate(argv):
-            if word.startswith("-") or (index and argv[index - 1] in _OUTPUT_OPTIONS):
-                continue
+        wants_program, wants_script = True, False
+        for before, word in zip(["", *argv], argv, strict=False):
             path = os.path.join(cwd, word)
-            if index == 0:
-                yield self.label(Path(path)) if os.sep in word else word
-            elif os.path.isfile(path):
-                is_code = word.lower().endswith(_SCRIPTS) or os.access(path, os.X_OK)
+            if word.startswith("-") or before in _OUTPUT_OPTIONS:
+                continue
+            if wants_script and before in ("-c", "-e", "-m"):
+                wants_script = False
+                inner = [word.replace(".", os.sep) + end for end in (".py", "/__main__.py")]
+                inner = inner if before == "-m" else _SHELL_WORD.findall(word)
+                yield from itertools.islice(self.programs(["true", *inner], cwd), 1, None)
+            elif (
+                wants_program
+                and os.sep not in word
+                and (not before or shutil.which(word, path=search))
+            ):
+                found = search and shutil.which(word, path=search)
+                yield self.label(cwd / found) if found else word
+                wants_program = word in _WRAPPERS
+            elif not before or os.path.isfile(path):
+                is_code = not before or word.lower().endswith(_SCRIPTS) or os.access(path, os.X_OK)
                 if sources or wants_script or is_code:
                     yield self.label(Path(path))
-                wants_script = False
-            if _INTERPRETER.fullmatch(os.path.basename(word)):
-                wants_script = not {"-c", "-e", "-m"} & set(argv[index + 1 : index + 3])
+                wants_program, wants_script = os.path.basename(word) in _WRAPPERS, False
+            wants_script = wants_script or bool(_INTERPRETER.fullmatch(os.path.basename(word)))
 
 
 def _members(path: Path) -> list[Path]:

@@ -1,4 +1,4 @@
-"""state/incumbent.json and state/history.jsonl."""
+"""state/incumbent.json, state/history.jsonl and state/refuted.jsonl."""
 
 import contextlib
 import os
@@ -27,6 +27,7 @@ class Incumbent:
     ) -> None:
         self.path = state if state.suffix == ".json" else state / "incumbent.json"
         self._history = self.path.with_name("history.jsonl")
+        self._refuted = self.path.with_name("refuted.jsonl")
         self._objective, self._round, self._uid, self._warn = objective, round_, uid, warn
 
     def read(self) -> files.Json | None:
@@ -34,7 +35,12 @@ class Incumbent:
         return None if value_of(record) is None else record
 
     def is_from_here(self, record: files.Json) -> bool:
-        return (record["source_sweep"], record.get("source_uid")) == (self._round.name, self._uid)
+        return _source(record) == (self._round.name, self._uid)
+
+    def refute(self, record: files.Json) -> None:
+        """Bar the record's whole round: whatever let one wrong answer pass may have let others."""
+        facts = {key: record.get(key) for key in ("source_sweep", "source_uid", "id")}
+        files.append(self._refuted, files.json_lines([{**facts, "refuted_by": self._round.name}]))
 
     def update(self, best: files.Json | None, rows: Mapping[str, Row] | None) -> bool:
         """Offer this round's best. Returns whether the incumbent changed.
@@ -47,7 +53,7 @@ class Incumbent:
             best = {**best, "source_dir": self._relative(self._round)}
         with files.locked(self.path.with_name(".lock")):
             current = self._read_or_set_aside()
-            if current and current["objective"] == self._objective.name:
+            if current and current["objective"] == self._objective.name and self._sound([current]):
                 if rows is None or not self.is_from_here(current) or self._backs(rows, current):
                     winner = self._first_best([current, best])
                 else:
@@ -59,7 +65,7 @@ class Incumbent:
             if winner is current:
                 return False
             if winner is None:
-                self.path.unlink()
+                self.path.unlink(missing_ok=True)
                 return True
             winner = {**winner, "updated_at": files.timestamp()}
             files.write_atomic(self.path, files.to_json(winner), durable=True)
@@ -111,13 +117,21 @@ class Incumbent:
         latest: dict[tuple[str, str | None], files.Json | None] = {}
         for record in reversed(past):
             if record["objective"] == self._objective.name:
-                latest.setdefault((record["source_sweep"], record.get("source_uid")), record)
+                latest.setdefault(_source(record), record)
         return self._first_best(list((latest | winners).values()))
 
     def _first_best(self, records: list[files.Json | None]) -> files.Json | None:
         sign = self._objective.sign
-        present = [record for record in records if record]
-        return max(present, key=lambda record: sign * (value_of(record) or 0), default=None)
+        sound = self._sound(records)
+        return max(sound, key=lambda record: sign * (value_of(record) or 0), default=None)
+
+    def _sound(self, records: list[files.Json | None]) -> list[files.Json]:
+        barred = set(map(_source, files.read_json_lines(self._refuted)))
+        return [record for record in records if record and _source(record) not in barred]
 
     def _relative(self, round_: Round) -> str:
         return os.path.relpath(round_.path.resolve(), self.path.parent.resolve())
+
+
+def _source(record: files.Json) -> tuple[str, str | None]:
+    return record.get("source_sweep", ""), record.get("source_uid")

@@ -34,9 +34,10 @@ class Snapshots:
             return None
 
     def indexed(self) -> dict[str, Run]:
-        runs = {}
+        runs: dict[str, Run] = {}
         for record in files.read_json_lines(self._index):
             record.pop("schema_version", None)
+            runs.pop(record.get("set_aside", ""), None)
             with contextlib.suppress(TypeError, KeyError):
                 runs[record["name"]] = Run(**record)
         return runs
@@ -67,6 +68,8 @@ class Snapshots:
     def set_aside(self, folder: Path) -> None:
         """Keep an old attempt (a snapshot or a build) under attempts/."""
         self._attempts.mkdir(exist_ok=True)
+        if folder.parent == self.path:  # first, so that the index never outlives its snapshot
+            files.append(self._index, files.json_lines([{"set_aside": folder.name}]))
         folder.rename(files.unused_name(self._attempts / folder.name))
 
     def discard_unfinished(self, name: str) -> None:

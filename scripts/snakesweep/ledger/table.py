@@ -26,6 +26,7 @@ class Table(NamedTuple):
     complaints: list[str]
     #: The known columns that it has.
     columns: tuple[str, ...]
+    ignored: list[str]
 
 
 class _Layout(NamedTuple):
@@ -50,7 +51,8 @@ def read_table(path: Path, blank: Config | None = None) -> Table:
     for number, line in enumerate(lines[layout.start :], start=layout.start + 1):
         if line.strip() and not line.lstrip().startswith("#"):
             reader.read(line, number)
-    return Table(list(reader.configs.values()), reader.complaints, tuple(reader.place))
+    ignored = [name for name in layout.names if name and name not in COLUMNS]
+    return Table(list(reader.configs.values()), reader.complaints, tuple(reader.place), ignored)
 
 
 def read_users_table(path: Path, blank: Config) -> Table:
@@ -58,6 +60,11 @@ def read_users_table(path: Path, blank: Config) -> Table:
     if not table.configs:
         cause = f" ({table.complaints[0]})" if table.complaints else ""
         raise SweepError(f"the table {path} has no usable row{cause}. {_FORM}")
+    if table.ignored and "args" not in table.columns:
+        fault = f"has no column 'args', and its column '{table.ignored[0]}' reaches no program"
+        if len({(c.bin, c.ranks, c.omp) for c in table.configs}) == 1 < len(table.configs):
+            raise SweepError(f"the table {path} {fault}. Put each row's arguments under 'args'.")
+        table.complaints.append(f"{path.name} {fault}")
     return table
 
 
@@ -87,7 +94,8 @@ def _layout(lines: list[str], path: Path) -> _Layout:
         known = set(names) & set(COLUMNS)
         # A comment or a title that merely mentions columns is no header.
         loose = separator == _SPACES or (index, line) in comments
-        if len(known) >= (len(names) if loose else 2) > 1 and not any(map(str.isdecimal, names)):
+        needed = len(names) if loose else 1 if names[0] == "id" else 2
+        if len(names) > 1 and len(known) >= needed and not any(map(str.isdecimal, names)):
             _check_header(names, f"{path}, line {index + 1}")
             if separator == _SPACES and any("\t" in row for _, row in first):
                 separator = "\t"

@@ -9,7 +9,8 @@ from typing import NamedTuple, Protocol
 from snakesweep.planning import racing
 from snakesweep.planning.standings import Standings
 from snakesweep.records.config import Config
-from snakesweep.records.row import Row
+from snakesweep.records.numbers import mean
+from snakesweep.records.row import Row, best_row
 
 #: A step holds at most this many repetitions, so that a cutoff leaves few jobs to drain.
 _STEP_REPS = 16
@@ -69,11 +70,14 @@ class Planner:
         self.cutoff: Cutoff | None = None
         self._search, self._width, self._ready = search, width, ready
         self._queue: deque[Config] = deque()
-        self._raced: dict[str, Config] = {}
+        #: Raced or capped. They come back if the best that they lost to does not hold.
+        self._dropped: dict[str, Config] = {}
+        self._reopened: set[str] = set()
+        self._bar = standings.best
         for config in configs:
             row = standings.rows.get(config.id)
-            if row and row.notes == "raced" and config.id in standings.runs:
-                self._raced[config.id] = config
+            if row and row.notes in ("raced", "capped") and config.id in standings.runs:
+                self._dropped[config.id] = config
             elif config.id not in standings.runs or standings.missing(config):
                 self._queue.append(config)
         self._ranks = itertools.count()
@@ -89,8 +93,9 @@ class Planner:
     @property
     def finished(self) -> bool:
         """Nothing is in flight, and nothing more will be admitted."""
-        more = self._queue or (self._search and not self._search.exhausted)
-        return not self._active and not self._flying and (self.cutoff is not None or not more)
+        if self._active or self._flying:
+            return False
+        return self.cutoff is not None or not (self._has_fresh_configs() or self._due_again())
 
     def upcoming(self, count: int | None = None) -> list[Config]:
         return [] if self.cutoff else list(itertools.islice(self._queue, count))
@@ -105,7 +110,7 @@ class Planner:
         wave = Wave()
         for config, _ in list(self._active.values()):
             room -= self._continue(config, spent, room, wave)
-        if not self._active and not self._queue:
+        if self._bar_has_fallen() or not (self._active or self._has_fresh_configs()):
             self._reopen()
         while room > 0 and not self.cutoff and self._refill(spent, room, wave):
             config = self._queue[0]
@@ -161,14 +166,17 @@ class Planner:
         if not self.standings.missing(config):
             self._active.pop(config.id, None)
             self._untested.pop(config.id, None)
+            if racing.capped_run(self.standings, config.id):
+                self._dropped[config.id] = config
             return self.standings.fold(config.id)
         # An earlier row must not stay correct once a further repetition has failed.
         row = self.standings.fold(config.id)
         return row if config.id in self.standings.rows and not row.correct else None
 
     def cap(self, config: Config) -> float | None:
-        measured = config.id in self.standings.runs
-        return None if measured or config.id in self.policy.exempt else self._cap()
+        if config.id in self.standings.runs or config.id in self.policy.exempt:
+            return None
+        return racing.cap(self.standings) if config.id in self._reopened else self._cap()
 
     def estimate(self, config: Config) -> float:
         return self._run_estimate() * len(self.standings.missing(config))
@@ -235,7 +243,7 @@ class Planner:
     def _mean(self, config_id: str) -> tuple[float, ...]:
         """Larger is better; empty if nothing is known."""
         values = self.standings.values(config_id)
-        return (self.policy.objective.sign * sum(values) / len(values),) if values else ()
+        return (self.policy.objective.sign * mean(values),) if values else ()
 
     def _is_beaten(self, config: Config) -> bool:
         return (
@@ -247,10 +255,25 @@ class Planner:
     def _drop(self, config: Config, wave: Wave) -> None:
         self._active.pop(config.id, None)
         self._untested.pop(config.id, None)
-        self._raced[config.id] = config
+        self._dropped[config.id] = config
         wave.dropped.append(self.standings.fold(config.id).raced())
 
+    def _has_fresh_configs(self) -> bool:
+        return bool(self._queue or (self._search and not self._search.exhausted))
+
+    def _bar_has_fallen(self) -> bool:
+        """Whether the best is the first, or no better than the one that it replaced."""
+        before, self._bar = self._bar, self.standings.best
+        if self._bar is None or self._bar is before:
+            return False
+        return before is None or best_row([before, self._bar], self.policy.objective) is before
+
+    def _due_again(self) -> list[str]:
+        return [name for name in self._dropped if racing.was_dropped_too_soon(self.standings, name)]
+
     def _reopen(self) -> None:
-        """The best that a config lost to may since have failed a further repetition."""
-        for config_id in [name for name in self._raced if racing.leads(self.standings, name)]:
-            self._queue.append(self._raced.pop(config_id))
+        for config_id in reversed(self._due_again()):
+            if run := racing.capped_run(self.standings, config_id):
+                self.standings.forget(run)
+            self._reopened.add(config_id)
+            self._queue.appendleft(self._dropped.pop(config_id))

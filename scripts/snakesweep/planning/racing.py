@@ -1,8 +1,8 @@
 """Spending repetitions, and time within one, only on configs that could still win."""
 
-from statistics import fmean
-
 from snakesweep.planning.standings import Standings
+from snakesweep.records.numbers import mean
+from snakesweep.records.run import Run
 
 #: How sure we must be that a config is worse before it is dropped.
 CONFIDENCE = 0.995
@@ -21,7 +21,7 @@ def could_win(standings: Standings, config_id: str) -> bool:
     own, leader = standings.values(config_id), standings.values(best.id)
     if not own or not leader:
         return True
-    behind = standings.policy.objective.sign * (fmean(leader) - fmean(own))
+    behind = standings.policy.objective.sign * (mean(leader) - mean(own))
     return behind < noise.allowance(len(own), len(leader), CONFIDENCE)
 
 
@@ -32,6 +32,20 @@ def leads(standings: Standings, config_id: str) -> bool:
     if own is None:
         return False
     return best is None or objective.beats(own, best.value(objective) or 0.0)
+
+
+def capped_run(standings: Standings, config_id: str) -> Run | None:
+    runs = standings.runs.get(config_id, {}).values()
+    return next((run for run in runs if run.outcome == "capped"), None)
+
+
+def was_dropped_too_soon(standings: Standings, config_id: str) -> bool:
+    """Whether a raced or capped config would not lose to the best as it stands now."""
+    run, best = capped_run(standings, config_id), standings.best
+    if run is None:
+        return leads(standings, config_id)
+    walls = (other.wall for other in standings.runs.get(best.id, {}).values()) if best else ()
+    return best is None or run.wall < max(walls, default=0)
 
 
 def cap(standings: Standings, *, early: bool = False) -> float | None:

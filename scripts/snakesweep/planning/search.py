@@ -2,13 +2,13 @@
 
 import itertools
 from collections.abc import Callable, Iterable
-from statistics import fmean
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from snakesweep.planning.standings import Standings
 from snakesweep.records.config import Config, Params
+from snakesweep.records.numbers import mean
 from snakesweep.space.parameter import Floats
 from snakesweep.space.sampling import key, random_points
 from snakesweep.space.space import Space
@@ -140,7 +140,7 @@ def _outcome(standings: Standings, config_id: str) -> tuple[float, bool]:
     runs = standings.runs[config_id].values()
     values = [run.value(objective) if run.correct else None for run in runs]
     if None not in values:
-        return -objective.sign * fmean(value or 0.0 for value in values), False
+        return -objective.sign * mean([value or 0.0 for value in values]), False
     capped = [run.wall for run in runs if run.outcome == "capped"]
     if capped:
         return capped[0], True

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from statistics import NormalDist
 from typing import NamedTuple
 
+from snakesweep.records.numbers import mean
 from snakesweep.records.objective import Objective
 
 #: Noise often grows with the value, so its absolute size is taken from this many leaders.
@@ -51,8 +52,8 @@ class _Group(NamedTuple):
 
     @classmethod
     def of(cls, values: Sequence[float]) -> "_Group":
-        mean = sum(value / len(values) for value in values)
-        return cls(mean, math.hypot(*(value - mean for value in values)), len(values) - 1)
+        middle = mean(values)
+        return cls(middle, math.hypot(*(value - middle for value in values)), len(values) - 1)
 
 
 def _student(confidence: float, freedom: int) -> float:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 
 _PRINTED = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eEdD][+-]?\d+)?", re.ASCII)
 _CANONICAL = re.compile(r"-?(0|[1-9]\d{0,17})(\.\d+)?([eE][+-]?\d+)?", re.ASCII)
@@ -24,6 +25,11 @@ def typed(text: str) -> int | float | str:
     if not match[2] and not match[3]:
         return int(text)
     return float(text) if math.isfinite(float(text)) else text
+
+
+def mean(values: Sequence[float]) -> float:
+    """Unlike `statistics.fmean`, this cannot overflow: programs do report DBL_MAX."""
+    return min(max(sum(value / len(values) for value in values), min(values)), max(values))
 
 
 def decimal(value: float) -> str:

@@ -54,10 +54,9 @@ def gain(summary: Json, objective: Objective) -> str | None:
         size = "the same as"
     elif not objective.uses_score and 0 < 1.5 * best < reference:
         size = f"{reference / best:.3g} times as fast as"
-    elif found["percent"] is None:
-        size = "better than"
     else:
-        size = f"{brief(found['percent'], 3)}% better than"
+        amount = "" if found["percent"] is None else f"{brief(abs(found['percent']), 3)}% "
+        size = f"{amount}{'better' if objective.beats(best, reference) else 'worse'} than"
     return f"{size} {other} ({figure(objective, reference)})"
 
 
@@ -84,4 +83,9 @@ def winner_lines(summary: Json, objective: Objective) -> list[str]:
         return []
     headline = f"Best: id {best['id']}, {figure(objective, best['value'])}"
     lines = [", ".join(filter(None, [headline, gain(summary, objective)]))]
-    return [*lines, f"  {best['command_line']}", *filter(None, [noise(summary)])]
+    return [
+        *lines,
+        f"  {best['command_line']}",
+        *filter(None, [noise(summary)]),
+        *summary["caveats"],
+    ]

@@ -4,9 +4,13 @@ import re
 from collections.abc import Collection
 
 from snakesweep.errors import SweepError, nearest
+from snakesweep.records.config import as_text
 from snakesweep.records.objective import Objective
 from snakesweep.settings.recipe import Recipe
 from snakesweep.settings.template import BUILT_IN, placeholders
+from snakesweep.space.space import Space
+
+_SEVERAL = re.compile(r"[\d.]+(\s*([-,:;\s]|\.\.|to)\s*[\d.]+)+|.*, .*")
 
 
 def check_recipe(recipe: Recipe, objective: Objective) -> None:
@@ -48,7 +52,7 @@ def check_templates(recipe: Recipe, parameters: Collection[str]) -> list[str]:
                     f"Did you mean {{{meant}}}?"
                 )
     varying = placeholders(recipe.build) & known
-    program = placeholders(recipe.bin_template or recipe.command or ["{bin}"])
+    program = placeholders(_built_words(recipe))
     if "build_dir" not in varying and "id" not in varying & program and varying - program:
         raise SweepError(
             f"the setting 'build' depends on {{{min(varying - program)}}}, but all builds would "
@@ -57,3 +61,21 @@ def check_templates(recipe: Recipe, parameters: Collection[str]) -> list[str]:
     if recipe.args is None:
         return []
     return [f"no template uses the parameter '{name}', so no run sees it" for name in unused]
+
+
+def check_values(space: Space) -> list[str]:
+    """Warnings for a range or a list that YAML took for a single value."""
+    return [
+        f"the parameter '{parameter.name}' has the one value '{parameter.values[0]}'. "
+        "For several, write [1, 5, 9] or {int: [1, 9]}"
+        for parameter in space.parameters
+        if len(parameter.values) == 1 and _SEVERAL.fullmatch(as_text(parameter.values[0]))
+    ]
+
+
+def _built_words(recipe: Recipe) -> list[str]:
+    """The words of the command that may name what the build writes."""
+    first, *rest = recipe.bin_template or recipe.command or ["{bin}"]
+    names = (word for word in rest if not re.fullmatch(r"-.*|\{[^{}]*\}", word))
+    build = " ".join(recipe.build)
+    return [first, *(word for word in names if "/" in word or word in build)]

@@ -9,7 +9,7 @@ from snakesweep import limits
 from snakesweep.errors import SweepError
 from snakesweep.records.config import Config, Params
 from snakesweep.records.objective import OBJECTIVES
-from snakesweep.settings.checks import check_recipe, check_templates
+from snakesweep.settings.checks import check_recipe, check_templates, check_values
 from snakesweep.settings.measure import parse_measure
 from snakesweep.settings.model import Settings
 from snakesweep.settings.recipe import Recipe, default_args
@@ -44,7 +44,7 @@ def load_settings(config: Mapping[str, Any], workdir: Path) -> Settings:
     check_recipe(recipe, objective)
     if space:
         _check_search(search, given, space)
-        warnings = check_templates(recipe, space.names)
+        warnings = check_templates(recipe, space.names) + check_values(space)
     else:
         ignored = [key for key in _ONLY_FOR_SPACES if key in given]
         warnings = [f"the setting '{key}' has no effect on a table of configs" for key in ignored]

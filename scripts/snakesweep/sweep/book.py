@@ -1,5 +1,6 @@
 """The one writer of a live round's files. Not thread-safe: the session's lock guards it."""
 
+import os
 from collections.abc import Iterable, Sequence
 
 from snakesweep.ledger.candidate import candidate
@@ -10,6 +11,7 @@ from snakesweep.records.config import Config
 from snakesweep.records.row import Row
 from snakesweep.records.run import Run
 from snakesweep.report.console import Console
+from snakesweep.sweep import doubts
 from snakesweep.sweep.opening import describe_round, tidy_round
 from snakesweep.sweep.survey import Survey
 
@@ -18,20 +20,24 @@ class Book:
     def __init__(self, survey: Survey, elapse: float | None, console: Console) -> None:
         self.round, self.configs = survey.round, survey.configs
         self.info = describe_round(survey)
-        self.standings, redo = survey.standings(elapse)
+        self.standings = survey.standings(elapse)
         self._prints, self._console = survey.prints, console
         self._objective = survey.settings.objective
         self._warned: set[str] = set()
-        #: Snapshots that give way to a new attempt once their run is admitted.
-        self._redo = {(run.id, run.rep): run.name for run in redo}
+        self._changed_files: set[str] = set()
 
         if not survey.info:  # first, as it is what marks the round as ours
             self.set_status("running")
         tidy_round(survey, console)
+        self._settings, self._measured = survey.settings, False
+        self._named = doubts.named_files(survey.settings)
+        tracked = {os.path.basename(label) for label in self.info["files"]}
+        loose = {w: s for w, s in self._named.items() if os.path.basename(w) not in tracked}
+        for warning in doubts.changed_data(self.info["read_files"], loose):
+            console.warn(warning)
         new_configs = self.round.save_configs(list(self.configs.values()))
-        if redo or not survey.scan.index_is_current:
-            kept = (run for run in survey.scan.runs if (run.id, run.rep) not in self._redo)
-            self.round.snapshots.rewrite_index(kept)
+        if not survey.scan.index_is_current:
+            self.round.snapshots.rewrite_index(survey.scan.runs)
         self._results = ResultsFile(self.round.results_csv, self.standings.rows.values())
         self.incumbent = Incumbent(
             survey.settings.state, self._objective, self.round, self.info["uid"], self.warn
@@ -39,7 +45,7 @@ class Book:
         self._offer_best()
         #: Whether the reports on disk still describe this round.
         self.reports_are_current = not (new_configs or self._results.was_outdated) and all(
-            self.info[key] == survey.info.get(key) for key in ("objective", "baseline")
+            self.info[key] == survey.info.get(key) for key in ("objective", "baseline", "retired")
         )
 
     def add_configs(self, configs: Sequence[Config]) -> None:
@@ -47,13 +53,10 @@ class Book:
         self.round.add_configs(new)
         self.configs.update((config.id, config) for config in new)
 
-    def clear_way(self, config: Config, rep: int) -> None:
-        if name := self._redo.pop((config.id, rep), None):
-            self.round.snapshots.set_aside(self.round.snapshots.path / name)
-
     def add_run(self, run: Run) -> None:
         self.round.snapshots.index(run)
         self.standings.add(run)
+        self._measured = True
 
     def put_row(self, row: Row) -> None:
         before = self.standings.best
@@ -62,6 +65,8 @@ class Book:
         if self.standings.best is not before:
             self._results.flush()
             self._offer_best()
+        if row.notes == "incorrect":
+            self._refute_incumbent(row)
         if row.notes not in ("ok", "raced", "capped"):
             line = self.configs[row.id].line
             place = f" (line {line})" if line and row.notes == "invalid-config" else ""
@@ -77,10 +82,12 @@ class Book:
         known = self.info["files"]
         for label in labels:
             entry = self._prints.entry(label)
-            if label not in known or (rebuilt and entry != known[label]):
+            is_product = rebuilt and label not in self._changed_files
+            if label not in known or (is_product and entry != known[label]):
                 known[label] = entry
                 self.round.save_info(self.info)
             elif entry["sha256"] != known[label]["sha256"]:
+                self._changed_files.add(label)
                 state = "changed during the sweep" if entry["sha256"] else "is missing now"
                 self.warn(f"{label} {state}, so its rows may not compare with earlier ones")
 
@@ -89,16 +96,10 @@ class Book:
         record = self.incumbent.read()
         if not record or self.incumbent.is_from_here(record) or "fingerprints" not in record:
             return
-        recorded = record["fingerprints"]
-        digests = {label: self._prints.entry(label)["sha256"] for label in labels}
-        differing = [label for label in digests if digests[label] not in recorded.values()]
-        differing += [
-            label for label in recorded if self._prints.entry(label)["sha256"] != recorded[label]
-        ]
-        if differing:
+        if differing := doubts.differing_file(record, self._prints, labels):
             self.warn(
                 f"the incumbent ({record['source_sweep']}, id {record['id']}) was measured on "
-                f"another program or input ({differing[0]} differs). It stays until it is beaten; "
+                f"another program or input ({differing} differs). It stays until it is beaten; "
                 "set another 'state' folder to start afresh"
             )
 
@@ -107,6 +108,13 @@ class Book:
             self._warned.add(text)
             self._console.warn(text)
             self.round.log(text)
+
+    def note_data_files(self) -> None:
+        """At the end: a named file that the runs did not write is one that they read."""
+        now = doubts.named_files(self._settings)
+        untouched = {word: stamp for word, stamp in self._named.items() if now.get(word) == stamp}
+        if self._measured:
+            self.info["read_files"] = untouched | self.info["read_files"]
 
     def set_status(self, status: str) -> None:
         self.info["status"] = status
@@ -122,6 +130,20 @@ class Book:
         return RoundData(
             self.round, info, self._objective, info["status"], dict(self.configs), rows, runs
         )
+
+    def _refute_incumbent(self, row: Row) -> None:
+        """An earlier round's winner has just given a wrong answer, most likely to a new check."""
+        record = self.incumbent.read()
+        if not record or self.incumbent.is_from_here(record):
+            return
+        wrong = candidate(self.round, self.info, self.configs[row.id], row, self._objective)
+        if doubts.is_same_run(record, wrong) and not doubts.differing_file(record, self._prints):
+            self.warn(
+                f"the incumbent ({record['source_sweep']}, id {record['id']}) is incorrect in this "
+                f"round, so no result of {record['source_sweep']} can be the incumbent any more"
+            )
+            self.incumbent.refute(record)
+            self._offer_best()
 
     def _offer_best(self) -> None:
         best = self.standings.best

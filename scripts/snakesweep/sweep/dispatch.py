@@ -76,6 +76,12 @@ class Dispatch:
             admitted += [(None, [task]) for task in self._new_builds()]
         return admitted
 
+    def clear_way(self, task: Task) -> None:
+        if task.replaces:
+            self._book.round.snapshots.set_aside(task.folder)
+            task.folder.mkdir()
+            task.replaces = False
+
     def end(self, task: Task, meta: Meta | None) -> None:
         task.ended = True
         if meta and not task.collected:
@@ -106,7 +112,10 @@ class Dispatch:
     def land_all(self) -> None:
         """Keep whatever has finished."""
         for task in list(self.tasks.values()):
-            self.end(task, None if task.collected else read_json(task.folder / "meta.json"))
+            self.end(
+                task,
+                None if task.collected or task.replaces else read_json(task.folder / "meta.json"),
+            )
         for key in list(self.flights):
             self._land(key)
 
@@ -131,12 +140,13 @@ class Dispatch:
     def _fly(self, step: Step) -> list[Task]:
         config, flight = step.config, Flight(step)
         for rep in step.reps:
-            self._book.clear_way(config, rep)
             ticket = self.tickets.run(config, rep)
             flight.tasks.append(
                 Task(next(self._keys), ticket, config, self._width(config), step.rank)
             )
-        self.tasks.update((task.key, task) for task in flight.tasks)
+        for task in flight.tasks:
+            task.replaces = (task.folder / "meta.json").exists()
+            self.tasks[task.key] = task
         labels = list(self.tickets.files(flight.tasks[0].ticket))
         self._book.note_files(labels)
         if step.rank == 0:

@@ -44,6 +44,8 @@ class Task:
     config: Config
     width: int
     rank: int
+    #: An earlier attempt is still in its folder, and gives way only when this one starts.
+    replaces: bool = False
     ended: bool = False
     #: It has a snapshot, and the session knows.
     collected: bool = False

@@ -132,20 +132,30 @@ class Narrator:
         if first.notes == "no-measurement" == self._book.cause(first):
             return self._nothing_readable(first)
         kinds = ",".join(dict.fromkeys(row.notes for row in rows))
-        return (
-            f"no config was correct. Id {first.id} gave {self._book.cause(first)}; see "
-            f"{words.near(self._book.round.snapshots.path / first.run_id)}/stderr.txt. "
-            f"To measure them again as they are, add --config retry={kinds}"
+        folder = self._book.round.snapshots.path / first.run_id
+        log = folder / ("check.txt" if (folder / "check.txt").exists() else "stderr.txt")
+        said = files.tail(log).strip().split("\n")[-3:]
+        return "\n  ".join(
+            [
+                f"no config was correct. Id {first.id} gave {self._book.cause(first)}.",
+                f"command: {self._command(first)}",
+                f"{words.near(log)}:",
+                *(f"  {line[:200]}" for line in said if line),
+                f"If the cause lay outside the settings, rerun with --config retry={kinds}",
+            ]
         )
+
+    def _command(self, row: Row) -> str:
+        meta = files.read_json(self._book.round.snapshots.path / row.run_id / "meta.json")
+        return shlex.join((meta or {}).get("command", []))
 
     def _nothing_readable(self, row: Row) -> str:
         folder = self._book.round.snapshots.path / row.run_id
-        command = shlex.join((files.read_json(folder / "meta.json") or {}).get("command", []))
         measure = self._survey.settings.recipe.measure
         hint = _MEASURE_HINTS.get(measure["kind"]) or (
             f"no result in {measure.get('path')}. Check the path in 'measure'"
         )
         return (
-            f"the first configs exited 0 but gave {hint}.\n  command: {command}\n"
+            f"the first configs exited 0 but gave {hint}.\n  command: {self._command(row)}\n"
             f"  its output: {words.near(folder)}/stdout.txt and stderr.txt"
         )

@@ -70,6 +70,7 @@ def describe_round(survey: Survey) -> files.Json:
         "draw": draw_signature(settings),
         "retired": [config.id for config in survey.retired],
         "files": recorded | {label: prints.entry(label) for label in declared},
+        "read_files": before.get("read_files", {}),
         "invocations": before.get("invocations", []),
     }
 
@@ -99,11 +100,16 @@ def tidy_round(survey: Survey, console: Console) -> None:
 
 
 def _tidy_builds(survey: Survey, round_: Round) -> None:
+    retry, recipe = survey.settings.retry, survey.settings.recipe
+    # What is built outside the round can be deleted, as by `make clean`.
+    vanished = "build_dir" not in recipe.names and any(
+        survey.prints.entry(label)["sha256"] is None for label in survey.info.get("files", {})
+    )
     for folder in round_.builds.glob("*"):
         meta = files.read_json(folder / "meta.json")
         if not meta or not survey.info:
             shutil.rmtree(folder, ignore_errors=True)
-        elif meta["exit_code"] and "build-failed" in survey.settings.retry:
+        elif "build-failed" in retry if meta["exit_code"] else vanished or "missing-bin" in retry:
             round_.snapshots.set_aside(folder)
 
 

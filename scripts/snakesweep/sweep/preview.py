@@ -22,7 +22,7 @@ class Preview:
         self._settings, self._site = settings, site
         self._survey = survey = take_survey(settings, round_to_resume(settings))
         self.round = survey.round
-        self._standings = survey.standings(None)[0]
+        self._standings = survey.standings(None)
         self._tickets = Tickets(survey, survey.configs)
         self._search = make_search(survey, None)
         self._pending = Planner(self._standings, survey.selection.configs).upcoming()

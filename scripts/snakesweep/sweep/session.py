@@ -219,10 +219,13 @@ class Session:
         else:
             go = planner.may_start(task.config, task.ticket["rep"], spent)
             self._launched += go
-        self._stamp(task)
+        if go:
+            self._stamp(task)
         return go
 
     def _stamp(self, task: Task) -> None:
+        """Make a task ready to start."""
+        self.dispatch.clear_way(task)
         task.ticket["deadline"] = None if self.elapse is None else self.clock.epoch(self.stop_at())
         if "rep" in task.ticket:
             task.ticket["cap"] = self.dispatch.planner.cap(task.config)
@@ -253,6 +256,7 @@ class Session:
         planner, spent = self.dispatch.planner, self.clock.spent()
         self.dispatch.land_all()
         self._book.flush()
+        self._book.note_data_files()
         cutoff = planner.cutoff
         if not cutoff and not planner.finished and not self.failure:
             left = planner.unfinished() or self._settings.blank._replace(id="(the next)")

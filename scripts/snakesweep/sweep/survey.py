@@ -14,7 +14,6 @@ from snakesweep.planning.standings import Standings
 from snakesweep.records.config import Config
 from snakesweep.records.objective import OBJECTIVES
 from snakesweep.records.row import Row
-from snakesweep.records.run import Run
 from snakesweep.settings.model import Settings
 from snakesweep.sweep import meaning
 from snakesweep.sweep.selection import Selection, draw_signature, select_configs
@@ -40,12 +39,10 @@ class Survey:
     def configs(self) -> dict[str, Config]:
         return {config.id: config for config in (*self.selection.configs, *self.retired)}
 
-    def standings(self, elapse: float | None) -> tuple[Standings, list[Run]]:
-        """The rows as they stand, and the runs that are to be measured again."""
+    def standings(self, elapse: float | None) -> Standings:
+        """The rows as they stand, less the runs that are to be measured again."""
         settings, retry = self.settings, self.settings.retry
-        spared = {
-            row.id for row in self.printed.values() if row.notes in retry & {"raced", "capped"}
-        }
+        spared = {row.id for row in self.printed.values() if row.notes in retry}
         policy = Policy(
             settings.objective,
             settings.budget,
@@ -80,7 +77,7 @@ class Survey:
         ]
         for run in redo:
             standings.forget(run)
-        return standings, redo
+        return standings
 
 
 def round_to_resume(settings: Settings) -> Round | None:

@@ -1,20 +1,17 @@
 """Writing the tickets for a round's runs and builds."""
 
-import contextlib
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from snakesweep.execution.ticket import Refusal, Ticket
-from snakesweep.ledger.files import Json, read_json
+from snakesweep.ledger.files import Json, read_json, tail
 from snakesweep.records.arguments import read_parameters
 from snakesweep.records.config import Config, Value, as_text, run_name
 from snakesweep.settings.recipe import InvalidConfig
 from snakesweep.settings.template import fill, fill_text
 from snakesweep.sweep.survey import Survey
-
-_LOG_TAIL = 8192
 
 
 class Tickets:
@@ -84,7 +81,9 @@ class Tickets:
         if launcher := 0 if is_build else len(self._recipe.launcher):
             commands.append(ticket["argv"][launcher:])  # the program may be a name on PATH
         for argv in commands:
-            labels = self._prints.programs(argv, self._settings.cwd, sources=is_build)
+            labels = self._prints.programs(
+                argv, self._settings.cwd, ticket["env"].get("PATH"), sources=is_build
+            )
             yield from (label for label in labels if not label.startswith(inside))
 
     def _values(self, config: Config, **late: str) -> dict[str, Value]:
@@ -105,12 +104,5 @@ class Tickets:
             outcome="build-failed",
             exit_code=meta["exit_code"],
             detail=f"{meta['detail']}; the build's log is in builds/{folder.name}",
-            log=_tail(folder / "stdout.txt") + _tail(folder / "stderr.txt"),
+            log=tail(folder / "stdout.txt") + tail(folder / "stderr.txt"),
         )
-
-
-def _tail(path: Path) -> str:
-    with contextlib.suppress(OSError), path.open("rb") as log:
-        log.seek(max(path.stat().st_size - _LOG_TAIL, 0))
-        return log.read().decode(errors="replace")
-    return ""

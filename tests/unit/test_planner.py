@@ -139,7 +139,7 @@ def test_the_search_starts_where_it_is_told_and_ends_with_the_space():
 def test_one_very_slow_first_config_does_not_take_the_whole_search():
     space = Space(from_mapping({"a": {"int": ["1", "99"]}}))
     search = search_of(space, 99, starts=[{"a": "1"}])
-    policy = {"race": True, "fill": True, "elapse": 60}
+    policy = {"race": True, "fill": True, "elapse": 60, "timeout": 999}
     standings = simulate(
         [], lambda c: (500 if c.params["a"] == "1" else 1, 0), search=search, **policy
     )[0]
@@ -156,7 +156,7 @@ def test_a_config_capped_too_soon_is_measured_again(times, seed, room):
         return next(launches) if config.params["t"] == "0.01" else (float(config.params["t"]), 0)
 
     search = search_of(Space(from_mapping({"t": times})), 9, seed=seed)
-    policy = {"race": True, "fill": True, "elapse": 30, "margin": 0}
+    policy = {"race": True, "fill": True, "elapse": 30, "margin": 0, "timeout": 99}
     standings = simulate([], measure, room=room, search=search, **policy)[0]
     assert standings.best.elapsed == float(times[-2])
 

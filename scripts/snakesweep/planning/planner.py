@@ -188,7 +188,9 @@ class Planner:
         return min(seen, self._cap() or seen)
 
     def _cap(self) -> float | None:
-        return racing.cap(self.standings, early=self._search is not None)
+        if self._search and not self.standings.best:
+            return racing.early_cap(self.standings, alone=len(self._flying) <= 1)
+        return racing.cap(self.standings)
 
     def _test(self, config: Config, spent: float) -> bool:
         if self.policy.fits(spent, estimate := self.estimate(config)):

@@ -48,15 +48,10 @@ def was_dropped_too_soon(standings: Standings, config_id: str) -> bool:
     return best is None or run.wall < max(walls, default=0)
 
 
-def cap(standings: Standings, *, early: bool = False) -> float | None:
-    """The wall time past which a config's first run cannot win.
-
-    A search has configs to spare, so it may cap `early`, before any config is finished.
-    """
-    if not standings.policy.caps:
+def cap(standings: Standings) -> float | None:
+    """The wall time past which a config's first run cannot win."""
+    if not standings.policy.caps or not standings.best or standings.best.id not in standings.runs:
         return None
-    if standings.best is None or standings.best.id not in standings.runs:
-        return _early_cap(standings) if early else None
     noise = standings.noise()
     wall = max(run.wall for run in standings.runs[standings.best.id].values())
     return _far_past(wall, 6 * noise.deviation if noise else 0.0)
@@ -66,11 +61,19 @@ def _far_past(wall: float, scatter: float) -> float:
     return max(CAP_FACTOR * wall, wall + max(CAP_SLACK, scatter))
 
 
-def _early_cap(standings: Standings) -> float | None:
+def early_cap(standings: Standings, alone: bool) -> float | None:
+    """For a search with no finished config, which has configs to spare.
+
+    Before any run has succeeded, only one that is `alone`, and whose timeout would let it take
+    much of the sweep, is capped.
+    """
+    policy = standings.policy
+    if not policy.caps:
+        return None
     runs = [run for reps in standings.runs.values() for run in reps.values()]
-    sound = [run for run in runs if not standings.given_up(run.id)]
-    if sound:
+    if sound := [run for run in runs if not standings.given_up(run.id)]:
         return _far_past(min(sound, key=lambda run: run.elapsed or 0).wall, 0.0)
-    elapse = standings.policy.elapse
     capped = sum(run.outcome == "capped" for run in runs)
-    return None if elapse is None or capped > 2 else float(_FIRST_SHARE * elapse * 3**capped)
+    if not alone or policy.elapse is None or policy.timeout < policy.elapse / 3 or capped > 1:
+        return None
+    return float(_FIRST_SHARE * policy.elapse * 3**capped)

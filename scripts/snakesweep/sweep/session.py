@@ -146,7 +146,8 @@ class Session:
                 with self._changed:
                     self._conclude()
                 self._narrator.closing(self._publisher.finish())
-                if self._book.standings.rows and not self._book.standings.best:
+                rows = self._book.standings.rows.values()  # a capped config is not a wrong one
+                if not self._book.standings.best and any(row.notes != "capped" for row in rows):
                     self.stop(self._narrator.no_winner())
             except (SweepError, OSError) as error:
                 self.stop(explain(error))

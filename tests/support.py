@@ -129,6 +129,7 @@ class Project:
                         jobs.append(slots.submit(session.perform, key))
             for job in jobs:
                 job.result()
+        session.release()
         if not session.failure:
             session.write_winner()
         return session

@@ -214,10 +214,7 @@ def test_bad_input_and_no_winner_end_with_a_short_message(project):
     assert project.incumbent() is None
 
 
-def test_a_module_feeds_a_downstream_rule(project):
-    project.table("score=1", "score=7").write(
-        "Snakefile",
-        f"""
+HOST = f"""
 configfile: "sweep.yaml"
 rule all:
     input: "best.txt"
@@ -230,11 +227,21 @@ rule use_winner:
     input: sweep.winner
     output: "best.txt"
     shell: "grep '\\"args\\"' {{input:q}} > {{output}}"
-""",
-    )
+"""
+
+
+def test_a_module_feeds_a_downstream_rule(project):
+    project.table("score=1", "score=7").write("Snakefile", HOST)
     project.call([BIN / "snakemake", "--cores", "2"])
     assert "score=7" in (project.path / "best.txt").read_text()
     assert "Nothing to be done" in project.call([BIN / "snakemake", "--cores", "2"])
+
+
+def test_a_module_that_is_cut_off_still_feeds_it(project):
+    project.table("score=7", *["sleep=99"] * 9, rep=3).set(budget=100, cutoff="fill", elapse=10)
+    project.write("Snakefile", HOST).call([BIN / "snakemake", "--cores", "4"])
+    assert "score=7" in (project.path / "best.txt").read_text()
+    assert len(os.listdir(project.round / "runs")) == 3 and project.processes() == []
 
 
 def test_a_clone_needs_only_snakemake_pandas_and_pyyaml(tmp_path):

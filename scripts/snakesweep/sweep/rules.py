@@ -85,7 +85,8 @@ class Sweep:
             markers.remove(marker)
             if marker.endswith(".row"):
                 os.unlink(marker)
-        return list(markers) if self._more_waves else []
+        # What is left after the last wave has nothing to do. Only a host needs it drained.
+        return [] if self._engine.standalone and not self._more_waves else list(markers)
 
     def runs_of_step(self, wildcards: Wildcards) -> list[str]:
         if self._session is None:
@@ -122,6 +123,8 @@ class Sweep:
     def name_winner(self, wildcards: Wildcards) -> None:
         session = self._live()
         self._engine.detach()
+        if not self._engine.standalone:
+            session.release()
         self._engine.quiet_jobs = self._engine.standalone
         if session.failure:
             self._engine.quiet_errors = True  # the session has said it all
@@ -191,13 +194,13 @@ class Sweep:
         session = self._live()
         if not session.closed.is_set():
             session.close("Snakemake stopped before the sweep was done; all results are kept.")
-        session.sweep_up()
+        session.release()
         hurried = session.elapse is not None and session.clock.spent() > session.elapse - 2
         if hurried and self._engine.standalone:  # Python's own way out takes a while
             self._leave(self._watch.exit_status)
 
     def _leave(self, status: int) -> None:
-        self._live().sweep_up()
+        self._live().release()
         self._engine.leave(status)
 
     @contextlib.contextmanager

@@ -45,6 +45,7 @@ class Session:
         self._settings = settings
         self._changed = threading.Condition()
         self._closing = threading.Lock()
+        self._held = threading.Semaphore()
         self.stopping = False
         self._launched = 0
         # Snakemake's `threads` keep such runs apart too, but a user can override those.
@@ -62,7 +63,8 @@ class Session:
             self.token = self._book.info["invocations"][-1]["token"]
             self.stopping = True
             self._narrator.closing(self._book.data())
-            self._release()
+            self.closed.set()
+            self.release()
         else:
             self._begin()
 
@@ -154,18 +156,24 @@ class Session:
             finally:
                 if self.failure:
                     self.console.error(self.failure)
-                self._release()
+                self.closed.set()
 
     def write_winner(self) -> None:
         """The file that a host workflow's rules depend on: this round's best."""
         winner = winner_of(self._data()) or {"schema_version": 1, "id": None}
         files.write_atomic(winner_file(self.round, self.token), files.to_json(winner))
 
-    def sweep_up(self) -> None:
-        """Remove the folders of runs that never finished; Snakemake makes them for its markers."""
+    def release(self) -> None:
+        """Give up the round, once Snakemake is done with the markers of its jobs.
+
+        It has made a folder for each, also for the runs that never finished.
+        """
+        if not self._held.acquire(blocking=False):
+            return
         for folder in list(self.dispatch.unfinished):
             if not (folder / "meta.json").exists():
                 shutil.rmtree(folder, ignore_errors=True)
+        os.close(self._lock)
 
     def _is_complete(self) -> bool:
         info = self._book.info
@@ -272,8 +280,3 @@ class Session:
         with self._changed:
             self._book.flush()
             return self._book.data()
-
-    def _release(self) -> None:
-        self.sweep_up()
-        os.close(self._lock)
-        self.closed.set()

@@ -57,7 +57,8 @@ class Chaos:
     def start(self) -> "subprocess.Popen[bytes]":
         with (self.folder / "output.log").open("ab") as log:
             return subprocess.Popen(
-                snakemake_command(2),
+                # A shell's background job inherits an ignored SIGINT; a terminal's job does not.
+                ["env", "--default-signal=INT", *snakemake_command(2)],
                 cwd=self.folder,
                 env=ENVIRONMENT,
                 stdout=log,

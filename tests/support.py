@@ -24,6 +24,26 @@ CHECKOUT = Path(__file__).parent.parent
 BIN = Path(sys.executable).parent
 HEADER = "id\ttarget\tbin\tranks\tomp\trep\targs\n"
 SOLVER = [sys.executable, "-IS", "solver.py"]
+#: A workflow that uses the sweep as a module.
+HOST = f"""
+configfile: "sweep.yaml"
+rule all:
+    input: "best.txt", "copy.json"
+rule copy_in_python:
+    input: lambda wildcards: sweep.winner(wildcards)
+    output: "copy.json"
+    run:
+        __import__("shutil").copy(input[0], output[0])
+module sweep:
+    snakefile: {str(CHECKOUT / "workflow" / "Snakefile")!r}
+    config: config
+    prefix: "tuning"
+use rule * from sweep as tune_*
+rule use_winner:
+    input: sweep.winner
+    output: "best.txt"
+    shell: "grep '\\"args\\"' {{input:q}} > {{output}}"
+"""
 
 
 class Project:

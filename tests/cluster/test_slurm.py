@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from support import CHECKOUT, Project, wait_for
+from support import BIN, CHECKOUT, HOST, Project, wait_for
 
 pytestmark = pytest.mark.cluster
 both_profiles = pytest.mark.parametrize("profile", ["slurm", "cluster-generic"])
@@ -60,6 +60,12 @@ def test_the_rows_are_those_of_a_local_sweep(tmp_path, profile):
     job = job_of(project, "001_rep001")
     assert "CPUs/Task=2" in job and "Nice=5" in job and "TimeLimit=00:04:00" in job
     assert "OMP_NUM_THREADS=2\n" in project.text("runs/001_rep001/env.txt")
+
+
+def test_a_host_workflows_job_gets_the_winner_on_a_node(project):
+    project.table("score=1", "score=7").set(budget=100).write("Snakefile", HOST)
+    project.call([BIN / "snakemake", *on("cluster-generic")])
+    assert "score=7" in (project.path / "best.txt").read_text()
 
 
 def mpi_example(tmp_path):

@@ -9,7 +9,7 @@ from datetime import datetime
 
 import pytest
 
-from support import BIN, CHECKOUT, Project, wait_for
+from support import BIN, CHECKOUT, HOST, Project, wait_for
 
 SNAPSHOT = {"meta.json", "argv.txt", "stdout.txt", "stderr.txt", "env.txt", "status.txt"}
 
@@ -212,22 +212,6 @@ def test_bad_input_and_no_winner_end_with_a_short_message(project):
     assert "error: no config was correct" in output and "solver.py exit=3" in output
     assert output.splitlines()[-1].endswith("retry=failed")
     assert project.incumbent() is None
-
-
-HOST = f"""
-configfile: "sweep.yaml"
-rule all:
-    input: "best.txt"
-module sweep:
-    snakefile: {str(CHECKOUT / "workflow" / "Snakefile")!r}
-    config: config
-    prefix: "tuning"
-use rule * from sweep as tune_*
-rule use_winner:
-    input: sweep.winner
-    output: "best.txt"
-    shell: "grep '\\"args\\"' {{input:q}} > {{output}}"
-"""
 
 
 def test_a_module_feeds_a_downstream_rule(project):

@@ -150,9 +150,11 @@ class Engine:
     def forget_finished_jobs(self) -> None:
         """Snakemake keeps some 15 kB for every job that it has ever seen. Main thread only."""
         dag = self._workflow.dag
-        if len(dag._finished) < 500:
+        gone = {
+            j for j in dag._checked_jobs if j not in dag._dependencies and self._is_ours(j.rule)
+        }
+        if len(gone) < 500:
             return
-        gone = {j for j in dag._finished if j not in dag._dependencies and self._is_ours(j.rule)}
         for owner in (dag, self._workflow.scheduler, *getattr(dag, "dag_processors", ())):
             for jobs in list(vars(owner).values()):
                 if isinstance(jobs, set):

@@ -66,12 +66,13 @@ def cost_per_run(folder: Path, count: int) -> tuple[float, float]:
     return (max(ends) - min(ends)) / (count - 1), peak
 
 
-def median_cost(count: int) -> float:
+def small_costs() -> list[float]:
+    """The cost per run in each of three sweeps of 200 runs."""
     costs = []
     for _ in range(3):
         with scratch() as folder:
-            costs.append(cost_per_run(folder, count)[0])
-    return statistics.median(costs)
+            costs.append(cost_per_run(folder, 200)[0])
+    return costs
 
 
 def hyperfine(command: str, count: int) -> float:
@@ -82,7 +83,7 @@ def hyperfine(command: str, count: int) -> float:
 
 def cost() -> None:
     bare = statistics.median((bare_seconds(201) - bare_seconds(1)) / 200 for _ in range(3))
-    ours = median_cost(200)
+    ours = statistics.median(small_costs())
     print(
         f"cost per run: {ours * 1e3:.1f} ms, {ours / bare:.2f} x a bare job ({bare * 1e3:.1f} ms)"
     )
@@ -90,14 +91,20 @@ def cost() -> None:
 
 
 def scale() -> None:
-    small = median_cost(200)
-    print(f"200 runs: {small * 1e3:.1f} ms each")
+    """A machine's speed drifts over minutes, so small sweeps run before and after a large one."""
     for count in (2_000, 20_000):
         with scratch() as folder:
+            small = small_costs()
             each, peak = cost_per_run(folder, count)
-            print(f"{count} runs: {each * 1e3:.1f} ms each, {each / small:.2f} x; {peak:.0f} MB")
+            small += small_costs()
+            print(
+                f"{count} runs: {each * 1e3:.1f} ms each, {each / statistics.median(small):.2f} x "
+                f"the cost at 200 ({min(small) * 1e3:.1f} to {max(small) * 1e3:.1f} ms); "
+                f"{peak:.0f} MB"
+            )
             again = statistics.median(sweep(folder, 1, command="true").seconds for _ in range(3))
-            print(f"  rerun when complete: start-up + {again - own_start_up():.2f} s")
+            base = own_start_up()
+            print(f"  rerun when complete: start-up ({base:.2f} s) {again - base:+.2f} s")
 
 
 def start() -> None:

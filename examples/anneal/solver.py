@@ -12,7 +12,7 @@ import random
 import sys
 import time
 
-CITIES, STEPS = 150, 150_000
+CITIES, STEPS = 150, 75_000
 
 
 def anneal(distance: list[list[float]], options: argparse.Namespace) -> tuple[list[int], float]:

@@ -115,6 +115,18 @@ def test_a_round_of_runledgers_is_read_and_never_written(project):
     assert {path: path.read_bytes() for path in old.iterdir()} == before
 
 
+def test_runledgers_incumbent_is_never_shown_with_a_guessed_thread_count(project):
+    old = write_round(project.path / "sweeps" / "round-001", [("-a 1", 5)])
+    (old / "configs.tsv").write_text("id\tbin\tomp\targs\n0\tb\t4\t-a 1\n")
+    record = {"id": "0", "objective": "max-score", "bin": "b", "args": "-a 1", "correct": True}
+    record |= {"elapsed": 5.0, "score": 5.0, "source_sweep": "round-001"}
+    project.write("state/incumbent.json", json.dumps(record))
+    assert "  OMP_NUM_THREADS=4 b -a 1" in project.cli("incumbent", old).splitlines()
+
+    project.write("state/incumbent.json", json.dumps({**record, "source_sweep": "elsewhere"}))
+    assert "  b -a 1" in project.cli("incumbent", old).splitlines()
+
+
 def test_init_writes_a_project_that_runs_and_overwrites_nothing(project):
     project.cli("init")
     project.call([BIN / "snakemake", "--cores", "2", "--config", "rep=1"])

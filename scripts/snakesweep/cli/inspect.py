@@ -58,8 +58,9 @@ def incumbent(round_path: Path, objective: str | None, state: Path | None, as_js
     data = _load(round_path, objective)
     state = state or Path(data.info.get("settings", {}).get("state", "state")).expanduser()
     holder = Incumbent(state, data.objective, data.round, data.info.get("uid"), _warn)
+    best = winner_of(data)
     # A running sweep may have adopted a row since this round was read: trust what it wrote.
-    changed = holder.update(winner_of(data), None if data.status == "running" else data.rows)
+    changed = holder.update(best, None if data.status == "running" else data.rows)
     record = holder.read()
     if record is None:
         raise SweepError(
@@ -69,6 +70,8 @@ def incumbent(round_path: Path, objective: str | None, state: Path | None, as_js
     if as_json:
         _print_json(record)
         return
+    if best and holder.is_from_here(record) and record["id"] == best["id"]:
+        record = best | record  # runledger's record lacks the command and the thread count
     _say(
         f"Incumbent {'updated' if changed else 'unchanged'} ({record['objective']}): "
         f"{record['source_sweep']} id {record['id']}, "

@@ -62,8 +62,9 @@ def value_of(record: files.Json | None) -> float | None:
 
 
 def command_line(record: files.Json) -> str:
-    """The record's command, for a shell."""
-    variables = {"OMP_NUM_THREADS": str(record.get("omp", 1)), **record.get("env", {})}
+    """The record's command, for a shell. runledger's records name no thread count."""
+    threads = {"OMP_NUM_THREADS": str(record["omp"])} if "omp" in record else {}
+    variables = {**threads, **record.get("env", {})}
     words = [f"{name}={shlex.quote(value)}" for name, value in variables.items()]
     words.append(shlex.join(record.get("command") or [record["bin"], *loose_words(record["args"])]))
     if record.get("stdin"):

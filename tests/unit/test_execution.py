@@ -1,7 +1,9 @@
 """Real programs under a real runner."""
 
+import json
 import os
 import signal
+import subprocess
 import sys
 import threading
 import time
@@ -209,6 +211,130 @@ def test_result_files(run, project):
     assert verdict(run("echo 6", measure=printed)) == ("ok", 6)
     only_the_warmup = "test -e once || echo 9 > r; touch once"
     assert verdict(run(only_the_warmup, measure=plain, warmup=1))[0] == "no-measurement"
+
+
+def correctness(meta):
+    return verdict(meta)[0], Run.from_meta(meta).detail
+
+
+@pytest.mark.parametrize("kind", ["tune-line", "regex", "json"])
+def test_every_measure_has_the_same_rule_for_true(run, project, kind):
+    patterns = {"score": r"score=(\d)", "correct": r"correct=(\S*)"}
+    measure = {"kind": kind, "stream": "stderr", "patterns": patterns}
+    measure["path"] = str(project.path / "r")
+
+    def judged(word):
+        project.write("line", f"#TUNE score=1 correct={word}\n")
+        project.write("json", json.dumps({"score": 1, "correct": word}))
+        return correctness(run("cat line >&2; cp json r", measure=measure, check=["true"]))
+
+    for word in (1, 1.0, True, "T", "OK.", "Passed", "SUCCESSFUL", ".TRUE."):
+        assert judged(word) == ("ok", ""), word
+    for word in (0, 0.0, False, "WRONG", "F", "incorrect", "FAILED!"):
+        assert judged(word) == ("incorrect", ""), word
+    for word in ("maybe", 2, -1, "", "!ok"):
+        notes, detail = judged(word)
+        assert notes == "incorrect" and f"'{word}' is neither" in detail
+        assert ("no group" if kind == "regex" else "1 or 0") in detail
+
+
+@pytest.mark.parametrize(
+    ("pattern", "printed", "notes", "named"),
+    [
+        ("tour is valid", "tour is valid", "ok", False),
+        ("errors: 0", "errors: 0", "ok", False),
+        ("(tour is valid)", "tour is valid", "ok", False),
+        ("(tour is valid)", "tour is broken", "incorrect", False),
+        (r"(?P<v>[Tt]our\s+is valid\.)", "Tour  is valid.", "ok", False),
+        ("(PASS|OK)", "OK", "ok", False),
+        ("(PASS|FAIL)", "PASS FAIL", "incorrect", False),
+        ("(PASS)|(FAIL)", "FAIL", "incorrect", False),
+        ("(PASS)|(BROKEN)", "BROKEN", "incorrect", True),
+        ("(PASS|BROKEN)", "BROKEN", "incorrect", True),
+        ("result: (ok)?", "result: bad", "incorrect", True),
+        ("(?:optimal|feasible)", "feasible", "ok", False),
+    ],
+)
+def test_a_correct_pattern(run, pattern, printed, notes, named):
+    patterns = {"score": r"best (\d)", "correct": pattern}
+    measure = {"kind": "regex", "stream": "stdout", "patterns": patterns}
+    found, detail = correctness(run(["echo", "best 1", printed], measure=measure))
+    assert (found, "neither" in detail) == (notes, named)
+
+
+@pytest.mark.parametrize("kind", ["file", "json"])
+@pytest.mark.parametrize(
+    "how", ["deadline", "timeout", "warm-up", "check", "stop", "runner killed", "runner terminated"]
+)
+def test_a_run_cut_short_puts_the_earlier_file_back(run, pool, project, kind, how):
+    def interfere():
+        wait_for((project.path / "started").exists)
+        runner = next(p for p in psutil.Process().children() if p.cwd() == str(project.path))
+        if how.startswith("runner"):
+            runner.send_signal(signal.SIGKILL if how == "runner killed" else signal.SIGTERM)
+        else:
+            pool.stop()
+
+    project.write("r", "mine")
+    script = "echo 1 > r; touch started; sleep 60"
+    more = {
+        "deadline": {"deadline": time.time() + 1},
+        "timeout": {"timeout": 0.3},
+        "warm-up": {"warmup": 1},
+        "check": {"argv": ["sh", "-c", "echo 2 > r"], "check": ["sh", "-c", script]},
+    }.get(how, {})
+    if how not in ("deadline", "timeout"):
+        threading.Thread(target=interfere).start()
+    run(script, measure={"kind": kind, "path": str(project.path / "r")}, **more)
+    assert (project.path / "r").read_text() == "mine" and not (project.path / "r.stale").exists()
+
+
+@pytest.mark.parametrize("half_written", [True, False])
+def test_a_file_left_aside_by_a_kill_comes_back(run, project, half_written):
+    project.write("r.stale", "7")
+    if half_written:
+        project.write("r", "1")
+    meta = run("true", measure={"kind": "file", "path": str(project.path / "r")})
+    assert verdict(meta)[0] == "no-measurement"
+    assert (project.path / "r").read_text() == "7" and not (project.path / "r.stale").exists()
+
+
+def under_limits(project, soft, hard, script):
+    start = f"""
+import os, resource
+from snakesweep.errors import SweepError
+from snakesweep.execution.descriptors import reserve_descriptors
+from snakesweep.execution.pool import RunnerPool
+resource.setrlimit(resource.RLIMIT_NOFILE, ({soft}, {hard}))
+"""
+    return subprocess.check_output(
+        [sys.executable, "-c", start + script], cwd=project.path, text=True
+    )
+
+
+def test_the_sweep_gets_more_open_files_and_the_program_does_not(project):
+    script = """
+reserve_descriptors(100)
+reserve_descriptors(200)
+held = [os.open(os.devnull, os.O_RDONLY) for _ in range(1200)]
+pool, here = RunnerPool(held[-1:]), os.getcwd()
+pool.run({"folder": here + "/run", "name": "a", "argv": ["sh", "-c", "ulimit -Sn; ulimit -Hn"],
+          "cwd": here, "env": {}, "measure": {"kind": "wall"}, "timeout": 30})
+pool.stop()
+"""
+    under_limits(project, 128, 2048, script)
+    assert (project.path / "run" / "stdout.txt").read_text().split() == ["128", "2048"]
+
+
+def test_a_hard_limit_that_is_too_low_names_the_cores_that_fit(project):
+    script = """
+try:
+    reserve_descriptors(256)
+except SweepError as error:
+    print(error)
+    reserve_descriptors(int(str(error).split("--cores ")[1].split(",")[0]))
+"""
+    assert "ulimit -n" in under_limits(project, 256, 1024, script)
 
 
 def test_a_full_disk_is_an_error_and_no_result(run, project):

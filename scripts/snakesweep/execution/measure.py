@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from snakesweep import limits
+from snakesweep.execution import correctness, result_file
 from snakesweep.execution.ticket import Measure
 from snakesweep.records.numbers import parse_number
 
@@ -14,8 +15,6 @@ from snakesweep.records.numbers import parse_number
 _TUNE_LINE = rf"#TUNE(?<![^\n]#TUNE)(?!\w)(.{{0,{limits.MATCH_LENGTH - 8}}})"
 _PAIR = re.compile(r"(?<!\S)([^\s=]+)\s*=[ \t]*(?![^\s=]+=)(\S*)")
 _EXPONENT = re.compile(r"[eEdD][+-]?\d+")
-_FALSE = ("0", "false", "no", "fail", "failed")
-_TRUE = ("true", "yes", "ok", "t", "y", "pass", "passed")
 
 Report = dict[str, Any]
 
@@ -25,13 +24,21 @@ class Reading:
 
     def __init__(self, measure: Measure) -> None:
         self.measure = measure
+        #: Set by `result` if `correct` was neither true nor false.
+        self.complaint = ""
 
     def reader(self, stream: str) -> Callable[[str], None] | None:
         """What wants to see the text of `stdout` or `stderr`."""
         return None
 
+    def begin(self) -> None:
+        """Called before the warm-ups."""
+
     def prepare(self) -> None:
         """Called just before the launch."""
+
+    def end(self, cut_short: bool) -> None:
+        """Called last, however the run ended."""
 
     def report(self) -> Report | None:
         """The keys and values that the run gave, or None if it gave no report."""
@@ -47,7 +54,7 @@ class Reading:
             name, text = key.lower(), str(raw)
             number = parse_number(text)
             if name == "correct":
-                figures[name] = number == 1 or text.lower() in _TRUE
+                figures[name] = self._is_correct("null" if raw is None else text)
             elif name in figures:
                 figures[name] = number
                 if number is None:
@@ -62,11 +69,25 @@ class Reading:
             "metrics": metrics,
         }
 
+    def _is_correct(self, word: str) -> bool:
+        truth = correctness.truth(word)
+        if truth is None:
+            self.complaint = correctness.complaint(word, self.measure["kind"] == "regex")
+        return bool(truth)
+
+
+def _first_group(match: re.Match[str]) -> str:
+    group = min(match.re.groups, 1)
+    # A group such as `[\d.]+` must not turn 1.5D+03 into 1.5.
+    exponent = _EXPONENT.match(match.string, max(match.end(group), 0))
+    return (match[group] or "") + (exponent[0] if exponent else "")
+
 
 class _LastMatch:
     """The last match of a pattern in a text that arrives in blocks."""
 
-    def __init__(self, pattern: str) -> None:
+    def __init__(self, pattern: str, read: Callable[[re.Match[str]], str] = _first_group) -> None:
+        self._read = read
         self._pattern = re.compile(pattern, re.MULTILINE)
         self._text = ""
         self._start = 0
@@ -86,14 +107,13 @@ class _LastMatch:
         return self._last
 
     def _search(self, before: int) -> None:
-        group = min(self._pattern.groups, 1)
+        last = None
         for match in self._pattern.finditer(self._text, self._start):
             if match.start() >= before:
                 break
-            # A group such as `[\d.]+` must not turn 1.5D+03 into 1.5.
-            exponent = _EXPONENT.match(self._text, max(match.end(group), 0))
-            self._last = (match[group] or "") + (exponent[0] if exponent else "")
-            self._start = match.end()
+            last = match
+        if last:
+            self._last, self._start = self._read(last), last.end()
 
 
 class _TuneLine(Reading):
@@ -114,7 +134,10 @@ class _TuneLine(Reading):
 class _Patterns(Reading):
     def __init__(self, measure: Measure) -> None:
         super().__init__(measure)
-        self._matches = {key: _LastMatch(text) for key, text in measure["patterns"].items()}
+        self._matches = {
+            key: _LastMatch(text, correctness.verdict_in if key == "correct" else _first_group)
+            for key, text in measure["patterns"].items()
+        }
 
     def reader(self, stream: str) -> Callable[[str], None] | None:
         return self._feed if stream == self.measure["stream"] else None
@@ -129,10 +152,7 @@ class _Patterns(Reading):
         if not report and set(found) != {"correct"}:
             return None
         if "correct" in found:
-            # `valid=(\d)` matches a wrong answer too, but its group gives it away.
-            report["correct"] = (
-                found["correct"] is not None and found["correct"].lower() not in _FALSE
-            )
+            report.setdefault("correct", "false")
         if "elapsed" in found:  # wall time is no stand-in for a time that was asked for
             report.setdefault("elapsed", "(no match)")
         return report
@@ -141,20 +161,18 @@ class _Patterns(Reading):
 class _ResultFile(Reading):
     """A file that was there before is moved out of the way, so it cannot pass as a result."""
 
+    def begin(self) -> None:
+        result_file.set_aside(self.measure["path"])
+
     def prepare(self) -> None:
-        path = self.measure["path"]
-        if os.path.isfile(path):
-            os.replace(path, path + ".stale")
+        result_file.discard(self.measure["path"])
+
+    def end(self, cut_short: bool) -> None:
+        (result_file.put_back if cut_short else result_file.keep_newest)(self.measure["path"])
 
     def report(self) -> Report | None:
         path = self.measure["path"]
-        written = os.path.isfile(path)
-        if os.path.isfile(path + ".stale"):
-            if written:
-                os.unlink(path + ".stale")
-            else:
-                os.replace(path + ".stale", path)
-        if not written:
+        if not os.path.isfile(path):
             return None
         with open(path, encoding="utf-8-sig", errors="replace") as file:
             return self._parse(file.read(limits.RESULT_FILE_BYTES))

@@ -11,6 +11,8 @@ import time
 from collections.abc import Sequence
 
 import snakesweep
+from snakesweep.execution import result_file
+from snakesweep.execution.descriptors import limit_for_programs
 from snakesweep.execution.process import SHORT_GRACE
 from snakesweep.execution.ticket import Meta, Ticket
 from snakesweep.execution.tree import signal_session
@@ -46,13 +48,16 @@ class RunnerPool:
         line = runner.stdout.readline()
         if not line.endswith(b"\n"):
             signal_session(runner.pid, signal.SIGKILL)
+            _dismiss(runner)
+            if "path" in ticket["measure"]:
+                result_file.put_back(ticket["measure"]["path"])
             return None
         answer = json.loads(line)
         if "error" in answer:
             number, text, filename = answer["error"]["args"]
             raise OSError(number, text, filename or ticket["folder"])
         if "meta" not in answer:
-            _hang_up(runner)
+            _dismiss(runner)
             return None
         with self._mutex:
             self._idle.append(runner)
@@ -75,7 +80,7 @@ class RunnerPool:
     def _start(self) -> Runner:
         # A session of its own: it must outlive a KILL of the sweep's group, to end the program.
         runner = subprocess.Popen(
-            [sys.executable, "-IS", "-c", _START, *map(str, self._locks)],
+            [sys.executable, "-IS", "-c", _START, *map(str, [limit_for_programs(), *self._locks])],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             start_new_session=True,
@@ -83,6 +88,12 @@ class RunnerPool:
         )
         self._all.append(runner)
         return runner
+
+
+def _dismiss(runner: Runner) -> None:
+    assert runner.stdout
+    _hang_up(runner)
+    runner.stdout.close()
 
 
 def _hang_up(runner: Runner) -> None:

@@ -7,6 +7,7 @@ inherit Snakemake's peak memory.
 import contextlib
 import json
 import os
+import resource
 import sys
 
 from snakesweep.execution.process import Stopped, Supervisor
@@ -14,8 +15,12 @@ from snakesweep.execution.snapshot import take_snapshot
 
 
 def serve() -> None:
-    for inherited in sys.argv[1:]:  # the round's lock is ours to hold, not the program's
-        os.set_inheritable(int(inherited), False)
+    """The arguments are the soft limit on open files for programs, then the locks to hold."""
+    limit, *locks = map(int, sys.argv[1:])
+    hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (limit, hard))
+    for inherited in locks:  # the round's lock is ours to hold, not the program's
+        os.set_inheritable(inherited, False)
     supervisor = Supervisor(lifeline=sys.stdin.fileno())
     for line in sys.stdin:
         if not line.endswith("\n"):

@@ -20,6 +20,8 @@ _RECORDED_VARIABLES = re.compile(
 )
 _SECRET = re.compile("JWT|TOKEN|SECRET|PASSWORD|KEY")
 _FROM_OUTSIDE = (signal.SIGTERM, signal.SIGKILL, signal.SIGINT, signal.SIGHUP)
+#: After these, a result file may be half written.
+_CUT_SHORT = ("timeout", "capped", "killed-or-incomplete")
 #: A check is not timed, but one that hangs must not hold the sweep.
 _CHECK_SECONDS, _CHECK_TIMEOUTS = 60, 10
 
@@ -30,6 +32,17 @@ def check_limit(timeout: float) -> float:
 
 def take_snapshot(ticket: Ticket, supervisor: Supervisor) -> Meta:
     """Raises Stopped if the run was cut short; its folder then holds no meta.json."""
+    reading, cut_short = reading_for(ticket["measure"]), True
+    reading.begin()
+    try:
+        meta = _measure(ticket, supervisor, reading)
+        cut_short = meta["outcome"] in _CUT_SHORT
+        return meta
+    finally:
+        reading.end(cut_short)
+
+
+def _measure(ticket: Ticket, supervisor: Supervisor, reading: Reading) -> Meta:
     began, created = time.perf_counter(), datetime.now().astimezone()
     folder = ticket["folder"]
     for needed in (folder, *ticket.get("needs", ())):
@@ -41,12 +54,13 @@ def take_snapshot(ticket: Ticket, supervisor: Supervisor) -> Meta:
     _write(folder, "argv.txt", "".join(f"{word}\n" for word in ticket["argv"]))
     _write(folder, "env.txt", _recorded_environment(env, ticket["env"]))
 
-    reading = reading_for(ticket["measure"])
     outcome, exit_code, detail, ended = _attempt(ticket, supervisor, env, reading)
     measure = reading.result()
     check_code = None
     if outcome == "completed" and ticket.get("check"):
         check_code, detail = _check(ticket, supervisor, env)
+    if outcome == "completed" and not measure["unreadable"]:
+        detail = "; ".join(filter(None, [detail, reading.complaint]))
     _await_preemption(ticket, supervisor, ended, exit_code or check_code or 0)
 
     wall = round(ended.wall, 9)

@@ -1,6 +1,8 @@
 import itertools
 import math
 import random
+import subprocess
+import sys
 
 import pandas as pd
 import pytest
@@ -8,11 +10,11 @@ from scipy import stats
 
 from snakesweep import limits
 from snakesweep.analysis.api import Analysis, analyse
-from snakesweep.analysis.variance import f_tail
 from snakesweep.errors import SweepError
 from snakesweep.records.arguments import read_parameters
 from snakesweep.report import page
 from snakesweep.report.findings import findings
+from snakesweep.statistics import distributions
 from support import write_round
 
 
@@ -204,6 +206,44 @@ def test_an_unknown_axis_is_named(tmp_path):
         analysis.heatmap("blok", "alpha")
 
 
-@pytest.mark.parametrize(("a", "b"), [(1, 5), (3, 20), (12, 500)])
-def test_the_f_tail_is_close_where_verdicts_use_it(a, b):
-    assert math.isclose(f_tail(stats.f.isf(0.005, a, b), a, b), 0.005, rel_tol=0.5)
+@pytest.mark.parametrize(("a", "b"), [(1, 3), (3, 20), (12, 500)])
+@pytest.mark.parametrize("tail", [0.3, 0.005, 1e-7])
+def test_the_distributions_hold_far_into_their_tails(a, b, tail):
+    chi2, t = stats.chi2.isf(tail, a), stats.t.isf(tail, b)
+    found = [
+        distributions.f_tail(stats.f.isf(tail, a, b), a, b),
+        distributions.f_tail(chi2 / a, a, math.inf),
+        distributions.chi2_tail(chi2, a),
+        distributions.t_tail(t, b),
+    ]
+    assert found == pytest.approx([tail] * 4, rel=1e-5)
+    assert distributions.t_quantile(1 - tail, b) == pytest.approx(t)
+
+
+def test_an_interaction_is_found_at_three_error_degrees_of_freedom(tmp_path):
+    # Of 17 rows, the mean takes 1, the axes 12 and the pair 1. Each of the 21 pairs is tested at
+    # 0.005 / 21, so the tail has to be right below 3e-4.
+    rng = random.Random(0)
+    points = [
+        {"a": n % 2, "b": n // 2 % 2} | {name: rng.randrange(3) for name in "cdefg"}
+        for n in range(17)
+    ]
+    found = analysed(tmp_path, points, lambda a, b, **_: 10 + 5 * (a ^ b) + rng.gauss(0, 0.001))
+    assert {name for name, word in verdicts(found).items() if word == "interacts"} == {"a", "b"}
+
+
+def test_without_scipy_nothing_is_shown(tmp_path):
+    points = grid(main=range(4), inert=range(3), n=range(4))
+    found = verdicts(analysed(tmp_path, points, lambda main, **_: 10 + main))
+    assert (found["main"], found["inert"]) == ("matters", "flat")
+    script = """
+import math, sys
+from snakesweep.analysis.api import analyse
+from snakesweep.statistics import distributions as d
+assert "scipy" not in sys.modules
+sys.modules["scipy"] = None
+assert not d.load() and d.t_quantile(0.975, 9) == math.inf
+assert d.t_tail(50, 9) == d.f_tail(50, 2, 9) == d.chi2_tail(50, 2) == 1
+assert set(analyse(sys.argv[1]).importance["verdict"]) == {"unknown"}
+"""
+    subprocess.run([sys.executable, "-c", script, tmp_path / "round-001"], check=True)

@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from snakesweep.analysis.axes import Floats
-from snakesweep.analysis.variance import NEGLIGIBLE, Factor, Fit, LinearModel, f_tail
+from snakesweep.analysis.variance import NEGLIGIBLE, Factor, Fit, LinearModel
+from snakesweep.statistics.distributions import f_tail
 
 #: The chance of a false alarm that one test is allowed.
 ALPHA = 0.005

@@ -3,12 +3,12 @@
 import itertools
 import math
 from collections.abc import Sequence
-from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 
 from snakesweep.analysis.axes import Codes, Floats
+from snakesweep.statistics.distributions import chi2_tail
 
 #: Below this share of the total, a sum of squares is rounding error.
 NEGLIGIBLE = 1e-12
@@ -122,13 +122,6 @@ def _share(
     return min(share, 1.0) if share > NEGLIGIBLE else 0.0
 
 
-def f_tail(ratio: float, freedom: int, error_freedom: float) -> float:
-    """P(F > ratio), by Paulson's normal approximation; infinite `error_freedom` gives chi²."""
-    a, b = 2 / (9 * freedom), 2 / (9 * error_freedom)
-    root = max(ratio, 0) ** (1 / 3)
-    return 1 - NormalDist().cdf(((1 - b) * root - (1 - a)) / math.sqrt(b * root**2 + a))
-
-
 def association(a: Factor, b: Factor) -> tuple[float, float]:
     """Cramér's V, less what chance gives, and the probability of so much by chance."""
     if min(a.size, b.size) < 2:
@@ -137,4 +130,4 @@ def association(a: Factor, b: Factor) -> tuple[float, float]:
     expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
     chi2, freedom = float(((table - expected) ** 2 / expected).sum()), (a.size - 1) * (b.size - 1)
     strength = math.sqrt(max(chi2 - freedom, 0) / table.sum() / (min(a.size, b.size) - 1))
-    return strength, f_tail(chi2 / freedom, freedom, math.inf)
+    return strength, chi2_tail(chi2, freedom)

@@ -9,6 +9,7 @@ from snakesweep.analysis.axes import Axis, Evidence, Floats
 from snakesweep.analysis.effects import ALPHA, Effect, estimate_effects
 from snakesweep.analysis.variance import Factor, association
 from snakesweep.records.objective import Objective
+from snakesweep.statistics import distributions
 
 #: An effect counts from this share of the variance, or this change in the objective.
 _SHARE, _CHANGE = 0.01, 0.05
@@ -34,7 +35,8 @@ def judge(
 ) -> list[Verdict]:
     """`factors` are the axes over the usable rows. With `pairs` None, none is examined."""
     values = evidence.values[evidence.usable]
-    if not len(values):
+    # Every verdict rests on a test, if only on the one for axes that are tied to each other.
+    if not len(values) or not distributions.load():
         return [Verdict("unknown")] * len(factors)
     # Times multiply, so they are judged by their logarithm. Either way, a difference in `loss`
     # is a relative change.

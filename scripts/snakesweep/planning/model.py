@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 from scipy import special
+from scipy.stats import rankdata
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import Matern
 from threadpoolctl import ThreadpoolController
@@ -88,7 +89,5 @@ def _normal_scores(losses: Floats, bounded: NDArray[np.bool_]) -> Floats:
     middle = (np.searchsorted(exact, losses[bounded]) + len(exact)) // 2
     losses[bounded] = np.maximum(_PAST_CAP * losses[bounded], np.r_[exact, 0][middle])
     losses[np.isnan(losses)] = np.quantile(losses[finite], _FAILURE_QUANTILE, method="higher")
-    ordered = np.sort(losses)
-    ranks = np.searchsorted(ordered, losses, "left") + np.searchsorted(ordered, losses, "right")
-    scores = special.ndtri(ranks / (2 * len(losses)))
+    scores = special.ndtri((rankdata(losses) - 0.5) / len(losses))
     return np.asarray((scores - scores.mean()) / (scores.std() or 1))

@@ -1,0 +1,120 @@
+"""Projects that release 0.1.0 wrote go on where they were.
+
+Each tests/data/format-1-*/files.json maps the paths of one project to their text. The page and
+Snakemake's markers are left out, and so is gzip's output. Never write them again with newer code.
+"""
+
+import hashlib
+import json
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from support import BIN
+
+DATA = Path(__file__).parent.parent / "data"
+
+
+def digest_here(match):
+    return hashlib.sha256(Path(shutil.which(match[1])).read_bytes()).hexdigest()
+
+
+class Released:
+    """Unpacks a project, with the digests of this machine's programs, and remembers its state."""
+
+    def __init__(self, project, name, replace=("", "")):
+        self.project = project
+        (project.path / "sweep.yaml").unlink()
+        files = json.loads((DATA / f"format-1-{name}" / "files.json").read_text())
+        for path, text in files.items():
+            text = re.sub(r"<sha256 of (\S+)>", digest_here, text.replace(*replace))
+            project.write(path, text, executable=path.endswith(".sh"))
+        (project.path / "sweeps" / "latest").symlink_to("round-001")
+        self.rows, self.snapshots = project.rows(), project.snapshots()
+        self.incumbent = project.incumbent()
+
+    def change(self, old, new, file="sweep.yaml"):
+        text = (self.project.path / file).read_text()
+        assert old in text
+        self.project.write(file, text.replace(old, new))
+
+    def assert_untouched(self):
+        project = self.project
+        assert project.round_name == "round-001" and project.launches() == []
+        assert project.snapshots() == self.snapshots and project.rows() == self.rows
+        assert self.incumbent.items() <= project.incumbent().items()
+
+    def assert_extended(self, same_rows=True):
+        project = self.project
+        assert project.round_name == "round-001"
+        assert self.snapshots.items() < project.snapshots().items()
+        assert not same_rows or self.rows.items() <= project.rows().items()
+        launched = ["{}_rep{:0>3}/meta.json".format(*line.split()) for line in project.launches()]
+        assert len(set(launched)) == len(launched) and not self.snapshots.keys() & launched
+
+
+def round_info(project):
+    return json.loads((project.path / "sweeps" / "round-001" / "round.json").read_text())
+
+
+@pytest.mark.skipif(not shutil.which("gzip"), reason="the starter project sweeps gzip")
+def test_a_project_from_init(project):
+    old = Released(project, "init")
+    project.call([BIN / "snakemake", "--cores", "2", "--config", "rep=1"])
+    old.assert_untouched()
+    project.call([BIN / "snakemake", "--cores", "2", "--config", "rep=2"])
+    old.assert_extended(same_rows=False)
+    rows = project.rows()
+    assert rows.keys() == old.rows.keys()
+    assert {(row["notes"], row["rep_done"]) for row in rows.values()} == {("ok", "2")}
+
+
+def test_a_random_draw_from_a_space(project):
+    old = Released(project, "space")
+    project.sweep()
+    old.assert_untouched()
+    old.change("samples: 4", "samples: 6")
+    project.sweep()
+    old.assert_extended()
+    assert sorted(project.launches()) == ["004 1", "004 2", "005 1", "005 2"]
+    old.change("rep: 2", "rep: 3")
+    project.sweep()
+    old.assert_extended(same_rows=False)
+    assert sorted(project.launches()[4:]) == [f"00{n} 3" for n in range(6)]
+
+
+def test_the_stored_signature_of_a_space_keeps_what_was_drawn(project):
+    # The seed does not give this value, so drawing again would find a config to measure.
+    old = Released(project, "space", replace=("0.785923", "0.123456"))
+    assert b"0.123456" in old.snapshots["002_rep001/argv.txt"]
+    signature = round_info(project)["draw"]
+    project.sweep()
+    old.assert_untouched()
+    assert round_info(project)["draw"] == signature
+
+
+def test_a_raced_table_that_was_cut_off(project):
+    old = Released(project, "race")
+    notes = {name: row["notes"] for name, row in old.rows.items()}
+    assert notes == {"000": "ok", "001": "raced", "002": "failed", "003": "raced"}
+    project.sweep()
+    old.assert_untouched()
+    old.change("elapse: 200", "elapse: 2000")
+    old.change("005\t2\t60\n", "005\t2\t60\n006\t1\t1\n", "configs.tsv")
+    project.sweep()
+    old.assert_extended()
+    assert {line.split()[0] for line in project.launches()} == {"004", "005", "006"}
+    assert project.incumbent()["id"] == "005"
+
+
+def test_an_adaptive_round(project):
+    old = Released(project, "adaptive")
+    project.sweep()
+    old.assert_untouched()
+    old.change("samples: 12", "samples: 14")
+    project.sweep()
+    old.assert_extended()
+    assert project.launches() == ["012 1", "013 1"]
+    assert project.incumbent()["id"] == old.incumbent["id"]  # it has the highest possible score

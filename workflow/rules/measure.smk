@@ -10,14 +10,14 @@ rule measure_run:
         SWEEP.build_of_run,
     output:
         touch(SWEEP.path("runs/{sweep_folder}/.job-{sweep_job}")),
-    priority: SWEEP.needs.priority
-    threads: SWEEP.needs.threads
+    priority: SWEEP.resources.priority
+    threads: SWEEP.resources.threads
     resources:
-        tasks=SWEEP.needs.tasks,
-        cpus_per_task=SWEEP.needs.cpus_per_task,
-        mpi=SWEEP.needs.mpi,
-        runtime=SWEEP.needs.runtime,
-        slurm_extra=SWEEP.needs.slurm_extra,
+        tasks=SWEEP.resources.tasks,
+        cpus_per_task=SWEEP.resources.cpus_per_task,
+        mpi=SWEEP.resources.mpi,
+        runtime=SWEEP.resources.runtime,
+        slurm_extra=SWEEP.resources.slurm_extra,
     run:
         SWEEP.perform(wildcards)
 
@@ -26,10 +26,10 @@ rule build_program:
     """One distinct rendering of the setting `build`."""
     output:
         touch(SWEEP.path("builds/{sweep_folder}/.job-{sweep_job}")),
-    threads: SWEEP.needs.threads
+    threads: SWEEP.resources.threads
     resources:
-        tasks=SWEEP.needs.tasks,
-        cpus_per_task=SWEEP.needs.cpus_per_task,
-        runtime=SWEEP.needs.runtime,
+        tasks=SWEEP.resources.tasks,
+        cpus_per_task=SWEEP.resources.cpus_per_task,
+        runtime=SWEEP.resources.runtime,
     run:
         SWEEP.perform(wildcards)

@@ -10,7 +10,7 @@ Wildcards = Any
 _TOP_PRIORITY = 10**7
 
 
-class Needs:
+class Resources:
     """`task` finds a job on this host; `resources` finds a cluster job's, else nothing."""
 
     def __init__(

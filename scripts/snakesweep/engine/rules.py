@@ -10,6 +10,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from snakesweep.control.watchdog import Watchdog, signal_pipe
+from snakesweep.engine.host import Engine
+from snakesweep.engine.resources import Resources, Wildcards
 from snakesweep.errors import SweepError, explain
 from snakesweep.ledger import files
 from snakesweep.ledger.rounds import Round, latest_round
@@ -19,12 +22,9 @@ from snakesweep.settings.typed_text import as_typed, check_yaml
 from snakesweep.sweep import node
 from snakesweep.sweep.clock import Clock
 from snakesweep.sweep.cluster import order_path
-from snakesweep.sweep.engine import Engine
 from snakesweep.sweep.jobs import Task, winner_file
-from snakesweep.sweep.needs import Needs, Wildcards
 from snakesweep.sweep.preview import Preview
 from snakesweep.sweep.session import Session
-from snakesweep.sweep.watch import Watch, signal_pipe
 
 
 class Sweep:
@@ -39,7 +39,7 @@ class Sweep:
             self._config = typed
             self._out = sweep_out(typed, Path.cwd())
         self._workdir = Path.cwd()
-        self.needs = Needs(self._task, self._asked, self._engine.default_resource("slurm_extra"))
+        self.resources = Resources(self._task, self._asked, self._engine.default_resource("slurm_extra"))
         self._node_signals = signal_pipe(take_over=False) if self._engine.on_node else None
 
     def path(self, pattern: str) -> str:
@@ -150,7 +150,7 @@ class Sweep:
                 gc.enable()
             self._more_waves = not session.closed.is_set()
             if self._more_waves:
-                self._watch = Watch(session, self._leave if self._engine.standalone else None)
+                self._watch = Watchdog(session, self._leave if self._engine.standalone else None)
                 atexit.register(self._at_exit)
         return self._session
 

@@ -31,7 +31,7 @@ def signal_pipe(take_over: bool) -> int | None:
     return reader
 
 
-class Watch:
+class Watchdog:
     """`leave` ends the process. It is None in a host workflow, whose own jobs must go on."""
 
     def __init__(self, session: Session, leave: Callable[[int], None] | None) -> None:

@@ -1,0 +1,1 @@
+"""The loop that joins planning, the round and the back ends, and the deadline."""

@@ -1,11 +1,13 @@
 """Closing a sweep at the deadline or on a signal, whatever Snakemake is busy with."""
 
+import contextlib
 import os
 import select
 import signal
 import threading
 import time
 from collections.abc import Callable
+from functools import cache
 
 from snakesweep.sweep.session import Session
 
@@ -24,11 +26,32 @@ def signal_pipe(take_over: bool) -> int | None:
         return None
     reader, writer = os.pipe2(os.O_CLOEXEC)
     os.set_blocking(writer, False)
-    signal.set_wakeup_fd(writer, warn_on_full_buffer=False)
+    _listeners().append(writer)
     for signum in _STOP_SIGNALS if take_over else ():
         if signum != signal.SIGHUP or signal.getsignal(signum) != signal.SIG_IGN:  # nohup
             signal.signal(signum, lambda number, frame: None)
     return reader
+
+
+@cache
+def _listeners() -> list[int]:
+    """Descriptors that are told of every signal.
+
+    A process has one wake-up descriptor. Its sweeps share it, with whoever had it before them.
+    """
+    reader, writer = os.pipe2(os.O_CLOEXEC)
+    os.set_blocking(writer, False)
+    before = signal.set_wakeup_fd(writer, warn_on_full_buffer=False)
+    listeners = [before] if before >= 0 else []
+
+    def relay() -> None:
+        while numbers := os.read(reader, 64):
+            for listener in list(listeners):
+                with contextlib.suppress(OSError):
+                    os.write(listener, numbers)
+
+    threading.Thread(target=relay, daemon=True, name="signals").start()
+    return listeners
 
 
 class Watchdog:
@@ -38,7 +61,7 @@ class Watchdog:
         self._session, self._leave = session, leave
         self._signals = signal_pipe(take_over=leave is not None)
         self.signum: int | None = None
-        threading.Thread(target=self._watch, daemon=True, name="watch").start()
+        threading.Thread(target=self._watch, daemon=True, name="watchdog").start()
 
     @property
     def exit_status(self) -> int:

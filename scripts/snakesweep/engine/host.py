@@ -1,77 +1,98 @@
-"""Every use of Snakemake's internals. The end-to-end tests pin each of them."""
+"""The Snakemake workflow that holds one sweep or several: what it is doing, and what we ask of it.
 
+A sweep is standalone if the process has nothing else to do. Only then may it change what is not
+its own: the scheduler, the rate limit, the garbage collector, the signals and the way out.
+"""
+
+import _thread
 import contextlib
+import copy
+import gc
 import inspect
 import logging
 import os
-import re
+import signal
 import sys
+import threading
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
-from typing import Any, NoReturn, Protocol
+from typing import Any, ClassVar, NoReturn
 
-import snakesweep
+from snakesweep.engine import compat
+from snakesweep.engine.logs import LogFilter
+from snakesweep.engine.ownership import is_sweep_job, sweep_of
+from snakesweep.errors import SweepError, explain
+from snakesweep.report.console import Console
 from snakesweep.sweep.jobs import Site
 
-_TASK_MARKER = re.compile(r"/\.job-([0-9a-f]+-\d+)$")
-_GREETINGS = ("Assuming unrestricted shared", "Workflow has started", "Building DAG")
+_LOGGER = logging.getLogger("snakemake.logging")
 
 
-class ClusterEvents(Protocol):
-    def accepts_jobs(self) -> bool: ...
+class Host:
+    _latest: ClassVar["Host | None"] = None
 
-    def submitted(self, key: str, job: str) -> None: ...
+    @classmethod
+    def of(cls, workflow: Any) -> "Host":
+        """The one object that all sweeps of `workflow` share."""
+        if cls._latest is None or cls._latest.workflow is not workflow:
+            if cls._latest:
+                _LOGGER.removeFilter(cls._latest.log)
+            cls._latest = cls(workflow)
+        return cls._latest
 
-    def ended(self, key: str, succeeded: bool, rejection: str | None) -> None: ...
-
-
-class Engine:
     def __init__(self, workflow: Any) -> None:
-        self._workflow = workflow
+        self.workflow = workflow
         #: Whether this process is the `snakemake` command, not a program that calls its API.
-        self.is_command = any(
+        self._is_command = any(
             frame.f_globals.get("__name__") == "snakemake.cli"
             for frame, _ in traceback.walk_stack(inspect.currentframe())
         )
-        self._undo: list[Callable[[], None]] = []
-        self._warned: set[str] = set()
-        #: While set, Snakemake's reports on our jobs, or on their failure, are dropped.
-        self.quiet_jobs = self.quiet_errors = False
+        #: The workflow's sweeps, by their `sweep_out`.
+        self.sweeps: dict[Path, Any] = {}
+        self.log = LogFilter(workflow, lambda: self.standalone)
+        self._prepared = False
+        with self.plain_errors():
+            compat.require(compat.ESSENTIAL)
         if workflow.is_main_process and not workflow.output_settings.verbose:
-            logging.getLogger("snakemake.logging").addFilter(self._is_worth_showing)
+            _LOGGER.addFilter(self.log)
 
     @property
     def on_node(self) -> bool:
-        return not self._workflow.is_main_process
+        """Whether this process runs one job for another Snakemake."""
+        return not self.workflow.is_main_process
 
     @property
     def executing(self) -> bool:
         """Whether jobs will really run. Known only once the DAG is being built."""
-        workflow = self._workflow
+        workflow = self.workflow
         return workflow.executor_plugin is not None and not (workflow.dryrun or workflow.touch)
 
     @property
+    def under_way(self) -> bool:
+        """Whether jobs may be running already."""
+        return self.workflow.scheduler is not None
+
+    @property
     def dry_run(self) -> bool:
-        return bool(self._workflow.dryrun)
+        return bool(self.workflow.dryrun)
 
     @property
     def standalone(self) -> bool:
-        """Whether this process has nothing to do but our jobs."""
-        rules = self._workflow.rules
-        return self.is_command and all(rule.norun or self._is_ours(rule) for rule in rules)
+        only_ours = all(rule.norun or sweep_of(rule) for rule in self.workflow.rules)
+        return self._is_command and len(self.sweeps) == 1 and only_ours
 
     @property
     def config_files(self) -> list[Path]:
-        return [Path(file) for file in self._workflow.configfiles]
+        return [Path(file) for file in self.workflow.configfiles]
 
     @property
     def config_assignments(self) -> list[str]:
-        return [str(arg) for arg in self._workflow.config_settings.config_args or ()]
+        return [str(arg) for arg in self.workflow.config_settings.config_args or ()]
 
     def site(self) -> Site:
-        workflow = self._workflow
+        workflow = self.workflow
         if workflow.local_exec:
             return Site(workflow.resource_settings.cores or 1)
         return Site(workflow.nodes, cluster=True)
@@ -79,109 +100,87 @@ class Engine:
     def default_resource(self, name: str) -> str:
         """What a profile or --default-resources gives for a text resource."""
         with contextlib.suppress(AttributeError, KeyError, TypeError):
-            return str(self._workflow.resource_settings.default_resources[name].raw or "")
+            return str(self.workflow.resource_settings.default_resources[name].raw or "")
         return ""
 
+    def times_imported(self, sweep: object) -> int:
+        return sum(rule.is_checkpoint and sweep_of(rule) is sweep for rule in self.workflow.rules)
+
     def prepare(self) -> None:
-        """Before the scheduler exists: run our `run:` jobs as threads, with no rate limit."""
-        workflow = self._workflow
-        self._threads_were_on = workflow.execution_settings.use_threads
-        workflow.execution_settings.use_threads = True
-        if workflow.local_exec:
+        """Make ready for a sweep's jobs. For a standalone sweep, no scheduler exists yet."""
+        workflow = self.workflow
+        if not workflow.local_exec:
+            compat.require(compat.CLUSTER)
+        if not getattr(workflow.execution_settings, "use_threads", False):
+            compat.require(compat.THREADS)
+        if compat.has(compat.THREADS):
+            _choose_thread_or_process()
+        # No value of the public option turns the limit off, and its timer delays the exit.
+        if self.standalone and workflow.local_exec and compat.has(compat.RATE_LIMIT):
             workflow.scheduling_settings.max_jobs_per_timespan = None
-        self.quiet_jobs = True
+        for warning in () if self._prepared else compat.warnings():
+            Console().warn(warning)
+        self._prepared = True
+        self.log.sweep_opened()
 
-    def attach(self) -> None:
-        """Once it exists: the greedy scheduler keeps to priorities, and so to table order."""
-        scheduler = self._workflow.scheduler
-        self._replace(scheduler, "_job_selector", scheduler.job_selector_greedy)
-        if self._workflow.local_exec:
-            was = self._threads_were_on
-            self._undo.append(lambda: setattr(scheduler._executor, "use_threads", was))
-
-    def attach_cluster(self, events: ClusterEvents) -> tuple[str, Callable[[Sequence[str]], None]]:
-        """Route the fate of our jobs to `events`. Returns the executor's name and its cancel.
-
-        To Snakemake each of them succeeds: a lost job is the planner's to admit again.
-        """
-        from snakemake_interface_executor_plugins.executors.base import SubmittedJobInfo
-
-        executor = self._workflow.scheduler._executor
-        run_jobs, submission = executor.run_jobs, executor.report_job_submission
-        success, error = executor.report_job_success, executor.report_job_error
-
-        def run_unless_closed(jobs: list[Any]) -> None:
-            refused = [] if events.accepts_jobs() else list(filter(_task_key, jobs))
-            for job in refused:
-                success(SubmittedJobInfo(job))
-            # In table order, which the scheduler's choice of jobs does not keep.
-            run_jobs(sorted(set(jobs) - set(refused), key=lambda job: -job.priority))
-
-        def on_submission(info: Any, **options: Any) -> None:
-            if (key := _task_key(info.job)) and info.external_jobid:
-                events.submitted(key, info.external_jobid)
-            submission(info, **options)
-
-        def on_success(info: Any) -> None:
-            if key := _task_key(info.job):
-                events.ended(key, True, None)
-            success(info)
-
-        def on_error(info: Any, msg: str | None = None, **options: Any) -> None:
-            if not (key := _task_key(info.job)):
-                error(info, msg=msg, **options)
-                return
-            events.ended(key, False, msg if info.external_jobid is None else None)
-            success(info)
-
-        def cancel(ids: Sequence[str]) -> None:
-            if ids:
-                executor.cancel_jobs([SubmittedJobInfo(None, external_jobid=job) for job in ids])
-
-        executor.run_jobs, executor.report_job_submission = run_unless_closed, on_submission
-        executor.report_job_success, executor.report_job_error = on_success, on_error
-        return str(self._workflow.executor_plugin.name), cancel
-
-    def detach(self) -> None:
-        """Give a host workflow its own settings back."""
-        while self._undo:
-            self._undo.pop()()
-
-    def forget_finished_jobs(self) -> None:
-        """Snakemake keeps some 15 kB for every job that it has ever seen. Main thread only."""
-        dag = self._workflow.dag
-        gone = {
-            j for j in dag._checked_jobs if j not in dag._dependencies and self._is_ours(j.rule)
-        }
-        if len(gone) < 500:
+    @contextlib.contextmanager
+    def collector_paused(self) -> Iterator[None]:
+        """A large table makes many objects and no garbage."""
+        if not self.standalone:
+            yield
             return
-        for owner in (dag, self._workflow.scheduler, *getattr(dag, "dag_processors", ())):
-            for jobs in list(vars(owner).values()):
-                if isinstance(jobs, set):
-                    jobs.difference_update(gone)
-        for table in (dag._reason, dag._priority, dag._n_until_ready, dag.depending):
-            for job in gone:
-                table.pop(job, None)
-        for index in (dag.job_factory.cache, dag._seen_outputs):
-            for key in [key for key, job in index.items() if job in gone]:
-                del index[key]
-        dag._deferred_temp_jobs[:] = [job for job in dag._deferred_temp_jobs if job not in gone]
-        for job in gone & dag._jobid.keys():  # the next id is this table's length
-            dag._jobid[object()] = dag._jobid.pop(job)
+        gc.disable()
+        try:
+            yield
+        finally:
+            gc.freeze()
+            gc.enable()
 
-    def is_failing(self) -> bool:
-        scheduler = self._workflow.scheduler
+    def prefer_greedy_scheduler(self) -> None:
+        """For a sweep that was started with no profile. Call it once the scheduler exists."""
+        if self.standalone and compat.has(compat.GREEDY):
+            scheduler = self.workflow.scheduler
+            scheduler._job_selector = scheduler.job_selector_greedy
+
+    def unblock_term_handler(self) -> None:
+        """Run Snakemake's TERM handler on a thread, so that it cannot wait for ever.
+
+        It takes a lock that the main thread holds while it updates the DAG, as after every wave.
+        """
+        handler = signal.getsignal(signal.SIGTERM)
+        is_snakemakes = getattr(handler, "__name__", "") == "exit_gracefully"
+        if is_snakemakes and callable(handler) and _in_main_thread():
+            signal.signal(signal.SIGTERM, lambda *args: _thread.start_new_thread(handler, args))
+
+    def is_stopping(self, sweep: object) -> bool:
+        """Whether Snakemake will start no more of this sweep's jobs."""
+        if not compat.has(compat.FAILURES):
+            return False
+        scheduler = self.workflow.scheduler
         if scheduler._user_kill or scheduler._executor_error:
             return True
         failed = list(scheduler.failed)
-        ours = any(self._is_ours(job.rule) for job in failed if not job.is_group())
-        return ours or bool(failed and not scheduler.keepgoing)
+        own = any(sweep_of(job.rule) is sweep for job in failed if not job.is_group())
+        return own or bool(failed and not scheduler.keepgoing)
+
+    @contextlib.contextmanager
+    def plain_errors(self) -> Iterator[None]:
+        """End the process with one line. Snakemake would wrap the message in a traceback."""
+        try:
+            yield
+        except (SweepError, OSError) as error:
+            if not self._is_command:
+                raise
+            for sweep in self.sweeps.values():
+                sweep.abandon()
+            Console().error(explain(error))
+            self.leave(2 if isinstance(error, SweepError) else 1)
 
     def leave(self, status: int) -> NoReturn:
         """End the process now."""
         for tidy in (
-            lambda: self._workflow.persistence.unlock(),
-            lambda: self._workflow._snakemake_tmp_dir.cleanup(),
+            lambda: self.workflow.persistence.unlock(),
+            lambda: self.workflow._snakemake_tmp_dir.cleanup(),
             sys.stdout.flush,
             sys.stderr.flush,
         ):
@@ -189,35 +188,30 @@ class Engine:
                 tidy()
         os._exit(status)
 
-    def _replace(self, owner: Any, name: str, value: Any) -> None:
-        before = getattr(owner, name)
-        self._undo.append(lambda: setattr(owner, name, before))
-        setattr(owner, name, value)
 
-    def _is_ours(self, rule: Any) -> bool:
-        return _is_our_file(str(rule.snakefile))
-
-    def _is_worth_showing(self, record: logging.LogRecord) -> bool:
-        if record.levelno >= logging.ERROR:
-            is_ours = "name_winner" in str(record.msg)
-            return not (self.quiet_errors and (is_ours or self.standalone))
-        if record.levelno >= logging.WARNING:  # executors repeat theirs for every job
-            fresh = not self.quiet_jobs or str(record.msg) not in self._warned
-            self._warned.add(str(record.msg))
-            return fresh
-        if not self.quiet_jobs:
-            return not str(record.msg).startswith(_GREETINGS)
-        if name := getattr(record, "rule_name", None):
-            rule = self._workflow.get_rule(name)
-            return not (rule.norun or self._is_ours(rule))
-        return str(record.msg).startswith("Nothing to be done")
+def _in_main_thread() -> bool:
+    return threading.current_thread() is threading.main_thread()
 
 
 @cache
-def _is_our_file(snakefile: str) -> bool:
-    return Path(snakefile).resolve().is_relative_to(Path(snakesweep.SNAKEFILE).parent.resolve())
+def _choose_thread_or_process() -> None:
+    """Our jobs run on threads, as they share the sweep's state, and `shadow` jobs never do.
 
+    Snakemake puts those on threads under --force-use-threads and beside a cluster. They then change
+    the whole process's directory, and the DAG, updated after every wave, misses the host's files.
+    The executor's class is changed, as its instance may or may not exist yet.
+    """
+    from snakemake.executors.local import Executor
 
-def _task_key(job: Any) -> str | None:
-    match = _TASK_MARKER.search(str(next(iter(job.output), "")))
-    return match[1] if match else None
+    run_single_job = Executor.run_single_job
+
+    def run(executor: Any, job: Any, *args: Any, **options: Any) -> Any:
+        if (ours := is_sweep_job(job)) or job.is_shadow:
+            executor = copy.copy(executor)  # other threads start jobs with the original
+            executor.use_threads = ours
+            if not ours and executor.cores is None:  # as on a cluster; the process needs a number
+                job_args = f"{executor.get_job_args(job)} --cores {max(job.threads, 1)}"
+                executor.get_job_args = lambda *args, **options: job_args
+        return run_single_job(executor, job, *args, **options)
+
+    Executor.run_single_job = run

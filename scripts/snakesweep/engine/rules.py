@@ -2,23 +2,23 @@
 
 import atexit
 import contextlib
-import gc
 import os
-import re
-from collections.abc import Iterator, Mapping
+import shutil
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from snakesweep.control.watchdog import Watchdog, signal_pipe
-from snakesweep.engine.host import Engine
+from snakesweep.engine import cluster_events
+from snakesweep.engine.forgetting import forget_finished_jobs
+from snakesweep.engine.host import Host
 from snakesweep.engine.resources import Resources, Wildcards
 from snakesweep.errors import SweepError, explain
 from snakesweep.ledger import files
 from snakesweep.ledger.rounds import Round, latest_round
 from snakesweep.report.console import Console
-from snakesweep.settings.loading import is_whole_sweep, load_settings, sweep_out
-from snakesweep.settings.typed_text import as_typed, check_yaml
+from snakesweep.settings.loading import load_settings
 from snakesweep.sweep import node
 from snakesweep.sweep.clock import Clock
 from snakesweep.sweep.cluster import order_path
@@ -26,21 +26,22 @@ from snakesweep.sweep.jobs import Task, winner_file
 from snakesweep.sweep.preview import Preview
 from snakesweep.sweep.session import Session
 
+#: Stands for the round of a sweep that could not open one.
+_NO_ROUND = ".unopened"
+
 
 class Sweep:
-    def __init__(self, workflow: Any, config: Mapping[str, Any], checkpoints: Any) -> None:
-        self._engine, self._checkpoints = Engine(workflow), checkpoints
+    def __init__(self, host: Host, config: Mapping[str, Any], out: Path, checkpoints: Any) -> None:
+        self._host, self.config, self._out, self._checkpoints = host, config, out, checkpoints
+        self._workdir = Path.cwd()
         self._clock = Clock.of_process()
         self._session: Session | None = None
+        #: Why the round could not be opened, if the host's jobs were under way by then.
+        self._refusal: str | None = None
         self._wave = 0
         self._more_waves = True
-        with self._plain_errors():
-            typed = as_typed(config, self._engine.config_files, self._engine.config_assignments)
-            self._config = typed
-            self._out = sweep_out(typed, Path.cwd())
-        self._workdir = Path.cwd()
-        self.resources = Resources(self._task, self._asked, self._engine.default_resource("slurm_extra"))
-        self._node_signals = signal_pipe(take_over=False) if self._engine.on_node else None
+        self._node_signals: int | None = None
+        self.resources = Resources(self._task, self._asked, host.default_resource("slurm_extra"))
 
     def path(self, pattern: str) -> str:
         """An output of a rule. Absolute, so that a module's `prefix:` cannot move it."""
@@ -50,24 +51,28 @@ class Sweep:
 
     def winner(self, wildcards: Wildcards) -> str:
         """The file that holds the finished round's best config. Asking for it opens the round."""
-        if self._engine.on_node:
+        if self._host.on_node:
             latest = latest_round(self._out)
             info = latest.info() if latest else None
             assert latest and info
             return str(winner_file(latest, info["invocations"][-1]["token"]))
-        source = self._open() if self._engine.executing else self._preview
+        if self._host.executing:
+            self._open()
+        if self._refusal:
+            return str(winner_file(Round(self._out / _NO_ROUND), "0"))
+        source = self._session or self._preview
         return str(winner_file(source.round, source.token))
 
     def page(self, wildcards: Wildcards) -> list[str]:
         """Only `--report` and `--summary` need to be told of the page."""
-        if self._engine.executing or self._engine.dry_run or self._engine.on_node:
+        if self._host.executing or self._host.dry_run or self._host.on_node:
             return []
         page = self._preview.round.path / "report.html"
         return [str(page)] if page.exists() else []
 
     def next_wave(self, wildcards: Wildcards) -> list[str]:
         if self._session is None:
-            planned = not self._engine.on_node and self._preview.has_work
+            planned = self._previewing and self._preview.has_work
             return [f"{self._preview.round.jobs}/0-0.wave"] if planned else []
         if self._more_waves:
             # A wave's checkpoint is never done when it is asked for: this raises, and Snakemake
@@ -78,15 +83,16 @@ class Sweep:
 
     def jobs_in_flight(self, wildcards: Wildcards) -> list[str]:
         if self._session is None:
-            return [] if self._engine.on_node else self._preview.markers(not self._engine.dry_run)
-        self._engine.forget_finished_jobs()
+            return self._preview.markers(not self._host.dry_run) if self._previewing else []
+        forget_finished_jobs(self._host.workflow)
+        self._host.unblock_term_handler()
         markers = self._session.dispatch.markers
         for marker in [marker for marker in markers if os.path.exists(marker)]:
             markers.remove(marker)
             if marker.endswith(".row"):
                 os.unlink(marker)
         # What is left after the last wave has nothing to do. Only a host needs it drained.
-        return [] if self._engine.standalone and not self._more_waves else list(markers)
+        return [] if self._host.standalone and not self._more_waves else list(markers)
 
     def runs_of_step(self, wildcards: Wildcards) -> list[str]:
         if self._session is None:
@@ -96,23 +102,24 @@ class Sweep:
 
     def build_of_run(self, wildcards: Wildcards) -> list[str]:
         """A live sweep admits a run only after its build, to keep to table order."""
-        if self._session or self._engine.on_node:
-            return []
-        return self._preview.build_marker(wildcards.sweep_job)
+        return self._preview.build_marker(wildcards.sweep_job) if self._previewing else []
 
     # The jobs themselves.
 
     def admit_wave(self, wildcards: Wildcards) -> None:
         session = self._live()
         if self._wave == 0:
-            self._attach(session)
+            self._host.log.sweep_started()
+            self._host.prefer_greedy_scheduler()
+            if session.site.cluster:
+                cluster_events.connect(self._host.workflow, session)
         with contextlib.suppress(OSError):
             os.unlink(session.round.jobs / f"{session.token}-{self._wave - 1}.wave")
-        self._more_waves = session.admit(self._engine.is_failing)
+        self._more_waves = session.admit(lambda: self._host.is_stopping(self))
         self._wave += 1
 
     def perform(self, wildcards: Wildcards) -> None:
-        if self._engine.on_node:
+        if self._host.on_node:
             node.carry_out(self._order(wildcards), self._node_signals)
         else:
             self._live().perform(wildcards.sweep_job)
@@ -121,15 +128,15 @@ class Sweep:
         self._live().aggregate(wildcards.sweep_job)
 
     def name_winner(self, wildcards: Wildcards) -> None:
-        session = self._live()
-        self._engine.detach()
-        if not self._engine.standalone:
-            session.release()
-        self._engine.quiet_jobs = self._engine.standalone
-        if session.failure:
-            self._engine.quiet_errors = True  # the session has said it all
-            raise SweepError(session.failure)
-        session.write_winner()
+        if self._refusal:
+            shutil.rmtree(self._out / _NO_ROUND, ignore_errors=True)
+        elif not self._host.standalone:
+            self._live().release()
+        failure = self._refusal or self._live().failure
+        self._host.log.sweep_ended(self._wave > 0, failed=bool(failure))
+        if failure:
+            raise SweepError(failure)
+        self._live().write_winner()
 
     def render_page(self, wildcards: Wildcards) -> None:
         from snakesweep.ledger.stored import load_round
@@ -139,41 +146,62 @@ class Sweep:
 
     # Behind them.
 
-    def _open(self) -> Session:
-        if self._session is None:
-            with self._plain_errors():
-                gc.disable()  # a large table makes many objects and no garbage
-                settings = load_settings(self._config, self._workdir)
-                self._engine.prepare()
-                self._session = session = Session(settings, self._engine.site(), self._clock)
-                gc.freeze()
-                gc.enable()
-            self._more_waves = not session.closed.is_set()
-            if self._more_waves:
-                self._watch = Watchdog(session, self._leave if self._engine.standalone else None)
-                atexit.register(self._at_exit)
-        return self._session
+    def abandon(self) -> None:
+        """Close the round, if it is open, as Snakemake will run no more jobs."""
+        if session := self._session:
+            if not session.closed.is_set():
+                session.close("Snakemake stopped before the sweep was done; all results are kept.")
+            session.release()
+
+    def _open(self) -> None:
+        if self._session or self._refusal:
+            return
+        host = self._host
+        with host.plain_errors(), host.collector_paused():
+            try:
+                self._check_imported_once()
+                settings = load_settings(self.config, self._workdir)
+                host.prepare()
+                self._session = session = Session(settings, host.site(), self._clock)
+            except (SweepError, OSError) as error:
+                if not host.under_way:
+                    raise
+                # To leave now would orphan the host's jobs. `name_winner` fails instead.
+                self._refusal = explain(error)
+                Console().error(self._refusal)
+                host.log.sweep_opened()
+                return
+        self._more_waves = not session.closed.is_set()
+        if self._more_waves:
+            self._watchdog = Watchdog(session, self._leave if host.standalone else None)
+            atexit.register(self._at_exit)
+
+    def _check_imported_once(self) -> None:
+        if self._host.times_imported(self) > 1:
+            raise shared_folder(self._out)
 
     def _live(self) -> Session:
         if self._session is None:
             raise SweepError("a sweep's jobs cannot be asked for one by one. Name no target.")
         return self._session
 
+    @property
+    def _previewing(self) -> bool:
+        return not (self._session or self._refusal or self._host.on_node)
+
     @cached_property
     def _preview(self) -> Preview:
-        with self._plain_errors():
-            preview = Preview(load_settings(self._config, self._workdir), self._engine.site())
-        if self._engine.dry_run:
+        with self._host.plain_errors():
+            self._check_imported_once()
+            preview = Preview(load_settings(self.config, self._workdir), self._host.site())
+        if self._host.dry_run:
             atexit.register(Console().result, "\n" + preview.describe())
         return preview
 
-    def _attach(self, session: Session) -> None:
-        self._engine.attach()
-        if session.site.cluster:
-            session.cluster.connect(*self._engine.attach_cluster(_ClusterEvents(session)))
-
     def _task(self, wildcards: Wildcards) -> Task | None:
-        if self._engine.on_node:
+        if self._host.on_node:
+            # Here, because this is the main thread, and the job to be run is one of ours.
+            self._node_signals = self._node_signals or signal_pipe(take_over=False)
             return None
         tasks = self._session.dispatch.tasks if self._session else self._preview.tasks
         return tasks.get(wildcards.sweep_job)
@@ -183,7 +211,7 @@ class Sweep:
 
     def _asked(self, wildcards: Wildcards) -> dict[str, Any]:
         """A cluster job's resources."""
-        if not (self._session.site.cluster if self._session else self._engine.on_node):
+        if not (self._session.site.cluster if self._session else self._host.on_node):
             return {}
         resources: dict[str, Any] = (files.read_json(self._order(wildcards)) or {}).get(
             "resources", {}
@@ -191,56 +219,18 @@ class Sweep:
         return resources
 
     def _at_exit(self) -> None:
+        self.abandon()
         session = self._live()
-        if not session.closed.is_set():
-            session.close("Snakemake stopped before the sweep was done; all results are kept.")
-        session.release()
         hurried = session.elapse is not None and session.clock.spent() > session.elapse - 2
-        if hurried and self._engine.standalone:  # Python's own way out takes a while
-            self._leave(self._watch.exit_status)
+        if hurried and self._host.standalone:  # Python's own way out takes a while
+            self._leave(self._watchdog.exit_status)
 
     def _leave(self, status: int) -> None:
         self._live().release()
-        self._engine.leave(status)
-
-    @contextlib.contextmanager
-    def _plain_errors(self) -> Iterator[None]:
-        """Snakemake would wrap the message in a traceback."""
-        try:
-            yield
-        except (SweepError, OSError) as error:
-            if not self._engine.is_command:
-                raise
-            Console().error(explain(error))
-            self._engine.leave(2 if isinstance(error, SweepError) else 1)
+        self._host.leave(status)
 
 
-def default_config(workflow: Any, config: Mapping[str, Any]) -> bool:
-    """Whether to load config/config.yaml. It is never merged into a sweep given in another way."""
-    path = Path("config/config.yaml")
-    if workflow.configfiles or is_whole_sweep(config) or not path.exists():
-        return False
-    try:
-        check_yaml(path)
-    except SweepError as error:
-        Console().error(str(error))
-        raise SystemExit(2) from error
-    return True
-
-
-class _ClusterEvents:
-    def __init__(self, session: Session) -> None:
-        self._session = session
-        self.submitted = session.cluster.submitted
-
-    def accepts_jobs(self) -> bool:
-        return not self._session.stopping
-
-    def ended(self, key: str, succeeded: bool, rejection: str | None) -> None:
-        if rejection is not None:
-            cause = " ".join(re.split(r"\n\s*sbatch call:", rejection)[0].split())
-            rejection = (
-                f"the scheduler refused a job: {cause} Check the partition, account and limits "
-                "in your profile against each row's ranks and omp. Nothing is lost."
-            )
-        self._session.job_ended(key, succeeded, rejection)
+def shared_folder(out: Path) -> SweepError:
+    return SweepError(
+        f"two sweep modules write to {out}. Give each its own 'sweep_out' and 'state'."
+    )

@@ -175,10 +175,25 @@ def test_no_rerun_repeats_or_touches_a_measurement(project, tmp_path):
     assert len(moved.launches()) == 4
 
 
+COUNT_JOBS = f"""
+include: {str(CHECKOUT / "Snakefile")!r}
+rule all:
+    input: rules.sweep_all.input
+onsuccess:
+    import gc, snakemake.jobs
+    gc.collect()
+    print("jobs held:", sum(type(one) is snakemake.jobs.Job for one in gc.get_objects()))
+"""
+
+
 def test_a_long_sweep_outlives_the_forgetting_of_finished_jobs(project):
     project.table(*(f"-n {n}" for n in range(400))).set(command="true", measure="wall")
-    project.set(objective="min-elapsed").snakemake(cores=1)
+    project.set(objective="min-elapsed").write("Snakefile", COUNT_JOBS)
+    output = project.call([BIN / "snakemake", "--cores", "1", "--configfile", "sweep.yaml"])
     assert list(project.notes().items()) == [(f"{n:03d}", "ok") for n in range(400)]
+    # Each config is two jobs, and they are forgotten 500 at a time.
+    assert 0 < int(output.partition("jobs held:")[2].split()[0]) < 650
+    assert "warning: Snakemake" not in output
 
 
 def test_a_dry_run_shows_the_plan_and_writes_nothing(project):

@@ -18,14 +18,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from snakesweep.planning.planner import Planner, Search
+from simulation import Result, simulate
+from snakesweep.planning.adaptive import AdaptiveSampler
+from snakesweep.planning.cutoff import Deadline
+from snakesweep.planning.planner import Planner
 from snakesweep.planning.policy import Policy
-from snakesweep.planning.search import AdaptiveSearch
+from snakesweep.planning.sampler import ListSampler, Sampler
+from snakesweep.planning.stage import Context
 from snakesweep.planning.standings import Standings
 from snakesweep.records.config import Config, Params, as_text
 from snakesweep.records.numbers import parse_number
 from snakesweep.records.objective import OBJECTIVES
-from snakesweep.records.run import Run
 from snakesweep.space.parameter import Floats, Parameter
 from snakesweep.space.space import Space
 
@@ -71,15 +74,12 @@ class Table(Space):
         assert point is not None
         return Config(str(self._rows[point.tobytes()]), rep=REPETITIONS, params=params)
 
-    def measure(self, config: Config, rep: int, cap: float | None, rng: np.random.Generator) -> Run:
-        row, outcome = int(config.id), "completed"
-        wall = float(rng.choice(self._singles[row]) if len(self._singles[row]) else self.times[row])
+    def measure(self, config: Config, rng: np.random.Generator) -> Result:
+        row = int(config.id)
         if math.isnan(self.times[row]):
-            wall, outcome = FAILURE_COST * MEDIAN_SECONDS, "failed"
-        elif cap is not None and wall > cap:
-            wall, outcome = cap, "capped"
-        code = int(outcome != "completed")
-        return Run(config.id, rep, f"{config.id}_{rep}", outcome, code, wall, wall, elapsed=wall)
+            return Result(FAILURE_COST * MEDIAN_SECONDS, outcome="failed")
+        singles = self._singles[row]
+        return Result(float(rng.choice(singles) if len(singles) else self.times[row]))
 
 
 def _levels(column: "pd.Series[str]") -> tuple[str, ...]:
@@ -87,21 +87,15 @@ def _levels(column: "pd.Series[str]") -> tuple[str, ...]:
     return tuple(sorted(set(column), key=lambda text: (parse_number(text) or 0, text)))
 
 
-class RandomOrder:
-    def __init__(self, table: Table, seed: int) -> None:
-        self._table = table
-        self._points = list(np.random.default_rng(seed).permutation(table.listing()))
-
-    @property
-    def exhausted(self) -> bool:
-        return not self._points
-
-    def propose(self, count: int, standings: Standings) -> list[Config]:
-        return [self._table.config(self._table.params(self._points.pop()))]
+def random_order(table: Table, seed: int) -> Sampler:
+    points = np.random.default_rng(seed).permutation(table.listing())
+    return ListSampler(table.config(table.params(point)) for point in points)
 
 
 class Tpe:
     """Optuna's TPE. Asking for a missing or known combination costs it no time."""
+
+    adaptive = True
 
     def __init__(self, table: Table, seed: int) -> None:
         import optuna
@@ -116,10 +110,13 @@ class Tpe:
     def exhausted(self) -> bool:
         return not self._untried.any()
 
-    def propose(self, count: int, standings: Standings) -> list[Config]:
+    def prepare(self, count: int, standings: Standings) -> None:
         for number, config_id in self._open:
             row = standings.rows[config_id]
             self._study.tell(number, math.log(row.elapsed if row.correct else 1e3 * MEDIAN_SECONDS))
+        self._open = []
+
+    def take(self, count: int) -> list[Config]:
         trial, table = self._study.ask(), self._table
         wish = [
             trial.suggest_int(p.name, 0, len(p.values) - 1)
@@ -137,30 +134,18 @@ class Tpe:
         return [table.config(table.params(table.listing()[row_number]))]
 
 
-def adaptive(table: Table, seed: int) -> Search:
-    return AdaptiveSearch(table, [], [], table.config, len(table.listing()), seed)
+def adaptive(table: Table, seed: int) -> Sampler:
+    return AdaptiveSampler(table, [], [], table.config, len(table.listing()), seed)
 
 
-def replay(table: Table, search: Search, race: bool, seed: int, share: float = 1.0) -> float:
+def replay(table: Table, sampler: Sampler, race: bool, seed: int, share: float = 1.0) -> float:
     """The final incumbent's time over the optimum. With no incumbent, the slowest config's."""
     elapse = share * MEDIANS * MEDIAN_SECONDS
     objective = OBJECTIVES["min-elapsed"]
-    standings = Standings(Policy(objective, elapse, elapse, elapse, 0, fill=True, race=race))
-    planner = Planner(standings, [], search)
-    rng, spent = np.random.default_rng([seed, 1]), 0.0
-    while not planner.finished and spent <= elapse:
-        wave = planner.plan(spent, room=1)
-        for dropped in wave.dropped:
-            standings.put(dropped)
-        for step in wave.steps:
-            for rep in step.reps:
-                if planner.may_start(step.config, rep, spent):
-                    run = table.measure(step.config, rep, planner.cap(step.config), rng)
-                    spent += run.wall
-                    if spent <= elapse:
-                        standings.add(run)
-            if row := planner.land(step):
-                standings.put(row)
+    standings = Standings(Policy(objective, elapse, elapse, fill=True, race=race))
+    planner = Planner(Context(standings, Deadline(elapse, 0)), [], sampler)
+    rng = np.random.default_rng([seed, 1])
+    simulate(planner, lambda config, run, began: table.measure(config, rng))
     found = table.times[int(standings.best.id)] if standings.best else np.nanmax(table.times)
     return float(found / np.nanmin(table.times))
 
@@ -173,9 +158,9 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args(argv)
     table = Table(options.table)
-    methods: dict[str, Callable[[Table, int], Search]] = {
+    methods: dict[str, Callable[[Table, int], Sampler]] = {
         "adaptive": adaptive,
-        "random": RandomOrder,
+        "random": random_order,
     }
     if importlib.util.find_spec("optuna"):
         methods["tpe"] = Tpe

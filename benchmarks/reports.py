@@ -11,9 +11,8 @@ import time
 from pathlib import Path
 
 from harness import scratch, timed, write_table
-from snakesweep.planning.planner import Planner
+from snakesweep.planning.adaptive import AdaptiveSampler
 from snakesweep.planning.policy import Policy
-from snakesweep.planning.search import AdaptiveSearch
 from snakesweep.planning.standings import Standings
 from snakesweep.records.config import Config, Params
 from snakesweep.records.objective import OBJECTIVES
@@ -64,17 +63,17 @@ def planning() -> None:
     known = [make(params) for params in draw(space, "random", 1000, 0)]
     for config in known:
         measure(config)
-    search = AdaptiveSearch(space, known, [], make, 10**6, 0)
-    search.warm_up()
-    planner, seconds = Planner(standings, [], search), []
+    sampler = AdaptiveSampler(space, known, [], make, 10**6, 0)
+    sampler.load_model()
+    seconds = []
     for _ in range(20):
         began = time.perf_counter()
-        wave = planner.plan(0, room=8)
+        if computation := sampler.prepare(8, standings):
+            computation()
+        chosen = sampler.take(8)
         seconds.append(time.perf_counter() - began)
-        for step in wave.steps:
-            planner.may_start(step.config, 1, 0)
-            measure(step.config)
-            planner.land(step)
+        for config in chosen:
+            measure(config)
     print(
         f"a wave of 8 at 1,000 rows and 10 axes: median {statistics.median(seconds):.3f} s, "
         f"slowest {max(seconds):.3f} s"

@@ -7,18 +7,18 @@ import shutil
 import subprocess
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psutil
 import yaml
 
+from snakesweep.backends.base import Site
+from snakesweep.control.clock import Clock
+from snakesweep.control.controller import Controller
+from snakesweep.control.direct import run_directly
 from snakesweep.records.run import Run
 from snakesweep.settings.loading import load_settings
 from snakesweep.settings.typed_text import as_typed
-from snakesweep.sweep.clock import Clock
-from snakesweep.sweep.jobs import Site
-from snakesweep.sweep.session import Session
 
 CHECKOUT = Path(__file__).parent.parent
 BIN = Path(sys.executable).parent
@@ -124,35 +124,12 @@ class Project:
         return load_settings(as_typed(yaml.safe_load(file.read_bytes()), [file]), self.path)
 
     def sweep(self, cores=1, spent=0.0, **settings):
-        """The steps that the rules call, with real runs but without Snakemake's start-up."""
+        """The real controller and real runs, but without Snakemake's start-up."""
         if settings:
             self.set(**settings)
-        session = Session(self.settings(), Site(cores), Clock(spent))
-        seen = set()
-        with ThreadPoolExecutor(cores) as slots, ThreadPoolExecutor(64) as folds:
-
-            def aggregate(key, runs):
-                for run in runs:
-                    run.result()
-                session.aggregate(key)
-
-            jobs = []
-            while session.admit():
-                for key, flight in list(session.dispatch.flights.items()):
-                    if key not in seen:
-                        seen.update([key, *(task.key for task in flight.tasks)])
-                        runs = [slots.submit(session.perform, task.key) for task in flight.tasks]
-                        jobs.append(folds.submit(aggregate, key, runs))
-                for key, task in list(session.dispatch.tasks.items()):
-                    if key not in seen and "rep" not in task.ticket:
-                        seen.add(key)
-                        jobs.append(slots.submit(session.perform, key))
-            for job in jobs:
-                job.result()
-        session.release()
-        if not session.failure:
-            session.write_winner()
-        return session
+        controller = Controller(self.settings(), Site(cores), Clock(spent))
+        run_directly(controller)
+        return controller
 
     @property
     def round(self):

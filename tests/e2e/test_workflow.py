@@ -146,6 +146,22 @@ def test_exclusive_runs_one_at_a_time(project):
     assert set(company(project).values()) == {1}
 
 
+def test_many_cores_fit_under_a_low_limit_on_open_files(project):
+    project.table(*[""] * 64).set(
+        command=["sh", "-c", 'sleep 1; echo "#TUNE score=$(ulimit -n)" >&2']
+    )
+    project.call(["sh", "-c", 'ulimit -Sn 128; exec "$@"', "sh", *project.argv(cores=64)])
+    assert [row["score"] for row in project.rows().values()] == ["128.000000"] * 64
+
+
+def test_a_draw_of_two_million_values_starts_before_it_is_all_made(project):
+    space = {f"p{n}": {"float": [0, 1]} for n in range(200)}
+    project.set(space=space, search="random", samples=10_000, command="true", measure="wall")
+    output = project.set(objective="min-elapsed", cutoff="fill", elapse=10).snakemake()
+    assert "10,000 configs" in output and 0 < len(project.rows()) < 10_000
+    assert len(project.text("configs.tsv").splitlines()) < 2_000
+
+
 def test_builds_are_jobs_of_their_own(project):
     build = 'echo $0 >> builds.log; test $0 != bad || { echo boom >&2; exit 7; }; cp solver.py "$1"'
     project.set(

@@ -62,7 +62,7 @@ def test_old_rows_stand_while_a_higher_rep_has_no_time(project):
         (lambda p: p.set(check="true"), "'check'"),
         (lambda p: p.set(warmup=1), "'warmup'"),
         (lambda p: p.set(measure={"stream": "stderr", "score": r"=(\d)"}), "'measure'"),
-        (lambda p: p.set(budget=11), "'timeout'"),
+        (lambda p: p.set(budget=9), "'timeout'"),
         (lambda p: p.write("solver.py", (p.path / "solver.py").read_text() + "#"), "solver.py"),
         (lambda p: p.write("in.txt", "other"), "'stdin'"),
         (lambda p: p.write("data/deep/b", "new"), "'inputs'"),
@@ -91,6 +91,34 @@ def test_what_does_not_count_as_a_change(project, monkeypatch, tmp_path):
     moved.sweep(command=command(moved.path), timeout=10, budget=3, margin=1)
     assert moved.round_name == "round-001" and moved.snapshots() == before
     assert len(moved.launches()) == 3
+
+
+@pytest.mark.parametrize("setting", ["budget", "timeout"])
+@pytest.mark.parametrize(("args", "name"), [("score=2", "round-001"), ("sleep=1.5", "round-002")])
+def test_more_time_opens_a_round_only_if_a_run_had_timed_out(project, setting, args, name):
+    project.table("score=1", args).sweep(**{setting: 1})
+    project.sweep(**{setting: 20})
+    assert project.round_name == name
+
+
+def test_decisions_do_not_depend_on_results_csv(project):
+    project.table("score=9", "score=1", rep=3).sweep(race=True)
+    before = project.text("results.csv")
+    (project.round / "results.csv").unlink()
+    assert "1 raced" in project.cli("summary")
+    project.sweep(elapse=1)
+    assert project.text("results.csv") == before and len(project.launches()) == 4
+
+
+def test_a_large_draw_is_made_as_the_sweep_goes_and_keeps_its_order(project, monkeypatch):
+    space = {"score": {"float": [0, 1]}, "n": {"int": [1, 99]}}
+    project.sweep(space=space, args="score={score} n={n}", search="random", samples=12)
+    whole = project.text("configs.tsv")
+    monkeypatch.setattr("snakesweep.rounds.selection._VALUES_AT_ONCE", 6)
+    project.sweep(round="lazy", elapse=1)
+    assert project.text("configs.tsv").splitlines() == whole.splitlines()[:4]
+    project.sweep(elapse=None)
+    assert project.text("configs.tsv") == whole and len(project.rows()) == 12
 
 
 def test_new_and_named_rounds(project):
@@ -151,6 +179,11 @@ def test_a_retry_that_is_cut_off_leaves_the_old_attempt_in_place(project):
     project.table("sleep=1.2 exit=1", "exit=1").sweep(budget=3, timeout=30)
     for _ in range(2):
         project.sweep(retry=["failed"], elapse=6)
+        assert project.json("round.json")["status"] == "cutoff"
+        assert (
+            project.text("errors.log").splitlines()[-1].startswith("anytime cutoff before id 001")
+        )
+        assert project.launches().count("001 1") == 1 < project.launches().count("000 1")
         assert project.notes() == {"000": "failed", "001": "failed"}
         assert project.json("runs/001_rep001/meta.json")["exit_code"] == 1
 
@@ -226,11 +259,16 @@ def test_rows_whose_configs_are_lost_are_not_trusted(project, capsys):
     assert project.round_name == "round-002" and "no longer says" in capsys.readouterr().err
 
 
-def test_a_damaged_snapshot_is_measured_again(project):
+@pytest.mark.parametrize("indexed", [True, False])
+@pytest.mark.parametrize("damage", ["", '{"name": "001"}', None])
+def test_a_damaged_snapshot_is_measured_again(project, indexed, damage):
     project.table(*ROWS).sweep()
-    (project.round / "runs.jsonl").unlink()
-    (project.round / "runs" / "001_rep001" / "meta.json").write_text("")
+    if not indexed:
+        (project.round / "runs.jsonl").unlink()
+    meta = project.round / "runs" / "001_rep001" / "meta.json"
+    meta.unlink() if damage is None else meta.write_text(damage)
     project.sweep()
+    assert (project.round / "attempts" / "001_rep001.1").exists() == (damage is not None)
     assert project.launches()[3:] == ["001 1"] and len(project.rows()) == 3
 
 
@@ -279,6 +317,8 @@ def test_an_incumbent_of_another_program_stays_with_a_warning(project, capsys):
     project.write("solver.py", (project.path / "solver.py").read_text() + "#").sweep()
     assert "another program or input (./solver.py differs)" in capsys.readouterr().err
     assert project.incumbent()["source_sweep"] == "round-001"
+    project.sweep(state="state2", sweep_out="sweeps2")  # as the warning advises
+    assert json.loads((project.path / "state2" / "incumbent.json").read_text())["score"] == 3
 
 
 def test_a_new_check_that_fails_the_incumbent_bars_its_round(project, capsys):

@@ -28,7 +28,7 @@ def pool():
 @pytest.fixture
 def run(project, pool):
     def launch(script, **more):
-        ticket = {
+        spec = {
             "folder": str(project.path / "run"),
             "name": "a",
             "argv": ["sh", "-c", script] if isinstance(script, str) else script,
@@ -37,7 +37,7 @@ def run(project, pool):
             "measure": {"kind": "tune-line"},
             "timeout": 30,
         }
-        return pool.run(ticket | more)
+        return pool.run(spec | more)
 
     return launch
 
@@ -154,7 +154,7 @@ def test_env_txt_holds_no_secret(run, project, monkeypatch):
 
 def verdict(meta):
     result = Run.from_meta(meta)
-    return result.notes(OBJECTIVES["max-score"]), result.value(OBJECTIVES["max-score"])
+    return result.status(OBJECTIVES["max-score"]), result.value(OBJECTIVES["max-score"])
 
 
 @pytest.mark.parametrize(

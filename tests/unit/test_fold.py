@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 from snakesweep.ledger.results import result_line
 from snakesweep.records.config import run_name
 from snakesweep.records.numbers import decimal, parse_number, typed
-from snakesweep.records.objective import OBJECTIVES
-from snakesweep.records.row import best_row, fold
+from snakesweep.records.objective import ELAPSED, OBJECTIVES, Limit
+from snakesweep.records.plan import PlannedRun
+from snakesweep.statistics.summary import best_of, summarise_runs
 from support import make_run
 
 MAX_SCORE = OBJECTIVES["max-score"]
@@ -30,15 +31,15 @@ repetitions = st.lists(
 
 @given(repetitions, st.sampled_from(list(OBJECTIVES.values())), st.randoms())
 def test_fold_properties(runs, objective, random):
-    row = fold(runs, objective, timeout=20)
+    row = summarise_runs(runs, objective, timeout=20)
     trusted = [run for run in runs if run.value(objective) is not None]
-    assert row == fold(random.sample(runs, len(runs)), objective, timeout=20)
+    assert row == summarise_runs(random.sample(runs, len(runs)), objective, timeout=20)
     assert row.correct == (len(trusted) == len(runs) and all(run.correct for run in runs))
-    assert row.correct == (row.notes == "ok")
-    assert row.rep_done == len(runs)
+    assert row.correct == (row.status == "ok")
+    assert row.runs_done == len(runs)
     assert all(run.exit_code == 0 for run in trusted)
     named = next(run for run in runs if run.name == row.run_id)
-    assert (row.notes, row.exit_code) == (named.notes(objective), named.exit_code)
+    assert (row.status, row.exit_code) == (named.status(objective), named.exit_code)
     if trusted:
         assert math.isclose(
             row.elapsed, statistics.median(run.elapsed for run in trusted), abs_tol=1e-300
@@ -53,7 +54,7 @@ def test_fold_properties(runs, objective, random):
 )
 def test_the_representative_has_the_median_time(times, representative):
     runs = [make_run(rep=rep, elapsed=t, score=rep) for rep, t in enumerate(times, start=1)]
-    row = fold(runs, MAX_SCORE, 9)
+    row = summarise_runs(runs, MAX_SCORE, 9)
     assert (row.score, row.run_id) == (representative, f"a_rep{representative:03d}")
 
 
@@ -69,13 +70,29 @@ def test_the_representative_has_the_median_time(times, representative):
 def test_each_objective_has_its_winner(objective, winner):
     figures = {"big": (9, 100), "small": (9, -5), "quick": (0.1, 1), "rate": (0.5, 50)}
     objective = OBJECTIVES[objective]
-    rows = [fold([make_run(n, 1, *pair)], objective, 9) for n, pair in figures.items()]
-    assert best_row(rows, objective).id == winner
+    rows = [summarise_runs([make_run(n, 1, *pair)], objective, 9) for n, pair in figures.items()]
+    assert best_of(rows, objective).id == winner
+
+
+@pytest.mark.parametrize(("fold", "score"), [("representative", 9), ("mean", 4), ("median", 2)])
+def test_each_fold_gives_the_estimate_and_its_interval(fold, score):
+    objective = MAX_SCORE._replace(fold=fold)
+    runs = [make_run(rep=rep, elapsed=rep, score=s) for rep, s in enumerate([1, 9, 2], start=1)]
+    row = summarise_runs(runs, objective, 9)
+    low, high = row.interval(objective)
+    assert row.estimate == row.score == pytest.approx(score) and low < score < high
+
+
+def test_a_config_past_a_limit_is_evidence_but_cannot_win():
+    objective = MAX_SCORE._replace(limits=(Limit(ELAPSED, high=2),))
+    rows = [summarise_runs([make_run(str(n), 1, n, n)], objective, 9) for n in (2, 3)]
+    assert [(row.status, row.estimate) for row in rows] == [("ok", 2), ("over-limit", 3)]
+    assert best_of(rows, objective).id == "2"
 
 
 def test_no_rate_without_time():
-    row = fold([make_run(elapsed=0.0)], OBJECTIVES["score-per-sec"], 9)
-    assert row.notes == "no-measurement"
+    row = summarise_runs([make_run(elapsed=0.0)], OBJECTIVES["score-per-sec"], 9)
+    assert row.status == "no-measurement"
 
 
 @pytest.mark.parametrize(
@@ -102,6 +119,6 @@ def test_values_keep_their_spelling_where_a_number_would_lose_it():
 
 @given(st.text(min_size=1), st.text(min_size=1))
 def test_run_names_are_safe_and_distinct(a, b):
-    name = run_name(a, 1)
+    name = run_name(PlannedRun(a, 1))
     assert "/" not in name and not name.startswith((".", "-")) and len(name.encode()) < 120
-    assert (name == run_name(b, 1)) == (a == b)
+    assert (name == run_name(PlannedRun(b, 1))) == (a == b)

@@ -9,14 +9,14 @@ from snakesweep.ledger.incumbent import Incumbent
 from snakesweep.ledger.rounds import Round
 from snakesweep.records.config import Config
 from snakesweep.records.objective import OBJECTIVES
-from snakesweep.records.row import fold
+from snakesweep.statistics.summary import summarise_runs
 from support import make_run
 
 
 def offer(folder, number, elapsed, score, objective="max-score"):
     """A round of one config offers it. Returns whether it was adopted."""
     objective, round_ = OBJECTIVES[objective], Round(folder / "sweeps" / f"round-{number}")
-    row = fold([make_run("a", 1, elapsed, score)], objective, 9)
+    row = summarise_runs([make_run("a", 1, elapsed, score)], objective, 9)
     record = candidate(round_, {"uid": str(number)}, Config("a"), row, objective)
     holder = Incumbent(folder / "state", objective, round_, str(number), print)
     return holder.update(record, {"a": row})

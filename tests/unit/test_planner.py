@@ -9,42 +9,32 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import replay
+import simulation
+from snakesweep.planning.adaptive import AdaptiveSampler
+from snakesweep.planning.cutoff import Deadline
 from snakesweep.planning.planner import Planner
 from snakesweep.planning.policy import Policy
-from snakesweep.planning.search import AdaptiveSearch
+from snakesweep.planning.stage import Context
 from snakesweep.planning.standings import Standings
 from snakesweep.records.config import Config
 from snakesweep.records.objective import OBJECTIVES
 from snakesweep.space.reading import from_mapping
 from snakesweep.space.sampling import key
 from snakesweep.space.space import Space
-from support import make_run
 
 
 def simulate(configs, measure, objective="min-elapsed", room=1, search=None, **policy):
     """`measure` gives a config's (elapsed, score), or None for a failure."""
-    standings = Standings(Policy(OBJECTIVES[objective], **({"budget": 1, "timeout": 9} | policy)))
-    planner, spent, seen = Planner(standings, configs, search), 0.0, list(configs)
-    while not planner.finished:
-        wave = planner.plan(spent, room)
-        seen += wave.proposed
-        for row in wave.dropped:
-            standings.put(row)
-        for step in wave.steps:
-            for rep in step.reps:
-                if planner.may_start(step.config, rep, spent):
-                    result, cap = measure(step.config), planner.cap(step.config)
-                    if result is None:
-                        run = make_run(step.config.id, rep, 0.1, outcome="failed")
-                    elif cap is not None and result[0] > cap:
-                        run = make_run(step.config.id, rep, cap, outcome="capped")
-                    else:
-                        run = make_run(step.config.id, rep, *result)
-                    standings.add(run)
-                    spent += run.wall
-            if row := planner.land(step):
-                standings.put(row)
-    return standings, planner, seen
+    deadline = Deadline(policy.pop("elapse", None), policy.pop("margin", 2))
+    policy = Policy(OBJECTIVES[objective], **({"budget": 1, "timeout": 999} | policy))
+    standings = Standings(policy, configs)
+    planner = Planner(Context(standings, deadline), configs, search)
+
+    def program(config, run, began):
+        return simulation.Result(*(measure(config) or (0.1, None, "failed")))
+
+    simulation.simulate(planner, program, room)
+    return standings, planner, list(standings.configs.values())
 
 
 @given(st.lists(st.integers(1, 40), max_size=12), st.floats(0, 90), st.integers(1, 64))
@@ -58,7 +48,7 @@ def test_the_strict_cutoff_is_the_serial_rule_for_any_wave_size(reps, elapse, ro
             break
         expected.append((config.id, config.rep))
         spent += 0.5 * config.rep
-    assert [(row.id, row.rep_done) for row in standings.rows.values()] == expected
+    assert [(row.id, row.runs_done) for row in standings.rows.values()] == expected
 
 
 def test_fill_uses_the_time_that_strict_leaves():
@@ -71,12 +61,13 @@ def test_fill_uses_the_time_that_strict_leaves():
 
 
 def test_a_narrow_config_is_not_admitted_past_a_waiting_wide_one():
-    standings = Standings(Policy(OBJECTIVES["max-score"], 1, 1))
     configs = [Config("a"), Config("wide", omp=2), Config("b")]
-    planner = Planner(standings, configs, width=lambda config: config.cores)
-    assert [step.config.id for step in planner.plan(0, 99).steps] == ["a", "wide"]
-    assert planner.may_start(configs[1], 1, 0)
-    assert [step.config.id for step in planner.plan(0, 99).steps] == ["b"]
+    standings = Standings(Policy(OBJECTIVES["max-score"], 1, 1), configs)
+    planner = Planner(Context(standings, width=lambda config: config.cores), configs)
+    first = planner.plan(0, 99).batches
+    assert [batch.config_id for batch in first] == ["a", "wide"]
+    assert planner.start(first[1].runs[0], 0)
+    assert [batch.config_id for batch in planner.plan(0, 99).batches] == ["b"]
 
 
 @pytest.mark.parametrize(
@@ -94,10 +85,10 @@ def test_racing_saves_runs_and_seldom_drops_the_best(objective, sign):
             return value, sign * value
 
         standings = simulate(configs, measure, objective, race=True)[0]
-        dropped += standings.rows["0"].notes != "ok"
-        runs += sum(row.rep_done for row in standings.rows.values())
-        assert standings.best.rep_done == 3
-        assert all(row.correct == (row.notes == "ok") for row in standings.rows.values())
+        dropped += standings.rows["0"].status != "ok"
+        runs += sum(row.runs_done for row in standings.rows.values())
+        assert standings.best.runs_done == 3
+        assert all(row.correct == (row.status == "ok") for row in standings.rows.values())
     assert dropped < 0.02 * 200
     assert runs < 0.7 * 200 * 150
 
@@ -108,7 +99,7 @@ def search_of(space, samples, starts=(), seed=0):
     def make(params):
         return Config(str(next(numbers)), rep=3, params=params)
 
-    return AdaptiveSearch(space, [], starts, make, samples, seed)
+    return AdaptiveSampler(space, [], starts, make, samples, seed)
 
 
 @pytest.mark.parametrize(("objective", "sign"), [("max-score", -1), ("min-score", 1)])
@@ -143,7 +134,7 @@ def test_one_very_slow_first_config_does_not_take_the_whole_search():
     standings = simulate(
         [], lambda c: (500 if c.params["a"] == "1" else 1, 0), search=search, **policy
     )[0]
-    assert standings.rows["0"].notes == "capped" and standings.best.elapsed == 1
+    assert standings.rows["0"].status == "capped" and standings.best.elapsed == 1
 
 
 @pytest.mark.parametrize("room", [1, 2])
@@ -179,5 +170,5 @@ def test_replay_on_a_table_with_text_values_gaps_and_failures(tmp_path, capsys):
     table = replay.Table(tmp_path / "t.csv")
     for seed in range(2):
         assert replay.replay(table, replay.adaptive(table, seed), True, seed, share=0.1) == 1
-    blind = [replay.replay(table, replay.RandomOrder(table, s), False, s, 0.1) for s in range(5)]
+    blind = [replay.replay(table, replay.random_order(table, s), False, s, 0.1) for s in range(5)]
     assert np.mean(blind) > 2

@@ -12,8 +12,8 @@ from snakesweep import limits
 from snakesweep.analysis.api import Analysis, analyse
 from snakesweep.errors import SweepError
 from snakesweep.records.arguments import read_parameters
-from snakesweep.report import page
 from snakesweep.report.findings import findings
+from snakesweep.report.publish import Reports
 from snakesweep.statistics import distributions
 from support import write_round
 
@@ -175,7 +175,7 @@ def test_only_the_strongest_pairs_are_kept_and_none_while_running(tmp_path):
 )
 def test_a_degenerate_round_says_what_cannot_be_estimated(tmp_path, rows, said):
     analysis = analyse(write_round(tmp_path / "r", rows))
-    assert said in page.render(analysis, tmp_path)
+    assert said in Reports(analysis.data).analysis(with_pairs=True)["report.html"]
     assert all(marginal["verdict"] == "unknown" for marginal in analysis.json["marginals"])
 
 

@@ -30,7 +30,7 @@ def test_settings_as_people_type_them(project):
     )
     assert (settings.budget, settings.timeout, settings.elapse) == (5400, 5400, None)
     assert (settings.objective.name, settings.exclusive) == ("min-elapsed", True)
-    assert (settings.retry, settings.blank.rep) == ({"failed", "timeout"}, 3)
+    assert (settings.retry, settings.defaults.rep) == ({"failed", "timeout"}, 3)
     assert (settings.round, settings.sweep_out) == ("007", project.path / "out")
 
 

@@ -4,7 +4,7 @@
 rule aggregate_config:
     """Fold a config's repetitions, append its row and offer it to the incumbent."""
     input:
-        SWEEP.runs_of_step,
+        SWEEP.runs_of_batch,
     output:
         touch(SWEEP.path(".jobs/{sweep_job}.row")),
     localrule: True

@@ -7,8 +7,8 @@ from typing import Any
 from snakesweep.ledger.candidate import command_line, winner_of
 from snakesweep.ledger.files import Json
 from snakesweep.ledger.stored import RoundData
-from snakesweep.records.noise import estimate_noise
-from snakesweep.records.row import Row
+from snakesweep.statistics.noise import estimate_noise
+from snakesweep.statistics.summary import Summary
 
 _CONFIDENCE = 0.975
 #: Noise is judged from this many of the best configs that have repetitions.
@@ -18,9 +18,7 @@ _NOISE_CONFIGS = 100
 def summarise(data: RoundData, top: int = 10) -> Json:
     """What `snakesweep summary --json` prints."""
     objective, winner = data.objective, winner_of(data)
-    values = {
-        row.id: value for row in data.rows.values() if (value := row.value(objective)) is not None
-    }
+    values = {row.id: row.estimate for row in data.rows.values() if row.estimate is not None}
     correct = [data.rows[name] for name in values if data.rows[name].correct]
     correct.sort(key=lambda row: -objective.sign * values[row.id])
     return {
@@ -30,7 +28,7 @@ def summarise(data: RoundData, top: int = 10) -> Json:
         "objective": objective.name,
         "configs": len(data.configs),
         "rows": len(data.rows),
-        "notes": dict(Counter(row.notes for row in data.rows.values()).most_common()),
+        "notes": dict(Counter(row.status for row in data.rows.values()).most_common()),
         "best": winner
         and {**winner, "value": values[winner["id"]], "command_line": command_line(winner)},
         "gain": _gain(data, values, correct[0]) if correct else None,
@@ -49,7 +47,7 @@ def summarise(data: RoundData, top: int = 10) -> Json:
     }
 
 
-def _caveats(data: RoundData, values: dict[str, float], best: Row) -> list[str]:
+def _caveats(data: RoundData, values: dict[str, float], best: Summary) -> list[str]:
     caveats = []
     if best.id in data.info.get("retired", ()):
         caveats.append(
@@ -63,11 +61,11 @@ def _caveats(data: RoundData, values: dict[str, float], best: Row) -> list[str]:
         )
     baseline = data.rows.get(data.info.get("baseline") or "")
     if baseline and baseline.id not in values:
-        caveats.append(f"The baseline, id {baseline.id}, gave no result: {baseline.notes}.")
+        caveats.append(f"The baseline, id {baseline.id}, gave no result: {baseline.status}.")
     return caveats
 
 
-def _gain(data: RoundData, values: dict[str, float], best: Row) -> dict[str, Any] | None:
+def _gain(data: RoundData, values: dict[str, float], best: Summary) -> dict[str, Any] | None:
     baseline = data.info.get("baseline")
     if baseline in values:
         over, reference = "baseline", values[baseline]
@@ -85,15 +83,17 @@ def _gain(data: RoundData, values: dict[str, float], best: Row) -> dict[str, Any
     }
 
 
-def _within_noise(data: RoundData, values: dict[str, float], ranked: list[Row]) -> list[str] | None:
+def _within_noise(
+    data: RoundData, values: dict[str, float], ranked: list[Summary]
+) -> list[str] | None:
     """None if too few configs were repeated to tell."""
     best = ranked[0]
-    repeated = [row.id for row in ranked if row.rep_done > 1][:_NOISE_CONFIGS]
-    noise = estimate_noise(map(data.values, repeated), data.objective, values[best.id])
+    repeated = [row.values for row in ranked if row.runs_done > 1][:_NOISE_CONFIGS]
+    noise = estimate_noise(repeated, data.objective, values[best.id])
     if noise is None:
         return None
     reach = {
-        reps: noise.allowance(max(reps, 1), max(best.rep_done, 1), _CONFIDENCE)
-        for reps in {row.rep_done for row in ranked}
+        reps: noise.allowance(max(reps, 1), max(best.runs_done, 1), _CONFIDENCE)
+        for reps in {row.runs_done for row in ranked}
     }
-    return [r.id for r in ranked[1:] if abs(values[r.id] - values[best.id]) <= reach[r.rep_done]]
+    return [r.id for r in ranked[1:] if abs(values[r.id] - values[best.id]) <= reach[r.runs_done]]

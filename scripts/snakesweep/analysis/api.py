@@ -30,7 +30,9 @@ class Analysis:
     @cached_property
     def leaderboard(self) -> pd.DataFrame:
         """A row per config, best first."""
-        return leaderboard(self.data, self.evidence)
+        columns = leaderboard(self.data)
+        unknown = [name for name, column in columns.items() if None in column]
+        return pd.DataFrame(columns).astype(dict.fromkeys(unknown, float))
 
     @property
     def importance(self) -> pd.DataFrame:

@@ -1,8 +1,6 @@
 """The axes of a round: the parameters that vary, and each row's place on them."""
 
-import itertools
 import math
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,8 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from snakesweep.ledger.stored import RoundData
-from snakesweep.records.arguments import read_parameters
-from snakesweep.records.config import Config, as_text
+from snakesweep.records.config import as_text
 from snakesweep.records.numbers import typed
 
 Codes = NDArray[np.intp]
@@ -20,8 +17,6 @@ Floats = NDArray[np.float64]
 #: A number, text, whether a flag is present, or None for an option that is absent.
 Level = int | float | str | bool | None
 
-#: This many configs that have no row yet add their values to the axes.
-_PLANNED = 2_000
 _MAX_LEVELS = 200
 _MAX_BINS = 10
 
@@ -51,8 +46,6 @@ class Axis:
 class Evidence:
     """A round's rows as arrays, in the order of `RoundData.rows`."""
 
-    #: Each parameter's values as typed, whether it varies or not.
-    parameters: Mapping[str, Sequence[Any]]
     axes: list[Axis]
     #: The objective; NaN where a row is excluded.
     values: Floats
@@ -71,29 +64,12 @@ def label(level: Level) -> str:
 
 def gather_evidence(data: RoundData) -> Evidence:
     rows = list(data.rows.values())
-    planned = (config for config in data.configs.values() if config.id not in data.rows)
-    columns = _columns([*(data.configs[r.id] for r in rows), *itertools.islice(planned, _PLANNED)])
-    axes = (_axis(name, column, len(rows)) for name, column in columns.items())
+    axes = (_axis(name, column, len(rows)) for name, column in data.parameters.items())
     return Evidence(
-        parameters={name: column[: len(rows)] for name, column in columns.items()},
         axes=[axis for axis in axes if axis],
-        values=np.array([row.value(data.objective) for row in rows], dtype=float),
-        capped=np.array([row.notes == "capped" for row in rows], dtype=bool),
+        values=np.array([row.estimate for row in rows], dtype=float),
+        capped=np.array([row.status == "capped" for row in rows], dtype=bool),
     )
-
-
-def _columns(configs: list[Config]) -> dict[str, list[Any]]:
-    parsed = iter(read_parameters(config.args for config in configs if config.params is None))
-    found = [next(parsed) if config.params is None else config.params for config in configs]
-    names = dict.fromkeys(itertools.chain.from_iterable(found))
-    columns: dict[str, list[Any]] = {name: [row.get(name) for row in found] for name in names}
-    for name in ("omp", "ranks", "bin", "target"):
-        column = [str(getattr(config, name)) for config in configs]
-        if len(set(column)) > 1 and columns.get(name) != column:
-            if name in columns:
-                columns[f"--{name}"] = columns.pop(name)
-            columns[name] = column
-    return columns
 
 
 def _axis(name: str, column: list[Any], rows: int) -> Axis | None:

@@ -67,6 +67,7 @@ def sensitivity(data: RoundData, evidence: Evidence, *, with_pairs: bool = True)
             {"param_a": axes[a].name, "param_b": axes[b].name, "strength": min(tied[a, b], 1.0)}
             for a, b in sorted(tied, key=lambda pair: -tied[pair])
         ],
+        "skipped": ["pairs"] if pairs and not with_pairs and data.status != "running" else [],
     }
 
 

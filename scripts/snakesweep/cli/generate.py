@@ -61,11 +61,11 @@ def gen_configs(
     axes = Space(from_file(space), constraint)
     whole = method == "grid" and ctx.get_parameter_source("n") is ParameterSource.DEFAULT
     points = draw(axes, method, None if whole else n, seed)
-    recipe, blank = (
+    recipe, defaults = (
         Recipe(args=default_args(axes.names)),
         Config("", target, program, ranks, omp, rep),
     )
-    configs = (recipe.generate(blank, f"{i:03d}", point) for i, point in enumerate(points))
+    configs = (recipe.generate(defaults, f"{i:03d}", point) for i, point in enumerate(points))
     text = HEADER + table_lines(configs)
     if not whole and len(points) < n:
         click.echo(f"warning: the space has only {len(points)} configs", err=True)

@@ -117,20 +117,29 @@ def sensitivity(
 @click.command()
 @options.round_argument
 @options.objective
-@click.option("-o", "--out", type=click.Path(path_type=Path), help="Default: ROUND/report.html.")
+@click.option("-o", "--out", type=click.Path(path_type=Path), help="Write only the page, here.")
 def report(round_path: Path, objective: str | None, out: Path | None) -> None:
-    """Write a round's page, from its stored rows."""
+    """Write a round's reports again, from its stored rows."""
     from snakesweep.analysis.api import Analysis
+    from snakesweep.analysis.leaderboard import leaderboard
     from snakesweep.ledger.files import write_atomic
     from snakesweep.report.page import render
+    from snakesweep.report.publish import publish
 
-    analysis = Analysis(_load(round_path, objective))
-    out = out or analysis.data.round.path / "report.html"
+    data = _load(round_path, objective)
+    is_own = data.info.get("objective") == data.objective.name and data.status != "running"
+    page = out or data.round.path / "report.html"
     try:
-        write_atomic(out, render(analysis, out.parent))
+        if is_own and not out:
+            publish(data)
+        else:
+            analysis = Analysis(data)
+            write_atomic(
+                page, render(data, leaderboard(data), analysis.json, analysis, page.parent)
+            )
     except OSError as error:
-        raise SweepError(f"cannot write {out}: {error.strerror}. Name a place with -o.") from error
-    _say(str(out))
+        raise SweepError(f"cannot write {page}: {error.strerror}. Name a place with -o.") from error
+    _say(str(page))
 
 
 def show_run(folder: Path, as_json: bool) -> None:

@@ -37,7 +37,7 @@ def run(
     """Run CMD once and keep a snapshot of it. Exits as CMD does."""
     from snakesweep.cli.inspect import show_run
     from snakesweep.execution.pool import RunnerPool
-    from snakesweep.execution.ticket import Ticket
+    from snakesweep.execution.spec import RunSpec
     from snakesweep.ledger.provenance import git_state
     from snakesweep.settings.measure import parse_measure
     from snakesweep.settings.template import fill, fill_text
@@ -52,7 +52,7 @@ def run(
     values = {"run_dir": str(folder)}
     if "path" in reading:
         reading["path"] = os.path.join(place, fill_text(reading["path"], values))
-    ticket = Ticket(
+    spec = RunSpec(
         folder=str(folder),
         name=name,
         argv=fill(command, values),
@@ -66,7 +66,7 @@ def run(
     )
     pool = RunnerPool()
     try:
-        meta = pool.run(ticket)
+        meta = pool.run(spec)
     finally:
         pool.stop()
     if meta is None:
@@ -77,10 +77,11 @@ def run(
 
 def _new_folder(out: Path, name: str) -> Path:
     from snakesweep.records.config import run_name
+    from snakesweep.records.plan import PlannedRun
 
     out.mkdir(parents=True, exist_ok=True)
     stem = f"{time.strftime('%Y%m%d-%H%M%S')}_{name}"
-    folders = (out / run_name(stem, number) for number in itertools.count(1))
+    folders = (out / run_name(PlannedRun(stem, number)) for number in itertools.count(1))
     while True:
         try:
             (folder := next(folders)).mkdir()

@@ -1,6 +1,7 @@
 """Closing a sweep at the deadline or on a signal, whatever Snakemake is busy with."""
 
 import contextlib
+import math
 import os
 import select
 import signal
@@ -9,7 +10,7 @@ import time
 from collections.abc import Callable
 from functools import cache
 
-from snakesweep.sweep.session import Session
+from snakesweep.control.controller import Controller
 
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 #: If the process is still there this long before `elapse`, or after a signal, it leaves at once.
@@ -57,34 +58,35 @@ def _listeners() -> list[int]:
 class Watchdog:
     """`leave` ends the process. It is None in a host workflow, whose own jobs must go on."""
 
-    def __init__(self, session: Session, leave: Callable[[int], None] | None) -> None:
-        self._session, self._leave = session, leave
+    def __init__(self, controller: Controller, leave: Callable[[int], None] | None) -> None:
+        self._controller, self._leave = controller, leave
         self._signals = signal_pipe(take_over=leave is not None)
         self.signum: int | None = None
         threading.Thread(target=self._watch, daemon=True, name="watchdog").start()
 
     @property
     def exit_status(self) -> int:
-        return 128 + self.signum if self.signum else int(bool(self._session.failure))
+        return 128 + self.signum if self.signum else int(bool(self._controller.failure))
 
     def _watch(self) -> None:
-        session = self._session
-        closer = threading.Thread(target=session.close, daemon=True)
-        while not self._wait(min(session.stop_at() - session.clock.spent(), 0.25)):
-            if session.closed.is_set() or session.clock.spent() >= session.stop_at():
+        controller = self._controller
+        closer = threading.Thread(target=controller.close, daemon=True)
+        while not self._wait(min(controller.stop_at() - controller.clock.spent(), 0.25)):
+            if controller.closed.is_set() or controller.clock.spent() >= controller.stop_at():
                 break
         if self.signum:
-            session.stop(f"stopped by {signal.Signals(self.signum).name}; all results are kept.")
+            reason = f"stopped by {signal.Signals(self.signum).name}; all results are kept."
+            controller.stop(reason, within=_AFTER_SIGNAL if self._leave else math.inf)
         closer.start()
         if self._leave is None:
             return
-        last = float("inf") if session.elapse is None else session.elapse - _LAST_MOMENT
+        last = math.inf if controller.elapse is None else controller.elapse - _LAST_MOMENT
         # A deadline that had passed before we started is beyond saving: finish properly.
-        hopeless = session.clock.spent() > last
-        while not self.signum and (hopeless or session.clock.spent() < last):
-            self._wait(0.25 if hopeless else min(last - session.clock.spent(), 0.25))
+        hopeless = controller.clock.spent() > last
+        while not self.signum and (hopeless or controller.clock.spent() < last):
+            self._wait(0.25 if hopeless else min(last - controller.clock.spent(), 0.25))
         # Jobs in a cluster's queue must be cancelled, however long that takes.
-        closer.join(None if session.site.cluster else _AFTER_SIGNAL if self.signum else 0)
+        closer.join(None if controller.site.cluster else _AFTER_SIGNAL if self.signum else 0)
         self._leave(self.exit_status)
 
     def _wait(self, seconds: float) -> bool:

@@ -20,12 +20,12 @@ from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar, NoReturn
 
+from snakesweep.backends.base import Site
 from snakesweep.engine import compat
 from snakesweep.engine.logs import LogFilter
 from snakesweep.engine.ownership import is_sweep_job, sweep_of
 from snakesweep.errors import SweepError, explain
 from snakesweep.report.console import Console
-from snakesweep.sweep.jobs import Site
 
 _LOGGER = logging.getLogger("snakemake.logging")
 

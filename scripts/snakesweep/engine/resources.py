@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from snakesweep.sweep.jobs import Task
+from snakesweep.backends.jobs import Job
 
 Wildcards = Any
 
@@ -11,24 +11,24 @@ _TOP_PRIORITY = 10**7
 
 
 class Resources:
-    """`task` finds a job on this host; `resources` finds a cluster job's, else nothing."""
+    """`job` finds a job on this host; `resources` finds a cluster job's, else nothing."""
 
     def __init__(
         self,
-        task: Callable[[Wildcards], Task | None],
+        job: Callable[[Wildcards], Job | None],
         resources: Callable[[Wildcards], dict[str, Any]],
         site_extra: str,
     ) -> None:
-        self._task, self._resources, self._site_extra = task, resources, site_extra
+        self._job, self._resources, self._site_extra = job, resources, site_extra
 
     def priority(self, wildcards: Wildcards) -> float:
-        """Table order, then the order of repetitions."""
-        task = self._task(wildcards)
-        return _TOP_PRIORITY - task.rank + 1 / task.ticket.get("rep", 1) / 2 if task else 0
+        """The order of admission."""
+        job = self._job(wildcards)
+        return _TOP_PRIORITY - job.rank if job else 0
 
     def threads(self, wildcards: Wildcards) -> int:
-        task = self._task(wildcards)
-        return self.cpus_per_task(wildcards) or (task.width if task else 1)
+        job = self._job(wildcards)
+        return self.cpus_per_task(wildcards) or (job.width if job else 1)
 
     def cpus_per_task(self, wildcards: Wildcards) -> int | None:
         """Unlike `threads`, Snakemake does not cut this down to --cores."""

@@ -9,8 +9,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from snakesweep.backends import cluster_node
+from snakesweep.backends.cluster_submit import job_file_path
+from snakesweep.backends.jobs import Job, winner_file
+from snakesweep.control.clock import Clock
+from snakesweep.control.controller import Controller
 from snakesweep.control.watchdog import Watchdog, signal_pipe
 from snakesweep.engine import cluster_events
+from snakesweep.engine.dry_run import DryRun
 from snakesweep.engine.forgetting import forget_finished_jobs
 from snakesweep.engine.host import Host
 from snakesweep.engine.resources import Resources, Wildcards
@@ -19,12 +25,6 @@ from snakesweep.ledger import files
 from snakesweep.ledger.rounds import Round, latest_round
 from snakesweep.report.console import Console
 from snakesweep.settings.loading import load_settings
-from snakesweep.sweep import node
-from snakesweep.sweep.clock import Clock
-from snakesweep.sweep.cluster import order_path
-from snakesweep.sweep.jobs import Task, winner_file
-from snakesweep.sweep.preview import Preview
-from snakesweep.sweep.session import Session
 
 #: Stands for the round of a sweep that could not open one.
 _NO_ROUND = ".unopened"
@@ -35,13 +35,13 @@ class Sweep:
         self._host, self.config, self._out, self._checkpoints = host, config, out, checkpoints
         self._workdir = Path.cwd()
         self._clock = Clock.of_process()
-        self._session: Session | None = None
+        self._controller: Controller | None = None
         #: Why the round could not be opened, if the host's jobs were under way by then.
         self._refusal: str | None = None
         self._wave = 0
         self._more_waves = True
         self._node_signals: int | None = None
-        self.resources = Resources(self._task, self._asked, host.default_resource("slurm_extra"))
+        self.resources = Resources(self._job, self._asked, host.default_resource("slurm_extra"))
 
     def path(self, pattern: str) -> str:
         """An output of a rule. Absolute, so that a module's `prefix:` cannot move it."""
@@ -60,33 +60,33 @@ class Sweep:
             self._open()
         if self._refusal:
             return str(winner_file(Round(self._out / _NO_ROUND), "0"))
-        source = self._session or self._preview
+        source = self._controller or self._dry_run
         return str(winner_file(source.round, source.token))
 
     def page(self, wildcards: Wildcards) -> list[str]:
         """Only `--report` and `--summary` need to be told of the page."""
         if self._host.executing or self._host.dry_run or self._host.on_node:
             return []
-        page = self._preview.round.path / "report.html"
+        page = self._dry_run.round.path / "report.html"
         return [str(page)] if page.exists() else []
 
     def next_wave(self, wildcards: Wildcards) -> list[str]:
-        if self._session is None:
-            planned = self._previewing and self._preview.has_work
-            return [f"{self._preview.round.jobs}/0-0.wave"] if planned else []
+        if self._controller is None:
+            planned = self._is_viewing and self._dry_run.has_work
+            return [f"{self._dry_run.round.jobs}/0-0.wave"] if planned else []
         if self._more_waves:
             # A wave's checkpoint is never done when it is asked for: this raises, and Snakemake
             # asks again after it. Finished waves thus drop out of the DAG.
-            key = f"{self._session.token}-{self._wave}"
+            key = f"{self._controller.token}-{self._wave}"
             self._checkpoints.admit_wave.get(sweep_round=wildcards.sweep_round, sweep_job=key)
         return []
 
     def jobs_in_flight(self, wildcards: Wildcards) -> list[str]:
-        if self._session is None:
-            return self._preview.markers(not self._host.dry_run) if self._previewing else []
+        if self._controller is None:
+            return self._dry_run.markers(not self._host.dry_run) if self._is_viewing else []
         forget_finished_jobs(self._host.workflow)
         self._host.unblock_term_handler()
-        markers = self._session.dispatch.markers
+        markers = self._controller.queue.markers
         for marker in [marker for marker in markers if os.path.exists(marker)]:
             markers.remove(marker)
             if marker.endswith(".row"):
@@ -94,38 +94,38 @@ class Sweep:
         # What is left after the last wave has nothing to do. Only a host needs it drained.
         return [] if self._host.standalone and not self._more_waves else list(markers)
 
-    def runs_of_step(self, wildcards: Wildcards) -> list[str]:
-        if self._session is None:
-            return self._preview.steps[wildcards.sweep_job]
-        flight = self._session.dispatch.flights.get(wildcards.sweep_job)
-        return [task.marker for task in flight.tasks] if flight else []
+    def runs_of_batch(self, wildcards: Wildcards) -> list[str]:
+        if self._controller is None:
+            return self._dry_run.batches[wildcards.sweep_job]
+        pending = self._controller.queue.batches.get(wildcards.sweep_job)
+        return [job.marker for job in pending.jobs] if pending else []
 
     def build_of_run(self, wildcards: Wildcards) -> list[str]:
         """A live sweep admits a run only after its build, to keep to table order."""
-        return self._preview.build_marker(wildcards.sweep_job) if self._previewing else []
+        return self._dry_run.build_marker(wildcards.sweep_job) if self._is_viewing else []
 
     # The jobs themselves.
 
     def admit_wave(self, wildcards: Wildcards) -> None:
-        session = self._live()
+        controller = self._live()
         if self._wave == 0:
             self._host.log.sweep_started()
             self._host.prefer_greedy_scheduler()
-            if session.site.cluster:
-                cluster_events.connect(self._host.workflow, session)
+            if controller.site.cluster:
+                cluster_events.connect(self._host.workflow, controller)
         with contextlib.suppress(OSError):
-            os.unlink(session.round.jobs / f"{session.token}-{self._wave - 1}.wave")
-        self._more_waves = session.admit(lambda: self._host.is_stopping(self))
+            os.unlink(controller.round.jobs / f"{controller.token}-{self._wave - 1}.wave")
+        self._more_waves = controller.admit(lambda: self._host.is_stopping(self))
         self._wave += 1
 
     def perform(self, wildcards: Wildcards) -> None:
         if self._host.on_node:
-            node.carry_out(self._order(wildcards), self._node_signals)
+            cluster_node.carry_out(self._job_file(wildcards), self._node_signals)
         else:
             self._live().perform(wildcards.sweep_job)
 
     def aggregate(self, wildcards: Wildcards) -> None:
-        self._live().aggregate(wildcards.sweep_job)
+        self._live().finish_batch(wildcards.sweep_job)
 
     def name_winner(self, wildcards: Wildcards) -> None:
         if self._refusal:
@@ -148,13 +148,15 @@ class Sweep:
 
     def abandon(self) -> None:
         """Close the round, if it is open, as Snakemake will run no more jobs."""
-        if session := self._session:
-            if not session.closed.is_set():
-                session.close("Snakemake stopped before the sweep was done; all results are kept.")
-            session.release()
+        if controller := self._controller:
+            if not controller.closed.is_set():
+                controller.close(
+                    "Snakemake stopped before the sweep was done; all results are kept."
+                )
+            controller.release()
 
     def _open(self) -> None:
-        if self._session or self._refusal:
+        if self._controller or self._refusal:
             return
         host = self._host
         with host.plain_errors(), host.collector_paused():
@@ -162,7 +164,7 @@ class Sweep:
                 self._check_imported_once()
                 settings = load_settings(self.config, self._workdir)
                 host.prepare()
-                self._session = session = Session(settings, host.site(), self._clock)
+                self._controller = controller = Controller(settings, host.site(), self._clock)
             except (SweepError, OSError) as error:
                 if not host.under_way:
                     raise
@@ -171,57 +173,57 @@ class Sweep:
                 Console().error(self._refusal)
                 host.log.sweep_opened()
                 return
-        self._more_waves = not session.closed.is_set()
+        self._more_waves = not controller.closed.is_set()
         if self._more_waves:
-            self._watchdog = Watchdog(session, self._leave if host.standalone else None)
+            self._watchdog = Watchdog(controller, self._leave if host.standalone else None)
             atexit.register(self._at_exit)
 
     def _check_imported_once(self) -> None:
         if self._host.times_imported(self) > 1:
             raise shared_folder(self._out)
 
-    def _live(self) -> Session:
-        if self._session is None:
+    def _live(self) -> Controller:
+        if self._controller is None:
             raise SweepError("a sweep's jobs cannot be asked for one by one. Name no target.")
-        return self._session
+        return self._controller
 
     @property
-    def _previewing(self) -> bool:
-        return not (self._session or self._refusal or self._host.on_node)
+    def _is_viewing(self) -> bool:
+        return not (self._controller or self._refusal or self._host.on_node)
 
     @cached_property
-    def _preview(self) -> Preview:
+    def _dry_run(self) -> DryRun:
         with self._host.plain_errors():
             self._check_imported_once()
-            preview = Preview(load_settings(self.config, self._workdir), self._host.site())
+            dry_run = DryRun(load_settings(self.config, self._workdir), self._host.site())
         if self._host.dry_run:
-            atexit.register(Console().result, "\n" + preview.describe())
-        return preview
+            atexit.register(Console().result, "\n" + dry_run.describe())
+        return dry_run
 
-    def _task(self, wildcards: Wildcards) -> Task | None:
+    def _job(self, wildcards: Wildcards) -> Job | None:
         if self._host.on_node:
             # Here, because this is the main thread, and the job to be run is one of ours.
             self._node_signals = self._node_signals or signal_pipe(take_over=False)
             return None
-        tasks = self._session.dispatch.tasks if self._session else self._preview.tasks
-        return tasks.get(wildcards.sweep_job)
+        jobs = self._controller.queue.jobs if self._controller else self._dry_run.jobs
+        return jobs.get(wildcards.sweep_job)
 
-    def _order(self, wildcards: Wildcards) -> Path:
-        return order_path(Round(self._out / wildcards.sweep_round), wildcards.sweep_job)
+    def _job_file(self, wildcards: Wildcards) -> Path:
+        return job_file_path(Round(self._out / wildcards.sweep_round), wildcards.sweep_job)
 
     def _asked(self, wildcards: Wildcards) -> dict[str, Any]:
         """A cluster job's resources."""
-        if not (self._session.site.cluster if self._session else self._host.on_node):
+        if not (self._controller.site.cluster if self._controller else self._host.on_node):
             return {}
-        resources: dict[str, Any] = (files.read_json(self._order(wildcards)) or {}).get(
+        resources: dict[str, Any] = (files.read_json(self._job_file(wildcards)) or {}).get(
             "resources", {}
         )
         return resources
 
     def _at_exit(self) -> None:
         self.abandon()
-        session = self._live()
-        hurried = session.elapse is not None and session.clock.spent() > session.elapse - 2
+        controller = self._live()
+        hurried = controller.elapse is not None and controller.clock.spent() > controller.elapse - 2
         if hurried and self._host.standalone:  # Python's own way out takes a while
             self._leave(self._watchdog.exit_status)
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from snakesweep import limits
 from snakesweep.execution import correctness, result_file
-from snakesweep.execution.ticket import Measure
+from snakesweep.execution.spec import Measure
 from snakesweep.records.numbers import parse_number
 
 # The literal comes first because `re` finds a literal far faster than it tests `^`.

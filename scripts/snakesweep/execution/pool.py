@@ -14,7 +14,7 @@ import snakesweep
 from snakesweep.execution import result_file
 from snakesweep.execution.descriptors import limit_for_programs
 from snakesweep.execution.process import SHORT_GRACE
-from snakesweep.execution.ticket import Meta, Ticket
+from snakesweep.execution.spec import Meta, RunSpec
 from snakesweep.execution.tree import signal_session
 
 _ROOT = os.path.dirname(os.path.dirname(snakesweep.__file__))
@@ -35,7 +35,7 @@ class RunnerPool:
         self._idle: list[Runner] = []
         self._stopped = False
 
-    def run(self, ticket: Ticket) -> Meta | None:
+    def run(self, spec: RunSpec) -> Meta | None:
         """The snapshot's meta.json, or None if the run was stopped."""
         with self._mutex:
             if self._stopped:
@@ -43,19 +43,19 @@ class RunnerPool:
             runner = self._idle.pop() if self._idle else self._start()
         assert runner.stdin and runner.stdout
         with contextlib.suppress(BrokenPipeError, ValueError):  # dead, or closed by stop()
-            runner.stdin.write(json.dumps(ticket).encode() + b"\n")
+            runner.stdin.write(json.dumps(spec).encode() + b"\n")
             runner.stdin.flush()
         line = runner.stdout.readline()
         if not line.endswith(b"\n"):
             signal_session(runner.pid, signal.SIGKILL)
             _dismiss(runner)
-            if "path" in ticket["measure"]:
-                result_file.put_back(ticket["measure"]["path"])
+            if "path" in spec["measure"]:
+                result_file.put_back(spec["measure"]["path"])
             return None
         answer = json.loads(line)
         if "error" in answer:
             number, text, filename = answer["error"]["args"]
-            raise OSError(number, text, filename or ticket["folder"])
+            raise OSError(number, text, filename or spec["folder"])
         if "meta" not in answer:
             _dismiss(runner)
             return None

@@ -1,4 +1,4 @@
-"""The small process that holds the stop-watch: a ticket a line in, an answer a line out.
+"""The small process that holds the stop-watch: a spec a line in, an answer a line out.
 
 Inside Snakemake the interpreter lock would delay the stop-watch, and every program would
 inherit Snakemake's peak memory.

@@ -1,4 +1,4 @@
-"""Carry out a ticket and write its snapshot. meta.json comes last: with it, the run counts."""
+"""Carry out a spec and write its snapshot. meta.json comes last: with it, the run counts."""
 
 import contextlib
 import json
@@ -12,7 +12,7 @@ from typing import Any
 from snakesweep.execution.capture import Capture
 from snakesweep.execution.measure import Reading, reading_for
 from snakesweep.execution.process import CannotLaunch, Exit, Stopped, Supervisor
-from snakesweep.execution.ticket import Meta, Ticket
+from snakesweep.execution.spec import Meta, RunSpec
 
 _RECORDED_VARIABLES = re.compile(
     r"(OMP|GOMP|KMP|SLURM|MPI|MPICH|OMPI|I_MPI|MV2|PMI|PMIX|MKL|OPENBLAS|GOTO|BLIS|VECLIB)_.*"
@@ -30,57 +30,57 @@ def check_limit(timeout: float) -> float:
     return max(_CHECK_SECONDS, _CHECK_TIMEOUTS * timeout)
 
 
-def take_snapshot(ticket: Ticket, supervisor: Supervisor) -> Meta:
+def take_snapshot(spec: RunSpec, supervisor: Supervisor) -> Meta:
     """Raises Stopped if the run was cut short; its folder then holds no meta.json."""
-    reading, cut_short = reading_for(ticket["measure"]), True
+    reading, cut_short = reading_for(spec["measure"]), True
     reading.begin()
     try:
-        meta = _measure(ticket, supervisor, reading)
+        meta = _measure(spec, supervisor, reading)
         cut_short = meta["outcome"] in _CUT_SHORT
         return meta
     finally:
         reading.end(cut_short)
 
 
-def _measure(ticket: Ticket, supervisor: Supervisor, reading: Reading) -> Meta:
+def _measure(spec: RunSpec, supervisor: Supervisor, reading: Reading) -> Meta:
     began, created = time.perf_counter(), datetime.now().astimezone()
-    folder = ticket["folder"]
-    for needed in (folder, *ticket.get("needs", ())):
+    folder = spec["folder"]
+    for needed in (folder, *spec.get("needs", ())):
         os.makedirs(needed, exist_ok=True)
-    os.chdir(ticket["cwd"])
-    supervisor.stop_at(ticket.get("deadline"))
-    threads = {"OMP_NUM_THREADS": str(ticket["omp"])} if "omp" in ticket else {}
-    env = {**os.environ, "PWD": ticket["cwd"], **threads, **ticket["env"]}
-    _write(folder, "argv.txt", "".join(f"{word}\n" for word in ticket["argv"]))
-    _write(folder, "env.txt", _recorded_environment(env, ticket["env"]))
+    os.chdir(spec["cwd"])
+    supervisor.stop_at(spec.get("deadline"))
+    threads = {"OMP_NUM_THREADS": str(spec["omp"])} if "omp" in spec else {}
+    env = {**os.environ, "PWD": spec["cwd"], **threads, **spec["env"]}
+    _write(folder, "argv.txt", "".join(f"{word}\n" for word in spec["argv"]))
+    _write(folder, "env.txt", _recorded_environment(env, spec["env"]))
 
-    outcome, exit_code, detail, ended = _attempt(ticket, supervisor, env, reading)
+    outcome, exit_code, detail, ended = _attempt(spec, supervisor, env, reading)
     measure = reading.result()
     check_code = None
-    if outcome == "completed" and ticket.get("check"):
-        check_code, detail = _check(ticket, supervisor, env)
+    if outcome == "completed" and spec.get("check"):
+        check_code, detail = _check(spec, supervisor, env)
     if outcome == "completed" and not measure["unreadable"]:
         detail = "; ".join(filter(None, [detail, reading.complaint]))
-    _await_preemption(ticket, supervisor, ended, exit_code or check_code or 0)
+    _await_preemption(spec, supervisor, ended, exit_code or check_code or 0)
 
     wall = round(ended.wall, 9)
     usage = {"user_sec": ended.user, "sys_sec": ended.system, "maxrss": ended.maxrss_kb}
     meta = {
         "schema_version": 1,
         "run_id": os.path.basename(folder),
-        "name": ticket["name"],
-        "rep": ticket.get("rep", 1),
+        "name": spec["name"],
+        "rep": spec.get("rep", 1),
         "created_at": created.isoformat(timespec="seconds"),
         "ended_at": time.time(),
         "host": os.uname().nodename,
-        "cwd": ticket["cwd"],
-        "command": ticket["argv"],
+        "cwd": spec["cwd"],
+        "command": spec["argv"],
         "shell": False,
-        "env": ticket["env"],
-        "ranks": ticket.get("ranks", 1),
-        "omp": ticket.get("omp"),
-        "input": ticket.get("stdin"),
-        "timeout_sec": ticket["timeout"],
+        "env": spec["env"],
+        "ranks": spec.get("ranks", 1),
+        "omp": spec.get("omp"),
+        "input": spec.get("stdin"),
+        "timeout_sec": spec["timeout"],
         "exit_code": exit_code,
         "outcome": outcome,
         "detail": detail,
@@ -89,9 +89,9 @@ def _measure(ticket: Ticket, supervisor: Supervisor, reading: Reading) -> Meta:
         "busy_sec": round(time.perf_counter() - began, 6),
         "cpu_sec": round(ended.user + ended.system, 6),
         "maxrss_kb": ended.maxrss_kb,
-        "git": ticket.get("git", {}),
+        "git": spec.get("git", {}),
         "measure": measure,
-        "tags": ticket.get("tags", {}),
+        "tags": spec.get("tags", {}),
     }
     _write(folder, "status.txt", f"{outcome} exit={exit_code} wall_sec={wall:.6f}\n")
     _write(folder, "resource.json", _json({"schema_version": 1, **usage}))
@@ -103,20 +103,20 @@ def _measure(ticket: Ticket, supervisor: Supervisor, reading: Reading) -> Meta:
 
 
 def _attempt(
-    ticket: Ticket, supervisor: Supervisor, env: dict[str, str], reading: Reading
+    spec: RunSpec, supervisor: Supervisor, env: dict[str, str], reading: Reading
 ) -> tuple[str, int, str, Exit]:
     """Warm up, then run once. Returns the outcome, the exit code, a reason and the figures."""
-    timeout, cap = ticket["timeout"], ticket.get("cap")
+    timeout, cap = spec["timeout"], spec.get("cap")
     capped = cap is not None and (timeout is None or cap < timeout)
     limit = cap if capped else timeout
-    argv, stdin, refusal = ticket["argv"], ticket.get("stdin"), ticket.get("refusal")
+    argv, stdin, refusal = spec["argv"], spec.get("stdin"), spec.get("refusal")
     with contextlib.suppress(CannotLaunch):  # the run itself will meet it again
-        for _ in range(0 if refusal else ticket.get("warmup", 0)):
+        for _ in range(0 if refusal else spec.get("warmup", 0)):
             if supervisor.run(argv, env, stdin, (len, len), limit).timed_out:
                 break
     reading.prepare()
     stdout, stderr = (
-        Capture(os.path.join(ticket["folder"], f"{stream}.txt"), reading.reader(stream))
+        Capture(os.path.join(spec["folder"], f"{stream}.txt"), reading.reader(stream))
         for stream in ("stdout", "stderr")
     )
     try:
@@ -140,11 +140,11 @@ def _attempt(
     return "completed", 0, "", ended
 
 
-def _check(ticket: Ticket, supervisor: Supervisor, env: dict[str, str]) -> tuple[int, str]:
-    log = Capture(os.path.join(ticket["folder"], "check.txt"))
-    limit = check_limit(ticket["timeout"] or 0)
+def _check(spec: RunSpec, supervisor: Supervisor, env: dict[str, str]) -> tuple[int, str]:
+    log = Capture(os.path.join(spec["folder"], "check.txt"))
+    limit = check_limit(spec["timeout"] or 0)
     try:
-        ended = supervisor.run(ticket["check"], env, None, (log.write, log.write), limit)
+        ended = supervisor.run(spec["check"], env, None, (log.write, log.write), limit)
     except CannotLaunch as cause:
         return 127, f"check: {cause}"
     finally:
@@ -155,12 +155,12 @@ def _check(ticket: Ticket, supervisor: Supervisor, env: dict[str, str]) -> tuple
     return code, f"the check exited with {code}" if code else ""
 
 
-def _await_preemption(ticket: Ticket, supervisor: Supervisor, ended: Exit, code: int) -> None:
+def _await_preemption(spec: RunSpec, supervisor: Supervisor, ended: Exit, code: int) -> None:
     """Whoever killed the program may be about to stop us too. Then it is no evidence."""
     if ended.timed_out or not ended.wall or not code:
         return
-    if ticket.get("preemptible") or code - 128 in _FROM_OUTSIDE:
-        supervisor.pause(2.0 if ticket.get("preemptible") else 0.25)
+    if spec.get("preemptible") or code - 128 in _FROM_OUTSIDE:
+        supervisor.pause(2.0 if spec.get("preemptible") else 0.25)
         if supervisor.signalled or supervisor.cut_off:
             raise Stopped
 

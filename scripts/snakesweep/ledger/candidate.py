@@ -1,5 +1,6 @@
 """The record of a winner: what incumbent.json holds."""
 
+import json
 import math
 import shlex
 from typing import Any
@@ -11,11 +12,11 @@ from snakesweep.records.arguments import loose_words, read_parameters
 from snakesweep.records.config import Config
 from snakesweep.records.numbers import typed
 from snakesweep.records.objective import OBJECTIVES, Objective
-from snakesweep.records.row import Row
+from snakesweep.statistics.summary import Summary
 
 
 def candidate(
-    round_: Round, info: files.Json, config: Config, row: Row, objective: Objective
+    round_: Round, info: files.Json, config: Config, row: Summary, objective: Objective
 ) -> files.Json:
     """The command comes from the row's snapshot: it is what really ran."""
     meta = files.read_json(round_.snapshots.path / row.run_id / "meta.json") or {}
@@ -59,6 +60,16 @@ def value_of(record: files.Json | None) -> float | None:
         return value if value is not None and math.isfinite(value) else None
     except (AssertionError, KeyError, TypeError):
         return None
+
+
+def is_same_run(record: files.Json, other: files.Json) -> bool:
+    """Whether two records ran the same thing, apart from their rounds' own folders."""
+
+    def essence(one: files.Json) -> str:
+        text = json.dumps([one.get(key) for key in ("command", "env", "omp", "ranks", "stdin")])
+        return text.replace(f"/{one['source_sweep']}/", "/").replace(one["source_run"], "")
+
+    return "source_run" in record and essence(record) == essence(other)
 
 
 def command_line(record: files.Json) -> str:

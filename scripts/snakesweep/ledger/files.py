@@ -7,7 +7,7 @@ import json
 import os
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -41,6 +41,46 @@ def append(path: Path, text: str) -> None:
         except OSError as error:
             file.truncate(size)
             raise OSError(error.errno, error.strerror, str(path)) from error
+
+
+class GrowingFile:
+    """A file that is appended to, and written whole again if anything else has changed it.
+
+    `content` gives all that it should hold, including what is being added.
+    """
+
+    def __init__(self, path: Path, content: Callable[[], str]) -> None:
+        self._path, self._content = path, content
+        self._size = self._size_on_disk()
+
+    def add(self, text: str) -> None:
+        if self._size and self._size == self._size_on_disk():
+            append(self._path, text)
+            self._size += len(text.encode(errors="replace"))
+        else:
+            self.sync()
+
+    def restore(self) -> None:
+        if self._size != self._size_on_disk():
+            self.sync()
+
+    def sync(self) -> bool:
+        """Bring the file up to date. Returns whether it was not."""
+        text = self._content()
+        wanted = text.encode(errors="replace")
+        outdated = len(wanted) != self._size_on_disk() or (
+            bool(wanted) and self._path.read_bytes() != wanted
+        )
+        if outdated:
+            write_atomic(self._path, text, durable=True)
+        self._size = len(wanted)
+        return outdated
+
+    def _size_on_disk(self) -> int:
+        try:
+            return self._path.stat().st_size
+        except FileNotFoundError:
+            return 0
 
 
 def ends_torn(path: Path) -> bool:

@@ -11,7 +11,7 @@ from snakesweep.ledger.candidate import value_of, winner_of
 from snakesweep.ledger.rounds import Round, all_rounds
 from snakesweep.ledger.stored import load_round
 from snakesweep.records.objective import Objective
-from snakesweep.records.row import Row
+from snakesweep.statistics.summary import Summary
 
 
 class Incumbent:
@@ -42,7 +42,7 @@ class Incumbent:
         facts = {key: record.get(key) for key in ("source_sweep", "source_uid", "id")}
         files.append(self._refuted, files.json_lines([{**facts, "refuted_by": self._round.name}]))
 
-    def update(self, best: files.Json | None, rows: Mapping[str, Row] | None) -> bool:
+    def update(self, best: files.Json | None, rows: Mapping[str, Summary] | None) -> bool:
         """Offer this round's best. Returns whether the incumbent changed.
 
         `rows` are the round's present rows, to tell whether the incumbent is still backed.
@@ -84,7 +84,7 @@ class Incumbent:
             self._warn(f"{self.path.name} was damaged; it is set aside as {aside.name} and rebuilt")
         return current
 
-    def _backs(self, rows: Mapping[str, Row], record: files.Json) -> bool:
+    def _backs(self, rows: Mapping[str, Summary], record: files.Json) -> bool:
         row = rows.get(record["id"])
         if row is None or not row.correct:
             return False

@@ -1,6 +1,7 @@
-"""results.csv."""
+"""results.csv: an export of the configs' summaries, and all that a foreign round has of them."""
 
 import csv
+import io
 import math
 import time
 from collections.abc import Iterable
@@ -8,29 +9,35 @@ from pathlib import Path
 
 from snakesweep import limits
 from snakesweep.errors import SweepError
-from snakesweep.ledger.files import append, write_atomic
+from snakesweep.ledger.files import GrowingFile
 from snakesweep.records.numbers import decimal
-from snakesweep.records.row import COLUMNS, EVIDENCE, Row
+from snakesweep.records.objective import Objective
 from snakesweep.records.textfile import SEPARATORS, read_lines
+from snakesweep.statistics.summary import EVIDENCE, Summary
 
+COLUMNS = ("id", "elapsed", "correct", "score", "exit_code", "rep_done", "run_id", "notes")
 HEADER = ",".join(COLUMNS) + "\n"
 
 _FAULTS = ("incorrect", "failed", "timeout", "killed-or-incomplete", "missing-bin")
 _NOTES = (*EVIDENCE, *_FAULTS, "invalid-config", "no-measurement", "build-failed", "capped")
 
 
-def result_line(row: Row) -> str:
-    name = row.id
-    if "," in name or '"' in name:
-        name = '"' + name.replace('"', '""') + '"'
+def result_line(row: Summary) -> str:
     score = "0" if row.penalty else decimal(row.score or 0.0)
-    return (
-        f"{name},{decimal(row.elapsed)},{row.correct:d},{score},"
-        f"{row.exit_code},{row.rep_done},{row.run_id},{row.notes}\n"
-    )
+    figures = (decimal(row.elapsed), int(row.correct), score, row.exit_code, row.runs_done)
+    line = io.StringIO()
+    csv.writer(line, lineterminator="\n").writerow((row.id, *figures, row.run_id, row.status))
+    return line.getvalue()
 
 
-def read_results(path: Path) -> tuple[dict[str, Row], int]:
+def under(objective: Objective, row: Summary) -> Summary:
+    """A row as read from results.csv, which names no objective, with its estimate."""
+    if row.status not in EVIDENCE:
+        return row
+    return row._replace(estimate=objective.value(row.elapsed, row.score))
+
+
+def read_results(path: Path) -> tuple[dict[str, Summary], int]:
     """The rows by id, and how many lines were torn or unreadable."""
     lines = read_lines(path, "the results", limits.TABLE_BYTES)
     for index, line in enumerate(lines[:20]):
@@ -42,7 +49,9 @@ def read_results(path: Path) -> tuple[dict[str, Row], int]:
     raise SweepError(f"{path} lacks the header {HEADER.strip()}. Restore that line.")
 
 
-def _read_rows(lines: list[str], separator: str, places: list[int]) -> tuple[dict[str, Row], int]:
+def _read_rows(
+    lines: list[str], separator: str, places: list[int]
+) -> tuple[dict[str, Summary], int]:
     rows, unreadable = {}, 0
     for line in lines:
         if not line.strip(SEPARATORS + ' "'):
@@ -59,7 +68,7 @@ def _read_rows(lines: list[str], separator: str, places: list[int]) -> tuple[dic
     return rows, unreadable
 
 
-def _row(name: str, figures: list[str], run_id: str, notes: str) -> Row:
+def _row(name: str, figures: list[str], run_id: str, notes: str) -> Summary:
     """ValueError for a line that is torn, or has text where a number belongs."""
     elapsed_text, flag, score_text, exit_code, rep_done = figures
     elapsed, score = _finite(elapsed_text), _finite(score_text)
@@ -72,15 +81,15 @@ def _row(name: str, figures: list[str], run_id: str, notes: str) -> Row:
     elif notes == "ok" and not correct:
         notes = "incorrect"
     penalty = notes not in (*EVIDENCE, "incorrect") and not score
-    return Row(
+    return Summary(
         id=name,
+        status=notes,
+        estimate=None,
         elapsed=elapsed or 0.0,
-        correct=correct and notes == "ok",
         score=None if penalty else score,
         exit_code=int(float(exit_code)),
-        rep_done=int(float(rep_done)),
+        runs_done=int(float(rep_done)),
         run_id=run_id,
-        notes=notes,
         penalty=penalty,
     )
 
@@ -93,32 +102,28 @@ def _finite(text: str) -> float | None:
 class ResultsFile:
     """Appends new rows at once. Replacing a row rewrites the file, so that is done in batches."""
 
-    def __init__(self, path: Path, rows: Iterable[Row]) -> None:
-        self._path = path
+    def __init__(self, path: Path, rows: Iterable[Summary]) -> None:
         self._lines = {row.id: result_line(row) for row in rows}
+        self._file = GrowingFile(path, lambda: HEADER + "".join(self._lines.values()))
         self._behind = False
         self._next_rewrite = 0.0
         #: Whether the file on disk was not what these rows make.
-        self.was_outdated = not path.exists() or path.read_bytes() != self._text().encode()
-        if self.was_outdated:
-            write_atomic(path, self._text())
+        self.was_outdated = self._file.sync()
 
-    def put(self, row: Row) -> None:
-        line = result_line(row)
-        if row.id not in self._lines:
-            append(self._path, line)
-        elif self._lines[row.id] != line:
-            self._behind = True
+    def put(self, row: Summary) -> None:
+        before, line = self._lines.get(row.id), result_line(row)
         self._lines[row.id] = line
-        if time.monotonic() >= self._next_rewrite:
+        if before is None:
+            self._file.add(line)
+        elif before != line:
+            self._behind = True
+        if self._behind and time.monotonic() >= self._next_rewrite:
             self.flush()
 
     def flush(self) -> None:
         if self._behind:
             began = time.monotonic()
-            write_atomic(self._path, self._text())
+            self._file.sync()
             self._behind = False
             self._next_rewrite = began + 30 * (time.monotonic() - began)
-
-    def _text(self) -> str:
-        return HEADER + "".join(self._lines.values())
+        self._file.restore()

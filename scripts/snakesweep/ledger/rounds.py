@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -22,10 +23,12 @@ class Round:
         self.name = path.name
         self.configs_tsv = path / "configs.tsv"
         self.results_csv = path / "results.csv"
+        self.params_jsonl = path / "params.jsonl"
+        self.decisions_jsonl = path / "decisions.jsonl"
         self.errors_log = path / "errors.log"
         self.builds = path / "builds"
         self.lock = path / ".lock"
-        #: Snakemake's markers and the cluster's tickets, in a folder per invocation.
+        #: Snakemake's markers and the cluster's job files, in a folder per invocation.
         self.jobs = path / ".jobs"
         self.snapshots = Snapshots(path)
 
@@ -43,21 +46,10 @@ class Round:
         configs = table.read_table(self.configs_tsv).configs
         return {config.id: config for config in with_stored_params(configs, self.path)}
 
-    def save_configs(self, configs: Sequence[Config]) -> bool:
-        """Returns whether that changed anything."""
-        changed = False
-        for path, text in (
-            (self.path / "params.jsonl", _params_lines(configs)),
-            (self.configs_tsv, table.HEADER + table.table_lines(configs)),
-        ):
-            if (path.read_bytes() if path.exists() else b"") != text.encode():
-                files.write_atomic(path, text, durable=True)
-                changed = True
-        return changed
-
-    def add_configs(self, configs: Sequence[Config]) -> None:
-        files.append(self.path / "params.jsonl", _params_lines(configs))
-        files.append(self.configs_tsv, table.table_lines(configs))
+    def clear_jobs(self) -> None:
+        """Forget the jobs of earlier invocations. A cluster job whose file is gone ends itself."""
+        shutil.rmtree(self.jobs, ignore_errors=True)
+        self.jobs.mkdir(exist_ok=True)
 
     def log(self, *lines: str) -> None:
         files.append(self.errors_log, "".join(f"{line}\n" for line in lines))
@@ -85,7 +77,7 @@ def with_stored_params(configs: list[Config], folder: Path) -> list[Config]:
     return [config._replace(params=known.get((config.id, config.args))) for config in configs]
 
 
-def _params_lines(configs: Iterable[Config]) -> str:
+def params_lines(configs: Iterable[Config]) -> str:
     return files.json_lines(
         {"id": config.id, "args": config.args, "params": config.params}
         for config in configs

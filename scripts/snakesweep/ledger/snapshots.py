@@ -23,7 +23,7 @@ class Scan(NamedTuple):
 class Snapshots:
     def __init__(self, round_path: Path) -> None:
         self.path = round_path / "runs"
-        self._index = round_path / "runs.jsonl"
+        self.index_path = round_path / "runs.jsonl"
         self._attempts = round_path / "attempts"
 
     def load(self, name: str) -> Run | None:
@@ -34,42 +34,55 @@ class Snapshots:
             return None
 
     def indexed(self) -> dict[str, Run]:
-        runs: dict[str, Run] = {}
-        for record in files.read_json_lines(self._index):
-            record.pop("schema_version", None)
-            runs.pop(record.get("set_aside", ""), None)
-            with contextlib.suppress(TypeError, KeyError):
-                runs[record["name"]] = Run(**record)
-        return runs
+        return {name: run for name, (run, _) in self._entries().items()}
 
     def scan(self) -> Scan:
         """What is on disk. The folders are the record; the index only saves time."""
         present = set(os.listdir(self.path)) if self.path.is_dir() else set()
-        indexed = self.indexed()
-        runs = [run for name, run in indexed.items() if name in present]
-        recovered, unfinished, damaged = [], [], []
-        for name in sorted(present - indexed.keys()):
-            if run := self.load(name):
-                recovered.append(run)
-            elif (self.path / name / "meta.json").exists():
+        indexed = self._entries()
+        recovered: list[Run] = []
+        runs, unfinished, damaged = [], [], []
+        current = not files.ends_torn(self.index_path)
+        for name in [*indexed, *sorted(present - indexed.keys())]:
+            stamp = self._stamp(name)
+            if stamp and name in indexed and indexed[name][1] == stamp:
+                runs.append(indexed[name][0])
+                continue
+            run = self.load(name) if stamp else None
+            current = current and not run and name not in indexed
+            if run:
+                (runs if name in indexed else recovered).append(run)
+            elif stamp:
                 damaged.append(name)
             elif "_rep" in name and (self.path / name).is_dir():
                 unfinished.append(name)
-        current = len(runs) == len(indexed) and not recovered and not files.ends_torn(self._index)
         recovered.sort(key=lambda run: run.ended)
         return Scan(runs + recovered, unfinished, damaged, current)
 
-    def index(self, run: Run) -> None:
-        files.append(self._index, files.json_lines([run._asdict()]))
+    def index_lines(self, runs: Iterable[Run]) -> str:
+        return files.json_lines({**run._asdict(), "stamp": self._stamp(run.name)} for run in runs)
 
-    def rewrite_index(self, runs: Iterable[Run]) -> None:
-        files.write_atomic(self._index, files.json_lines(run._asdict() for run in runs))
+    def _entries(self) -> dict[str, tuple[Run, str | None]]:
+        entries: dict[str, tuple[Run, str | None]] = {}
+        for record in files.read_json_lines(self.index_path):
+            record.pop("schema_version", None)
+            stamp = record.pop("stamp", None)
+            entries.pop(record.get("set_aside", ""), None)
+            with contextlib.suppress(TypeError, KeyError):
+                entries[record["name"]] = Run(**record), stamp
+        return entries
+
+    def _stamp(self, name: str) -> str | None:
+        """Changes when the run's meta.json does; None if there is none."""
+        try:
+            stat = os.stat(f"{self.path}/{name}/meta.json")
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        return f"{stat.st_size}-{stat.st_mtime_ns}"
 
     def set_aside(self, folder: Path) -> None:
         """Keep an old attempt (a snapshot or a build) under attempts/."""
         self._attempts.mkdir(exist_ok=True)
-        if folder.parent == self.path:  # first, so that the index never outlives its snapshot
-            files.append(self._index, files.json_lines([{"set_aside": folder.name}]))
         folder.rename(files.unused_name(self._attempts / folder.name))
 
     def discard_unfinished(self, name: str) -> None:

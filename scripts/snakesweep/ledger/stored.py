@@ -1,17 +1,27 @@
 """A round's content in memory, read without changing anything."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from snakesweep.errors import SweepError
 from snakesweep.ledger import files
-from snakesweep.ledger.results import read_results, result_line
+from snakesweep.ledger.decisions import Decision, read_decisions
+from snakesweep.ledger.results import read_results, result_line, under
 from snakesweep.ledger.rounds import Round
+from snakesweep.records.arguments import parameter_columns
 from snakesweep.records.config import Config
 from snakesweep.records.objective import OBJECTIVES, Objective
-from snakesweep.records.row import Row, best_row, fold
 from snakesweep.records.run import Run
+from snakesweep.statistics.summary import Summary, best_of, summarise_runs
+
+#: This many configs that have no row yet add their values to the parameters' columns.
+_PLANNED = 2_000
+
+Runs = Mapping[str, Sequence[Run]]
 
 
 @dataclass(frozen=True)
@@ -23,66 +33,73 @@ class RoundData:
     status: str
     configs: Mapping[str, Config]
     #: In the order of results.csv. Each has a config.
-    rows: Mapping[str, Row]
-    runs: Mapping[str, Sequence[Run]]
+    rows: Mapping[str, Summary]
+    runs: Runs
     warnings: Sequence[str] = ()
 
-    def best(self) -> Row | None:
-        return best_row(self.rows.values(), self.objective)
+    def best(self) -> Summary | None:
+        return best_of(self.rows.values(), self.objective)
 
-    def values(self, config_id: str) -> list[float]:
-        """The objective of each trusted repetition."""
-        values = (run.value(self.objective) for run in self.runs.get(config_id, ()))
-        return [value for value in values if value is not None]
+    @cached_property
+    def parameters(self) -> dict[str, list[Any]]:
+        """Each parameter's values as typed: one for each row, then some of unmeasured configs."""
+        planned = (config for config in self.configs.values() if config.id not in self.rows)
+        measured = (self.configs[config_id] for config_id in self.rows)
+        return parameter_columns([*measured, *itertools.islice(planned, _PLANNED)])
 
 
 def load_round(path: Path, objective: Objective | None = None) -> RoundData:
-    """Needs only configs.tsv and results.csv. The run index, if any, adds unrounded values."""
+    """From the decisions and the runs; where those are missing, from results.csv."""
     round_ = Round(path.resolve())
-    if not (round_.results_csv.is_file() and round_.configs_tsv.is_file()):
+    # In a live round a row is written after its config and its runs, so it is read first.
+    decisions = read_decisions(round_.decisions_jsonl)
+    if not round_.configs_tsv.is_file() or not (decisions or round_.results_csv.is_file()):
         raise SweepError(
             f"{path} is no round: it lacks results.csv or configs.tsv. "
             "Name a folder such as sweeps/latest."
         )
-    # In a live round a row is written after its config and its runs, so it is read first.
-    printed, unreadable = read_results(round_.results_csv)
-    info, configs = round_.info() or {}, round_.configs()
+    info = round_.info() or {}
+    exported = None if info and decisions else read_results(round_.results_csv)
     runs: dict[str, list[Run]] = {}
     for run in round_.snapshots.indexed().values():
         runs.setdefault(run.id, []).append(run)
+    if not exported and any(len(runs.get(d.id, ())) < d.runs for d in decisions.values()):
+        exported = read_results(round_.results_csv)
+    printed, unreadable = exported or ({}, 0)
     own = OBJECTIVES[info["objective"]] if info else _likely_objective(round_, printed)
-    rows = {
-        row.id: _refined(row, runs.get(row.id, []), own, objective or own)
-        for row in printed.values()
-        if row.id in configs
-    }
+    wanted = objective or own
+    if exported:
+        found = [_refined(row, runs.get(row.id, []), own, wanted) for row in printed.values()]
+    else:
+        timeout = info["meaning"]["timeout"]
+        found = [_decided(one, runs[one.id], wanted, timeout) for one in decisions.values()]
+    configs = round_.configs()
+    rows = {row.id: row for row in found if row.id in configs}
     warnings = []
     if unreadable:
         warnings.append(f"{unreadable} torn or unreadable line(s) of results.csv ignored")
-    if len(rows) < len(printed):
-        warnings.append(f"{len(printed) - len(rows)} row(s) without a config ignored")
+    if len(rows) < len(found):
+        warnings.append(f"{len(found) - len(rows)} row(s) without a config ignored")
     status = _status(round_, info, finished=len(rows) == len(configs))
-    return RoundData(round_, info, objective or own, status, configs, rows, runs, warnings)
+    return RoundData(round_, info, wanted, status, configs, rows, runs, warnings)
 
 
-def _refined(row: Row, runs: list[Run], own: Objective, wanted: Objective) -> Row:
-    """The row folded afresh, provided that these runs are the ones that made it."""
-    if len(runs) > row.rep_done:
-        runs = sorted(runs, key=lambda run: run.rep)[: row.rep_done]
-    if not runs:
-        return row
-
-    def refold(objective: Objective) -> Row:
-        folded = fold(runs, objective, timeout=row.elapsed)
-        return folded.raced() if row.notes == "raced" else folded
-
-    exact = refold(own)
-    if result_line(exact) != result_line(row):
-        return row
-    return exact if wanted is own else refold(wanted)
+def _decided(decision: Decision, runs: list[Run], objective: Objective, timeout: float) -> Summary:
+    row = summarise_runs(decision.runs_among(runs), objective, timeout)
+    return row.raced() if decision.status == "raced" else row
 
 
-def _likely_objective(round_: Round, rows: Mapping[str, Row]) -> Objective:
+def _refined(row: Summary, runs: list[Run], own: Objective, wanted: Objective) -> Summary:
+    """The row with unrounded values, provided that these runs are the ones that made it."""
+    decision = Decision.of(row)
+    if runs and row.runs_done > 0:
+        exact = _decided(decision, runs, own, row.elapsed)
+        if result_line(exact) == result_line(row):
+            return exact if wanted == own else _decided(decision, runs, wanted, row.elapsed)
+    return under(wanted, row)
+
+
+def _likely_objective(round_: Round, rows: Mapping[str, Summary]) -> Objective:
     """runledger records the objective only in the incumbent."""
     incumbent = files.read_json(round_.path.parent.parent / "state" / "incumbent.json") or {}
     if incumbent.get("source_sweep") == round_.name and incumbent.get("objective") in OBJECTIVES:

@@ -41,13 +41,13 @@ class _Layout(NamedTuple):
         return split_cells(line, self.separator)
 
 
-def read_table(path: Path, blank: Config | None = None) -> Table:
-    """`blank` gives the values of columns that are missing or empty."""
+def read_table(path: Path, defaults: Config | None = None) -> Table:
+    """`defaults` gives the values of columns that are missing or empty."""
     lines = read_lines(path, "the table", limits.TABLE_BYTES)
     if len(lines) > limits.CONFIGS and sum(map(bool, lines)) > limits.CONFIGS + _SEARCHED:
         raise SweepError(f"the table {path} has over {limits.CONFIGS:,} rows. Split it up.")
     layout = _layout(lines, path)
-    reader = _RowReader(layout, blank or Config(""), path)
+    reader = _RowReader(layout, defaults or Config(""), path)
     for number, line in enumerate(lines[layout.start :], start=layout.start + 1):
         if line.strip() and not line.lstrip().startswith("#"):
             reader.read(line, number)
@@ -55,8 +55,8 @@ def read_table(path: Path, blank: Config | None = None) -> Table:
     return Table(list(reader.configs.values()), reader.complaints, tuple(reader.place), ignored)
 
 
-def read_users_table(path: Path, blank: Config) -> Table:
-    table = read_table(path, blank)
+def read_users_table(path: Path, defaults: Config) -> Table:
+    table = read_table(path, defaults)
     if not table.configs:
         cause = f" ({table.complaints[0]})" if table.complaints else ""
         raise SweepError(f"the table {path} has no usable row{cause}. {_FORM}")
@@ -121,11 +121,11 @@ def _check_header(names: list[str], where: str) -> None:
 
 
 class _RowReader:
-    def __init__(self, layout: _Layout, blank: Config, path: Path) -> None:
+    def __init__(self, layout: _Layout, defaults: Config, path: Path) -> None:
         self.configs: dict[str, Config] = {}
         self.complaints: list[str] = []
         self.place = {name: layout.names.index(name) for name in COLUMNS if name in layout.names}
-        self._layout, self._blank, self._path = layout, blank, path
+        self._layout, self._defaults, self._path = layout, defaults, path
         self._last = max(self.place.values())
         # A column that the table lacks reads the empty cell added after the last.
         self._order = [self.place.get(name, self._last + 1) for name in COLUMNS]
@@ -147,11 +147,11 @@ class _RowReader:
         elif name.lower() != "id" or [c.strip().lower() for c in cells[:-1]] != list(
             self._layout.names[: self._last + 1]
         ):
-            blank = self._blank
+            defaults = self._defaults
             self.configs[name] = Config(
                 name,
-                target or blank.target,
-                program or blank.bin,
+                target or defaults.target,
+                program or defaults.bin,
                 self._count(ranks, "ranks", number),
                 self._count(omp, "omp", number),
                 self._count(rep, "rep", number),
@@ -179,7 +179,7 @@ class _RowReader:
         if text == "1":
             return 1
         if not text:
-            return int(getattr(self._blank, column))
+            return int(getattr(self._defaults, column))
         value = parse_number(text.replace(",", "."))
         if value is None or value < 1 or not value.is_integer():
             self._complain(number, f"{column} '{text}' is no positive whole number; using 1")

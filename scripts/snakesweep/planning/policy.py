@@ -1,8 +1,8 @@
-"""The settings that planning depends on, and the anytime cutoff."""
+"""The settings that planning depends on."""
 
 from dataclasses import dataclass
 
-from snakesweep.records.objective import Objective
+from snakesweep.records.objective import ELAPSED, Objective
 
 
 @dataclass(frozen=True)
@@ -10,8 +10,6 @@ class Policy:
     objective: Objective
     budget: float
     timeout: float
-    elapse: float | None = None
-    margin: float = 2.0
     #: Judge by the wall times seen rather than by `budget`.
     fill: bool = False
     race: bool = False
@@ -20,7 +18,7 @@ class Policy:
 
     @property
     def caps(self) -> bool:
-        return self.race and self.objective.name == "min-elapsed"
+        return self.race and self.objective.metric is ELAPSED and self.objective.sign < 0
 
-    def fits(self, spent: float, estimate: float) -> bool:
-        return self.elapse is None or spent + estimate + self.margin <= self.elapse
+    def races(self, config_id: str) -> bool:
+        return self.race and config_id not in self.exempt

@@ -1,8 +1,8 @@
 """Spending repetitions, and time within one, only on configs that could still win."""
 
 from snakesweep.planning.standings import Standings
-from snakesweep.records.numbers import mean
 from snakesweep.records.run import Run
+from snakesweep.statistics.summary import best_of
 
 #: How sure we must be that a config is worse before it is dropped.
 CONFIDENCE = 0.995
@@ -14,38 +14,61 @@ CAP_SLACK = 0.25
 _FIRST_SHARE = 0.1
 
 
-def could_win(standings: Standings, config_id: str) -> bool:
-    best, noise = standings.best, standings.noise()
-    if best is None or noise is None or best.id == config_id:
-        return True
-    own, leader = standings.values(config_id), standings.values(best.id)
-    if not own or not leader:
-        return True
-    behind = standings.policy.objective.sign * (mean(leader) - mean(own))
-    return behind < noise.allowance(len(own), len(leader), CONFIDENCE)
+class Race:
+    """Which configs have lost, and which of them come back when the best does not hold."""
 
+    def __init__(self, standings: Standings) -> None:
+        self._standings = standings
+        #: Raced or capped.
+        self._dropped: dict[str, None] = {}
+        self.reopened: set[str] = set()
+        self._bar = standings.best
 
-def leads(standings: Standings, config_id: str) -> bool:
-    """Whether its repetitions so far are better than the best finished config."""
-    objective, best = standings.policy.objective, standings.best
-    own = standings.fold(config_id).value(objective)
-    if own is None:
-        return False
-    return best is None or objective.beats(own, best.value(objective) or 0.0)
+    def is_beaten(self, config_id: str) -> bool:
+        standings = self._standings
+        best = standings.best
+        if not standings.policy.races(config_id) or config_id not in standings.runs:
+            return False
+        own, noise = standings.summary(config_id), standings.noise()
+        if best is None or noise is None or best.id == config_id or own.estimate is None:
+            return False
+        behind = standings.policy.objective.sign * ((best.estimate or 0.0) - own.estimate)
+        return behind >= noise.allowance(len(own.values), max(len(best.values), 1), CONFIDENCE)
+
+    def note_dropped(self, config_id: str) -> None:
+        self._dropped[config_id] = None
+
+    def bar_has_fallen(self) -> bool:
+        """Whether the best is the first, or no better than the one that it replaced."""
+        before, self._bar = self._bar, self._standings.best
+        if self._bar is None or self._bar is before:
+            return False
+        objective = self._standings.policy.objective
+        return before is None or best_of([before, self._bar], objective) is before
+
+    def due_again(self) -> list[str]:
+        """The dropped configs that would not lose to the best as it stands now."""
+        return [name for name in self._dropped if self._was_dropped_too_soon(name)]
+
+    def reopen(self, config_id: str) -> None:
+        if run := capped_run(self._standings, config_id):
+            self._standings.forget(run)
+        self.reopened.add(config_id)
+        del self._dropped[config_id]
+
+    def _was_dropped_too_soon(self, config_id: str) -> bool:
+        standings = self._standings
+        run, best = capped_run(standings, config_id), standings.best
+        if run is None:
+            own = standings.summary(config_id)
+            return best_of(filter(None, (best, own)), standings.policy.objective) is own
+        walls = (other.wall for other in standings.runs.get(best.id, {}).values()) if best else ()
+        return best is None or run.wall < max(walls, default=0)
 
 
 def capped_run(standings: Standings, config_id: str) -> Run | None:
     runs = standings.runs.get(config_id, {}).values()
     return next((run for run in runs if run.outcome == "capped"), None)
-
-
-def was_dropped_too_soon(standings: Standings, config_id: str) -> bool:
-    """Whether a raced or capped config would not lose to the best as it stands now."""
-    run, best = capped_run(standings, config_id), standings.best
-    if run is None:
-        return leads(standings, config_id)
-    walls = (other.wall for other in standings.runs.get(best.id, {}).values()) if best else ()
-    return best is None or run.wall < max(walls, default=0)
 
 
 def cap(standings: Standings) -> float | None:
@@ -57,11 +80,7 @@ def cap(standings: Standings) -> float | None:
     return _far_past(wall, 6 * noise.deviation if noise else 0.0)
 
 
-def _far_past(wall: float, scatter: float) -> float:
-    return max(CAP_FACTOR * wall, wall + max(CAP_SLACK, scatter))
-
-
-def early_cap(standings: Standings, alone: bool) -> float | None:
+def early_cap(standings: Standings, elapse: float | None, alone: bool) -> float | None:
     """For a search with no finished config, which has configs to spare.
 
     Before any run has succeeded, only one that is `alone`, and whose timeout would let it take
@@ -74,6 +93,10 @@ def early_cap(standings: Standings, alone: bool) -> float | None:
     if sound := [run for run in runs if not standings.given_up(run.id)]:
         return _far_past(min(sound, key=lambda run: run.elapsed or 0).wall, 0.0)
     capped = sum(run.outcome == "capped" for run in runs)
-    if not alone or policy.elapse is None or policy.timeout < policy.elapse / 3 or capped > 1:
+    if not alone or elapse is None or policy.timeout < elapse / 3 or capped > 1:
         return None
-    return float(_FIRST_SHARE * policy.elapse * 3**capped)
+    return float(_FIRST_SHARE * elapse * 3**capped)
+
+
+def _far_past(wall: float, scatter: float) -> float:
+    return max(CAP_FACTOR * wall, wall + max(CAP_SLACK, scatter))

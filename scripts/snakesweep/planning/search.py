@@ -1,147 +1,203 @@
-"""Adaptive search: each next config is picked from the runs so far."""
+"""The search stage: each config gets its repetitions, unless racing or the cutoff ends it."""
 
 import itertools
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING
+from collections import deque
+from collections.abc import Iterable
 
-import numpy as np
+from snakesweep.planning import racing
+from snakesweep.planning.cutoff import Cutoff
+from snakesweep.planning.in_flight import Batch
+from snakesweep.planning.sampler import Sampler
+from snakesweep.planning.stage import Context, Permit, Proposal
+from snakesweep.records.config import Config
+from snakesweep.records.plan import PlannedRun
 
-from snakesweep.planning.standings import Standings
-from snakesweep.records.config import Config, Params
-from snakesweep.records.numbers import mean
-from snakesweep.space.parameter import Floats
-from snakesweep.space.sampling import key, random_points
-from snakesweep.space.space import Space
-
-if TYPE_CHECKING:
-    from snakesweep.planning.model import Model
-
-#: Configs drawn at random before the model is asked.
-_RANDOM_START = 6
-#: After that, one pick in this many is random, so that a wrong model cannot trap the search.
-_RANDOM_EVERY = 12
-_RANDOM_CANDIDATES = 600
-_NEIGHBOURS = 900
-_PARENTS = 6
+#: A batch holds at most this many runs, so that a cutoff leaves few jobs to drain.
+_BATCH_RUNS = 16
+_FILL_QUANTILE = 0.9
+#: An adaptive search tries this many configs once before it repeats any: the first may be slow.
+_SCOUTED = 6
 
 
-class AdaptiveSearch:
-    """`known` are the round's configs, `starts` points to try first, `make` names a new one."""
-
+class SearchStage:
     def __init__(
-        self,
-        space: Space,
-        known: Iterable[Config],
-        starts: Iterable[Params],
-        make: Callable[[Params], Config],
-        samples: int,
-        seed: int,
+        self, context: Context, configs: Iterable[Config], sampler: Sampler | None = None
     ) -> None:
-        self._space, self._make, self.left = space, make, samples
-        self._rng = np.random.default_rng(seed)
-        self._points: dict[str, Floats] = {}
-        self._tried: set[object] = set()
-        for config in known:
-            self._note(config, space.point(config.params or {}))
-        located = (space.point(params) for params in starts if space.contains(params))
-        inside = [point for point in located if point is not None]
-        self._fresh = itertools.chain(inside, random_points(space, None, self._rng))
-        self._next = self._draw()
-        self._starts = inside
-        self._listing = space.listing() if space.listable else None
-        self._model: Model | None = None
+        self._context, self._sampler = context, sampler
+        self._standings, self._policy = context.standings, context.standings.policy
+        self._race = racing.Race(self._standings)
+        self.cutoff: Cutoff | None = None
+        #: Not yet admitted.
+        self.queue: deque[Config] = deque()
+        #: Admitted and without a final row.
+        self._active: dict[str, Config] = {}
+        #: Of those, the ones not yet put to the cutoff test.
+        self._untested: dict[str, Config] = {}
+        for config in configs:
+            row = self._standings.rows.get(config.id)
+            if row and row.status in ("raced", "capped") and config.id in self._standings.runs:
+                self._race.note_dropped(config.id)
+            elif not self._standings.is_complete(config):
+                self.queue.append(config)
+        self._reopen()
 
     @property
-    def exhausted(self) -> bool:
-        if self._next is not None and self._is_tried(self._next):
-            self._next = self._draw()
-        return self.left <= 0 or self._next is None
+    def finished(self) -> bool:
+        if self._active.keys() - self._context.withdrawn:
+            return False
+        return self.cutoff is not None or not (self._has_new_configs() or self._race.due_again())
 
-    def warm_up(self) -> "Model":
-        """Load scikit-learn, which takes a second that the caller may have to spare."""
-        if self._model is None:
-            from snakesweep.planning.model import Model
+    def propose(self, spent: float, room: int) -> Proposal:
+        """Started configs first, then new ones."""
+        proposal = Proposal()
+        for config_id in self._context.withdrawn & self._active.keys():
+            self._deactivate(config_id)
+        for config in list(self._active.values()):
+            room -= self._continue(config, spent, room, proposal)
+        if self._race.bar_has_fallen() or not (self._active or self._has_new_configs()):
+            self._reopen()
+        while room > 0 and (started := self._start_next(spent, room, proposal)):
+            room -= self._continue(started, spent, room, proposal)
+        if not self.cutoff:
+            proposal.upcoming = list(itertools.islice(self.queue, self._context.slots))
+        return proposal
 
-            self._model = Model(self._space, self._rng)
-        return self._model
+    def permit(self, run: PlannedRun, spent: float) -> Permit | None:
+        """The cutoff tests configs in order, each one once."""
+        config = self._standings.configs[run.config_id]
+        while config.id in self._untested:
+            first = next(iter(self._untested.values()))
+            if self._passes_cutoff(first, spent):
+                del self._untested[first.id]
+            else:
+                for config_id in list(self._untested):
+                    self._deactivate(config_id)
+        if config.id not in self._active or self._standings.given_up(config.id):
+            return None
+        return Permit(self._cap_of(config), self._context.deadline.end - self._estimate(config))
 
-    def propose(self, count: int, standings: Standings) -> list[Config]:
-        proposed: list[Config] = []
-        picks = self._picks(standings)
-        while len(proposed) < count and not self.exhausted:
-            point = None
-            if len(self._points) % _RANDOM_EVERY and all(map(self._is_tried, self._starts)):
-                point = next((pick for pick in picks if not self._is_tried(pick)), None)
-            point = self._next if point is None else point
-            assert point is not None
-            proposed.append(self._make(self._space.params(point)))
-            self._note(proposed[-1], point)
-            self.left -= 1
-        return proposed
-
-    def _note(self, config: Config, point: Floats | None) -> None:
-        self._tried.add(key(config.params or {}))
-        if point is not None:
-            self._points[config.id] = point
-            self._tried.add(key(self._space.params(point)))
-
-    def _is_tried(self, point: Floats) -> bool:
-        return key(self._space.params(point)) in self._tried
-
-    def _draw(self) -> Floats | None:
-        return next((point for point in self._fresh if not self._is_tried(point)), None)
-
-    def _picks(self, standings: Standings) -> Iterable[Floats]:
-        """The model's choices, best first. Nothing is computed until one is asked for."""
-        measured = [name for name in self._points if name in standings.runs]
-        outcomes = np.array([_outcome(standings, name) for name in measured]).reshape(-1, 2)
-        losses, bounded = outcomes[:, 0], outcomes[:, 1].astype(bool)
-        if len(self._points) < _RANDOM_START or len(set(losses[np.isfinite(losses)])) < 2:
+    def observe(self, batch: Batch) -> None:
+        standings, config_id = self._standings, batch.config_id
+        if self._context.in_flight.count(config_id) or config_id not in standings.runs:
             return
-        points = np.array([self._points[name] for name in measured])
-        pending = [point for name, point in self._points.items() if name not in standings.runs]
-        candidates = self._candidates(points[np.argsort(losses, kind="stable")[:_PARENTS]])
-        if len(candidates):
-            yield from self.warm_up().choose(points, losses, bounded, pending, candidates)
+        if standings.is_complete(standings.configs[config_id]):
+            self._deactivate(config_id)
+            if racing.capped_run(standings, config_id):
+                self._race.note_dropped(config_id)
+            standings.decide(standings.summary(config_id))
+        elif config_id in standings.rows and not standings.summary(config_id).correct:
+            # An earlier row must not stay correct once a further repetition has failed.
+            standings.decide(standings.summary(config_id))
 
-    def _candidates(self, parents: Floats) -> Floats:
-        """Untried points: near the best ones, and anywhere."""
-        space, rng, axes = self._space, self._rng, len(self._space.parameters)
-        if self._listing is not None:
-            count = min(len(self._listing), _RANDOM_CANDIDATES)
-            anywhere = self._listing[rng.choice(len(self._listing), count, replace=False)]
-        else:
-            anywhere = space.from_unit(rng.random((_RANDOM_CANDIDATES, axes)))
-        near = parents[np.minimum(rng.geometric(0.4, _NEIGHBOURS), len(parents)) - 1]
-        moved = rng.random(near.shape) < 1 / axes
-        moved[np.arange(len(near)), rng.integers(axes, size=len(near))] = True
-        near = np.where(moved, self._moves(near), near)
-        pool = np.unique(np.concatenate([near, anywhere]), axis=0)
-        tried = {point.tobytes() for point in self._points.values()}
-        pool = pool[[point.tobytes() not in tried for point in pool]]
-        return pool[space.feasible(pool)]
+    def cut_off(self, spent: float, config_id: str | None = None) -> None:
+        waiting = (config.id for config in itertools.chain(self._active.values(), self.queue))
+        name = config_id or next(waiting, "(the next)")
+        config = self._standings.configs.get(name)
+        estimate = self._estimate(config) if config else self._run_estimate()
+        self.cutoff = self.cutoff or self._context.deadline.cutoff(name, spent, estimate)
 
-    def _moves(self, points: Floats) -> Floats:
-        """For each code another: a step of any size from tiny to large, or a fresh draw."""
-        rng, parameters = self._rng, self._space.parameters
-        discrete = np.array([not p.continuous for p in parameters])
-        top = np.array([1.0 if p.continuous else p.size - 1 for p in parameters])
-        steps = top * rng.normal(size=points.shape) * 10 ** rng.uniform(-2.5, -0.5, points.shape)
-        steps = np.where(discrete, np.sign(steps) * np.ceil(np.abs(steps)), steps)
-        fresh = self._space.from_unit(rng.random(points.shape))
-        return (
-            np.where(rng.random(points.shape) < 0.5, np.clip(points + steps, 0, top), fresh) + 0.0
-        )
+    def _start_next(self, spent: float, room: int, proposal: Proposal) -> Config | None:
+        while not self.cutoff and self._refill(spent, room, proposal):
+            config = self.queue[0]
+            if self._race.is_beaten(config.id):
+                self._drop(self.queue.popleft())
+                continue
+            # Snakemake would start a narrow job before a wider one that is ahead of it.
+            overtakes = self._context.width(config) < self._context.in_flight.widest_waiting()
+            fits = self._passes_cutoff(config, spent)
+            if not fits or overtakes or not self._context.is_built(config):
+                break
+            self._active[config.id] = self._untested[config.id] = self.queue.popleft()
+            return config
+        return None
 
+    def _refill(self, spent: float, room: int, proposal: Proposal) -> bool:
+        if not self.queue and self._sampler and not self._sampler.exhausted:
+            # One is enough for the cutoff to name when there is no time for any.
+            fits = self._context.deadline.fits(spent, self._run_estimate())
+            proposal.computation = self._sampler.prepare(room, self._standings) if fits else None
+            for config in [] if proposal.computation else self._sampler.take(room if fits else 1):
+                self._standings.add_config(config)
+                self.queue.append(config)
+        return bool(self.queue)
 
-def _outcome(standings: Standings, config_id: str) -> tuple[float, bool]:
-    """A config's loss (NaN for a failure, infinite for a time-out), and if it is a lower bound."""
-    objective = standings.policy.objective
-    runs = standings.runs[config_id].values()
-    values = [run.value(objective) if run.correct else None for run in runs]
-    if None not in values:
-        return -objective.sign * mean([value or 0.0 for value in values]), False
-    capped = [run.wall for run in runs if run.outcome == "capped"]
-    if capped:
-        return capped[0], True
-    return np.inf if any(run.outcome == "timeout" for run in runs) else np.nan, False
+    def _continue(self, config: Config, spent: float, room: int, proposal: Proposal) -> int:
+        """Admit what is due of an active config. Returns the slots taken."""
+        in_flight = self._context.in_flight
+        due = (run for run in self._standings.missing(config) if run not in in_flight)
+        if self._policy.races(config.id):
+            if in_flight.count(config.id) or self._must_wait(config, spent):
+                return 0
+            if self._race.is_beaten(config.id):
+                self._drop(config)
+                return 0
+            due = (run for run in itertools.islice(due, 1))
+        taken = 0
+        while taken < room and (runs := list(itertools.islice(due, _BATCH_RUNS))):
+            taken += self._context.admit(proposal, runs)
+        return taken
+
+    def _must_wait(self, config: Config, spent: float) -> bool:
+        """Until one config is finished, only the most promising one is repeated."""
+        if self._standings.best or config.id in self._untested or not self._promise(config.id):
+            return False
+        scouting = self._is_adaptive() and self._has_new_configs() and not self.cutoff
+        scouting = scouting and len(self._standings.runs) < _SCOUTED
+        if scouting and self._context.deadline.fits(spent, 2 * config.rep * self._run_estimate()):
+            return True
+        tried = [name for name in self._active if name not in self._untested]
+        return config.id != max(tried, key=self._promise)
+
+    def _promise(self, config_id: str) -> tuple[float, ...]:
+        """Larger is better; empty if nothing is known."""
+        if config_id not in self._standings.runs:
+            return ()
+        estimate = self._standings.summary(config_id).estimate
+        return () if estimate is None else (self._policy.objective.sign * estimate,)
+
+    def _passes_cutoff(self, config: Config, spent: float) -> bool:
+        if not self._context.deadline.fits(spent, self._estimate(config)):
+            self.cutoff = None  # an earlier config in the order takes the place of a later one
+            self.cut_off(spent, config.id)
+            return False
+        return True
+
+    def _estimate(self, config: Config) -> float:
+        return self._run_estimate() * sum(1 for _ in self._standings.missing(config))
+
+    def _run_estimate(self) -> float:
+        if not self._policy.fill:
+            return self._policy.budget
+        seen = self._standings.duration(_FILL_QUANTILE)
+        return min(seen, self._cap() or seen)
+
+    def _cap_of(self, config: Config) -> float | None:
+        if config.id in self._standings.runs or config.id in self._policy.exempt:
+            return None
+        return racing.cap(self._standings) if config.id in self._race.reopened else self._cap()
+
+    def _cap(self) -> float | None:
+        if self._is_adaptive() and not self._standings.best:
+            alone = self._context.in_flight.configs() <= 1
+            return racing.early_cap(self._standings, self._context.deadline.elapse, alone)
+        return racing.cap(self._standings)
+
+    def _is_adaptive(self) -> bool:
+        return bool(self._sampler and self._sampler.adaptive)
+
+    def _has_new_configs(self) -> bool:
+        return bool(self.queue or (self._sampler and not self._sampler.exhausted))
+
+    def _deactivate(self, config_id: str) -> None:
+        self._active.pop(config_id, None)
+        self._untested.pop(config_id, None)
+
+    def _drop(self, config: Config) -> None:
+        self._deactivate(config.id)
+        self._race.note_dropped(config.id)
+        self._standings.decide(self._standings.summary(config.id).raced())
+
+    def _reopen(self) -> None:
+        for config_id in reversed(self._race.due_again()):
+            self._race.reopen(config_id)
+            self.queue.appendleft(self._standings.configs[config_id])

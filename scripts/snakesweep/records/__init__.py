@@ -1,1 +1,1 @@
-"""What a sweep talks about: configs, runs, rows and objectives. Standard library only."""
+"""What a sweep talks about: configs, runs and objectives. Standard library only."""

@@ -1,10 +1,13 @@
 """Reading parameters out of hand-written command lines."""
 
+import itertools
 import re
 import shlex
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from typing import Any
 
+from snakesweep.records.config import Config
 from snakesweep.records.numbers import parse_number
 
 #: A value, or True for a flag that is present.
@@ -35,6 +38,21 @@ def read_parameters(lines: Iterable[str]) -> list[Found]:
     table = [loose_words(line) for line in lines]
     flags, operands = _survey(table)
     return [_read(words, flags, operands) for words in table]
+
+
+def parameter_columns(configs: Sequence[Config]) -> dict[str, list[Any]]:
+    """Each parameter's value in each config; `omp`, `ranks`, `bin` and `target` if they vary."""
+    parsed = iter(read_parameters(config.args for config in configs if config.params is None))
+    found = [next(parsed) if config.params is None else config.params for config in configs]
+    names = dict.fromkeys(itertools.chain.from_iterable(found))
+    columns: dict[str, list[Any]] = {name: [row.get(name) for row in found] for name in names}
+    for name in ("omp", "ranks", "bin", "target"):
+        column = [str(getattr(config, name)) for config in configs]
+        if len(set(column)) > 1 and columns.get(name) != column:
+            if name in columns:
+                columns[f"--{name}"] = columns.pop(name)
+            columns[name] = column
+    return columns
 
 
 def loose_words(args: str) -> list[str]:

@@ -5,6 +5,8 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from snakesweep.records.plan import SEARCH, PlannedRun
+
 COLUMNS = ("id", "target", "bin", "ranks", "omp", "rep", "args")
 
 #: A parameter's value as the user typed it. Several words make several arguments.
@@ -36,14 +38,20 @@ def as_text(value: Value) -> str:
     return value if isinstance(value, str) else " ".join(value)
 
 
-def run_name(config_id: str, rep: int, *, clashes: bool = False) -> str:
-    """The folder of one repetition under runs/, which is also its `run_id`.
+def run_name(run: PlannedRun, *, clashes: bool = False) -> str:
+    """The folder of one run under runs/, which is also its `run_id`.
 
     An id that is no safe file name, or that `clashes` with another but for letter case, gets a
     digest so that it has a folder of its own on any file system.
     """
-    stem = config_id
-    if clashes or not _PLAIN_ID.fullmatch(config_id):
-        readable = re.sub(r"[^A-Za-z0-9_]+", "_", config_id)[:40]
-        stem = f"{readable}-{hashlib.sha256(config_id.encode()).hexdigest()[:10]}"
-    return f"{stem}_rep{rep:03d}"
+    stem = run.config_id
+    if clashes or not _PLAIN_ID.fullmatch(stem):
+        stem = _with_digest(stem, stem, 10)
+    if run.instance:
+        stem += "@" + _with_digest(run.instance.rpartition("/")[2], run.instance, 8)
+    return f"{stem}_rep{run.rep:03d}" + ("" if run.stage == SEARCH else f"_{run.stage}")
+
+
+def _with_digest(shown: str, whole: str, digits: int) -> str:
+    readable = re.sub(r"[^A-Za-z0-9_]+", "_", shown)[:40]
+    return f"{readable}-{hashlib.sha256(whole.encode()).hexdigest()[:digits]}"

@@ -1,9 +1,10 @@
-"""One finished repetition: the part of its snapshot that decisions need."""
+"""One finished run: the part of its snapshot that decisions need."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from snakesweep.records.objective import Objective
+from snakesweep.records.plan import SEARCH, PlannedRun
 
 #: After one of these, the config's other repetitions would only repeat it.
 FINAL_OUTCOMES = frozenset({"timeout", "missing-bin", "invalid-config", "build-failed", "capped"})
@@ -13,7 +14,7 @@ class Run(NamedTuple):
     id: str
     rep: int
     name: str
-    #: `completed` for exit 0, else the row's `notes`.
+    #: `completed` for exit 0, else the run's status.
     outcome: str
     exit_code: int
     wall: float
@@ -30,6 +31,8 @@ class Run(NamedTuple):
     ended: float = 0.0
     #: Why it failed, or what could not be read.
     detail: str = ""
+    instance: str = ""
+    stage: str = SEARCH
 
     @classmethod
     def from_meta(cls, meta: Mapping[str, Any]) -> "Run":
@@ -55,7 +58,13 @@ class Run(NamedTuple):
             detail=meta["detail"]
             or (f"cannot read {unreadable}" if unreadable else "")
             or (f"a negative time, elapsed={elapsed}" if elapsed < 0 else ""),
+            instance=meta.get("instance", ""),
+            stage=meta.get("stage", SEARCH),
         )
+
+    @property
+    def planned(self) -> PlannedRun:
+        return PlannedRun(self.id, self.rep, self.instance, self.stage)
 
     def value(self, objective: Objective) -> float | None:
         """The objective, if this run can be trusted to give it."""
@@ -63,7 +72,7 @@ class Run(NamedTuple):
             return None
         return objective.value(self.elapsed, self.score)
 
-    def notes(self, objective: Objective) -> str:
+    def status(self, objective: Objective) -> str:
         if self.outcome != "completed":
             return self.outcome
         if self.value(objective) is None:

@@ -7,7 +7,7 @@ from typing import Any
 from snakesweep.analysis.api import Analysis
 from snakesweep.ledger.files import Json
 from snakesweep.ledger.stored import RoundData
-from snakesweep.records.row import Row
+from snakesweep.statistics.summary import Summary
 
 #: A scatter plot shows at most this many of the points that are not on its line.
 SCATTER_POINTS = 2_000
@@ -55,7 +55,7 @@ def chart_data(analysis: Analysis) -> Json:
 
 def _progress(data: RoundData) -> Json:
     """Each result against sweeping time, or against its row's number where times are unknown."""
-    rows = [row for row in data.rows.values() if row.value(data.objective) is not None]
+    rows = [row for row in data.rows.values() if row.estimate is not None]
     timed = bool(data.info.get("invocations")) and all(data.runs.get(row.id) for row in rows)
     if timed:
         places = _sweeping_times(data, rows)
@@ -64,7 +64,7 @@ def _progress(data: RoundData) -> Json:
         places = [numbers[row.id] for row in rows]
     points, line, record = [], [], -math.inf
     for place, row in sorted(zip(places, rows, strict=True), key=lambda pair: pair[0]):
-        value = row.value(data.objective) or 0.0
+        value = row.estimate or 0.0
         points.append([place, value, row.id])
         if row.correct and data.objective.sign * value > record:
             record = data.objective.sign * value
@@ -79,7 +79,7 @@ def _progress(data: RoundData) -> Json:
     }
 
 
-def _sweeping_times(data: RoundData, rows: list[Row]) -> list[float]:
+def _sweeping_times(data: RoundData, rows: list[Summary]) -> list[float]:
     """Seconds of sweeping until each row, without the pauses between invocations."""
     starts = sorted(invocation["began"] for invocation in data.info["invocations"])
     ends = [max(run.ended for run in data.runs[row.id]) for row in rows]

@@ -51,7 +51,7 @@ class Console:
             if self._live:
                 self._live.console.out(printable(line), highlight=False)
             else:
-                print(printable(line), file=sys.stderr, flush=True)
+                print(printable(line) + "\n", end="", file=sys.stderr, flush=True)  # one write
 
     def warn(self, line: str) -> None:
         self.say(f"warning: {line}")

@@ -121,7 +121,7 @@ def _cautions(analysis: Analysis, by_verdict: dict[str, list[Json]]) -> Iterator
             f"{words.count(report['rows_capped'], 'config')} capped as too slow. "
             "Leaving capped rows out, as all figures here do, flatters slow values."
         )
-    if report["heatmaps_truncated"]:
+    if report["heatmaps_truncated"] and not report["skipped"]:
         yield (
             "Pairs are examined when the sweep ends."
             if report["status"] == "running" and not report["heatmaps"]

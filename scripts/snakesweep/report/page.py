@@ -7,20 +7,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
-import pandas as pd
-
 from snakesweep.analysis.answer import summarise
-from snakesweep.analysis.api import Analysis
-from snakesweep.analysis.axes import label
+from snakesweep.analysis.leaderboard import Columns
 from snakesweep.errors import SweepError
 from snakesweep.ledger.files import Json, timestamp
+from snakesweep.ledger.stored import RoundData
 from snakesweep.records.numbers import brief
-from snakesweep.records.row import EVIDENCE
-from snakesweep.report import charts, words
-from snakesweep.report.findings import findings
+from snakesweep.report import words
+from snakesweep.statistics.summary import EVIDENCE
 
 if TYPE_CHECKING:
     from jinja2 import Template
+
+    from snakesweep.analysis.api import Analysis
 
 LEADERBOARD_ROWS = 300
 FAILURES_PER_CAUSE = 12
@@ -31,32 +30,41 @@ def is_available() -> bool:
     return importlib.util.find_spec("plotly") is not None
 
 
-def render(analysis: Analysis, folder: Path) -> str:
-    """`folder` is where the page will lie; its links are relative to that."""
-    data = analysis.data
+def render(
+    data: RoundData, board: Columns, report: Json, analysis: "Analysis | None", folder: Path
+) -> str:
+    """`report` is the content of sensitivity.json, and `folder` is where the page will lie.
+
+    Without `analysis` the page has no findings and no charts.
+    """
     summary = summarise(data)
     best = summary["best"]
     return _template().render(
-        report=analysis.json,
+        report=report,
         summary=summary,
         objective=data.objective,
-        params={
-            name: " ".join(value) if isinstance(value, list) else label(value)
-            for name, value in (best["params"] if best else {}).items()
-        },
+        params={name: words.value(value) for name, value in (best or {}).get("params", {}).items()},
         gain=words.gain(summary, data.objective),
         noise=words.noise(summary),
         tally=words.tally(summary),
-        findings=findings(analysis),
-        charts=charts.chart_data(analysis),
-        board=_board(analysis.leaderboard),
-        failures=_failures(analysis),
+        board=_board(board),
+        failures=_failures(data),
         info=data.info,
         round_url=quote(os.path.relpath(data.round.path, folder.resolve())),
         written=timestamp(),
         reload_seconds=RELOAD_SECONDS if data.status == "running" else None,
-        plotly=_plotly(),
+        **_analysed(analysis),
     )
+
+
+def _analysed(analysis: "Analysis | None") -> Json:
+    if analysis is None:
+        nothing = {"axes": [], "heatmaps": [], "progress": {"points": []}}
+        return {"findings": [], "charts": nothing, "plotly": ""}
+    from snakesweep.report.charts import chart_data
+    from snakesweep.report.findings import findings
+
+    return {"findings": findings(analysis), "charts": chart_data(analysis), "plotly": _plotly()}
 
 
 @cache
@@ -83,31 +91,29 @@ def _plotly() -> str:
     return (Path(spec.origin).parent / "package_data" / "plotly.min.js").read_text("utf-8")
 
 
-def _board(board: pd.DataFrame) -> Json:
-    shown = board.head(LEADERBOARD_ROWS).drop(columns=["correct", "run_id"])
-    shown = shown.dropna(axis=1, how="all")
+def _board(board: Columns) -> Json:
+    shown = {name: column[:LEADERBOARD_ROWS] for name, column in board.items()}
+    hidden = {"correct", "run_id"}
+    hidden |= {name for name, column in shown.items() if all(cell is None for cell in column)}
     for name in ("score", "elapsed"):
-        if name in shown and "objective" in shown:
-            same = (shown[name] == shown["objective"]) | shown["objective"].isna()
-            if same.all():
-                shown = shown.drop(columns="objective")
+        pairs = zip(shown["objective"], shown[name], strict=True)
+        if all(objective in (None, other) for objective, other in pairs):
+            hidden.add("objective")
+    columns = [name for name in shown if name not in hidden]
 
     def text(value: Any) -> str:
-        if isinstance(value, float):
-            return "" if pd.isna(value) else brief(value)
-        return str(value)
+        return "" if value is None else brief(value) if isinstance(value, float) else str(value)
 
-    rows = [[text(value) for value in row] for row in shown.itertuples(index=False, name=None)]
-    return {"columns": list(shown.columns), "rows": rows, "total": len(board)}
+    rows = list(zip(*(map(text, shown[name]) for name in columns), strict=True))
+    return {"columns": columns, "rows": rows, "total": len(board["id"])}
 
 
-def _failures(analysis: Analysis) -> list[Json]:
-    data = analysis.data
+def _failures(data: RoundData) -> list[Json]:
     causes: dict[str, Json] = {}
     for row in data.rows.values():
-        if row.notes in EVIDENCE:
+        if row.status in EVIDENCE:
             continue
-        cause = causes.setdefault(row.notes, {"notes": row.notes, "count": 0, "rows": []})
+        cause = causes.setdefault(row.status, {"notes": row.status, "count": 0, "rows": []})
         cause["count"] += 1
         if cause["count"] <= FAILURES_PER_CAUSE:
             details = (run.detail for run in data.runs.get(row.id, ()) if run.name == row.run_id)

@@ -1,39 +1,100 @@
-"""Writing a round's three reports: leaderboard.csv, sensitivity.json and report.html."""
+"""A round's reports, as the text of each file."""
 
+import csv
+import io
 import re
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import pandas as pd
-
-from snakesweep.analysis.api import Analysis
+from snakesweep.analysis.leaderboard import Columns, leaderboard
 from snakesweep.ledger import files
 from snakesweep.ledger.stored import RoundData
 from snakesweep.records.numbers import parse_number
 from snakesweep.report import page
 
+if TYPE_CHECKING:
+    from snakesweep.analysis.api import Analysis
+
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 
-
-def publish(data: RoundData) -> Analysis:
-    """While the round runs, the pairs are left out. The page is skipped without Plotly."""
-    analysis = Analysis(data, with_pairs=data.status != "running")
-    folder = data.round.path
-    files.write_atomic(folder / "sensitivity.json", files.to_json(analysis.json))
-    files.write_atomic(folder / "leaderboard.csv", _spreadsheet(analysis.leaderboard))
-    if page.is_available():
-        files.write_atomic(folder / "report.html", page.render(analysis, folder))
-    return analysis
+#: By file name.
+Texts = dict[str, str]
 
 
-def _spreadsheet(board: pd.DataFrame) -> str:
-    safe = board.copy()
-    for name in board.select_dtypes(exclude="number").columns:
-        risky = {text: _inert(text) for text in board[name].unique() if _FORMULA.match(text)}
-        if risky:
-            safe[name] = [risky.get(text, text) for text in board[name]]
-    return safe.rename(columns=_inert).to_csv(index=False, lineterminator="\n")
+class Reports:
+    """The tables and the outline are quick, and need no library that is slow to import."""
+
+    def __init__(self, data: RoundData) -> None:
+        self._data, self._board = data, leaderboard(data)
+
+    def tables(self) -> Texts:
+        return {"leaderboard.csv": spreadsheet(self._board)}
+
+    def outline(self) -> Texts:
+        """Stands in for the analysis until that is done, so that no stale winner is on show."""
+        data = self._data
+        analysed = sum(row.estimate is not None for row in data.rows.values())
+        report = {
+            "schema_version": 1,
+            "sweep": data.round.name,
+            "status": data.status,
+            "objective": data.objective.name,
+            "rows_analysed": analysed,
+            "rows_excluded": len(data.rows) - analysed,
+            "rows_capped": sum(row.status == "capped" for row in data.rows.values()),
+            "exact": False,
+            "marginals": [],
+            "heatmaps": [],
+            "heatmaps_truncated": True,
+            "tied": [],
+            "skipped": ["marginals", "pairs"],
+        }
+        return self._with_page(report, None)
+
+    def analysis(self, *, with_pairs: bool) -> Texts:
+        from snakesweep.analysis.api import Analysis
+
+        analysis = Analysis(self._data, with_pairs=with_pairs)
+        return self._with_page(analysis.json, analysis)
+
+    def _with_page(self, report: files.Json, analysis: "Analysis | None") -> Texts:
+        texts = {"sensitivity.json": files.to_json(report)}
+        if page.is_available():
+            folder = self._data.round.path
+            texts["report.html"] = page.render(self._data, self._board, report, analysis, folder)
+        return texts
 
 
-def _inert(text: Any) -> str:
+def report_names() -> list[str]:
+    return ["leaderboard.csv", "sensitivity.json", *["report.html"] * page.is_available()]
+
+
+def publish(data: RoundData) -> None:
+    """Write every report. While the round runs, the pairs are left out."""
+    reports = Reports(data)
+    write(data, reports.tables() | reports.analysis(with_pairs=data.status != "running"))
+
+
+def write(data: RoundData, texts: Texts) -> None:
+    for name, text in texts.items():
+        files.write_atomic(data.round.path / name, text)
+
+
+def spreadsheet(columns: Columns) -> str:
+    safe = []
+    for column in columns.values():
+        risky = {text: _inert(text) for text in set(column) if _is_formula(text)}
+        safe.append([risky.get(text, text) for text in column] if risky else column)
+    out = io.StringIO()
+    writer = csv.writer(out, lineterminator="\n")
+    writer.writerow(_inert(name) if _is_formula(name) else name for name in columns)
+    writer.writerows(zip(*safe, strict=True))
+    return out.getvalue()
+
+
+def _is_formula(text: Any) -> bool:
+    return isinstance(text, str) and bool(_FORMULA.match(text)) and parse_number(text) is None
+
+
+def _inert(text: str) -> str:
     """A leading apostrophe keeps a spreadsheet from running the text as a formula."""
-    return f"'{text}" if _FORMULA.match(text) and parse_number(text) is None else str(text)
+    return f"'{text}"

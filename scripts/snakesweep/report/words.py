@@ -30,6 +30,13 @@ def listing(names: Sequence[str], most: int = 6) -> str:
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
+def value(typed: object) -> str:
+    """A parameter's value, from the incumbent's `params`."""
+    if isinstance(typed, list):
+        return " ".join(typed)
+    return "present" if typed is True else "(empty)" if typed == "" else str(typed)
+
+
 def percent(share: float | None) -> str:
     if share is None:
         return "n/a"

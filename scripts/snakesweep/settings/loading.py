@@ -56,7 +56,7 @@ def load_settings(config: Mapping[str, Any], workdir: Path) -> Settings:
         search=search,
         samples=given.get("samples"),
         seed=given.get("seed", 0),
-        blank=_blank(given, recipe, space),
+        defaults=_defaults(given, recipe, space),
         recipe=recipe,
         stdin=path("stdin") if "stdin" in given else None,
         warmup=given.get("warmup", 0),
@@ -132,7 +132,7 @@ def _recipe(given: Mapping[str, Any], space: Space | None, workdir: Path, cwd: P
     )
 
 
-def _blank(given: Mapping[str, Any], recipe: Recipe, space: Space | None) -> Config:
+def _defaults(given: Mapping[str, Any], recipe: Recipe, space: Space | None) -> Config:
     named = given.get("bin", "")
     if space and not named and "bin" not in space.names:
         program = recipe.bin_template or recipe.command

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from snakesweep.errors import SweepError, nearest, suggestion
-from snakesweep.execution.ticket import Measure
+from snakesweep.execution.spec import Measure
 
 _KINDS = ("tune-line", "wall", "none", "json", "file", "regex")
 _FIGURES = ("score", "elapsed", "correct")

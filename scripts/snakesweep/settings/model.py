@@ -24,7 +24,7 @@ class Settings:
     samples: int | None
     seed: int
     #: The columns of generated configs, and the defaults of a table's.
-    blank: Config
+    defaults: Config
     recipe: Recipe
     stdin: Path | None
     warmup: int

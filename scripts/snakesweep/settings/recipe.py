@@ -1,5 +1,6 @@
 """From a config to the commands that measure it."""
 
+import dataclasses
 import hashlib
 import json
 import os
@@ -9,7 +10,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from snakesweep.execution.ticket import Measure
+from snakesweep.execution.spec import Measure
 from snakesweep.records.arguments import split_args
 from snakesweep.records.config import Config, Params, Value, as_text
 from snakesweep.settings.template import Words, fill, fill_text, placeholders
@@ -38,10 +39,15 @@ class Recipe:
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Recipe":
+        """A field that did not exist when the round was written gets its default."""
         fields: dict[str, Any] = {
             key: tuple(value) if isinstance(value, list) else value for key, value in stored.items()
         }
         return cls(**fields)
+
+    def to_json(self) -> dict[str, Any]:
+        as_stored: dict[str, Any] = json.loads(json.dumps(dataclasses.asdict(self)))
+        return as_stored
 
     @cached_property
     def templates(self) -> dict[str, Words]:
@@ -107,14 +113,14 @@ class Recipe:
         filled = self.environment(values)
         return {name: filled[name] for name in filled if placeholders([self.env[name]]) <= fixed}
 
-    def generate(self, blank: Config, config_id: str, params: Params) -> Config:
-        """The config for a point of a space; `blank` gives the columns that it does not."""
-        config = blank._replace(
+    def generate(self, defaults: Config, config_id: str, params: Params) -> Config:
+        """The config for a point of a space; `defaults` gives the columns that it does not."""
+        config = defaults._replace(
             id=config_id,
             params=params,
-            bin=as_text(params.get("bin", blank.bin)),
-            ranks=int(as_text(params["ranks"])) if "ranks" in params else blank.ranks,
-            omp=int(as_text(params["omp"])) if "omp" in params else blank.omp,
+            bin=as_text(params.get("bin", defaults.bin)),
+            ranks=int(as_text(params["ranks"])) if "ranks" in params else defaults.ranks,
+            omp=int(as_text(params["omp"])) if "omp" in params else defaults.omp,
         )
         return config._replace(args=shlex.join(fill(self.args or (), self.values(config))))
 

@@ -50,6 +50,13 @@ class Parameter:
         parsed = [parse_number(as_text(value)) for value in self.values]
         return None if None in parsed else np.array(parsed, dtype=float)
 
+    def signature(self) -> str:
+        """Stored rounds hold a digest of this: a new field may add to it only where it is set."""
+        return (
+            f"Parameter(name={self.name!r}, kind={self.kind!r}, values={self.values!r}, "
+            f"low={self.low!r}, high={self.high!r}, steps={self.steps!r})"
+        )
+
     def codes(self, unit: Floats) -> Floats:
         """Uniform draws from [0, 1) as codes."""
         return unit if self.continuous else np.minimum(np.floor(unit * self.size), self.size - 1)

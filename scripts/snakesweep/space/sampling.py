@@ -15,30 +15,39 @@ _BATCH = 8192
 #: Sampling gives up after this many batches in a row without a new point.
 _PATIENCE = 120
 
-Key = frozenset[tuple[str, Value]]
+Key = tuple[Value, ...]
 
 
 def key(params: Params) -> Key:
     """What makes two generated configs the same."""
-    return frozenset(params.items())
+    return tuple(itertools.chain.from_iterable(sorted(params.items())))
 
 
 def draw(
     space: Space, method: str, count: int | None, seed: int, kept: Sequence[Params] = ()
 ) -> list[Params]:
     """`kept`, then new points, up to `count` or until the space runs out."""
-    drawn = {key(params): params for params in kept[:count]}
-    if count is not None and len(drawn) >= count:
-        return list(drawn.values())
+    return list(draw_lazily(space, method, count, seed, kept))
+
+
+def draw_lazily(
+    space: Space, method: str, count: int | None, seed: int, kept: Sequence[Params] = ()
+) -> Iterator[Params]:
+    first = {key(params): params for params in kept[:count]}
+    yield from first.values()
+    seen = set(first)
+    if count is not None and len(seen) >= count:
+        return
     if method == "grid":
         space = space.on_grid()
     rng = np.random.default_rng(seed)
-    for point in _SAMPLERS[method](space, None if count is None else count - len(drawn), rng):
+    for point in _SAMPLERS[method](space, None if count is None else count - len(seen), rng):
         params = space.params(point)
-        drawn.setdefault(key(params), params)
-        if len(drawn) == count:
-            break
-    return list(drawn.values())
+        if (found := key(params)) not in seen:
+            seen.add(found)
+            yield params
+        if len(seen) == count:
+            return
 
 
 def random_points(space: Space, _count: int | None, rng: np.random.Generator) -> Iterator[Floats]:

@@ -1,6 +1,5 @@
 """What a measured id means, and whether new settings still mean the same by it."""
 
-import dataclasses
 import json
 import shlex
 from collections.abc import Iterable, Mapping
@@ -9,32 +8,38 @@ from typing import Any
 from snakesweep.ledger.files import Json
 from snakesweep.ledger.fingerprint import Fingerprints
 from snakesweep.records.config import Config
+from snakesweep.records.run import Run
 from snakesweep.settings.model import Settings
 from snakesweep.settings.recipe import InvalidConfig, Recipe
 
 
-def meaning_of(settings: Settings, prints: Fingerprints) -> Json:
+def meaning_of(settings: Settings, fingerprints: Fingerprints) -> Json:
     """The entry `meaning` of round.json."""
-    inputs = map(prints.label, settings.inputs)
+    inputs = map(fingerprints.label, settings.inputs)
     meaning = {
         "workdir": str(settings.workdir),
-        "recipe": dataclasses.asdict(settings.recipe),
+        "recipe": settings.recipe.to_json(),
         "parameters": sorted(settings.space.names) if settings.space else None,
         "warmup": settings.warmup,
         "timeout": settings.timeout,
-        "cwd": prints.label(settings.cwd),
-        "stdin": settings.stdin and prints.entry(prints.label(settings.stdin))["sha256"],
-        "inputs": {label: prints.entry(label)["sha256"] for label in inputs},
+        "cwd": fingerprints.label(settings.cwd),
+        "stdin": settings.stdin
+        and fingerprints.entry(fingerprints.label(settings.stdin))["sha256"],
+        "inputs": {label: fingerprints.entry(label)["sha256"] for label in inputs},
     }
     as_stored: Json = json.loads(json.dumps(meaning))
     return as_stored
 
 
-def changed_setting(old: Json, new: Json) -> str | None:
+def changed_setting(old: Json, new: Json, runs: Iterable[Run]) -> str | None:
+    """`runs` are the round's. More time changes nothing unless one of them ran out of it."""
+    recipe = Recipe.from_json(old["recipe"]).to_json()
     for name in ("env", "build", "check", "measure"):
-        if not _alike(old["recipe"][name], new["recipe"][name], old, new):
+        if not _alike(recipe[name], new["recipe"][name], old, new):
             return f"the setting '{name}' changed"
-    if old["timeout"] != new["timeout"]:
+    if new["timeout"] < old["timeout"] or (
+        new["timeout"] > old["timeout"] and any(run.outcome == "timeout" for run in runs)
+    ):
         return (
             f"'timeout' (by default, 'budget') changed from {old['timeout']:g} "
             f"to {new['timeout']:g}"
@@ -54,7 +59,7 @@ def changed_setting(old: Json, new: Json) -> str | None:
 def changed_config(old: Json, new: Json, pairs: Iterable[tuple[Config, Config]]) -> str | None:
     """`pairs` holds each measured config as it was and as it is now."""
     recipes = [Recipe.from_json(meaning["recipe"]) for meaning in (old, new)]
-    same_recipe = old["recipe"] == new["recipe"]
+    same_recipe = recipes[0] == recipes[1]
     for before, now in pairs:
         for column in ("omp", "ranks"):
             if getattr(before, column) != getattr(now, column):
@@ -74,10 +79,12 @@ def changed_config(old: Json, new: Json, pairs: Iterable[tuple[Config, Config]])
     return None
 
 
-def changed_file(recorded: Mapping[str, Json], prints: Fingerprints, retrying: bool) -> str | None:
+def changed_file(
+    recorded: Mapping[str, Json], fingerprints: Fingerprints, retrying: bool
+) -> str | None:
     """A file that cannot be found now is no change: more likely PATH is not set up."""
     for label, entry in recorded.items():
-        now = prints.entry(label)["sha256"]
+        now = fingerprints.entry(label)["sha256"]
         if now not in (None, entry["sha256"]):
             if entry["sha256"]:
                 return f"the content of {label} changed"

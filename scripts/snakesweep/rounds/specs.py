@@ -1,42 +1,47 @@
-"""Writing the tickets for a round's runs and builds."""
+"""From a planned run or build to the spec that a runner carries out."""
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
-from snakesweep.execution.ticket import Refusal, Ticket
+from snakesweep.execution.spec import Refusal, RunSpec
 from snakesweep.ledger.files import Json, read_json, tail
 from snakesweep.records.arguments import read_parameters
 from snakesweep.records.config import Config, Value, as_text, run_name
+from snakesweep.records.plan import PlannedRun
+from snakesweep.rounds.resume import Resumption
 from snakesweep.settings.recipe import InvalidConfig
 from snakesweep.settings.template import fill, fill_text
-from snakesweep.sweep.survey import Survey
 
 
-class Tickets:
-    def __init__(self, survey: Survey, ids: Iterable[str]) -> None:
-        self._settings, self._round, self._prints = survey.settings, survey.round, survey.prints
-        self._recipe = survey.settings.recipe
-        spellings = Counter(map(str.casefold, ids))
+class SpecMaker:
+    def __init__(self, found: Resumption) -> None:
+        self._settings, self._round, self._fingerprints = (
+            found.settings,
+            found.round,
+            found.fingerprints,
+        )
+        self._recipe = found.settings.recipe
+        spellings = Counter(map(str.casefold, found.configs))
         self._clashing = {folded for folded, count in spellings.items() if count > 1}
         self.git: Json = {}
 
-    def run_name(self, config: Config, rep: int) -> str:
-        return run_name(config.id, rep, clashes=config.id.casefold() in self._clashing)
-
-    def run(self, config: Config, rep: int) -> Ticket:
+    def run(self, config: Config, run: PlannedRun) -> RunSpec:
         settings, recipe = self._settings, self._recipe
-        folder = self._round.snapshots.path / self.run_name(config, rep)
-        values = self._values(config, rep=str(rep), run_dir=str(folder))
+        name = run_name(run, clashes=config.id.casefold() in self._clashing)
+        folder = self._round.snapshots.path / name
+        values = self._values(config, rep=str(run.rep), run_dir=str(folder))
         measure = recipe.measure.copy()
         if "path" in measure:
             measure["path"] = os.path.join(settings.cwd, fill_text(measure["path"], values))
         params = config.params if config.params is not None else read_parameters([config.args])[0]
-        ticket = Ticket(
+        spec = RunSpec(
             folder=str(folder),
             name=config.id,
-            rep=rep,
+            rep=run.rep,
+            instance=run.instance,
+            stage=run.stage,
             argv=[],
             cwd=str(settings.cwd),
             env=recipe.environment(values),
@@ -51,18 +56,18 @@ class Tickets:
             git=self.git,
         )
         try:
-            ticket["argv"] = recipe.argv(config, values)
+            spec["argv"] = recipe.argv(config, values)
         except InvalidConfig as fault:
-            ticket["refusal"] = Refusal(outcome="invalid-config", exit_code=2, detail=str(fault))
+            spec["refusal"] = Refusal(outcome="invalid-config", exit_code=2, detail=str(fault))
         else:
             if refusal := self._failed_build(config):
-                ticket["refusal"] = refusal
-        return ticket
+                spec["refusal"] = refusal
+        return spec
 
-    def build(self, config: Config) -> Ticket:
+    def build(self, config: Config) -> RunSpec:
         folder, values = self._build_folder(config), self._values(config)
         assert folder
-        return Ticket(
+        return RunSpec(
             folder=str(folder),
             name=folder.name,
             argv=fill(self._recipe.build, values),
@@ -73,16 +78,15 @@ class Tickets:
             needs=[as_text(values["build_dir"])],
         )
 
-    def files(self, ticket: Ticket) -> Iterator[str]:
-        """Labels of the files whose content decides what a ticket does."""
-        is_build = "rep" not in ticket
-        inside = self._prints.label(self._round.path) + os.sep
-        commands = [ticket["argv"], ticket.get("check", [])]
+    def files(self, spec: RunSpec, *, is_build: bool = False) -> Iterator[str]:
+        """Labels of the files whose content decides what a spec does."""
+        inside = self._fingerprints.label(self._round.path) + os.sep
+        commands = [spec["argv"], spec.get("check", [])]
         if launcher := 0 if is_build else len(self._recipe.launcher):
-            commands.append(ticket["argv"][launcher:])  # the program may be a name on PATH
+            commands.append(spec["argv"][launcher:])  # the program may be a name on PATH
         for argv in commands:
-            labels = self._prints.programs(
-                argv, self._settings.cwd, ticket["env"].get("PATH"), sources=is_build
+            labels = self._fingerprints.programs(
+                argv, self._settings.cwd, spec["env"].get("PATH"), sources=is_build
             )
             yield from (label for label in labels if not label.startswith(inside))
 

@@ -1,4 +1,4 @@
-"""The submitting host's side of cluster jobs. `node` is the other side.
+"""The submitting host's side of cluster jobs. `cluster_node` is the other side.
 
 They share a file per job in the round's .jobs folder. Removing it revokes the job.
 """
@@ -6,20 +6,19 @@ They share a file per job in the round's .jobs folder. Removing it revokes the j
 import contextlib
 import math
 import os
-import shutil
 import threading
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypedDict
 
+from snakesweep.backends.base import Outcome
+from snakesweep.backends.jobs import Job, RunJob
 from snakesweep.execution.snapshot import check_limit
-from snakesweep.execution.ticket import Meta, Ticket
+from snakesweep.execution.spec import RunSpec
 from snakesweep.ledger import files
 from snakesweep.ledger.rounds import Round
 from snakesweep.settings.model import Settings
-from snakesweep.sweep.clock import Clock
-from snakesweep.sweep.jobs import Task
 
 #: Seconds that a job needs besides its runs, to start Snakemake twice.
 _START_UP = 90
@@ -30,9 +29,9 @@ _LATENCY = 60
 _ID_LIFETIME = 48 * 3600
 
 
-class Order(TypedDict):
+class JobFile(TypedDict):
     schema_version: int
-    ticket: Ticket
+    spec: RunSpec
     #: Seconds since the epoch after which the config may not start.
     start_by: float | None
     #: The path, without suffix, of the flags that a config's jobs share.
@@ -40,13 +39,15 @@ class Order(TypedDict):
     resources: dict[str, Any]
 
 
-def order_path(round_: Round, key: str) -> Path:
+def job_file_path(round_: Round, key: str) -> Path:
     return round_.jobs / f"{key}.json"
 
 
-class ClusterJobs:
-    def __init__(self, round_: Round, settings: Settings, clock: Clock) -> None:
-        self._round, self._settings, self._clock = round_, settings, clock
+class ClusterBackend:
+    queues = True
+
+    def __init__(self, round_: Round, settings: Settings) -> None:
+        self._round, self._settings = round_, settings
         self._journal = round_.path / ".submitted.jsonl"
         self._mutex = threading.Lock()
         self._queued: dict[str, str] = {}
@@ -55,12 +56,11 @@ class ClusterJobs:
         self._executor = ""
         self._closed = False
 
-    def reset(self) -> None:
+    def open(self) -> None:
         """Revoke the jobs of earlier invocations, and note those that may still be queued."""
         records = {record["key"]: record for record in files.read_json_lines(self._journal)}
-        self._stale = [r for r in records.values() if order_path(self._round, r["key"]).exists()]
-        shutil.rmtree(self._round.jobs, ignore_errors=True)
-        self._round.jobs.mkdir(exist_ok=True)
+        self._stale = [r for r in records.values() if job_file_path(self._round, r["key"]).exists()]
+        self._round.clear_jobs()
         self._journal.unlink(missing_ok=True)
 
     def connect(self, executor: str, cancel: Callable[[Sequence[str]], None]) -> None:
@@ -70,68 +70,68 @@ class ClusterJobs:
         with contextlib.suppress(Exception):  # they are revoked, and most have ended
             cancel(stale)
 
-    def issue(self, task: Task, start_by: float | None) -> None:
-        ticket = task.ticket
-        ticket["preemptible"] = True
-        stem = task.folder.name.rpartition("_rep")[0] or task.folder.name
-        order = Order(
+    def submit(self, job: Job, start_by: float | None) -> None:
+        spec = job.spec
+        spec["preemptible"] = True
+        stem = job.folder.name.rpartition("_rep")[0] or job.folder.name
+        content = JobFile(
             schema_version=1,
-            ticket=ticket,
-            start_by=self._clock.epoch(start_by),
-            flags=str(self._round.jobs / f"{task.key.partition('-')[0]}.{stem}"),
-            resources=self._resources(task),
+            spec=spec,
+            start_by=start_by,
+            flags=str(self._round.jobs / f"{job.key.partition('-')[0]}.{stem}"),
+            resources=self._resources(job),
         )
-        files.write_atomic(order_path(self._round, task.key), files.to_json(order))
+        files.write_atomic(job_file_path(self._round, job.key), files.to_json(content))
 
-    def submitted(self, key: str, job: str) -> None:
+    def submitted(self, key: str, job_id: str) -> None:
         with self._mutex:
             late = self._closed
-            self._queued[key] = job
-            record = {"key": key, "job": job, "executor": self._executor, "at": time.time()}
+            self._queued[key] = job_id
+            record = {"key": key, "job": job_id, "executor": self._executor, "at": time.time()}
             with contextlib.suppress(OSError):
                 files.append(self._journal, files.json_lines([record]))
         if late:
-            self.cancel(lambda warning: None)
+            self.stop(lambda warning: None)
 
-    def outcome(self, task: Task, succeeded: bool) -> tuple[Meta | None, str | None]:
+    def collect(self, job: Job, succeeded: bool) -> Outcome:
         """The job's snapshot, or the reason why its node launched nothing, or neither."""
-        order, until = order_path(self._round, task.key), time.monotonic() + _LATENCY * succeeded
+        path, until = job_file_path(self._round, job.key), time.monotonic() + _LATENCY * succeeded
         with self._mutex:
-            self._queued.pop(task.key, None)
+            self._queued.pop(job.key, None)
         while True:
-            for folder in (order.parent, task.folder):
+            for folder in (path.parent, job.folder):
                 with contextlib.suppress(OSError):
                     os.listdir(folder)  # makes NFS look again
-            meta = files.read_json(task.folder / "meta.json")
-            note = files.read_json(order.with_suffix(".note"))
+            meta = files.read_json(job.folder / "meta.json")
+            note = files.read_json(path.with_suffix(".note"))
             if meta or note or self._closed or time.monotonic() >= until:
-                order.unlink(missing_ok=True)
-                return meta, (note or {}).get("refusal")
+                path.unlink(missing_ok=True)
+                return Outcome(meta, (note or {}).get("refusal"))
             time.sleep(0.5)
 
-    def cancel(self, warn: Callable[[str], None]) -> None:
+    def stop(self, warn: Callable[[str], None]) -> None:
         with self._mutex:
             self._closed = True
             queued, self._queued = self._queued, {}
         for key in queued:
-            order_path(self._round, key).unlink(missing_ok=True)
+            job_file_path(self._round, key).unlink(missing_ok=True)
         try:
             if queued and self._cancel:
                 self._cancel(list(queued.values()))
         except Exception as error:  # each executor has its own
             warn(f"jobs {' '.join(queued.values())} could not be cancelled ({error})")
 
-    def _resources(self, task: Task) -> dict[str, Any]:
-        ticket, config = task.ticket, task.config
-        if "rep" not in ticket:
+    def _resources(self, job: Job) -> dict[str, Any]:
+        spec, config = job.spec, job.config
+        if not isinstance(job, RunJob):
             return {"threads": 1, "tasks": 1, "runtime": _BUILD_MINUTES}
         timeout = self._settings.timeout
         seconds = timeout * (1 + self._settings.warmup)
-        seconds += check_limit(timeout) if ticket.get("check") else 0
-        if deadline := ticket.get("deadline"):
+        seconds += check_limit(timeout) if spec.get("check") else 0
+        if deadline := spec.get("deadline"):
             seconds = min(seconds, max(deadline - time.time(), 0))
         # Slurm's executor wraps a job in `srun -n1` unless the resource `mpi` is there at all,
-        # and refuses a non-empty `mpi` for a single task.
+        # and refuses a non-empty `mpi` for a single job.
         launches_ranks = bool(self._settings.recipe.launcher)
         return {
             "threads": config.omp,

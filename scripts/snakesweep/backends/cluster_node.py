@@ -1,4 +1,4 @@
-"""A run or build job on a cluster node. It reads its order and nothing of the settings."""
+"""A run or build job on a cluster node. It reads its job file and nothing of the settings."""
 
 import os
 import select
@@ -8,10 +8,10 @@ import time
 from pathlib import Path
 from typing import cast
 
+from snakesweep.backends.cluster_submit import JobFile
 from snakesweep.execution.pool import RunnerPool
 from snakesweep.ledger import files
 from snakesweep.records.run import FINAL_OUTCOMES
-from snakesweep.sweep.cluster import Order
 
 _POLL_SECONDS = 0.5
 
@@ -21,34 +21,34 @@ def carry_out(path: Path, signals: int | None) -> None:
     stored = files.read_json(path)
     if stored is None:
         return
-    order = cast(Order, stored)
-    folder = Path(order["ticket"]["folder"])
+    job = cast(JobFile, stored)
+    folder = Path(job["spec"]["folder"])
     if (folder / "meta.json").exists():
         return
-    refusal = _refusal(order)
+    refusal = _refusal(job)
     if refusal is None:
-        Path(f"{order['flags']}.started").touch()
+        Path(f"{job['flags']}.started").touch()
         shutil.rmtree(folder, ignore_errors=True)  # what a lost attempt left
         pool, done = RunnerPool(), threading.Event()
         threading.Thread(target=_watch, args=(path, signals, pool, done), daemon=True).start()
         try:
-            meta = pool.run(order["ticket"])
+            meta = pool.run(job["spec"])
         finally:
             done.set()
             pool.stop()
         if meta:
             if meta["outcome"] in FINAL_OUTCOMES:
-                Path(f"{order['flags']}.given-up").touch()
+                Path(f"{job['flags']}.given-up").touch()
             return
     note = {"schema_version": 1, "refusal": refusal}
     files.write_atomic(path.with_suffix(".note"), files.to_json(note))
 
 
-def _refusal(order: Order) -> str | None:
-    now, start_by, deadline = time.time(), order["start_by"], order["ticket"].get("deadline")
-    if os.path.exists(f"{order['flags']}.given-up"):
+def _refusal(job: JobFile) -> str | None:
+    now, start_by, deadline = time.time(), job["start_by"], job["spec"].get("deadline")
+    if os.path.exists(f"{job['flags']}.given-up"):
         return "given-up"
-    too_late = start_by and now > start_by and not os.path.exists(f"{order['flags']}.started")
+    too_late = start_by and now > start_by and not os.path.exists(f"{job['flags']}.started")
     return "cutoff" if too_late or (deadline and now >= deadline) else None
 
 

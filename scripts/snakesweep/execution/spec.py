@@ -1,4 +1,4 @@
-"""A ticket: everything that one run needs, as plain JSON."""
+"""Everything that the runner needs to know of one run or build, as plain JSON."""
 
 from typing import Any, NotRequired, TypedDict
 
@@ -22,7 +22,7 @@ class Refusal(TypedDict):
     log: NotRequired[str]
 
 
-class Ticket(TypedDict):
+class RunSpec(TypedDict):
     #: The snapshot's folder. All paths are absolute.
     folder: str
     name: str
@@ -32,6 +32,8 @@ class Ticket(TypedDict):
     measure: Measure
     timeout: float | None
     rep: NotRequired[int]
+    instance: NotRequired[str]
+    stage: NotRequired[str]
     ranks: NotRequired[int]
     omp: NotRequired[int]
     stdin: NotRequired[str | None]

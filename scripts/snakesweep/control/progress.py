@@ -1,22 +1,24 @@
 """What a running sweep tells its user."""
 
+import importlib.util
 import os
 import shlex
 
 from snakesweep.analysis.answer import summarise
+from snakesweep.backends.base import Site
+from snakesweep.control.clock import Clock
 from snakesweep.errors import SweepError
 from snakesweep.ledger import files
 from snakesweep.ledger.candidate import value_of
 from snakesweep.ledger.stored import RoundData
-from snakesweep.planning.planner import Cutoff
+from snakesweep.planning.cutoff import Cutoff
 from snakesweep.records.numbers import brief
-from snakesweep.records.row import Row
 from snakesweep.report import words
 from snakesweep.report.console import Console, Progress
-from snakesweep.sweep.book import Book
-from snakesweep.sweep.clock import Clock
-from snakesweep.sweep.jobs import Site
-from snakesweep.sweep.survey import Survey
+from snakesweep.report.publish import report_names
+from snakesweep.rounds.resume import Resumption
+from snakesweep.rounds.writer import RoundWriter
+from snakesweep.statistics.summary import Summary
 
 #: `snakesweep sweep --json` sets this to have the closing summary as JSON.
 JSON_VARIABLE = "SNAKESWEEP_JSON"
@@ -28,32 +30,40 @@ _MEASURE_HINTS = {
 }
 
 
-class Narrator:
-    def __init__(self, survey: Survey, book: Book, clock: Clock, console: Console) -> None:
-        self._survey, self._book, self._clock, self._console = survey, book, clock, console
-        self._objective = survey.settings.objective
+class ProgressReporter:
+    def __init__(
+        self,
+        found: Resumption,
+        writer: RoundWriter,
+        clock: Clock,
+        elapse: float | None,
+        console: Console,
+    ) -> None:
+        self._found, self._writer, self._clock, self._console = found, writer, clock, console
+        self._elapse = elapse
+        self._objective = found.settings.objective
         self._total: int | None = 0
         self._done = self._resumed = self._unreadable = 0
         self._began = 0.0
 
     def opening(self, site: Site, pending: int) -> None:
-        survey, settings = self._survey, self._survey.settings
-        if survey.reason:
-            self._console.say(f"Opening {survey.round.name}. {survey.reason}.")
-        known = len(survey.selection.configs)
-        self._total = settings.samples if settings.adaptive else known
+        found, settings = self._found, self._found.settings
+        if found.reason:
+            self._console.say(f"Opening {found.round.name}. {found.reason}.")
+        known = len(found.selection.configs)
+        self._total = found.selection.total
         self._done = self._resumed = known - pending
         self._began = self._clock.spent()
-        elapse = self._book.standings.policy.elapse
+        elapse = self._elapse
         facts = [
-            words.count(self._total, "config") if self._total else "adaptive search",
+            words.count(self._total, "config") if self._total else f"{settings.search} search",
             f"{self._done:,} done already" if self._done else "",
             self._objective.name,
             words.count(site.capacity, "cluster job" if site.cluster else "core"),
             f"deadline in {words.duration(elapse - self._began)}" if elapse else "",
         ]
-        self._console.say(f"{survey.round.name}: {', '.join(filter(None, facts))}")
-        configs = survey.selection.configs or [settings.blank]
+        self._console.say(f"{found.round.name}: {', '.join(filter(None, facts))}")
+        configs = found.selection.configs or [settings.defaults]
         shared = site.cluster or any(2 * site.width(settings, c) <= site.slots for c in configs)
         alone = settings.exclusive or site.one_at_a_time(settings)
         if self._objective.uses_time and shared and not alone:
@@ -61,49 +71,62 @@ class Narrator:
                 "runs share the machine and can disturb each other's times; "
                 "set exclusive: true to measure one at a time"
             )
+        if not importlib.util.find_spec("scipy"):
+            self._console.warn(
+                "SciPy is missing, so nothing is raced and the reports give no interval or "
+                "verdict. Run: pip install scipy"
+            )
         self._console.start_bar(self.progress)
 
     def progress(self) -> Progress:
-        best, spent = self._book.standings.best, self._clock.spent()
-        elapse, fresh = self._book.standings.policy.elapse, self._done - self._resumed
+        best, spent = self._writer.standings.best, self._clock.spent()
+        elapse, fresh = self._elapse, self._done - self._resumed
         limits = [] if elapse is None else [elapse - spent]
         if self._total and fresh:
             limits.append((spent - self._began) / fresh * (self._total - self._done))
-        leader = f"{brief(best.value(self._objective) or 0)} ({best.id})" if best else "none yet"
+        leader = f"{brief(best.estimate or 0)} ({best.id})" if best else "none yet"
         return Progress(self._done, self._total, leader, spent, min(limits, default=None))
 
-    def row(self, row: Row) -> None:
+    def row(self, row: Summary) -> None:
         """Raises SweepError when the first configs all print nothing that can be read."""
         self._done = min(self._done + 1, self._total or self._done + 1)
-        value, progress = row.value(self._objective), self.progress()
-        result = self._book.cause(row) if value is None else words.figure(self._objective, value)
-        result += " (raced)" if row.notes == "raced" else ""
+        value, progress = row.estimate, self.progress()
+        result = self._writer.cause(row) if value is None else words.figure(self._objective, value)
+        result += " (raced)" if row.status == "raced" else ""
         width = 2 * len(str(self._total or "")) + 1
         self._console.say(
             f"[{progress.position():>{width}}] {row.id}  {result:<24}  {progress.outlook()}"
         )
-        silent = row.notes == "no-measurement" == self._book.cause(row)
+        silent = row.status == "no-measurement" == self._writer.cause(row)
         self._unreadable = self._unreadable + 1 if silent else 0
         if self._unreadable == _UNREADABLE_IN_A_ROW and self._done != self._total:
-            rows = self._book.standings.rows.values()
-            if all(other.notes == "no-measurement" for other in rows):
+            rows = self._writer.standings.rows.values()
+            if all(other.status == "no-measurement" for other in rows):
                 raise SweepError(self._nothing_readable(row))
 
     def cutoff(self, cutoff: Cutoff, launched: bool) -> None:
-        policy = self._book.standings.policy
+        settings, kept = self._found.settings, cutoff.margin + cutoff.reserved
         line = (
-            f"anytime cutoff before id {cutoff.id}: spent={cutoff.spent:.1f}s "
-            f"est={cutoff.estimate:.1f}s margin={policy.margin:g}s elapse={policy.elapse:.1f}s"
+            f"anytime cutoff before id {cutoff.id}: spent={cutoff.spent:.2f}s "
+            f"est={cutoff.estimate:.2f}s margin={round(kept, 2):g}s elapse={self._elapse:.2f}s"
         )
-        self._book.round.log(line)
+        if cutoff.margin > settings.margin:
+            line += f" (the margin grew by {cutoff.margin - settings.margin:.2f}s, for closing)"
+        self._writer.round.log(line)
         self._console.say(line)
         if launched:
             return
-        needed = cutoff.spent + cutoff.estimate + policy.margin
+        needed = cutoff.spent + cutoff.estimate + kept
         advice = f"Nothing was launched: id {cutoff.id} would fit with elapse {needed + 1:.0f}."
-        if not policy.fill and policy.fits(cutoff.spent, 0):
+        if settings.cutoff == "strict" and cutoff.spent + kept <= (self._elapse or 0):
             advice += " If runs take less than 'budget', set cutoff: fill to use the time."
         self._console.say(advice)
+
+    def skipped(self, parts: list[str]) -> None:
+        self._writer.warn(
+            f"there was no time left for the sensitivity report's {' and '.join(parts)}. To add "
+            f"them, run: snakesweep report {shlex.quote(words.near(self._writer.round.path))}"
+        )
 
     def closing(self, data: RoundData) -> None:
         summary = summarise(data)
@@ -112,14 +135,13 @@ class Narrator:
             return
         lines = [f"{data.round.name} {data.status}: {words.tally(summary)}"]
         lines += words.winner_lines(summary, self._objective)
-        incumbent = self._book.incumbent
+        incumbent = self._writer.incumbent
         if (record := incumbent.read()) and not incumbent.is_from_here(record):
             lines.append(
                 f"The incumbent stays {record['source_sweep']} id {record['id']}, "
                 f"{record['objective']} {brief(value_of(record) or 0)}."
             )
-        names = ("results.csv", "leaderboard.csv", "sensitivity.json", "report.html")
-        present = ", ".join(name for name in names if (data.round.path / name).exists())
+        present = ", ".join(["results.csv", *report_names()])
         lines.append(f"Files: {words.near(data.round.path)}/ ({present})")
         lines += [f"Incumbent: {words.near(incumbent.path)}"] if record else []
         if data.status != "complete":
@@ -127,17 +149,17 @@ class Narrator:
         self._console.result("\n" + "\n".join(lines))
 
     def no_winner(self) -> str:
-        rows = self._book.standings.rows.values()
+        rows = self._writer.standings.rows.values()
         first = next(iter(rows))
-        if first.notes == "no-measurement" == self._book.cause(first):
+        if first.status == "no-measurement" == self._writer.cause(first):
             return self._nothing_readable(first)
-        kinds = ",".join(dict.fromkeys(row.notes for row in rows))
-        folder = self._book.round.snapshots.path / first.run_id
+        kinds = ",".join(dict.fromkeys(row.status for row in rows))
+        folder = self._writer.round.snapshots.path / first.run_id
         log = folder / ("check.txt" if (folder / "check.txt").exists() else "stderr.txt")
         said = files.tail(log).strip().split("\n")[-3:]
         return "\n  ".join(
             [
-                f"no config was correct. Id {first.id} gave {self._book.cause(first)}.",
+                f"no config was correct. Id {first.id} gave {self._writer.cause(first)}.",
                 f"command: {self._command(first)}",
                 f"{words.near(log)}:",
                 *(f"  {line[:200]}" for line in said if line),
@@ -145,13 +167,13 @@ class Narrator:
             ]
         )
 
-    def _command(self, row: Row) -> str:
-        meta = files.read_json(self._book.round.snapshots.path / row.run_id / "meta.json")
+    def _command(self, row: Summary) -> str:
+        meta = files.read_json(self._writer.round.snapshots.path / row.run_id / "meta.json")
         return shlex.join((meta or {}).get("command", []))
 
-    def _nothing_readable(self, row: Row) -> str:
-        folder = self._book.round.snapshots.path / row.run_id
-        measure = self._survey.settings.recipe.measure
+    def _nothing_readable(self, row: Summary) -> str:
+        folder = self._writer.round.snapshots.path / row.run_id
+        measure = self._found.settings.recipe.measure
         hint = _MEASURE_HINTS.get(measure["kind"]) or (
             f"no result in {measure.get('path')}. Check the path in 'measure'"
         )

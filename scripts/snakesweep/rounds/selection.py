@@ -2,7 +2,7 @@
 
 import hashlib
 import itertools
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -16,16 +16,22 @@ from snakesweep.records.numbers import typed
 from snakesweep.settings.checks import check_templates
 from snakesweep.settings.model import Settings
 from snakesweep.settings.template import BUILT_IN
-from snakesweep.space.sampling import draw, key, random_points
+from snakesweep.space.sampling import draw_lazily, key, random_points
 from snakesweep.space.space import Space
 
 _COLUMN_AXES = ("omp", "ranks", "bin", "target")
+#: A draw of more values than this takes too long to make before the first run.
+_VALUES_AT_ONCE = 50_000
 
 
 class Selection(NamedTuple):
     configs: list[Config]
     baseline: str | None
     complaints: list[str]
+    #: Of a large draw, the configs that are made only as the sweep gets to them.
+    rest: Iterator[Config] | None = None
+    #: How many configs there will be in all, if that is known.
+    total: int | None = None
 
 
 def select_configs(
@@ -34,22 +40,25 @@ def select_configs(
     """Generated configs take their ids from `earlier`, and the draw goes on from `kept`."""
     if settings.space is None:
         configs, complaints = _from_table(settings)
+        selection = Selection(configs, None, complaints, total=len(configs))
     else:
-        configs, complaints = _from_space(settings, settings.space, earlier, kept)
-    baseline = _find_baseline(settings.baseline, configs)
-    if baseline:
-        configs = [baseline, *(config for config in configs if config is not baseline)]
-    return Selection(configs, baseline.id if baseline else None, complaints)
+        selection = _from_space(settings, settings.space, earlier, kept)
+    if baseline := _find_baseline(settings.baseline, selection.configs):
+        others = (config for config in selection.configs if config is not baseline)
+        return selection._replace(configs=[baseline, *others], baseline=baseline.id)
+    return selection
 
 
 def draw_signature(settings: Settings) -> str | None:
-    """While this stays the same, the configs drawn so far are kept."""
+    """While this stays the same, the configs drawn so far are kept. Stored rounds hold it."""
     space = settings.space
     if space is None:
         return None
     texts = [constraint.text for constraint in space.constraints]
-    facts = (settings.search, settings.seed, space.parameters, texts)
-    return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
+    parameters = ", ".join(parameter.signature() for parameter in space.parameters)
+    parameters += "," * (len(space.parameters) == 1)
+    facts = f"({settings.search!r}, {settings.seed}, ({parameters}), {texts!r})"
+    return hashlib.sha256(facts.encode()).hexdigest()[:16]
 
 
 def config_maker(settings: Settings, earlier: Mapping[str, Config]) -> Callable[[Params], Config]:
@@ -59,14 +68,14 @@ def config_maker(settings: Settings, earlier: Mapping[str, Config]) -> Callable[
 
     def make(params: Params) -> Config:
         config_id = ids.get(key(params)) or f"{next(numbers):03d}"
-        return settings.recipe.generate(settings.blank, config_id, params)
+        return settings.recipe.generate(settings.defaults, config_id, params)
 
     return make
 
 
 def _from_table(settings: Settings) -> tuple[list[Config], list[str]]:
     assert settings.configs
-    table = read_users_table(settings.configs, settings.blank)
+    table = read_users_table(settings.configs, settings.defaults)
     configs = with_stored_params(table.configs, settings.configs.parent)
     asked = settings.recipe.names - set(BUILT_IN)
     described = _with_parameters(configs) if asked else configs
@@ -84,30 +93,37 @@ def _from_table(settings: Settings) -> tuple[list[Config], list[str]]:
 def _with_parameters(configs: list[Config]) -> list[Config]:
     """For templates: a flag reads `true`, and what a row lacks is empty."""
     found = read_parameters(config.args for config in configs)
-    blank = dict.fromkeys(itertools.chain.from_iterable(found), "")
+    empty = dict.fromkeys(itertools.chain.from_iterable(found), "")
     texts = ({name: "true" if v is True else str(v) for name, v in row.items()} for row in found)
     return [
-        config if config.params is not None else config._replace(params=blank | row)
+        config if config.params is not None else config._replace(params=empty | row)
         for config, row in zip(configs, texts, strict=True)
     ]
 
 
 def _from_space(
     settings: Settings, space: Space, earlier: Mapping[str, Config], kept: Iterable[Config]
-) -> tuple[list[Config], list[str]]:
+) -> Selection:
     first = [config.params for config in kept if config.params]
+    goes_on = len(first) >= len(earlier)
     if isinstance(settings.baseline, Mapping):
         first.insert(0, _baseline_point(space, settings.baseline))
     first = list({key(params): params for params in first}.values())
-    complaints = []
+    make, wanted = config_maker(settings, earlier), settings.samples
     if settings.adaptive:
         next(random_points(space, 1, np.random.default_rng(0)))  # refuses impossible constraints
-        drawn = first[: settings.samples]
-    else:
-        drawn = draw(space, settings.search, settings.samples, settings.seed, first)
-        if len(drawn) < (settings.samples or 0):
-            complaints.append(f"samples is {settings.samples}, but the space has {len(drawn)}")
-    return list(map(config_maker(settings, earlier), drawn)), complaints
+        return Selection(list(map(make, first[:wanted])), None, [], total=wanted)
+    drawn = map(make, draw_lazily(space, settings.search, wanted, settings.seed, first))
+    # Only the whole draw shows which earlier configs are still in it, and which has a given id.
+    at_once = len(first) + _VALUES_AT_ONCE // len(space.parameters)
+    is_lazy = goes_on and not isinstance(settings.baseline, str)
+    configs = list(itertools.islice(drawn, at_once if is_lazy else None))
+    if is_lazy and len(configs) == at_once:
+        total = wanted or (None if space.constraints else int(space.on_grid().size))
+        return Selection(configs, None, [], drawn, total)
+    short = len(configs) < (wanted or 0)
+    complaints = [f"samples is {wanted}, but the space has {len(configs)}"] * short
+    return Selection(configs, None, complaints, total=len(configs))
 
 
 def _baseline_point(space: Space, given: Params) -> Params:

@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from statistics import NormalDist
 from typing import NamedTuple
 
 from snakesweep.records.numbers import mean
 from snakesweep.records.objective import Objective
+from snakesweep.statistics.distributions import t_quantile
 
 #: Noise often grows with the value, so its absolute size is taken from this many leaders.
 _LEADERS = 8
@@ -21,7 +21,7 @@ class Noise(NamedTuple):
     def allowance(self, reps_a: int, reps_b: int, confidence: float) -> float:
         """The gap between two means that chance stays below with this one-sided confidence."""
         error = self.deviation * math.sqrt(1 / reps_a + 1 / reps_b)
-        return _student(confidence, self.freedom) * error
+        return t_quantile(confidence, self.freedom) * error if error else 0.0
 
 
 def estimate_noise(
@@ -54,11 +54,3 @@ class _Group(NamedTuple):
     def of(cls, values: Sequence[float]) -> "_Group":
         middle = mean(values)
         return cls(middle, math.hypot(*(value - middle for value in values)), len(values) - 1)
-
-
-def _student(confidence: float, freedom: int) -> float:
-    """Student's quantile, without SciPy: exact for 2 degrees of freedom, close above."""
-    if freedom == 2:
-        return (2 * confidence - 1) / math.sqrt(2 * confidence * (1 - confidence))
-    z = NormalDist().inv_cdf(confidence)
-    return math.sqrt(freedom * math.expm1(z * z * (freedom - 1.5) / (freedom - 1) ** 2))

@@ -1,6 +1,8 @@
 """The time spent by this process, and the time that an allocation leaves it."""
 
+import contextlib
 import logging
+import math
 import os
 import subprocess
 import time
@@ -26,9 +28,19 @@ class Clock:
     def spent(self) -> float:
         return time.monotonic() - self._began
 
-    def epoch(self, spent: float | None) -> float | None:
+    def epoch(self, spent: float) -> float | None:
         """The moment at which `spent` is reached, for other processes and hosts."""
-        return None if spent is None else time.time() + spent - self.spent()
+        return None if spent == math.inf else time.time() + spent - self.spent()
+
+    def epoch_is_near(self, epoch: float | None) -> bool:
+        return epoch is not None and time.time() >= epoch - 0.5
+
+    def slowdown(self) -> float:
+        """How many times as long this process has taken as it would on an idle machine."""
+        with contextlib.suppress(OSError, ValueError, ZeroDivisionError):
+            running, waiting = map(int, Path("/proc/self/schedstat").read_text().split()[:2])
+            return min(1 + waiting / running, 4.0)
+        return 1.0
 
 
 def resolve_elapse(settings: Settings, clock: Clock) -> float | None:

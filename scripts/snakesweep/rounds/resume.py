@@ -4,7 +4,8 @@ import contextlib
 from dataclasses import dataclass, field
 
 from snakesweep.errors import SweepError
-from snakesweep.ledger.files import Json
+from snakesweep.ledger.decisions import Decision, read_decisions
+from snakesweep.ledger.files import Json, ends_torn
 from snakesweep.ledger.fingerprint import Fingerprints
 from snakesweep.ledger.results import read_results
 from snakesweep.ledger.rounds import Round, latest_round, next_round
@@ -13,18 +14,19 @@ from snakesweep.planning.policy import Policy
 from snakesweep.planning.standings import Standings
 from snakesweep.records.config import Config
 from snakesweep.records.objective import OBJECTIVES
-from snakesweep.records.row import Row
+from snakesweep.rounds import compatibility
+from snakesweep.rounds.selection import Selection, draw_signature, select_configs
 from snakesweep.settings.model import Settings
-from snakesweep.sweep import meaning
-from snakesweep.sweep.selection import Selection, draw_signature, select_configs
 
 
 @dataclass
-class Survey:
+class Resumption:
+    """The round that the settings lead to, and what it holds. A new round holds nothing."""
+
     settings: Settings
     round: Round
     selection: Selection
-    prints: Fingerprints
+    fingerprints: Fingerprints
     #: Why the latest round is not the one, if there is a latest.
     reason: str | None = None
     #: The rest describes a round that is being resumed.
@@ -32,36 +34,35 @@ class Survey:
     #: Measured configs that the settings no longer ask for. They stay in the round.
     retired: list[Config] = field(default_factory=list)
     scan: Scan = field(default_factory=lambda: Scan([], [], [], True))
-    printed: dict[str, Row] = field(default_factory=dict)
+    decisions: dict[str, Decision] = field(default_factory=dict)
     torn_lines: int = 0
 
     @property
     def configs(self) -> dict[str, Config]:
         return {config.id: config for config in (*self.selection.configs, *self.retired)}
 
-    def standings(self, elapse: float | None) -> Standings:
+    def standings(self) -> Standings:
         """The rows as they stand, less the runs that are to be measured again."""
         settings, retry = self.settings, self.settings.retry
-        spared = {row.id for row in self.printed.values() if row.notes in retry}
+        spared = {one.id for one in self.decisions.values() if one.status in retry}
         policy = Policy(
             settings.objective,
             settings.budget,
             settings.timeout,
-            elapse,
-            settings.margin,
             fill=settings.cutoff == "fill",
             race=settings.race,
             exempt=frozenset(spared | {self.selection.baseline or ""}),
         )
         races_on = settings.race and self.info.get("objective") == settings.objective.name
-        printed = {
-            row.id: row
-            for row in self.printed.values()
-            if row.notes != "raced" or (races_on and row.id not in policy.exempt)
+        decisions = {
+            one.id: one
+            for one in self.decisions.values()
+            if one.status != "raced" or (races_on and one.id not in policy.exempt)
         }
         configs = self.configs
-        standings = Standings(policy, (run for run in self.scan.runs if run.id in configs))
-        standings.restore(configs, printed)
+        runs = (run for run in self.scan.runs if run.id in configs)
+        standings = Standings(policy, configs.values(), runs)
+        standings.restore(decisions)
         again = retry if policy.caps else retry | {"capped"}
         # A retry means the notes that the user saw, which the last objective gave.
         seen_as = OBJECTIVES[self.info.get("objective", settings.objective.name)]
@@ -72,7 +73,7 @@ class Survey:
             if run.id in wanted
             and (
                 (run.outcome == "capped" and run.id in policy.exempt)
-                or (run.notes(seen_as) in again if retry else run.outcome in again)
+                or (run.status(seen_as) in again if retry else run.outcome in again)
             )
         ]
         for run in redo:
@@ -89,12 +90,12 @@ def round_to_resume(settings: Settings) -> Round | None:
     return named if named.path.exists() else None
 
 
-def take_survey(settings: Settings, resumable: Round | None, live: bool = False) -> Survey:
+def find_round(settings: Settings, resumable: Round | None, live: bool = False) -> Resumption:
     """`live` says that another sweep is at work in `resumable`."""
     reason = None
     if resumable and any(not path.name.startswith(".") for path in resumable.path.iterdir()):
         found = _resumed(settings, resumable, live)
-        if isinstance(found, Survey):
+        if isinstance(found, Resumption):
             return found
         if settings.round:
             raise SweepError(
@@ -106,11 +107,11 @@ def take_survey(settings: Settings, resumable: Round | None, live: bool = False)
         out = settings.sweep_out
         resumable = Round(out / str(settings.round)) if named else next_round(out)
     selection = select_configs(settings, {})
-    return Survey(settings, resumable, selection, Fingerprints(settings.workdir), reason)
+    return Resumption(settings, resumable, selection, Fingerprints(settings.workdir), reason)
 
 
-def _resumed(settings: Settings, round_: Round, live: bool) -> Survey | str:
-    """The survey of this round, or the reason why the settings do not fit it."""
+def _resumed(settings: Settings, round_: Round, live: bool) -> Resumption | str:
+    """What this round holds, or the reason why the settings do not fit it."""
     info = round_.info()
     if info is None:
         return "it has no readable round.json, so it is runledger's or damaged"
@@ -121,11 +122,11 @@ def _resumed(settings: Settings, round_: Round, live: bool) -> Survey | str:
     measured = {run.id for run in scan.runs} | (earlier.keys() if live else set())
     if not measured and not live:  # nothing to stay true to
         selection = select_configs(settings, {})
-        return Survey(settings, round_, selection, Fingerprints(settings.workdir), scan=scan)
+        return Resumption(settings, round_, selection, Fingerprints(settings.workdir), scan=scan)
 
-    prints = Fingerprints(settings.workdir, info["files"])
-    old, new = info["meaning"], meaning.meaning_of(settings, prints)
-    if reason := meaning.changed_setting(old, new):
+    fingerprints = Fingerprints(settings.workdir, info["files"])
+    old, new = info["meaning"], compatibility.meaning_of(settings, fingerprints)
+    if reason := compatibility.changed_setting(old, new, scan.runs):
         return reason
     selection = select_configs(settings, earlier, _kept(settings, info, earlier, measured))
     now = {config.id: config for config in selection.configs}
@@ -133,14 +134,19 @@ def _resumed(settings: Settings, round_: Round, live: bool) -> Survey | str:
         return f"its configs.tsv no longer says what id {min(lost)} was"
     pairs = ((c, now.get(c.id, c)) for c in earlier.values() if c.id in measured)
     retrying = "missing-bin" in settings.retry
-    reason = meaning.changed_config(old, new, pairs)
-    if reason := reason or meaning.changed_file(info["files"], prints, retrying):
+    reason = compatibility.changed_config(old, new, pairs)
+    if reason := reason or compatibility.changed_file(info["files"], fingerprints, retrying):
         return reason
     retired = [c for c in earlier.values() if c.id in measured and c.id not in now]
-    survey = Survey(settings, round_, selection, prints, None, info, retired, scan)
-    with contextlib.suppress(SweepError):  # the snapshots give every row again
-        survey.printed, survey.torn_lines = read_results(round_.results_csv)
-    return survey
+    found = Resumption(settings, round_, selection, fingerprints, None, info, retired, scan)
+    found.decisions = read_decisions(round_.decisions_jsonl)
+    if found.decisions:
+        found.torn_lines = ends_torn(round_.results_csv)
+        return found
+    with contextlib.suppress(SweepError):  # a round without that file has them in results.csv
+        rows, found.torn_lines = read_results(round_.results_csv)
+        found.decisions = {row.id: Decision.of(row) for row in rows.values()}
+    return found
 
 
 def _kept(

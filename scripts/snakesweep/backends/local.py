@@ -1,0 +1,29 @@
+"""Runs on this machine, each in one of a pool of runners."""
+
+from collections.abc import Callable
+
+from snakesweep.backends.base import Outcome
+from snakesweep.backends.jobs import Job
+from snakesweep.execution.descriptors import reserve_descriptors
+from snakesweep.execution.pool import RunnerPool
+from snakesweep.ledger.rounds import Round
+
+
+class LocalBackend:
+    queues = False
+
+    def __init__(self, round_: Round, slots: int, lock: int) -> None:
+        self._round, self._slots, self._pool = round_, slots, RunnerPool([lock])
+
+    def open(self) -> None:
+        reserve_descriptors(self._slots)
+        self._round.clear_jobs()
+
+    def submit(self, job: Job, start_by: float | None) -> None:
+        """Nothing waits here: `collect` launches the job at once."""
+
+    def collect(self, job: Job, succeeded: bool) -> Outcome:
+        return Outcome(self._pool.run(job.spec))
+
+    def stop(self, warn: Callable[[str], None]) -> None:
+        self._pool.stop()

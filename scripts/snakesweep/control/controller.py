@@ -1,0 +1,298 @@
+"""One invocation's work on one round. Snakemake's job threads call in here."""
+
+import math
+import os
+import secrets
+import shutil
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+
+from snakesweep.backends.base import Backend, Outcome, Site
+from snakesweep.backends.cluster_submit import ClusterBackend
+from snakesweep.backends.jobs import Job, RunJob, winner_file
+from snakesweep.backends.local import LocalBackend
+from snakesweep.control.clock import Clock, resolve_elapse
+from snakesweep.control.progress import ProgressReporter
+from snakesweep.control.queue import JobQueue
+from snakesweep.errors import SweepError, explain
+from snakesweep.ledger import files
+from snakesweep.ledger.candidate import winner_of
+from snakesweep.ledger.stored import RoundData
+from snakesweep.planning.adaptive import AdaptiveSampler
+from snakesweep.planning.cutoff import Deadline
+from snakesweep.report.console import Console
+from snakesweep.report.publish import report_names
+from snakesweep.report.refresher import Refresher
+from snakesweep.rounds.opening import claim_round
+from snakesweep.rounds.writer import RoundWriter
+from snakesweep.settings.model import Settings
+from snakesweep.statistics import distributions
+from snakesweep.statistics.summary import Summary
+
+#: A checkpoint returns at least this often, so that it can never hold Snakemake up for long.
+_HEARTBEAT = 10.0
+#: Seconds on an idle machine to end the runs, and to leave once all is written.
+_STOPPING, _LEAVING = 0.3, 0.35
+#: At most this share of `elapse` is kept for the parts of the reports that can be skipped.
+_ANALYSIS_SHARE = 0.1
+_MOST_LOSSES = 4
+
+
+class Controller:
+    def __init__(self, settings: Settings, site: Site, clock: Clock) -> None:
+        self.clock, self.console, self.site = clock, Console(), site
+        self.elapse = resolve_elapse(settings, clock)
+        self.token = secrets.token_hex(5)
+        #: Why the exit status is not 0.
+        self.failure: str | None = None
+        self.stopping = False
+        self.closed = threading.Event()
+        self._settings = settings
+        self._changed = threading.Condition()
+        self._closing = threading.Lock()
+        self._held = threading.Semaphore()
+        # Snakemake's `threads` keep such runs apart too, but a user can override those.
+        self._turn = threading.Lock() if site.one_at_a_time(settings) else nullcontext()
+        #: How often each run or build has ended without a snapshot.
+        self._losses: Counter[str] = Counter()
+        self._launched = 0
+        # A deadline that had passed before we started is beyond saving: finish properly.
+        in_time = self.elapse is not None and clock.spent() < self.elapse - _LEAVING
+        self._close_by = self.elapse if self.elapse and in_time else math.inf
+
+        found, self._lock = claim_round(settings)
+        self.round = found.round
+        self.backend: Backend = (
+            ClusterBackend(self.round, settings)
+            if site.cluster
+            else LocalBackend(self.round, site.slots, self._lock)
+        )
+        self._deadline = Deadline(self.elapse, settings.margin)
+        self._writer = RoundWriter(found, self.console, self._on_row)
+        self._progress = ProgressReporter(found, self._writer, clock, self.elapse, self.console)
+        self._refresher = Refresher(self._data, self._time_to_run, clock.slowdown())
+        self.queue = JobQueue(found, self._writer, site, self._deadline, self.token)
+        self._planner = self.queue.planner
+        if self._has_nothing_to_do():
+            self.token = self._writer.info["invocations"][-1]["token"]
+            self.stopping = True
+            self._progress.closing(self._writer.data())
+            self.closed.set()
+            self.release()
+        else:
+            self._begin()
+
+    def stop_at(self) -> float:
+        """When runs are stopped: at `elapse - margin`, or sooner if closing needs longer."""
+        if self.elapse is None:
+            return math.inf
+        cost = self._refresher.cost(len(self._writer.standings.rows))
+        closing = _STOPPING + _LEAVING * self._refresher.slowdown + 3 * cost.tables
+        closing += min(2 * cost.marginals + cost.pairs, _ANALYSIS_SHARE * self.elapse)
+        self._deadline.margin = max(self._settings.margin, closing)
+        return self.elapse - self._deadline.margin
+
+    def admit(self, engine_is_failing: Callable[[], bool] = lambda: False) -> bool:
+        """Wait until there is a wave to admit. Returns False once the round is closed."""
+        until = time.monotonic() + _HEARTBEAT
+        while not self.stopping:
+            wave = None
+            with self._guarded():
+                if self.stopping or self._planner.finished or self._time_to_run() <= 0:
+                    break
+                if engine_is_failing():
+                    raise SweepError("Snakemake is stopping, so the sweep stops too.")
+                wave = self.queue.admit(self.clock.spent())
+                for job in wave.jobs if self.backend.queues else ():
+                    if not self._submit(job):
+                        self.queue.end(job, None)
+                if wave.jobs or time.monotonic() > until:
+                    return True
+                if not wave.computation and not self._planner.finished:
+                    self._changed.wait(0.2)
+            if wave and wave.computation:
+                wave.computation()
+        self.close()
+        return False
+
+    def perform(self, key: str) -> None:
+        """A run or a build has got its slot on this machine: carry it out."""
+        with self._turn:
+            job, submitted = self.queue.jobs.get(key), False
+            with self._guarded():
+                if job and self.queue.is_open(job) and not (submitted := self._submit(job)):
+                    self.queue.end(job, None)
+            if submitted:
+                self.job_ended(key, True)
+
+    def job_ended(self, key: str, succeeded: bool, rejection: str | None = None) -> None:
+        """Collect a job's result. `rejection` says why a scheduler refused to take it."""
+        if rejection:
+            self.stop(rejection)
+        job, outcome = self.queue.jobs.get(key), Outcome()
+        if not job or not self.queue.is_open(job):
+            return
+        try:
+            outcome = self.backend.collect(job, succeeded)
+        except OSError as error:
+            self.stop(explain(error))
+        with self._guarded():
+            if self.queue.is_open(job):
+                self.queue.end(job, outcome.meta)
+                self._launched -= bool(outcome.refusal)
+                if outcome.refusal == "cutoff":
+                    self._planner.withdraw(job.config.id, self.clock.spent())
+                elif not any(outcome):
+                    self._lost(job)
+
+    def finish_batch(self, key: str) -> None:
+        with self._guarded():
+            if key in self.queue.batches:
+                self.queue.finish_batch(key)
+
+    def stop(self, failure: str | None, within: float = math.inf) -> None:
+        """Launch nothing more, and close `within` seconds. The first failure is the one shown."""
+        self.failure = self.failure or failure
+        self.stopping = True
+        self._close_by = min(self._close_by, self.clock.spent() + within)
+
+    def close(self, failure: str | None = None) -> None:
+        """Stop what runs, keep what has finished, and write the reports. Any thread may call."""
+        self.stop(failure)
+        with self._closing:
+            if self.closed.is_set():
+                return
+            try:
+                self.backend.stop(self.console.warn)
+                with self._changed:
+                    self._conclude()
+                    data = self._writer.data()
+                reports = self._refresher.write_tables(data)
+                self._progress.closing(data)
+                rows = data.rows.values()  # a capped config is not a wrong one
+                if not data.best() and any(row.status != "capped" for row in rows):
+                    self.stop(self._progress.no_winner())
+                if skipped := self._refresher.write_analysis(data, reports, self._time_to_close):
+                    self._progress.skipped(skipped)
+            except (SweepError, OSError) as error:
+                self.stop(explain(error))
+            finally:
+                if self.failure:
+                    self.console.error(self.failure)
+                self.closed.set()
+
+    def write_winner(self) -> None:
+        """The file that a host workflow's rules depend on: this round's best."""
+        winner = winner_of(self._data()) or {"schema_version": 1, "id": None}
+        files.write_atomic(winner_file(self.round, self.token), files.to_json(winner))
+
+    def release(self) -> None:
+        """Give up the round, once Snakemake is done with the markers of its jobs.
+
+        It has made a folder for each, also for the runs that never finished.
+        """
+        if not self._held.acquire(blocking=False):
+            return
+        for folder in list(self.queue.unfinished):
+            if not (folder / "meta.json").exists():
+                shutil.rmtree(folder, ignore_errors=True)
+        os.close(self._lock)
+
+    def _has_nothing_to_do(self) -> bool:
+        info = self._writer.info
+        if not self._planner.finished or info["status"] != "complete":
+            return False
+        needed = [winner_file(self.round, info["invocations"][-1]["token"])]
+        needed += [self.round.path / name for name in report_names()]
+        if not self._writer.reports_are_current or not all(path.exists() for path in needed):
+            return False
+        return not (files.read_json(self.round.path / "sensitivity.json") or {}).get("skipped")
+
+    def _begin(self) -> None:
+        try:
+            self.backend.open()
+        except SweepError:
+            self.release()
+            raise
+        self.queue.specs.git = self._writer.begin(self.token, self.clock.spent())["git"]
+        self._progress.opening(self.site, len(self._planner.search.queue))
+        if self._settings.race:  # it will be needed under the lock
+            distributions.load()
+        self._refresher.start()
+        if isinstance(sampler := self.queue.sampler, AdaptiveSampler):
+            threading.Thread(target=sampler.load_model, daemon=True).start()
+
+    @contextmanager
+    def _guarded(self) -> Iterator[None]:
+        """Hold the lock. A fault ends the sweep, with a message rather than a traceback."""
+        with self._changed:
+            try:
+                yield
+            except (SweepError, OSError) as error:
+                self.stop(explain(error))
+            finally:
+                self._changed.notify_all()
+
+    def _submit(self, job: Job) -> bool:
+        """Returns False if the job is no longer wanted."""
+        if self.stopping or self._time_to_run() <= 0:
+            return False
+        start_by = math.inf
+        if isinstance(job, RunJob):
+            if not (permit := self._planner.start(job.run, self.clock.spent())):
+                return False
+            self.queue.clear_way(job)
+            job.spec["cap"], start_by = permit
+            self._launched += 1
+        elif self._planner.stage.cutoff:
+            return False
+        job.spec["deadline"] = self.clock.epoch(self.stop_at())
+        self.backend.submit(job, self.clock.epoch(start_by))
+        return True
+
+    def _lost(self, job: Job) -> None:
+        """It is no evidence against its config, and the planner will admit it again."""
+        if self.stopping or self.clock.epoch_is_near(job.spec.get("deadline")):
+            return
+        name = job.folder.name
+        self._losses[name] += 1
+        if (losses := self._losses[name]) < _MOST_LOSSES:
+            self._writer.warn(f"the job of {name} was lost (attempt {losses}); it runs again")
+            return
+        trouble = f"the job of {name} was lost {_MOST_LOSSES} times"
+        if not isinstance(job, RunJob) or not self._writer.standings.runs:
+            raise SweepError(f"{trouble}. Look in the scheduler's log for the cause, and rerun.")
+        self._writer.warn(f"{trouble}; a rerun will try it again")
+        self._planner.withdraw(job.config.id)
+
+    def _on_row(self, row: Summary) -> None:
+        self._refresher.request()
+        try:
+            self._progress.row(row)
+        except SweepError as error:
+            self.stop(str(error))
+
+    def _conclude(self) -> None:
+        planner = self._planner
+        self.queue.finish_all()
+        if not planner.finished and not self.failure and self.elapse is not None:
+            planner.stage.cut_off(self.clock.spent())
+        if planner.cutoff:
+            self._progress.cutoff(planner.cutoff, launched=self._launched > 0)
+        abandoned = max(self._losses.values(), default=0) >= _MOST_LOSSES
+        status = "complete" if planner.finished and not abandoned else "interrupted"
+        self._writer.finish("cutoff" if planner.cutoff else status)
+
+    def _time_to_run(self) -> float:
+        return self.stop_at() - self.clock.spent()
+
+    def _time_to_close(self) -> float:
+        return self._close_by - _LEAVING * math.sqrt(self._refresher.slowdown) - self.clock.spent()
+
+    def _data(self) -> RoundData:
+        with self._changed:
+            self._writer.flush()
+            return self._writer.data()

@@ -1,0 +1,192 @@
+"""Turning the planner's proposals into jobs, and handing their results back to it.
+
+Not thread-safe: the controller's lock guards it.
+"""
+
+import itertools
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from snakesweep.backends.base import Site
+from snakesweep.backends.jobs import BuildJob, Job, RunJob, batch_marker
+from snakesweep.execution.spec import Meta
+from snakesweep.ledger.files import read_json
+from snakesweep.planning.cutoff import Deadline
+from snakesweep.planning.in_flight import Batch
+from snakesweep.planning.planner import Planner
+from snakesweep.planning.stage import Context
+from snakesweep.records.config import Config
+from snakesweep.records.plan import PlannedBuild
+from snakesweep.records.run import Run
+from snakesweep.rounds.resume import Resumption
+from snakesweep.rounds.sampling import make_sampler
+from snakesweep.rounds.specs import SpecMaker
+from snakesweep.rounds.writer import RoundWriter
+
+#: The queue of admitted runs holds about this many seconds of work, and at most this many runs.
+_HORIZON, _DEEPEST = 0.6, 32
+#: With runs shorter than this, a search plans one run ahead rather than leave a slot idle.
+_SHORT_RUN = 3.0
+_BUILD_RANK = 9_000_000
+
+
+class PendingBatch(NamedTuple):
+    """A batch whose aggregate job has not run yet."""
+
+    batch: Batch
+    jobs: list[RunJob]
+
+
+class Wave(NamedTuple):
+    jobs: list[Job]
+    #: See `Proposal.computation`.
+    computation: Callable[[], None] | None = None
+
+
+class JobQueue:
+    def __init__(
+        self, found: Resumption, writer: RoundWriter, site: Site, deadline: Deadline, token: str
+    ) -> None:
+        self._settings, self._writer, self._site = found.settings, writer, site
+        self._keys = (f"{token}-{number}" for number in itertools.count(1))
+        self._ranks = itertools.count()
+        self.specs = SpecMaker(found)
+        self.sampler = make_sampler(found, writer.incumbent.read())
+        context = Context(writer.standings, deadline, site.slots, self._width, self._is_built)
+        self.planner = Planner(context, found.selection.configs, self.sampler)
+        #: Both by key, until they are finished.
+        self.jobs: dict[str, Job] = {}
+        self.batches: dict[str, PendingBatch] = {}
+        #: Markers of the jobs that Snakemake has still to finish.
+        self.markers: list[str] = []
+        #: Folders that Snakemake made for jobs that left no snapshot.
+        self.unfinished: set[Path] = set()
+        self._built: set[str] = set()
+
+    def admit(self, spent: float) -> Wave:
+        """The next runs and builds, if the queue has run low."""
+        load = self.planner.context.in_flight.load() + sum(job.width for job in self._builds())
+        depth = self._depth()
+        room = self._site.slots + depth - load
+        if room <= depth // 2:
+            return Wave([])
+        if self._site.cluster and self._site.one_at_a_time(self._settings):
+            room = int(not load)
+        proposal = self.planner.plan(spent, room)
+        self._writer.write_decisions()
+        jobs: list[Job] = [job for batch in proposal.batches for job in self._add_batch(batch)]
+        for config in proposal.upcoming if self._settings.recipe.build else ():
+            jobs += self._add_build(config)
+        return Wave(jobs, proposal.computation)
+
+    def clear_way(self, job: RunJob) -> None:
+        if job.replaces:
+            self._writer.round.snapshots.set_aside(job.folder)
+            job.folder.mkdir()
+            job.replaces = False
+
+    def is_open(self, job: Job) -> bool:
+        """Whether its end is still to be reported."""
+        ended = isinstance(job, RunJob) and self.planner.context.in_flight.has_ended(job.run)
+        return job.key in self.jobs and not ended
+
+    def end(self, job: Job, meta: Meta | None) -> None:
+        if not meta:
+            self.unfinished.add(job.folder)
+        if isinstance(job, RunJob):
+            result = Run.from_meta(meta) if meta else None
+            self.planner.end(job.run, result)
+            if result:
+                self._writer.add_run(result)
+        else:
+            del self.jobs[job.key]
+            # A command such as `make solver` names a file that it writes.
+            self._writer.watch.note(self.specs.files(job.spec, is_build=True), rebuilt=True)
+
+    def finish_batch(self, key: str) -> None:
+        """Earlier batches that have ended come first, so that the order of rows is no race."""
+        for earlier in list(itertools.takewhile(key.__ne__, self.batches)):
+            if not any(map(self.is_open, self.batches[earlier].jobs)):
+                self._finish(earlier)
+        self._finish(key)
+
+    def finish_all(self) -> None:
+        """Keep whatever has finished."""
+        for job in list(filter(self.is_open, self.jobs.values())):
+            is_old = isinstance(job, RunJob) and job.replaces
+            self.end(job, None if is_old else read_json(job.folder / "meta.json"))
+        for key in list(self.batches):
+            self._finish(key)
+
+    def _finish(self, key: str) -> None:
+        pending = self.batches.pop(key)
+        for job in pending.jobs:
+            del self.jobs[job.key]
+        self.planner.finish_batch(pending.batch)
+        self._writer.write_decisions()
+
+    def _depth(self) -> int:
+        """How many slots' worth of runs to keep waiting."""
+        slots, adaptive = self._site.slots, self._settings.adaptive
+        if self._site.cluster:  # Snakemake itself holds back what exceeds --jobs
+            return 0 if adaptive else slots
+        typical = self._writer.standings.duration(0.5)
+        if adaptive:
+            return int(self._settings.elapse is not None and 0 < typical < _SHORT_RUN)
+        wanted = round(slots * _HORIZON / typical) if typical else 0
+        return max(slots, min(wanted, _DEEPEST))
+
+    def _width(self, config: Config) -> int:
+        return self._site.width(self._settings, config)
+
+    def _add_batch(self, batch: Batch) -> list[RunJob]:
+        config, jobs = self._writer.standings.configs[batch.config_id], []
+        for run in batch.runs:
+            spec = self.specs.run(config, run)
+            job = RunJob(next(self._keys), spec, config, batch.width, next(self._ranks), run)
+            job.replaces = (job.folder / "meta.json").exists()
+            self.jobs[job.key] = job
+            jobs.append(job)
+        labels = list(self.specs.files(jobs[0].spec))
+        self._writer.watch.note(labels)
+        if jobs[0].rank == 0:
+            self._writer.check_incumbent(labels)
+        if config.cores > self._site.capacity and not self._site.cluster:
+            self._writer.warn(
+                f"configs that need {config.cores} cores, more than --cores {self._site.capacity}, "
+                "run alone and with their true omp"
+            )
+        key = next(self._keys)
+        self.batches[key] = PendingBatch(batch, jobs)
+        self.markers.append(batch_marker(self._writer.round, key))
+        return jobs
+
+    def _builds(self) -> list[BuildJob]:
+        return [job for job in self.jobs.values() if isinstance(job, BuildJob)]
+
+    def _is_building(self, key: str) -> bool:
+        return any(job.build.key == key for job in self._builds())
+
+    def _is_built(self, config: Config) -> bool:
+        key = self._settings.recipe.build_key(config)
+        if key and key not in self._built:
+            folder = self._writer.round.builds / key
+            if self._is_building(key) or not (folder / "meta.json").exists():
+                return False
+            self._built.add(key)
+        return True
+
+    def _add_build(self, config: Config) -> list[BuildJob]:
+        """It waits behind the runs already admitted."""
+        key = self._settings.recipe.build_key(config)
+        if not key or self._is_building(key) or self._is_built(config):
+            return []
+        spec = self.specs.build(config)
+        self._writer.watch.note(self.specs.files(spec, is_build=True))
+        alone = self._settings.exclusive and not self._site.cluster
+        width, build = self._site.slots if alone else 1, PlannedBuild(key, config.id)
+        job = BuildJob(next(self._keys), spec, config, width, _BUILD_RANK, build)
+        self.jobs[job.key] = job
+        self.markers.append(job.marker)
+        return [job]

@@ -1,0 +1,39 @@
+"""decisions.jsonl: what was decided of each config. With the runs, it gives every row again."""
+
+import contextlib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from snakesweep.ledger import files
+from snakesweep.records.run import Run
+from snakesweep.statistics.summary import EVIDENCE, Summary
+
+
+class Decision(NamedTuple):
+    id: str
+    status: str
+    #: How many of the config's runs it rests on.
+    runs: int
+
+    @classmethod
+    def of(cls, row: Summary) -> "Decision":
+        return cls(row.id, row.status, row.runs_done)
+
+    def runs_among(self, runs: Iterable[Run]) -> list[Run]:
+        """Later runs do not change a good row until they are decided on. A bad row stays bad."""
+        ordered = sorted(runs, key=lambda run: run.rep)
+        return ordered[: self.runs] if self.status in EVIDENCE else ordered
+
+
+def decision_lines(rows: Iterable[Summary]) -> str:
+    return files.json_lines(Decision.of(row)._asdict() for row in rows)
+
+
+def read_decisions(path: Path) -> dict[str, Decision]:
+    """By id, in the order of each one's first decision. The last one holds."""
+    decisions = {}
+    for record in files.read_json_lines(path):
+        with contextlib.suppress(KeyError):
+            decisions[record["id"]] = Decision(record["id"], record["status"], record["runs"])
+    return decisions

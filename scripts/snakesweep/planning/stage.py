@@ -1,0 +1,74 @@
+"""What a stage is, and what it is given. A stage touches no file and reads no clock."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
+
+from snakesweep.planning.cutoff import Cutoff, Deadline
+from snakesweep.planning.in_flight import Batch, InFlight
+from snakesweep.planning.standings import Standings
+from snakesweep.records.config import Config
+from snakesweep.records.plan import PlannedRun
+
+
+@dataclass
+class Proposal:
+    #: In the order in which they are to start.
+    batches: list[Batch] = field(default_factory=list)
+    #: Configs that will run soon, so that their builds can start.
+    upcoming: list[Config] = field(default_factory=list)
+    #: Slow work, such as fitting a model. The caller does it without holding its lock, and then
+    #: asks again.
+    computation: Callable[[], None] | None = None
+
+
+class Permit(NamedTuple):
+    #: Seconds after which the run cannot win any more.
+    cap: float | None
+    #: For a run that will wait in a cluster's queue: the latest `spent` at which it may start.
+    start_by: float
+
+
+@dataclass
+class Context:
+    """What all stages of one invocation share."""
+
+    standings: Standings
+    deadline: Deadline = field(default_factory=Deadline)
+    slots: int = 1
+    #: The slots that one run of a config takes.
+    width: Callable[[Config], int] = lambda config: 1
+    #: False until a config's build is done.
+    is_built: Callable[[Config], bool] = lambda config: True
+    in_flight: InFlight = field(default_factory=InFlight)
+    #: Ids that get no more runs in this invocation.
+    withdrawn: set[str] = field(default_factory=set)
+
+    def admit(self, proposal: Proposal, runs: Iterable[PlannedRun]) -> int:
+        """Add some runs of one config to the proposal, as a batch. Returns the slots taken."""
+        runs = tuple(runs)
+        batch = Batch(runs, self.width(self.standings.configs[runs[0].config_id]))
+        self.in_flight.add(batch)
+        proposal.batches.append(batch)
+        return batch.width * len(runs)
+
+
+class Stage(Protocol):
+    #: Set once the deadline has ended the stage.
+    cutoff: Cutoff | None
+
+    @property
+    def finished(self) -> bool:
+        """It will propose nothing more."""
+
+    def propose(self, spent: float, room: int) -> Proposal:
+        """Admit runs until they fill `room` slots."""
+
+    def permit(self, run: PlannedRun, spent: float) -> Permit | None:
+        """Asked as a run gets its slot. None if it is no longer wanted."""
+
+    def observe(self, batch: Batch) -> None:
+        """The batch has ended. Its results are in the standings; a run without one was lost."""
+
+    def cut_off(self, spent: float, config_id: str | None = None) -> None:
+        """Time has run out, for this config or for whatever was next."""

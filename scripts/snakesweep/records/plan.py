@@ -1,0 +1,22 @@
+"""Work that has been planned: a run, or a build."""
+
+from typing import NamedTuple
+
+SEARCH = "search"
+
+
+class PlannedRun(NamedTuple):
+    """What identifies a run within its round, before it starts and after."""
+
+    config_id: str
+    rep: int
+    #: Empty in a sweep without instances.
+    instance: str = ""
+    stage: str = SEARCH
+
+
+class PlannedBuild(NamedTuple):
+    #: A digest of the rendered `build` command, and the name of the build's folder.
+    key: str
+    #: One of the configs that share it.
+    config_id: str

@@ -1,0 +1,130 @@
+"""Writing the reports of a live round: now and then while it runs, and in time when it closes."""
+
+import contextlib
+import math
+import threading
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+from snakesweep import limits
+from snakesweep.ledger.stored import RoundData
+from snakesweep.report.publish import Reports, Texts, write
+from snakesweep.statistics import distributions
+
+#: A refresh waits this many times its own cost after the last one, and at least this long.
+_PAUSE_FACTOR, _SHORTEST_PAUSE = 25, 2.0
+#: Seconds on an idle machine: to load the libraries, for any report, for a row, and for a pair.
+_LOADING, _FIXED, _PER_ROW, _PER_PAIR = 0.5, 0.05, 2e-5, 2e-3
+#: With this many times the estimated cost (and a second) left, closing goes straight to the pairs.
+_AMPLE = 20
+
+
+class Cost(NamedTuple):
+    """Estimates, in seconds."""
+
+    tables: float
+    marginals: float
+    pairs: float
+
+
+class Refresher:
+    """Refreshes happen on a thread of their own, so that no slot waits for one.
+
+    `slowdown` is how many times as long work takes now as on an idle machine.
+    """
+
+    def __init__(
+        self, snapshot: Callable[[], RoundData], time_left: Callable[[], float], slowdown: float
+    ) -> None:
+        self._snapshot, self._time_left = snapshot, time_left
+        self.slowdown = slowdown
+        self._wanted, self._closing = threading.Event(), threading.Event()
+        self._writing = threading.Lock()
+        self._too_late = self._loaded = False
+        #: Of the last refresh: the seconds for the tables and the marginals, its rows and axes.
+        self._timed = (_FIXED * slowdown, _FIXED * slowdown, 0, 0)
+
+    def start(self) -> None:
+        threading.Thread(target=self._serve, daemon=True, name="reports").start()
+
+    def request(self) -> None:
+        self._wanted.set()
+
+    def cost(self, rows: int) -> Cost:
+        tables, marginals, rows_then, axes = self._timed
+        growth = _PER_ROW * max(rows - rows_then, 0) * max(axes / 5, 1) * self.slowdown
+        loading = 0 if self._loaded else _LOADING * self.slowdown
+        pairs = math.comb(min(axes, limits.PAIRED_AXES), 2) * _PER_PAIR * self.slowdown
+        return Cost(tables + growth, marginals + growth + loading, pairs)
+
+    def write_tables(self, data: RoundData) -> Reports:
+        """The first step of closing. After it nothing stale is left, and no refresh is written."""
+        with self._writing:
+            self._closing.set()
+        reports = Reports(data)
+        write(data, reports.tables() | reports.outline())
+        return reports
+
+    def write_analysis(
+        self, data: RoundData, reports: Reports, time_left: Callable[[], float]
+    ) -> list[str]:
+        """The second step, for as long as there is time. Returns the parts that were skipped."""
+        skipped = ["marginals", "pairs"]
+        failures: list[Exception] = []
+        in_a_hurry = time_left() < _AMPLE * (1 + sum(self.cost(len(data.rows))))
+
+        def analyse() -> None:
+            try:
+                for with_pairs in (False, True) if in_a_hurry else (True,):
+                    texts = reports.analysis(with_pairs=with_pairs)
+                    with self._writing:
+                        if self._too_late:
+                            return
+                        write(data, texts)
+                        skipped[:] = [] if with_pairs else ["pairs"]
+            except Exception as error:  # raised again below, in the caller's thread
+                failures.append(error)
+
+        worker = threading.Thread(target=analyse, daemon=True, name="analysis")
+        if time_left() > 0:
+            worker.start()
+        while worker.is_alive() and time_left() > 0:
+            worker.join(min(time_left(), 0.05))
+        with self._writing:
+            self._too_late = True
+        if failures:
+            raise failures[0]
+        return skipped
+
+    def _serve(self) -> None:
+        self._wanted.wait(1.0)
+        distributions.load()
+        import snakesweep.analysis.api  # noqa: F401
+
+        self._loaded = True
+        while self._wanted.wait() and not self._closing.is_set():
+            self._wanted.clear()
+            if self._time_left() < 2 * (self._timed[0] + self._timed[1]):
+                return
+            with contextlib.suppress(OSError):  # the sweep's own next write will report it
+                self._refresh()
+            cost = self._timed[0] + self._timed[1]
+            self._closing.wait(max(_SHORTEST_PAUSE, _PAUSE_FACTOR * cost))
+
+    def _refresh(self) -> None:
+        began, computed = time.monotonic(), time.thread_time()
+        data = self._snapshot()
+        reports = Reports(data)
+        self._write_unless_closing(data, reports.tables())
+        tables = time.monotonic() - began
+        if not self._closing.is_set():
+            self._write_unless_closing(data, reports.analysis(with_pairs=False))
+        took = time.monotonic() - began
+        self._timed = (tables + _FIXED, took - tables, len(data.rows), len(data.parameters))
+        self.slowdown = min(max(took / max(time.thread_time() - computed, 0.05), 1.0), 4.0)
+
+    def _write_unless_closing(self, data: RoundData, texts: Texts) -> None:
+        with self._writing:
+            if not self._closing.is_set():
+                write(data, texts)

@@ -1,0 +1,1 @@
+"""Opening, resuming and writing a round."""

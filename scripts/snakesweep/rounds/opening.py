@@ -1,0 +1,75 @@
+"""Taking a round for this process, and describing it in round.json."""
+
+import os
+import uuid
+
+from snakesweep.errors import SweepError
+from snakesweep.ledger import files
+from snakesweep.ledger.rounds import FORMAT, point_latest
+from snakesweep.rounds.compatibility import meaning_of
+from snakesweep.rounds.resume import Resumption, find_round, round_to_resume
+from snakesweep.rounds.selection import draw_signature
+from snakesweep.settings.model import Settings
+
+#: The runners of a sweep that was just killed hold its lock until their programs are gone.
+_LOCK_PATIENCE = 1.5
+
+
+def claim_round(settings: Settings) -> tuple[Resumption, int]:
+    """The round, and a descriptor that holds its lock."""
+    # Before any folder is made, so that bad input leaves nothing behind.
+    first = None if settings.sweep_out.is_dir() else find_round(settings, None)
+    with files.locked(settings.sweep_out / ".lock"):
+        resumable = round_to_resume(settings)
+        ours = resumable if resumable and (resumable.path / "round.json").exists() else None
+        lock = files.try_lock(ours.lock, _LOCK_PATIENCE) if ours else None
+        try:
+            if first and not resumable and not first.round.path.exists():
+                found = first
+            else:
+                found = find_round(settings, resumable, live=bool(ours) and lock is None)
+        except BaseException:
+            _release(lock)
+            raise
+        if not ours or found.round.path != ours.path:
+            _release(lock)
+            found.round.path.mkdir(exist_ok=True)
+            lock = files.try_lock(found.round.lock, 0)
+        if lock is None:
+            raise SweepError(
+                f"another sweep is running in {found.round.path}. Wait for it, "
+                "or start a round beside it with round=new."
+            )
+        point_latest(found.round)
+    return found, lock
+
+
+def describe_round(found: Resumption) -> files.Json:
+    """round.json for the present settings; `status` is still that of the last invocation."""
+    settings, before, fingerprints = found.settings, found.info, found.fingerprints
+    declared = [fingerprints.label(path) for path in (settings.stdin, *settings.inputs) if path]
+    recorded = {
+        label: entry if (entry := fingerprints.entry(label))["sha256"] else known
+        for label, known in before.get("files", {}).items()
+    }
+    return {
+        "schema_version": FORMAT,
+        "uid": before.get("uid") or uuid.uuid4().hex,
+        "status": before.get("status"),
+        "opened_because": before.get("opened_because", found.reason),
+        "objective": settings.objective.name,
+        "baseline": found.selection.baseline,
+        "seed": settings.seed,
+        "settings": dict(settings.given),
+        "meaning": meaning_of(settings, fingerprints),
+        "draw": draw_signature(settings),
+        "retired": [config.id for config in found.retired],
+        "files": recorded | {label: fingerprints.entry(label) for label in declared},
+        "read_files": before.get("read_files", {}),
+        "invocations": before.get("invocations", []),
+    }
+
+
+def _release(lock: int | None) -> None:
+    if lock is not None:
+        os.close(lock)

@@ -1,0 +1,25 @@
+"""The sampler that gives a round its further configs."""
+
+from collections.abc import Mapping
+
+from snakesweep import limits
+from snakesweep.planning.adaptive import AdaptiveSampler
+from snakesweep.planning.sampler import ListSampler, Sampler
+from snakesweep.records.config import Params
+from snakesweep.rounds.resume import Resumption
+from snakesweep.rounds.selection import config_maker
+
+
+def make_sampler(found: Resumption, incumbent: Mapping[str, object] | None) -> Sampler | None:
+    settings, selection = found.settings, found.selection
+    if not settings.adaptive or settings.space is None:
+        return ListSampler(selection.rest) if selection.rest else None
+    starts: list[Params] = []
+    if incumbent and isinstance(params := incumbent.get("params"), dict):
+        columns = {name: incumbent.get(name) for name in ("omp", "ranks", "bin")}
+        starts.append(
+            {n: tuple(v) if isinstance(v, list) else str(v) for n, v in (columns | params).items()}
+        )
+    left = (settings.samples or limits.CONFIGS) - len(selection.configs)
+    known, make = found.configs, config_maker(settings, found.configs)
+    return AdaptiveSampler(settings.space, known.values(), starts, make, left, settings.seed)

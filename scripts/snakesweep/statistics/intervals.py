@@ -1,0 +1,69 @@
+"""Confidence intervals for a config's value."""
+
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from snakesweep.records.numbers import mean
+from snakesweep.records.objective import Objective
+from snakesweep.statistics.distributions import t_quantile
+
+#: The chance that an interval misses the truth.
+ALPHA = 0.05
+
+
+class Interval(NamedTuple):
+    low: float
+    high: float
+
+
+def interval_of(
+    values: Sequence[float], objective: Objective, alpha: float = ALPHA
+) -> Interval | None:
+    """For the statistic that the objective folds these values to. None if they cannot give one."""
+    if objective.uses_score and objective.fold == "mean":
+        return mean_interval(values, alpha)
+    return median_interval(values, alpha)
+
+
+def mean_interval(values: Sequence[float], alpha: float = ALPHA) -> Interval | None:
+    """Student's."""
+    if len(values) < 2:
+        return None
+    middle, error = mean(values), deviation(values) / math.sqrt(len(values))
+    reach = t_quantile(1 - alpha / 2, len(values) - 1) * error if error else 0.0
+    return finite(middle - reach, middle + reach)
+
+
+def median_interval(values: Sequence[float], alpha: float = ALPHA) -> Interval | None:
+    """Between order statistics, which holds for any noise. Too few values get Student's."""
+    ordered, outside = sorted(values), _outside(len(values), alpha)
+    if outside >= 0:
+        return Interval(ordered[outside], ordered[-1 - outside])
+    if len(ordered) < 2 or ordered[0] <= 0 or ordered[0] == ordered[-1]:
+        return mean_interval(ordered, alpha)
+    logs = mean_interval([math.log(value) for value in ordered], alpha)
+    return logs and finite(*(math.exp(min(end, 709)) for end in logs))
+
+
+def deviation(values: Sequence[float]) -> float:
+    """The sample standard deviation, without overflow."""
+    middle = mean(values)
+    return math.hypot(*(value - middle for value in values)) / math.sqrt(len(values) - 1)
+
+
+def finite(low: float, high: float) -> Interval | None:
+    return Interval(low, high) if math.isfinite(low) and math.isfinite(high) else None
+
+
+@lru_cache(maxsize=1024)
+def _outside(count: int, alpha: float) -> int:
+    """How many values at each end may lie outside the median's interval; -1 if not even none."""
+    tail, ways, allowed = 0, 1, 2**count // round(2 / alpha)
+    for below in range(count):
+        tail += ways
+        if tail > allowed:
+            return below - 1
+        ways = ways * (count - below) // (below + 1)
+    return -1

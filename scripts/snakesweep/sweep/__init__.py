@@ -1,1 +1,0 @@
-"""The steps that the rules call: open, admit, measure, aggregate and close."""

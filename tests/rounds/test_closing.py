@@ -1,0 +1,106 @@
+"""What a sweep leaves behind when time is short, or when its files vanish under it."""
+
+import csv
+import re
+import threading
+
+import pytest
+
+from snakesweep.analysis.api import Analysis
+from snakesweep.backends.base import Site
+from snakesweep.control.clock import Clock
+from snakesweep.control.controller import Controller
+from snakesweep.control.direct import run_directly
+from snakesweep.planning.adaptive import AdaptiveSampler
+from support import SOLVER
+
+
+def assert_final(project, status):
+    with (project.round / "leaderboard.csv").open(newline="") as file:
+        board = [row["id"] for row in csv.DictReader(file)]
+    assert sorted(board) == sorted(project.rows()) and board[0] == project.incumbent()["id"]
+    assert project.json("round.json")["status"] == status
+    assert project.json("sensitivity.json")["status"] == status
+    page = project.text("report.html")
+    assert f'class="tag {status}"' in page and f"Winner: id {board[0]}" in page
+
+
+@pytest.fixture
+def stuck():
+    """Stands for work that a busy machine makes endless."""
+    released = threading.Event()
+    yield released
+    released.set()
+
+
+@pytest.mark.parametrize("parts", [["marginals", "pairs"], ["pairs"]])
+def test_an_analysis_that_takes_too_long_is_skipped_and_named(
+    project, capsys, monkeypatch, stuck, parts
+):
+    begin = Analysis.__init__
+
+    def slowly(self, data, *, with_pairs=True):
+        if with_pairs or "marginals" in parts:
+            stuck.wait()
+        begin(self, data, with_pairs=with_pairs)
+
+    monkeypatch.setattr(Analysis, "__init__", slowly)
+    project.table(*(f"score={a + b} a={a} b={b}" for a in (1, 2) for b in (10, 20)))
+    controller = project.sweep(budget=0.5, timeout=9, elapse=5)
+    assert controller.failure is None and controller.clock.spent() < 5
+    assert_final(project, "complete")
+    assert project.json("sensitivity.json")["skipped"] == parts
+    shown = capsys.readouterr()
+    assert "id 003" in shown.out and "snakesweep report sweeps" in shown.err.replace(
+        f"{project.path}/", ""
+    )
+
+    for name in ("leaderboard.csv", "report.html"):
+        (project.round / name).unlink()
+    project.cli("report")
+    assert_final(project, "complete")
+    assert project.json("sensitivity.json")["heatmaps"]
+
+
+def test_closing_does_not_wait_for_the_search_model(project, monkeypatch, stuck):
+    asked = threading.Event()
+
+    def never_loaded(self):
+        if threading.current_thread().name == "engine":
+            asked.set()
+        stuck.wait()
+        return load(self)
+
+    load = AdaptiveSampler.load_model
+    monkeypatch.setattr(AdaptiveSampler, "load_model", never_loaded)
+    project.set(space={"score": {"int": [1, 99]}}, args="score={score}", search="adaptive")
+    controller = Controller(project.settings(), Site(1), Clock())
+    engine = threading.Thread(target=run_directly, args=[controller], name="engine")
+    engine.daemon = True
+    engine.start()
+    assert asked.wait(30)
+    controller.close()
+    assert_final(project, "interrupted")
+    stuck.set()
+    engine.join()
+
+
+@pytest.mark.parametrize("when", ["001", "003"])
+def test_files_deleted_during_the_sweep_are_written_again(project, when):
+    names = "results.csv configs.tsv runs.jsonl decisions.jsonl round.json"
+    vandal = f'test $ID != {when} || (rm -r state; cd sweeps/latest; rm {names}); exec "$@"'
+    project.table("score=9", "score=1", "score=2", "score=3")
+    project.sweep(command=["sh", "-c", vandal, "sh", *SOLVER])
+    assert list(project.rows()) == ["000", "001", "002", "003"]
+    assert_final(project, "complete")
+    project.sweep()
+    assert project.round_name == "round-001" and len(project.launches()) == 4
+
+
+@pytest.mark.parametrize("margin", [0, 3])
+def test_the_numbers_of_a_cutoff_add_up(project, margin):
+    project.table(*["score=1 sleep=0.05"] * 200).sweep(cutoff="fill", elapse=4, margin=margin)
+    line = project.text("errors.log")
+    spent, estimate, kept, elapse = map(float, re.findall(r"=([\d.]+)s", line))
+    assert spent + estimate + kept >= elapse - 0.02 and spent < elapse
+    assert ("for closing" in line) == (kept > margin)

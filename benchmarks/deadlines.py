@@ -2,8 +2,9 @@
 
     python benchmarks/deadlines.py [--sweeps 50] [--seed 0]
 
-Some have 40 parameters, some search adaptively, and some run beside two busy loops. One draws
-10,000 configs of 200 parameters. The last five go on in one round that already holds 20,000 rows.
+Some have 40 parameters, some search adaptively, and some run beside two busy loops. Over
+half confirm their winner. One draws 10,000 configs of 200 parameters. The last five go on in one
+round that already holds 20,000 rows.
 """
 
 import argparse
@@ -77,6 +78,7 @@ def faults_of(folder: Path) -> list[str]:
     times = {row["id"]: float(row["elapsed"]) for row in results if row["correct"] == "1"}
     top = board[0]["id"] if board else None
     incumbent = json_of(folder / "state" / "incumbent.json").get("id")
+    winner = json_of(latest / "winner.json")
     counted = report.get("rows_analysed", 0) + report.get("rows_excluded", 0)
     holds = {
         "no closing summary": bool(re.search(rf"^round-\d+ {status}: ", console, re.MULTILINE)),
@@ -84,7 +86,9 @@ def faults_of(folder: Path) -> list[str]:
         "leaderboard.csv has other rows than results.csv": (latest / "leaderboard.csv").exists()
         and sorted((r["id"], r["notes"]) for r in board)
         == sorted((r["id"], r["notes"]) for r in results),
-        "the best row is not on top": not times or times.get(top or "") == min(times.values()),
+        "the best row is not on top": not times or top == winner.get("id"),
+        "the winner is not the best row": bool(winner.get("fresh_runs"))
+        or times.get(top or "") == min(times.values(), default=None),
         "the top row is not the incumbent": incumbent == (top if times else None),
         f"sensitivity.json says {report.get('status')}": report.get("status") == status in FINAL,
         "sensitivity.json counts other rows": counted == len(results),
@@ -107,6 +111,7 @@ def one_sweep(
     if kind in ("wide", "huge"):  # many rows, so that the reports have much to do
         pause = rng.choice([0, 0.05])
     elapse = settings.pop("elapse", elapse)
+    settings["confirm"] = kind == "adaptive" or rng.random() < 0.5
     (folder / "pause").write_text(f"{pause}\n")
     with busy_loops(busy):
         done = sweep(
@@ -120,6 +125,7 @@ def one_sweep(
         f"{kind:8} {rows:6} configs, {measured:5} rows, {cores:2} cores, "
         f"{busy} busy loops, runs of {pause:4} s, {cutoff:6} "
         f"elapse {elapse:4}: {outcome.spare:5.2f} s to spare",
+        f"{sum(run['stage'] == 'confirm' for run in rows_of(latest / 'runs.csv'))} fresh runs",
         *([f"skipped {' and '.join(skipped)}"] if skipped else []),
         *(f"NOT FINAL: {fault}" for fault in outcome.faults),
         sep="; ",

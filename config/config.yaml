@@ -3,11 +3,11 @@
 command: python3 examples/anneal/solver.py
 space:
   move: [reverse, swap]
-  heat: [0.003, 0.03, 0.3, 1]
-  cooling: [0.001, 0.01, 0.1]
-  log-every: [10000, 50000]
-baseline: {move: reverse, heat: 1, cooling: 0.1, log-every: 50000}
+  heat: [0.1, 0.3, 1, 3]
+  cooling: [0.1, 0.2, 0.5, 1]
+baseline: {move: reverse, heat: 0.3, cooling: 0.1}
 rep: 3
+confirm: true
 objective: min-score
 budget: 5
 elapse: 2m

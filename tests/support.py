@@ -151,6 +151,10 @@ class Project:
         assert len({row["id"] for row in rows}) == len(rows)
         return {row["id"]: row for row in rows}
 
+    def runs(self, stage=None):
+        with (self.round / "runs.csv").open(encoding="utf-8", newline="") as file:
+            return [run for run in csv.DictReader(file) if stage in (None, run["stage"])]
+
     def notes(self):
         return {name: row["notes"] for name, row in self.rows().items()}
 

@@ -11,4 +11,5 @@ check: cmp {run_dir}/checksum expected.txt
 objective: min-elapsed
 exclusive: true
 rep: 3
+confirm: true
 budget: 10

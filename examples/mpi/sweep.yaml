@@ -9,4 +9,4 @@ space:
 objective: min-elapsed
 exclusive: true
 budget: 30
-cutoff: fill
+confirm: true

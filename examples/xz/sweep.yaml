@@ -10,4 +10,5 @@ measure: {kind: regex, stream: stderr, score: '= ([\d.]+)'}
 objective: min-score
 check: xz -t {run_dir}/stdout.txt
 inputs: [/bin/bash]
+confirm: true
 budget: 10

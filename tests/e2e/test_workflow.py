@@ -9,6 +9,7 @@ from datetime import datetime
 
 import pytest
 
+from deadlines import busy_loops
 from support import BIN, CHECKOUT, HOST, Project, wait_for
 
 SNAPSHOT = {"meta.json", "argv.txt", "stdout.txt", "stderr.txt", "env.txt", "status.txt"}
@@ -142,7 +143,7 @@ def test_a_run_takes_its_cores_and_sees_its_true_omp(project):
 
 def test_exclusive_runs_one_at_a_time(project):
     project.table("", "", "", "").set(command=["sh", "-c", ALONE], objective="min-elapsed")
-    assert "warning" not in project.set(exclusive=True).snakemake(cores=4)
+    assert "share the machine" not in project.set(exclusive=True).snakemake(cores=4)
     assert set(company(project).values()) == {1}
 
 
@@ -276,3 +277,19 @@ def test_a_clone_needs_only_snakemake_pandas_and_pyyaml(tmp_path):
     written = set(os.listdir(clone / "sweeps" / "latest"))
     assert {"results.csv", "sensitivity.json", "leaderboard.csv"} <= written
     assert "report.html" not in written and (clone / "state" / "incumbent.json").exists()
+
+
+def test_a_program_that_ignores_its_parameters_is_not_called_better(project):
+    noise = "import random, sys; print(f'#TUNE score={random.Random(sys.argv[1]).gauss(100, 5)}', file=sys.stderr)"  # noqa: E501
+    project.set(space={"n": {"int": [1, 20]}}, baseline={"n": 1}, rep=5, args="{id}-{rep}-{n}")
+    output = project.set(command=[sys.executable, "-IS", "-c", noise]).snakemake()
+    winner = project.json("winner.json")
+    assert winner["confirmed"] and winner["baseline"]["verdict"] == "unclear"
+    assert "better than" not in output and len(winner["rivals"]) > 15
+    assert "Nothing to be done" in project.snakemake()
+
+
+def test_other_load_on_the_machine_gets_a_warning(project):
+    project.table("sleep=2").set(objective="min-elapsed", exclusive=True)
+    with busy_loops(1 + os.cpu_count() // 10):
+        assert "other processes kept" in project.snakemake()

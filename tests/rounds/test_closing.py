@@ -39,10 +39,10 @@ def test_an_analysis_that_takes_too_long_is_skipped_and_named(
 ):
     begin = Analysis.__init__
 
-    def slowly(self, data, *, with_pairs=True):
+    def slowly(self, data, *, with_pairs=True, claims=None):
         if with_pairs or "marginals" in parts:
             stuck.wait()
-        begin(self, data, with_pairs=with_pairs)
+        begin(self, data, with_pairs=with_pairs, claims=claims)
 
     monkeypatch.setattr(Analysis, "__init__", slowly)
     project.table(*(f"score={a + b} a={a} b={b}" for a in (1, 2) for b in (10, 20)))

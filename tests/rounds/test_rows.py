@@ -111,7 +111,7 @@ def test_the_leaderboard(project):
 
 @pytest.mark.parametrize("baseline", ["002", {"score": "4.0"}])
 def test_the_baseline_runs_first_and_sets_the_gain(project, capsys, baseline):
-    project.table("score=1", "score=6", "score=4").sweep(baseline=baseline)
+    project.table("score=1", "score=6", "score=4", rep=2).sweep(baseline=baseline)
     assert project.launches()[0] == "002 1"
     assert "50% better than the baseline" in capsys.readouterr().out
 
@@ -213,4 +213,5 @@ def test_a_search_starts_from_the_baseline_and_the_incumbent(project):
     args = [line.split("\t")[-1] for line in project.text("configs.tsv").splitlines()[1:]]
     assert args[:2] == ["score=5", "score=77"] and len(set(args)) == 4
     project.sweep(samples=9)
-    assert len(project.rows()) == 9 and len(project.launches()) == 10
+    searched = [line for line in project.launches() if line.endswith(" 1")]
+    assert len(project.rows()) == 9 and len(searched) == 10

@@ -45,6 +45,14 @@ properties:
     additionalProperties: {type: string}
     description: "tune-line, wall, json:PATH, file:PATH or {kind: regex, score: 'PATTERN'}"
   objective: {enum: [max-score, min-elapsed, score-per-sec, min-score]}
+  fold: {enum: [mean, median, representative]}
+  order: {enum: [table, interleaved]}
+  confirm:
+    type: [boolean, integer, string]
+    pattern: "^([1-9]|[1-8]\\d|90)(\\.\\d+)? ?%$"
+    maximum: 10000
+    not: {const: 1}
+    description: "true, false, a share of elapse from 1% to 90%, or from 2 to 10000 runs for each finalist"
   budget: &duration
     type: number
     format: duration

@@ -1,99 +1,121 @@
-"""The winner, its gain, and the configs that the noise cannot tell from it. No pandas here."""
+"""A round's answer, as `snakesweep summary --json` prints it. No pandas here."""
 
 import statistics
 from collections import Counter
 from typing import Any
 
+from snakesweep.analysis.leaderboard import ranked_rows
+from snakesweep.analysis.winner import Claims
 from snakesweep.ledger.candidate import command_line, winner_of
 from snakesweep.ledger.files import Json
-from snakesweep.ledger.stored import RoundData
-from snakesweep.statistics.noise import estimate_noise
 from snakesweep.statistics.summary import Summary
 
-_CONFIDENCE = 0.975
-#: Noise is judged from this many of the best configs that have repetitions.
-_NOISE_CONFIGS = 100
 
-
-def summarise(data: RoundData, top: int = 10) -> Json:
-    """What `snakesweep summary --json` prints."""
-    objective, winner = data.objective, winner_of(data)
-    values = {row.id: row.estimate for row in data.rows.values() if row.estimate is not None}
-    correct = [data.rows[name] for name in values if data.rows[name].correct]
-    correct.sort(key=lambda row: -objective.sign * values[row.id])
+def summarise(claims: Claims, top: int = 10) -> Json:
+    data, best = claims.data, claims.winner
+    record, retired = winner_of(data), set(data.info.get("retired", ()))
+    can_tell = claims.noise or claims.runs or data.is_exact
     return {
         "schema_version": 1,
         "sweep": data.round.name,
         "status": data.status,
-        "objective": objective.name,
-        "configs": len(data.configs),
+        "objective": data.objective.name,
+        "configs": sum(name in data.rows or name not in retired for name in data.configs),
         "rows": len(data.rows),
         "notes": dict(Counter(row.status for row in data.rows.values()).most_common()),
-        "best": winner
-        and {**winner, "value": values[winner["id"]], "command_line": command_line(winner)},
-        "gain": _gain(data, values, correct[0]) if correct else None,
-        "within_noise": _within_noise(data, values, correct) if correct else None,
-        "caveats": _caveats(data, values, correct[0]) if correct else [],
+        "best": best
+        and record
+        and {**record, "value": best.estimate, "command_line": command_line(record)},
+        "winner": claims.to_json(),
+        "gain": _gain(claims, best) if best else None,
+        "within_noise": claims.rivals if best and can_tell else None,
+        "caveats": _caveats(claims, best) if best else [],
         "top": [
             {
                 "id": row.id,
-                "value": values[row.id],
+                "value": row.estimate,
                 "elapsed": row.elapsed,
                 "score": row.score,
                 "args": data.configs[row.id].args,
             }
-            for row in correct[:top]
+            for row in ranked_rows(data)[:top]
+            if row.correct and row.estimate is not None and row.id not in data.fresh.barred
         ],
     }
 
 
-def _caveats(data: RoundData, values: dict[str, float], best: Summary) -> list[str]:
-    caveats = []
-    if best.id in data.info.get("retired", ()):
+def _caveats(claims: Claims, best: Summary) -> list[str]:
+    data, caveats = claims.data, []
+    if best.id not in data.rows:
+        caveats.append("This is an earlier round's incumbent, which held its title in fresh runs.")
+    elif best.id in data.info.get("retired", ()):
         caveats.append(
             "The settings no longer ask for this config; it was measured earlier in the round. "
             "To leave it out, sweep with round=new."
         )
-    if better := sum(data.objective.beats(value, values[best.id]) for value in values.values()):
+    searched = data.rows.get(best.id, best).estimate or 0.0
+    raced = (row.estimate for row in data.rows.values() if row.status == "raced")
+    better = sum(data.objective.beats(value, searched) for value in raced if value is not None)
+    if better and not claims.runs:
         caveats.append(
             f"{better} raced config(s) did better but lack repetitions. "
             "Sweep with this objective to finish them."
         )
-    baseline = data.rows.get(data.info.get("baseline") or "")
-    if baseline and baseline.id not in values:
+    if claims.baseline and claims.baseline.estimate is None:
+        baseline = claims.baseline
         caveats.append(f"The baseline, id {baseline.id}, gave no result: {baseline.status}.")
+    failures = list(data.fresh.failures.values())
+    if data.fresh.unusable:
+        caveats.append(
+            f"No finalist could run in confirmation (see runs/{failures[0].name}), so the search's "
+            "winner stands, unconfirmed. {rep} goes on counting there; if the command cannot take "
+            "that, set confirm: false."
+        )
+    else:
+        caveats += [
+            f"Id {run.id} is out: in confirmation it gave {run.status(data.objective)} "
+            f"(see runs/{run.name})."
+            for run in failures[:3]
+        ]
+    if claims.drift.detected:
+        caveats.append(drift_warning(claims))
     return caveats
 
 
-def _gain(data: RoundData, values: dict[str, float], best: Summary) -> dict[str, Any] | None:
-    baseline = data.info.get("baseline")
-    if baseline in values:
-        over, reference = "baseline", values[baseline]
+def drift_warning(claims: Claims) -> str:
+    change = claims.drift.change or 0.0
+    size = f"{abs(change):.0%} {'worse' if change > 0 else 'more favourable'}"
+    found = f"Drift: the machine's speed changed during the round; results got about {size}."
+    if claims.drift.confounded:
+        found = (
+            f"Drift: results got about {size} with the order of the runs, which the "
+            "parameters explain no better. The machine's speed may have changed."
+        )
+    if claims.data.info.get("interleaved"):
+        return f"{found} order: interleaved softens that, and confirmation's gain is free of it."
+    return f"{found} Sweep again with order: interleaved and round=new."
+
+
+def _gain(claims: Claims, best: Summary) -> dict[str, Any] | None:
+    """`percent` is only an observation unless `low` and `high` bound it."""
+    data, gain = claims.data, claims.gain
+    values = [row.estimate for row in data.rows.values() if row.estimate is not None]
+    baseline = claims.baseline if claims.baseline and claims.baseline.estimate is not None else None
+    if baseline:
+        reference = baseline.estimate or 0.0
     elif len(values) > 1:
-        over, reference = "median", statistics.median(value / 2 for value in values.values()) * 2
+        reference = statistics.median(value / 2 for value in values) * 2
     else:
         return None
-    won = data.objective.sign * (values[best.id] - reference)
-    percent = 100 * won / reference if min(reference, values[best.id]) > 0 else None
+    value = best.estimate or 0.0
+    won = data.objective.sign * (value - reference)
+    share = won / reference if min(reference, value) > 0 else None
+    share = gain.value if gain and gain.relative else share
     return {
-        "over": over,
-        "id": baseline if over == "baseline" else None,
+        "over": "baseline" if baseline else "median",
+        "id": baseline and baseline.id,
         "value": reference,
-        "percent": percent if percent is not None and abs(percent) < 1e15 else None,
+        "percent": 100 * share if share is not None and abs(share) < 1e13 else None,
+        "claim": gain and {**gain._asdict(), "verdict": gain.verdict},
+        "back_to_back": claims.back_to_back and bool(claims.noise),
     }
-
-
-def _within_noise(
-    data: RoundData, values: dict[str, float], ranked: list[Summary]
-) -> list[str] | None:
-    """None if too few configs were repeated to tell."""
-    best = ranked[0]
-    repeated = [row.values for row in ranked if row.runs_done > 1][:_NOISE_CONFIGS]
-    noise = estimate_noise(repeated, data.objective, values[best.id])
-    if noise is None:
-        return None
-    reach = {
-        reps: noise.allowance(max(reps, 1), max(best.runs_done, 1), _CONFIDENCE)
-        for reps in {row.runs_done for row in ranked}
-    }
-    return [r.id for r in ranked[1:] if abs(values[r.id] - values[best.id]) <= reach[r.runs_done]]

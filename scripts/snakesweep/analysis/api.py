@@ -5,9 +5,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from snakesweep.analysis.axes import Axis, gather_evidence
+from snakesweep.analysis.axes import Axis
 from snakesweep.analysis.leaderboard import leaderboard
 from snakesweep.analysis.sensitivity import heatmap_cells, sensitivity
+from snakesweep.analysis.winner import Claims
 from snakesweep.errors import SweepError, suggestion
 from snakesweep.ledger.files import Json
 from snakesweep.ledger.stored import RoundData, load_round
@@ -17,15 +18,17 @@ _STATISTICS = ("best", "mean", "worst", "count", "excluded")
 
 
 class Analysis:
-    def __init__(self, data: RoundData, *, with_pairs: bool = True) -> None:
-        self.data = data
-        self.evidence = gather_evidence(data)
+    def __init__(
+        self, data: RoundData, *, with_pairs: bool = True, claims: Claims | None = None
+    ) -> None:
+        self.data, self.claims = data, claims or Claims(data)
+        self.evidence = self.claims.evidence
         self._with_pairs = with_pairs
 
     @cached_property
     def json(self) -> Json:
         """The content of sensitivity.json."""
-        return sensitivity(self.data, self.evidence, with_pairs=self._with_pairs)
+        return sensitivity(self.claims, with_pairs=self._with_pairs)
 
     @cached_property
     def leaderboard(self) -> pd.DataFrame:

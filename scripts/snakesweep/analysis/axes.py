@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from snakesweep.ledger.stored import RoundData
@@ -109,10 +108,11 @@ def _order(level: Level) -> tuple[int, Any]:
 
 def _binned(axis: Axis) -> Axis:
     """Bins of about equal counts. A bin's level is the median of its values."""
-    numbers = pd.Series(np.array(axis.levels, dtype=float)[axis.codes])
-    count = min(_MAX_BINS, round(math.sqrt(len(numbers))))
-    shares = ((numbers.rank(method="min") - 1) * count // len(numbers)).to_numpy()
+    numbers = np.array(axis.levels, dtype=float)[axis.codes]
+    count, ordered = min(_MAX_BINS, round(math.sqrt(len(numbers)))), np.sort(numbers)
+    shares = np.searchsorted(ordered, numbers) * count // len(numbers)
     codes = np.unique(shares, return_inverse=True)[1]
-    summary = numbers.groupby(codes).agg(["min", "median", "max"])
-    bins = list(zip(summary["min"].tolist(), summary["max"].tolist(), strict=True))
-    return Axis(axis.name, list(summary["median"]), codes, np.full(len(axis.planned), -1), bins)
+    groups = np.split(ordered, np.cumsum(np.bincount(codes))[:-1])
+    bins = [(float(group[0]), float(group[-1])) for group in groups]
+    levels: list[Level] = [float(np.median(group)) for group in groups]
+    return Axis(axis.name, levels, codes, np.full(len(axis.planned), -1), bins)

@@ -60,7 +60,7 @@ def estimate_effects(
 ) -> Effects:
     """`y` is centred, and `pairs` are the pairs to examine."""
     total = float(y @ y)
-    chosen = _affordable(factors, y)
+    chosen = affordable(factors, y)
     if not chosen:
         return Effects([Effect()] * len(factors), math.inf)
     if not total:
@@ -89,7 +89,7 @@ def estimate_effects(
     return Effects(effects, math.sqrt(full.variance))
 
 
-def _affordable(factors: Sequence[Factor], y: Floats) -> list[int]:
+def affordable(factors: Sequence[Factor], y: Floats) -> list[int]:
     """The strongest axes that the rows can carry."""
     room = min(_MODEL_LEVELS, len(y) - 1 - _MIN_FREEDOM)
     varying = [i for i, factor in enumerate(factors) if factor.size > 1]

@@ -9,6 +9,7 @@ from snakesweep.ledger.stored import RoundData
 from snakesweep.records.config import as_text
 from snakesweep.records.run import Run
 from snakesweep.statistics.intervals import deviation
+from snakesweep.statistics.summary import Summary
 
 _FIGURES = ("objective", "spread", "elapsed", "score", "cpu_sec", "maxrss_mb")
 _FACTS = ("id", "correct", "rep_done", "run_id", "notes")
@@ -21,16 +22,24 @@ def parameter_column(name: str) -> str:
     return f"param:{name}" if name in (*_FIGURES, *_FACTS) else name
 
 
+def ranked_rows(data: RoundData) -> list[Summary]:
+    """The winner, the other correct configs by their estimate, then raced ones, then the rest."""
+    winner, sign = data.best(), data.objective.sign
+
+    def rank(row: Summary) -> tuple[int, float]:
+        if row.estimate is None:
+            return 2, math.inf
+        if winner and row.id == winner.id:
+            return 0, 0.0
+        return 1 if row.correct and row.id not in data.fresh.barred else 2, -sign * row.estimate
+
+    return sorted(data.rows.values(), key=rank)
+
+
 def leaderboard(data: RoundData) -> Columns:
-    """Correct configs by objective, then raced ones, then the rest. Parameters stay as typed."""
-    unsorted, sign = list(data.rows.values()), data.objective.sign
-
-    def rank(place: int) -> tuple[bool, float]:
-        row = unsorted[place]
-        return (True, math.inf) if row.estimate is None else (not row.correct, -sign * row.estimate)
-
-    order = sorted(range(len(unsorted)), key=rank)
-    rows = [unsorted[place] for place in order]
+    """The search's figures. Parameters stay as typed."""
+    rows, places = ranked_rows(data), {name: place for place, name in enumerate(data.rows)}
+    order = [places[row.id] for row in rows]
     launched = [[run for run in data.runs.get(row.id, ()) if run.wall] for row in rows]
     board: Columns = {"id": [row.id for row in rows]}
     for name, column in data.parameters.items():

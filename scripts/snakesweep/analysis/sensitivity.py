@@ -1,8 +1,9 @@
 """Marginals and heatmaps: the content of sensitivity.json."""
 
+import dataclasses
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,16 +12,18 @@ import pandas as pd
 from snakesweep import limits
 from snakesweep.analysis import variance
 from snakesweep.analysis.axes import Axis, Codes, Evidence
+from snakesweep.analysis.drift import order_may_explain
 from snakesweep.analysis.variance import Factor
 from snakesweep.analysis.verdicts import Verdict, judge
+from snakesweep.analysis.winner import Claims
 from snakesweep.ledger.files import Json
-from snakesweep.ledger.stored import RoundData
 
 #: Two axes are tied from this strength of association (Cramér's V) on.
 _TIED = 0.2
 
 
-def sensitivity(data: RoundData, evidence: Evidence, *, with_pairs: bool = True) -> Json:
+def sensitivity(claims: Claims, *, with_pairs: bool = True) -> Json:
+    data, evidence = claims.data, claims.evidence
     axes, usable = evidence.axes, evidence.usable
     y = variance.centred(evidence.values[usable])
     factors = [Factor.of(axis.codes[usable]) for axis in axes]
@@ -36,7 +39,9 @@ def sensitivity(data: RoundData, evidence: Evidence, *, with_pairs: bool = True)
     tied = {pair: tie[0] for pair, tie in ties.items() if tie[0] >= _TIED and tie[1] < 0.01}
     tied_axes = set(itertools.chain(*tied))
     examined = pairs if with_pairs else None
-    verdicts = judge(evidence, factors, data.objective, examined, tied_axes, exact)
+    verdicts = _allowing_for_order(
+        claims, lambda shown: judge(shown, factors, data.objective, examined, tied_axes, exact)
+    )
     strengths = {
         (a, b): variance.interaction(factors[a], factors[b], y, exact) if len(y) else None
         for a, b in examined or ()
@@ -69,6 +74,30 @@ def sensitivity(data: RoundData, evidence: Evidence, *, with_pairs: bool = True)
         ],
         "skipped": ["pairs"] if pairs and not with_pairs and data.status != "running" else [],
     }
+
+
+def _allowing_for_order(
+    claims: Claims, verdicts_of: Callable[[Evidence], list[Verdict]]
+) -> list[Verdict]:
+    """No verdict may rest on the order of the runs alone."""
+    evidence, drift, usable = claims.evidence, claims.drift, claims.evidence.usable
+    verdicts = verdicts_of(evidence)
+    if not claims.timeline.usable:
+        return verdicts
+    places = claims.timeline.row_place
+    if drift.detected:
+        trend = np.exp(claims.data.objective.sign * (drift.slope or 0) * places)
+        steady = verdicts_of(dataclasses.replace(evidence, values=evidence.values * trend))
+        verdicts = [
+            Verdict("unknown") if drift.confounded and before.word != after.word else after
+            for before, after in zip(verdicts, steady, strict=True)
+        ]
+    for index, axis in enumerate(evidence.axes if claims.back_to_back else ()):
+        if verdicts[index].moves in ("mean", "best") and order_may_explain(
+            axis.codes[usable], evidence.values[usable], places[usable]
+        ):
+            verdicts[index] = Verdict("unknown")
+    return verdicts
 
 
 def _is_exact(evidence: Evidence, factors: Sequence[Factor]) -> bool:

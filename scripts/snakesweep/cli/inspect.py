@@ -25,18 +25,19 @@ if TYPE_CHECKING:
 def summary(path: Path, objective: str | None, top: int, as_json: bool) -> None:
     """Show a round's best configs, or one run's snapshot."""
     from snakesweep.analysis.answer import summarise
-    from snakesweep.report import words
+    from snakesweep.analysis.winner import Claims
+    from snakesweep.report import verdict, words
 
     if (path / "meta.json").is_file():
         show_run(path, as_json)
         return
     data = _load(path, objective)
-    found = summarise(data, top)
+    found = summarise(Claims(data), top)
     if as_json:
         _print_json(found)
         return
+    _say("\n".join(verdict.winner_lines(found, data.objective)) or "No config is correct.")
     _say(f"{data.round.name} {data.status}, {data.objective.name}: {words.tally(found)}")
-    _say("\n".join(words.winner_lines(found, data.objective)) or "No config is correct.")
     if found["top"]:
         from snakesweep.report.tables import show_top
 
@@ -52,6 +53,7 @@ def summary(path: Path, objective: str | None, top: int, as_json: bool) -> None:
 def incumbent(round_path: Path, objective: str | None, state: Path | None, as_json: bool) -> None:
     """Offer a round's best to the incumbent, and show the incumbent."""
     from snakesweep.ledger.candidate import command_line, value_of, winner_of
+    from snakesweep.ledger.fingerprint import has_changed
     from snakesweep.ledger.incumbent import Incumbent
     from snakesweep.report import words
 
@@ -60,8 +62,11 @@ def incumbent(round_path: Path, objective: str | None, state: Path | None, as_js
     holder = Incumbent(state, data.objective, data.round, data.info.get("uid"), _warn)
     best = winner_of(data)
     # A running sweep may have adopted a row since this round was read: trust what it wrote.
-    changed = holder.update(best, None if data.status == "running" else data.rows)
+    backing = {row.id: row for row in [data.best()] if row} if data.later_runs else data.rows
+    changed = holder.update(best, None if data.status == "running" else backing)
     record = holder.read()
+    if record and has_changed(record.get("fingerprints", {}), Path.cwd()):
+        record["stale"] = True
     if record is None:
         raise SweepError(
             f"there is no incumbent: no config is correct under {data.objective.name}. "
@@ -75,7 +80,8 @@ def incumbent(round_path: Path, objective: str | None, state: Path | None, as_js
     _say(
         f"Incumbent {'updated' if changed else 'unchanged'} ({record['objective']}): "
         f"{record['source_sweep']} id {record['id']}, "
-        f"{words.figure(OBJECTIVES[record['objective']], value_of(record) or 0)}\n"
+        f"{words.figure(OBJECTIVES[record['objective']], value_of(record) or 0)}"
+        f"{words.staleness(record)}\n"
         f"  {command_line(record)}\n{holder.path}"
     )
 
@@ -135,7 +141,8 @@ def report(round_path: Path, objective: str | None, out: Path | None) -> None:
         else:
             analysis = Analysis(data)
             write_atomic(
-                page, render(data, leaderboard(data), analysis.json, analysis, page.parent)
+                page,
+                render(analysis.claims, leaderboard(data), analysis.json, analysis, page.parent),
             )
     except OSError as error:
         raise SweepError(f"cannot write {page}: {error.strerror}. Name a place with -o.") from error

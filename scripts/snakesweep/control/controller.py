@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 
+from snakesweep.analysis.winner import Claims
 from snakesweep.backends.base import Backend, Outcome, Site
 from snakesweep.backends.cluster_submit import ClusterBackend
 from snakesweep.backends.jobs import Job, RunJob, winner_file
@@ -35,7 +36,7 @@ from snakesweep.statistics.summary import Summary
 #: A checkpoint returns at least this often, so that it can never hold Snakemake up for long.
 _HEARTBEAT = 10.0
 #: Seconds on an idle machine to end the runs, and to leave once all is written.
-_STOPPING, _LEAVING = 0.3, 0.35
+_STOPPING, _LEAVING = 0.3, 0.45
 #: At most this share of `elapse` is kept for the parts of the reports that can be skipped.
 _ANALYSIS_SHARE = 0.1
 _MOST_LOSSES = 4
@@ -50,7 +51,6 @@ class Controller:
         self.failure: str | None = None
         self.stopping = False
         self.closed = threading.Event()
-        self._settings = settings
         self._changed = threading.Condition()
         self._closing = threading.Lock()
         self._held = threading.Semaphore()
@@ -64,7 +64,7 @@ class Controller:
         self._close_by = self.elapse if self.elapse and in_time else math.inf
 
         found, self._lock = claim_round(settings)
-        self.round = found.round
+        self.round, self._settings = found.round, found.settings
         self.backend: Backend = (
             ClusterBackend(self.round, settings)
             if site.cluster
@@ -79,7 +79,7 @@ class Controller:
         if self._has_nothing_to_do():
             self.token = self._writer.info["invocations"][-1]["token"]
             self.stopping = True
-            self._progress.closing(self._writer.data())
+            self._progress.closing(Claims(self._writer.data()))
             self.closed.set()
             self.release()
         else:
@@ -89,7 +89,7 @@ class Controller:
         """When runs are stopped: at `elapse - margin`, or sooner if closing needs longer."""
         if self.elapse is None:
             return math.inf
-        cost = self._refresher.cost(len(self._writer.standings.rows))
+        cost = self._refresher.cost(self._writer.run_count)
         closing = _STOPPING + _LEAVING * self._refresher.slowdown + 3 * cost.tables
         closing += min(2 * cost.marginals + cost.pairs, _ANALYSIS_SHARE * self.elapse)
         self._deadline.margin = max(self._settings.margin, closing)
@@ -152,6 +152,8 @@ class Controller:
         with self._guarded():
             if key in self.queue.batches:
                 self.queue.finish_batch(key)
+                self._progress.batch_finished()
+                self._refresher.request()
 
     def stop(self, failure: str | None, within: float = math.inf) -> None:
         """Launch nothing more, and close `within` seconds. The first failure is the one shown."""
@@ -171,7 +173,7 @@ class Controller:
                     self._conclude()
                     data = self._writer.data()
                 reports = self._refresher.write_tables(data)
-                self._progress.closing(data)
+                self._progress.closing(reports.claims)
                 rows = data.rows.values()  # a capped config is not a wrong one
                 if not data.best() and any(row.status != "capped" for row in rows):
                     self.stop(self._progress.no_winner())
@@ -219,7 +221,7 @@ class Controller:
             raise
         self.queue.specs.git = self._writer.begin(self.token, self.clock.spent())["git"]
         self._progress.opening(self.site, len(self._planner.search.queue))
-        if self._settings.race:  # it will be needed under the lock
+        if self._settings.race or self._settings.confirm:  # it will be needed under the lock
             distributions.load()
         self._refresher.start()
         if isinstance(sampler := self.queue.sampler, AdaptiveSampler):
@@ -269,7 +271,6 @@ class Controller:
         self._planner.withdraw(job.config.id)
 
     def _on_row(self, row: Summary) -> None:
-        self._refresher.request()
         try:
             self._progress.row(row)
         except SweepError as error:
@@ -278,6 +279,7 @@ class Controller:
     def _conclude(self) -> None:
         planner = self._planner
         self.queue.finish_all()
+        self._progress.check_load()
         if not planner.finished and not self.failure and self.elapse is not None:
             planner.stage.cut_off(self.clock.spent())
         if planner.cutoff:

@@ -4,16 +4,17 @@ import importlib.util
 import os
 import shlex
 
-from snakesweep.analysis.answer import summarise
+from snakesweep.analysis.answer import drift_warning, summarise
+from snakesweep.analysis.winner import Claims
 from snakesweep.backends.base import Site
 from snakesweep.control.clock import Clock
+from snakesweep.control.load import LoadMeter
 from snakesweep.errors import SweepError
 from snakesweep.ledger import files
 from snakesweep.ledger.candidate import value_of
-from snakesweep.ledger.stored import RoundData
 from snakesweep.planning.cutoff import Cutoff
 from snakesweep.records.numbers import brief
-from snakesweep.report import words
+from snakesweep.report import verdict, words
 from snakesweep.report.console import Console, Progress
 from snakesweep.report.publish import report_names
 from snakesweep.rounds.resume import Resumption
@@ -23,6 +24,7 @@ from snakesweep.statistics.summary import Summary
 #: `snakesweep sweep --json` sets this to have the closing summary as JSON.
 JSON_VARIABLE = "SNAKESWEEP_JSON"
 _UNREADABLE_IN_A_ROW = 5
+_LOAD_SECONDS = 10.0
 _MEASURE_HINTS = {
     "tune-line": "no '#TUNE score=...' line on stderr. For an unmodified program try "
     "measure: wall with objective: min-elapsed, or measure: {kind: regex, score: 'best: (\\S+)'}",
@@ -44,7 +46,9 @@ class ProgressReporter:
         self._objective = found.settings.objective
         self._total: int | None = 0
         self._done = self._resumed = self._unreadable = 0
-        self._began = 0.0
+        self._began = self._load_checked = 0.0
+        self._load: LoadMeter | None = None
+        self._step: tuple[int, int | None] | None = None
 
     def opening(self, site: Site, pending: int) -> None:
         found, settings = self._found, self._found.settings
@@ -71,6 +75,8 @@ class ProgressReporter:
                 "runs share the machine and can disturb each other's times; "
                 "set exclusive: true to measure one at a time"
             )
+        if self._objective.uses_time and not site.cluster:
+            self._load = LoadMeter()
         if not importlib.util.find_spec("scipy"):
             self._console.warn(
                 "SciPy is missing, so nothing is raced and the reports give no interval or "
@@ -97,12 +103,42 @@ class ProgressReporter:
         self._console.say(
             f"[{progress.position():>{width}}] {row.id}  {result:<24}  {progress.outlook()}"
         )
+        if self._objective.uses_score and self._objective.fold == "representative":
+            runs = self._writer.standings.runs[row.id].values()
+            if row.correct and len({run.score for run in runs}) > 1:
+                self._writer.warn(
+                    "scores vary between repetitions, and a row takes that of just one; "
+                    "set fold: mean to use them all"
+                )
         silent = row.status == "no-measurement" == self._writer.cause(row)
         self._unreadable = self._unreadable + 1 if silent else 0
         if self._unreadable == _UNREADABLE_IN_A_ROW and self._done != self._total:
             rows = self._writer.standings.rows.values()
             if all(other.status == "no-measurement" for other in rows):
                 raise SweepError(self._nothing_readable(row))
+
+    def batch_finished(self) -> None:
+        if self._clock.spent() > self._load_checked + _LOAD_SECONDS:
+            self.check_load()
+        record = self._writer.standings.confirmation
+        if not record or record.done or self._step == (record.pick_from, record.estimate_from):
+            return
+        self._step = record.pick_from, record.estimate_from
+        if record.estimate_from is None:
+            finalists = words.listing(record.contenders, most=8)
+            self._console.say(f"Confirming: fresh runs choose among ids {finalists}")
+        else:
+            runs = words.count(record.estimate_blocks, "further run")
+            self._console.say(f"Confirming: {runs} of id {record.leader}, for its figures")
+
+    def check_load(self) -> None:
+        self._load_checked = self._clock.spent()
+        if self._load and (cores := self._load.heavy_load()):
+            self._load = None
+            self._writer.warn(
+                f"other processes kept {cores:.1f} of this machine's cores busy, which disturbs "
+                "times; stop them, or use order: interleaved and confirm: true"
+            )
 
     def cutoff(self, cutoff: Cutoff, launched: bool) -> None:
         settings, kept = self._found.settings, cutoff.margin + cutoff.reserved
@@ -112,6 +148,8 @@ class ProgressReporter:
         )
         if cutoff.margin > settings.margin:
             line += f" (the margin grew by {cutoff.margin - settings.margin:.2f}s, for closing)"
+        if cutoff.reserved:
+            line += f" ({cutoff.reserved:.2f}s of the margin are kept for fresh runs of the best)"
         self._writer.round.log(line)
         self._console.say(line)
         if launched:
@@ -128,18 +166,20 @@ class ProgressReporter:
             f"them, run: snakesweep report {shlex.quote(words.near(self._writer.round.path))}"
         )
 
-    def closing(self, data: RoundData) -> None:
-        summary = summarise(data)
+    def closing(self, claims: Claims) -> None:
+        data, summary = claims.data, summarise(claims)
+        if claims.drift.detected:
+            data.round.log_once([drift_warning(claims)])
         if os.environ.get(JSON_VARIABLE):
             self._console.result(files.to_json(summary))
             return
-        lines = [f"{data.round.name} {data.status}: {words.tally(summary)}"]
-        lines += words.winner_lines(summary, self._objective)
+        lines = verdict.winner_lines(summary, self._objective)
+        lines.append(f"{data.round.name} {data.status}: {words.tally(summary)}")
         incumbent = self._writer.incumbent
         if (record := incumbent.read()) and not incumbent.is_from_here(record):
             lines.append(
                 f"The incumbent stays {record['source_sweep']} id {record['id']}, "
-                f"{record['objective']} {brief(value_of(record) or 0)}."
+                f"{record['objective']} {brief(value_of(record) or 0)}{words.staleness(record)}."
             )
         present = ", ".join(["results.csv", *report_names()])
         lines.append(f"Files: {words.near(data.round.path)}/ ({present})")
@@ -150,7 +190,9 @@ class ProgressReporter:
 
     def no_winner(self) -> str:
         rows = self._writer.standings.rows.values()
-        first = next(iter(rows))
+        if all(row.correct for row in rows):
+            return "every finalist failed in confirmation. errors.log names the runs."
+        first = next(row for row in rows if not row.correct)
         if first.status == "no-measurement" == self._writer.cause(first):
             return self._nothing_readable(first)
         kinds = ",".join(dict.fromkeys(row.status for row in rows))

@@ -54,7 +54,7 @@ class JobQueue:
         self.specs = SpecMaker(found)
         self.sampler = make_sampler(found, writer.incumbent.read())
         context = Context(writer.standings, deadline, site.slots, self._width, self._is_built)
-        self.planner = Planner(context, found.selection.configs, self.sampler)
+        self.planner = Planner(context, found.queue(), self.sampler, writer.keeper.earlier_config)
         #: Both by key, until they are finished.
         self.jobs: dict[str, Job] = {}
         self.batches: dict[str, PendingBatch] = {}
@@ -148,10 +148,9 @@ class JobQueue:
             job.replaces = (job.folder / "meta.json").exists()
             self.jobs[job.key] = job
             jobs.append(job)
-        labels = list(self.specs.files(jobs[0].spec))
-        self._writer.watch.note(labels)
+        self._writer.watch.note(self.specs.files(jobs[0].spec))
         if jobs[0].rank == 0:
-            self._writer.check_incumbent(labels)
+            self._writer.keeper.check_files(self.specs.files(jobs[0].spec, with_check=False))
         if config.cores > self._site.capacity and not self._site.cluster:
             self._writer.warn(
                 f"configs that need {config.cores} cores, more than --cores {self._site.capacity}, "

@@ -5,6 +5,7 @@ import math
 import os
 import select
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -14,7 +15,7 @@ from snakesweep.control.controller import Controller
 
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 #: If the process is still there this long before `elapse`, or after a signal, it leaves at once.
-_LAST_MOMENT, _AFTER_SIGNAL = 0.2, 1.7
+_LAST_MOMENT, _AFTER_SIGNAL = 0.3, 1.7
 
 
 def signal_pipe(take_over: bool) -> int | None:
@@ -80,6 +81,8 @@ class Watchdog:
         closer.start()
         if self._leave is None:
             return
+        # After each file operation, a busy thread would keep the interpreter lock this long.
+        sys.setswitchinterval(0.0005)
         last = math.inf if controller.elapse is None else controller.elapse - _LAST_MOMENT
         # A deadline that had passed before we started is beyond saving: finish properly.
         hopeless = controller.clock.spent() > last

@@ -21,13 +21,12 @@ _PLANNED = "0"
 
 class DryRun:
     def __init__(self, settings: Settings, site: Site) -> None:
-        self._settings, self._site = settings, site
         self._found = found = find_round(settings, round_to_resume(settings))
-        self.round = found.round
+        self._settings, self._site, self.round = found.settings, site, found.round
         self._standings = found.standings()
         self._specs = SpecMaker(found)
         self._sampler = sampler = make_sampler(found, None)
-        self._planner = Planner(Context(self._standings), found.selection.configs, sampler)
+        self._planner = Planner(Context(self._standings), found.queue(), sampler)
         self._pending = list(self._planner.search.queue)
         #: Configs that the sampler has yet to give, if their number is known.
         total = found.selection.total
@@ -81,6 +80,8 @@ class DryRun:
                 f"{' at most' if settings.race else ''}; {len(self._standings.rows):,} are done."
             )
             lines.append(f"Worst case: {self._worst_case(runs)}")
+        if settings.confirm:
+            lines.append("Fresh runs of the best configs then confirm the winner.")
         if total > len(self.jobs):
             lines.append(f"Snakemake's list of jobs shows the first {len(self.jobs)} runs.")
         for job in itertools.islice(self.jobs.values(), 1):

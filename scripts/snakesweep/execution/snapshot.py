@@ -70,6 +70,8 @@ def _measure(spec: RunSpec, supervisor: Supervisor, reading: Reading) -> Meta:
         "run_id": os.path.basename(folder),
         "name": spec["name"],
         "rep": spec.get("rep", 1),
+        "instance": spec.get("instance", ""),
+        "stage": spec.get("stage", "search"),
         "created_at": created.isoformat(timespec="seconds"),
         "ended_at": time.time(),
         "host": os.uname().nodename,

@@ -78,6 +78,12 @@ class Fingerprints:
             wants_script = wants_script or bool(_INTERPRETER.fullmatch(os.path.basename(word)))
 
 
+def has_changed(recorded: Mapping[str, str | None], workdir: Path) -> bool:
+    """Whether a file that can be found from `workdir` has another digest than `recorded`."""
+    now = Fingerprints(workdir)
+    return any(now.entry(label)["sha256"] not in (None, then) for label, then in recorded.items())
+
+
 def _members(path: Path) -> list[Path]:
     paths = sorted(path.rglob("*")) if os.path.isdir(path) else [path]
     return [

@@ -10,6 +10,7 @@ from snakesweep.errors import SweepError
 from snakesweep.ledger import files, table
 from snakesweep.ledger.snapshots import Snapshots
 from snakesweep.records.config import Config, Params
+from snakesweep.records.confirmation import Confirmation
 
 #: The version of round.json and of the layout around it.
 FORMAT = 1
@@ -25,6 +26,7 @@ class Round:
         self.results_csv = path / "results.csv"
         self.params_jsonl = path / "params.jsonl"
         self.decisions_jsonl = path / "decisions.jsonl"
+        self.confirmation_json = path / "confirmation.json"
         self.errors_log = path / "errors.log"
         self.builds = path / "builds"
         self.lock = path / ".lock"
@@ -41,6 +43,19 @@ class Round:
 
     def save_info(self, info: files.Json) -> None:
         files.write_atomic(self.path / "round.json", files.to_json(info), durable=True)
+
+    def confirmation(self) -> Confirmation | None:
+        stored = files.read_json(self.confirmation_json) or {}
+        fields: files.Json = {
+            name: tuple(value) if isinstance(value, list) else value
+            for name, value in stored.items()
+            if name in Confirmation._fields
+        }
+        return Confirmation(**fields) if len(fields) == len(Confirmation._fields) else None
+
+    def save_confirmation(self, record: Confirmation) -> None:
+        text = files.to_json({"schema_version": 1, **record._asdict()})
+        files.write_atomic(self.confirmation_json, text)
 
     def configs(self) -> dict[str, Config]:
         configs = table.read_table(self.configs_tsv).configs

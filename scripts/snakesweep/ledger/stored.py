@@ -14,9 +14,13 @@ from snakesweep.ledger.results import read_results, result_line, under
 from snakesweep.ledger.rounds import Round
 from snakesweep.records.arguments import parameter_columns
 from snakesweep.records.config import Config
+from snakesweep.records.confirmation import Confirmation
 from snakesweep.records.objective import OBJECTIVES, Objective
+from snakesweep.records.plan import SEARCH
 from snakesweep.records.run import Run
-from snakesweep.statistics.summary import Summary, best_of, summarise_runs
+from snakesweep.statistics.fresh import FreshRuns, basis_of
+from snakesweep.statistics.noise import Variation
+from snakesweep.statistics.summary import Summary, summarise_runs
 
 #: This many configs that have no row yet add their values to the parameters' columns.
 _PLANNED = 2_000
@@ -34,11 +38,32 @@ class RoundData:
     configs: Mapping[str, Config]
     #: In the order of results.csv. Each has a config.
     rows: Mapping[str, Summary]
+    #: The search's, by id; and those of the later stages.
     runs: Runs
+    later_runs: Sequence[Run] = ()
+    #: None if there is none, or the rows have changed since.
+    confirmation: Confirmation | None = None
     warnings: Sequence[str] = ()
 
+    @cached_property
+    def fresh(self) -> FreshRuns:
+        return FreshRuns(self.later_runs, self.confirmation, self.objective)
+
+    @cached_property
+    def is_exact(self) -> bool:
+        runs = itertools.chain(self.later_runs, *self.runs.values())
+        return Variation(self.objective, runs).is_exact
+
+    @property
+    def run_count(self) -> int:
+        return sum(map(len, self.runs.values())) + len(self.later_runs)
+
+    def is_partial(self, config_id: str) -> bool:
+        return False
+
     def best(self) -> Summary | None:
-        return best_of(self.rows.values(), self.objective)
+        """The winner. After a confirmation its figures are those of its fresh runs."""
+        return self.fresh.winner(self.rows)
 
     @cached_property
     def parameters(self) -> dict[str, list[Any]]:
@@ -61,13 +86,16 @@ def load_round(path: Path, objective: Objective | None = None) -> RoundData:
     info = round_.info() or {}
     exported = None if info and decisions else read_results(round_.results_csv)
     runs: dict[str, list[Run]] = {}
+    later: list[Run] = []
+    confirmation = round_.confirmation()
     for run in round_.snapshots.indexed().values():
-        runs.setdefault(run.id, []).append(run)
+        (runs.setdefault(run.id, []) if run.stage == SEARCH else later).append(run)
     if not exported and any(len(runs.get(d.id, ())) < d.runs for d in decisions.values()):
         exported = read_results(round_.results_csv)
     printed, unreadable = exported or ({}, 0)
     own = OBJECTIVES[info["objective"]] if info else _likely_objective(round_, printed)
-    wanted = objective or own
+    own = own._replace(fold=info.get("fold", own.fold))
+    wanted = objective._replace(fold=own.fold) if objective else own
     if exported:
         found = [_refined(row, runs.get(row.id, []), own, wanted) for row in printed.values()]
     else:
@@ -81,7 +109,12 @@ def load_round(path: Path, objective: Objective | None = None) -> RoundData:
     if len(rows) < len(found):
         warnings.append(f"{len(found) - len(rows)} row(s) without a config ignored")
     status = _status(round_, info, finished=len(rows) == len(configs))
-    return RoundData(round_, info, wanted, status, configs, rows, runs, warnings)
+    if confirmation and confirmation.basis != basis_of(found, wanted, info.get("baseline")):
+        confirmation = None
+    later = [run for run in later if run.id in configs]
+    return RoundData(
+        round_, info, wanted, status, configs, rows, runs, later, confirmation, warnings
+    )
 
 
 def _decided(decision: Decision, runs: list[Run], objective: Objective, timeout: float) -> Summary:

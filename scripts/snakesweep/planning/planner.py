@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from snakesweep.planning.confirm import ConfirmStage
 from snakesweep.planning.cutoff import Cutoff
 from snakesweep.planning.in_flight import Batch
 from snakesweep.planning.sampler import Sampler
@@ -13,12 +14,20 @@ from snakesweep.records.run import Run
 
 
 class Planner:
+    """`earlier` is an earlier round's incumbent, if this round can run it."""
+
     def __init__(
-        self, context: Context, configs: Iterable[Config], sampler: Sampler | None = None
+        self,
+        context: Context,
+        configs: Iterable[Config],
+        sampler: Sampler | None = None,
+        earlier: Config | None = None,
     ) -> None:
         self.context, self.standings = context, context.standings
         self.search = SearchStage(context, configs, sampler)
         self._stages: list[Stage] = [self.search]
+        if limit := self.standings.policy.confirm:
+            self._stages.append(ConfirmStage(context, limit, earlier))
         self._place = 0
 
     @property
@@ -38,7 +47,10 @@ class Planner:
         return next((stage.cutoff for stage in self._stages if stage.cutoff), None)
 
     def plan(self, spent: float, room: int) -> Proposal:
-        return self.stage.propose(spent, room)
+        stage = self.stage
+        later = self._stages[self._place + 1 :]
+        self.context.deadline.reserved = sum(one.reserve() for one in later)
+        return stage.propose(spent, room)
 
     def start(self, run: PlannedRun, spent: float) -> Permit | None:
         self.context.in_flight.start(run)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from snakesweep.records.confirmation import ConfirmLimit
 from snakesweep.records.objective import ELAPSED, Objective
 
 
@@ -13,6 +14,10 @@ class Policy:
     #: Judge by the wall times seen rather than by `budget`.
     fill: bool = False
     race: bool = False
+    interleaved: bool = False
+    seed: int = 0
+    baseline: str | None = None
+    confirm: ConfirmLimit | None = None
     #: Ids that are never raced or capped.
     exempt: frozenset[str] = frozenset()
 

@@ -6,6 +6,7 @@ from snakesweep.statistics.summary import best_of
 
 #: How sure we must be that a config is worse before it is dropped.
 CONFIDENCE = 0.995
+_TAIL = 0.5
 #: A first run is stopped at this multiple of the best config's slowest wall time...
 CAP_FACTOR = 2.0
 #: ...but never sooner than this many seconds after it, which a busy machine can add to any run.
@@ -33,7 +34,9 @@ class Race:
         if best is None or noise is None or best.id == config_id or own.estimate is None:
             return False
         behind = standings.policy.objective.sign * ((best.estimate or 0.0) - own.estimate)
-        return behind >= noise.allowance(len(own.values), max(len(best.values), 1), CONFIDENCE)
+        allowance = noise.allowance(len(own.values), max(len(best.values), 1), CONFIDENCE)
+        # One bad run goes further than normal noise would, and only more runs dilute it.
+        return behind >= allowance * (1 + _TAIL / len(own.values))
 
     def note_dropped(self, config_id: str) -> None:
         self._dropped[config_id] = None

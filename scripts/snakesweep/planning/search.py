@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from snakesweep.planning import racing
 from snakesweep.planning.cutoff import Cutoff
 from snakesweep.planning.in_flight import Batch
+from snakesweep.planning.interleaving import Turns
 from snakesweep.planning.sampler import Sampler
 from snakesweep.planning.stage import Context, Permit, Proposal
 from snakesweep.records.config import Config
@@ -26,6 +27,7 @@ class SearchStage:
         self._context, self._sampler = context, sampler
         self._standings, self._policy = context.standings, context.standings.policy
         self._race = racing.Race(self._standings)
+        self._turns = Turns(self._policy.seed, context.slots)
         self.cutoff: Cutoff | None = None
         #: Not yet admitted.
         self.queue: deque[Config] = deque()
@@ -47,17 +49,22 @@ class SearchStage:
             return False
         return self.cutoff is not None or not (self._has_new_configs() or self._race.due_again())
 
+    def reserve(self) -> float:
+        return 0.0
+
     def propose(self, spent: float, room: int) -> Proposal:
-        """Started configs first, then new ones."""
         proposal = Proposal()
         for config_id in self._context.withdrawn & self._active.keys():
             self._deactivate(config_id)
-        for config in list(self._active.values()):
+        for config in [] if self._policy.interleaved else list(self._active.values()):
             room -= self._continue(config, spent, room, proposal)
         if self._race.bar_has_fallen() or not (self._active or self._has_new_configs()):
             self._reopen()
-        while room > 0 and (started := self._start_next(spent, room, proposal)):
-            room -= self._continue(started, spent, room, proposal)
+        if self._policy.interleaved:
+            self._take_turns(spent, room, proposal)
+        else:
+            while room > 0 and (started := self._start_next(spent, room, proposal)):
+                room -= self._continue(started, spent, room, proposal)
         if not self.cutoff:
             proposal.upcoming = list(itertools.islice(self.queue, self._context.slots))
         return proposal
@@ -96,6 +103,32 @@ class SearchStage:
         estimate = self._estimate(config) if config else self._run_estimate()
         self.cutoff = self.cutoff or self._context.deadline.cutoff(name, spent, estimate)
 
+    def _take_turns(self, spent: float, room: int, proposal: Proposal) -> None:
+        """Until the room is full, or a whole pass has had nothing to admit."""
+        room_at_pass = None
+        while room > 0 and (self._turns or room != room_at_pass):
+            if not self._turns:
+                room_at_pass = room
+                self._new_pass()
+            turn = self._turns.next()
+            config = self._active.get(turn) if turn else self._start_next(spent, room, proposal)
+            if config:
+                self._turns.note_taken(config.id)
+                room -= self._continue(config, spent, room, proposal)
+            elif not turn and (proposal.computation or self._awaits_build()):
+                self._turns.put_back(turn)
+                return
+
+    def _new_pass(self) -> None:
+        missing = {name: self._standings.count_missing(c) for name, c in self._active.items()}
+        due = [name for name in missing if missing[name] > self._context.in_flight.count(name)]
+        known = itertools.chain(self._active.values(), itertools.islice(self.queue, 1))
+        self._turns.new_pass(due, max(map(self._standings.runs_wanted, known), default=1))
+
+    def _awaits_build(self) -> bool:
+        """Else the active configs would use up their repetitions back to back meanwhile."""
+        return bool(self.queue and not self.cutoff and not self._context.is_built(self.queue[0]))
+
     def _start_next(self, spent: float, room: int, proposal: Proposal) -> Config | None:
         while not self.cutoff and self._refill(spent, room, proposal):
             config = self.queue[0]
@@ -131,6 +164,7 @@ class SearchStage:
             if self._race.is_beaten(config.id):
                 self._drop(config)
                 return 0
+        if self._policy.races(config.id) or self._policy.interleaved:
             due = (run for run in itertools.islice(due, 1))
         taken = 0
         while taken < room and (runs := list(itertools.islice(due, _BATCH_RUNS))):
@@ -163,7 +197,14 @@ class SearchStage:
         return True
 
     def _estimate(self, config: Config) -> float:
-        return self._run_estimate() * sum(1 for _ in self._standings.missing(config))
+        """The seconds from the start of a config's first run to the end of its last."""
+        standings, context = self._standings, self._context
+        seconds = self._run_estimate() * standings.count_missing(config)
+        if self._policy.interleaved:  # the runs of the configs ahead of it come in between
+            ahead = [c for c in self._active.values() if c.id not in self._untested]
+            load = sum(standings.count_missing(c) * context.width(c) for c in ahead if c != config)
+            seconds += standings.duration(_FILL_QUANTILE) * load / context.slots
+        return seconds
 
     def _run_estimate(self) -> float:
         if not self._policy.fill:

@@ -61,6 +61,9 @@ class Stage(Protocol):
     def finished(self) -> bool:
         """It will propose nothing more."""
 
+    def reserve(self) -> float:
+        """The seconds before the deadline that earlier stages must leave to it."""
+
     def propose(self, spent: float, room: int) -> Proposal:
         """Admit runs until they fill `room` slots."""
 

@@ -1,14 +1,17 @@
 """All that a round has measured and decided so far."""
 
 import bisect
+import itertools
 from collections.abc import Iterable, Iterator, Mapping
 
 from snakesweep.ledger.decisions import Decision
 from snakesweep.planning.policy import Policy
 from snakesweep.records.config import Config
-from snakesweep.records.plan import PlannedRun
+from snakesweep.records.confirmation import Confirmation
+from snakesweep.records.plan import CONFIRM, SEARCH, PlannedRun
 from snakesweep.records.run import FINAL_OUTCOMES, Run
-from snakesweep.statistics.noise import Noise, estimate_noise
+from snakesweep.statistics.fresh import FreshRuns, basis_of
+from snakesweep.statistics.noise import Noise, Variation, estimate_noise
 from snakesweep.statistics.summary import Summary, best_of, summarise_runs
 
 #: Noise is judged from this many of the configs repeated most recently.
@@ -22,16 +25,29 @@ class Standings:
         self.policy = policy
         self.configs = {config.id: config for config in configs}
         self.runs: dict[str, dict[PlannedRun, Run]] = {}
+        #: The runs of the stages after the search, and the ids that have failed in them.
+        self.later: dict[PlannedRun, Run] = {}
+        self.failed_later: set[str] = set()
+        self.confirmation: Confirmation | None = None
         #: The summaries that have been decided on: the rows of results.csv.
         self.rows: dict[str, Summary] = {}
         self.best: Summary | None = None
-        self._unwritten: list[Config | Summary] = []
+        self._unwritten: list[Config | Summary | Confirmation] = []
         self._drafts: dict[str, Summary] = {}
         self._durations: list[float] = []
         self._repeated: dict[str, None] = {}
         self._noise: list[Noise | None] = []
+        self._variation = Variation(policy.objective)
         for run in runs:
             self.add(run)
+
+    @property
+    def varies(self) -> bool:
+        return self._variation.seen
+
+    @property
+    def is_exact(self) -> bool:
+        return self._variation.is_exact
 
     def add_config(self, config: Config) -> None:
         if config.id not in self.configs:
@@ -39,6 +55,12 @@ class Standings:
         self.configs[config.id] = config
 
     def add(self, run: Run) -> None:
+        self._variation.add(run)
+        if run.stage != SEARCH:
+            self.later[run.planned] = run
+            if run.stage == CONFIRM and not run.is_sound(self.policy.objective):
+                self.failed_later.add(run.id)
+            return
         own = self.runs.setdefault(run.id, {})
         own[run.planned] = run
         self._drafts.pop(run.id, None)
@@ -64,8 +86,16 @@ class Standings:
             planned = (PlannedRun(config.id, rep) for rep in range(1, config.rep + 1))
             yield from (run for run in planned if run not in done)
 
+    def runs_wanted(self, config: Config) -> int:
+        return config.rep
+
+    def count_missing(self, config: Config) -> int:
+        if self.given_up(config.id):
+            return 0
+        return config.rep - sum(run.rep <= config.rep for run in self.runs.get(config.id, ()))
+
     def is_complete(self, config: Config) -> bool:
-        return config.id in self.runs and not any(self.missing(config))
+        return config.id in self.runs and not self.count_missing(config)
 
     def given_up(self, config_id: str) -> bool:
         runs = self.runs.get(config_id, {}).values()
@@ -83,9 +113,30 @@ class Standings:
         """Make this its config's row."""
         self._unwritten.append(row)
         self._put(row)
+        self.confirmation = None
 
-    def take_unwritten(self) -> list[Config | Summary]:
-        """The new configs and rows since the last call, in order."""
+    def note_confirmation(self, record: Confirmation) -> None:
+        self._unwritten.append(record)
+        self.confirmation = record
+
+    def basis(self) -> str:
+        return basis_of(self.rows.values(), self.policy.objective, self.policy.baseline)
+
+    def fresh(self) -> FreshRuns:
+        return FreshRuns(self.later.values(), self.confirmation, self.policy.objective)
+
+    def next_rep(self) -> int:
+        """A repetition number that no run has had."""
+        used = itertools.chain(self.later, *self.runs.values())
+        return 1 + max(max(run.rep for run in used), max(c.rep for c in self.configs.values()))
+
+    def runs_since(self, config_id: str, rep: int) -> list[Run]:
+        """A config's runs of any stage, from this repetition on."""
+        runs = itertools.chain(self.runs.get(config_id, {}).values(), self.later.values())
+        return [run for run in runs if run.id == config_id and run.rep >= rep]
+
+    def take_unwritten(self) -> list[Config | Summary | Confirmation]:
+        """The new configs, rows and steps of confirmation since the last call, in order."""
         taken, self._unwritten = self._unwritten, []
         return taken
 

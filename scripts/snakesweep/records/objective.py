@@ -52,6 +52,11 @@ class Objective(NamedTuple):
     def uses_time(self) -> bool:
         return self.metric.uses_time
 
+    @property
+    def folds_by_mean(self) -> bool:
+        """Times are always folded by their median."""
+        return self.fold == "mean" and not self.uses_time
+
     def value(self, elapsed: float, score: float | None) -> float | None:
         return self.metric.value(elapsed, score)
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-SEARCH = "search"
+SEARCH, CONFIRM = "search", "confirm"
 
 
 class PlannedRun(NamedTuple):

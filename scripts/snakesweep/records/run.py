@@ -78,3 +78,6 @@ class Run(NamedTuple):
         if self.value(objective) is None:
             return "no-measurement"
         return "ok" if self.correct else "incorrect"
+
+    def is_sound(self, objective: Objective) -> bool:
+        return self.correct and self.value(objective) is not None

@@ -32,7 +32,7 @@ def chart_data(analysis: Analysis) -> Json:
         ]
         heatmaps.append({**heatmap, "cells": cells})
     best = data.best()
-    winner = list(data.rows).index(best.id) if best else None
+    winner = list(data.rows).index(best.id) if best and best.id in data.rows else None
     return {
         "label": data.objective.label + ("" if data.objective.uses_score else " (s)"),
         "sign": data.objective.sign,

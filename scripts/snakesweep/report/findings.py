@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from snakesweep.analysis.answer import drift_warning
 from snakesweep.analysis.api import Analysis
 from snakesweep.ledger.files import Json
 from snakesweep.records.numbers import brief
@@ -85,7 +86,9 @@ def _interactions(report: Json, by_verdict: dict[str, list[Json]]) -> Iterator[s
 
 def _edges(analysis: Analysis, marginals: list[Json]) -> Iterator[str]:
     best = analysis.data.best()
-    place = list(analysis.data.rows).index(best.id) if best else None
+    place = (
+        list(analysis.data.rows).index(best.id) if best and best.id in analysis.data.rows else None
+    )
     edges = []
     for axis in (analysis.axis(marginal["param"]) for marginal in marginals):
         if place is None or not axis.numeric or len(axis.levels) < 3:
@@ -116,6 +119,8 @@ def _cautions(analysis: Analysis, by_verdict: dict[str, list[Json]]) -> Iterator
             f"Constraints, a cutoff or the search have tied axes together: {words.listing(tied, 4)}"
             ". One can show the other's effect, and their shares overlap."
         )
+    if analysis.claims.drift.detected:
+        yield f"{drift_warning(analysis.claims)} The verdicts allow for it; the shares do not."
     if report["rows_capped"]:
         yield (
             f"{words.count(report['rows_capped'], 'config')} capped as too slow. "

@@ -9,11 +9,12 @@ from urllib.parse import quote
 
 from snakesweep.analysis.answer import summarise
 from snakesweep.analysis.leaderboard import Columns
+from snakesweep.analysis.winner import Claims
 from snakesweep.errors import SweepError
 from snakesweep.ledger.files import Json, timestamp
 from snakesweep.ledger.stored import RoundData
 from snakesweep.records.numbers import brief
-from snakesweep.report import words
+from snakesweep.report import verdict, words
 from snakesweep.statistics.summary import EVIDENCE
 
 if TYPE_CHECKING:
@@ -31,21 +32,23 @@ def is_available() -> bool:
 
 
 def render(
-    data: RoundData, board: Columns, report: Json, analysis: "Analysis | None", folder: Path
+    claims: Claims, board: Columns, report: Json, analysis: "Analysis | None", folder: Path
 ) -> str:
     """`report` is the content of sensitivity.json, and `folder` is where the page will lie.
 
     Without `analysis` the page has no findings and no charts.
     """
-    summary = summarise(data)
+    data, summary = claims.data, summarise(claims)
     best = summary["best"]
     return _template().render(
         report=report,
         summary=summary,
         objective=data.objective,
         params={name: words.value(value) for name, value in (best or {}).get("params", {}).items()},
-        gain=words.gain(summary, data.objective),
-        noise=words.noise(summary),
+        value_range=verdict.value_range(summary),
+        gain=verdict.gain(summary),
+        proof=verdict.proof(summary),
+        notes=verdict.notes(summary),
         tally=words.tally(summary),
         board=_board(board),
         failures=_failures(data),

@@ -6,6 +6,8 @@ import re
 from typing import TYPE_CHECKING, Any
 
 from snakesweep.analysis.leaderboard import Columns, leaderboard
+from snakesweep.analysis.runs import run_table
+from snakesweep.analysis.winner import Claims
 from snakesweep.ledger import files
 from snakesweep.ledger.stored import RoundData
 from snakesweep.records.numbers import parse_number
@@ -24,10 +26,14 @@ class Reports:
     """The tables and the outline are quick, and need no library that is slow to import."""
 
     def __init__(self, data: RoundData) -> None:
-        self._data, self._board = data, leaderboard(data)
+        self._data, self._board, self.claims = data, leaderboard(data), Claims(data)
 
     def tables(self) -> Texts:
-        return {"leaderboard.csv": spreadsheet(self._board)}
+        return {
+            "leaderboard.csv": spreadsheet(self._board),
+            "winner.json": files.to_json(self.claims.to_json()),
+            "runs.csv": spreadsheet(run_table(self._data)),
+        }
 
     def outline(self) -> Texts:
         """Stands in for the analysis until that is done, so that no stale winner is on show."""
@@ -53,19 +59,20 @@ class Reports:
     def analysis(self, *, with_pairs: bool) -> Texts:
         from snakesweep.analysis.api import Analysis
 
-        analysis = Analysis(self._data, with_pairs=with_pairs)
+        analysis = Analysis(self._data, with_pairs=with_pairs, claims=self.claims)
         return self._with_page(analysis.json, analysis)
 
     def _with_page(self, report: files.Json, analysis: "Analysis | None") -> Texts:
         texts = {"sensitivity.json": files.to_json(report)}
         if page.is_available():
             folder = self._data.round.path
-            texts["report.html"] = page.render(self._data, self._board, report, analysis, folder)
+            texts["report.html"] = page.render(self.claims, self._board, report, analysis, folder)
         return texts
 
 
 def report_names() -> list[str]:
-    return ["leaderboard.csv", "sensitivity.json", *["report.html"] * page.is_available()]
+    names = ["winner.json", "leaderboard.csv", "runs.csv", "sensitivity.json"]
+    return [*names, "report.html"] if page.is_available() else names
 
 
 def publish(data: RoundData) -> None:

@@ -14,8 +14,8 @@ from snakesweep.statistics import distributions
 
 #: A refresh waits this many times its own cost after the last one, and at least this long.
 _PAUSE_FACTOR, _SHORTEST_PAUSE = 25, 2.0
-#: Seconds on an idle machine: to load the libraries, for any report, for a row, and for a pair.
-_LOADING, _FIXED, _PER_ROW, _PER_PAIR = 0.5, 0.05, 2e-5, 2e-3
+#: Seconds on an idle machine: to load the libraries, for any report, for a run, and for a pair.
+_LOADING, _FIXED, _PER_RUN, _PER_PAIR = 0.5, 0.05, 2.5e-5, 2e-3
 #: With this many times the estimated cost (and a second) left, closing goes straight to the pairs.
 _AMPLE = 20
 
@@ -42,7 +42,7 @@ class Refresher:
         self._wanted, self._closing = threading.Event(), threading.Event()
         self._writing = threading.Lock()
         self._too_late = self._loaded = False
-        #: Of the last refresh: the seconds for the tables and the marginals, its rows and axes.
+        #: Of the last refresh: the seconds for the tables and the marginals, its runs and axes.
         self._timed = (_FIXED * slowdown, _FIXED * slowdown, 0, 0)
 
     def start(self) -> None:
@@ -51,9 +51,9 @@ class Refresher:
     def request(self) -> None:
         self._wanted.set()
 
-    def cost(self, rows: int) -> Cost:
-        tables, marginals, rows_then, axes = self._timed
-        growth = _PER_ROW * max(rows - rows_then, 0) * max(axes / 5, 1) * self.slowdown
+    def cost(self, runs: int) -> Cost:
+        tables, marginals, runs_then, axes = self._timed
+        growth = _PER_RUN * max(runs - runs_then, 0) * max(axes / 5, 1) * self.slowdown
         loading = 0 if self._loaded else _LOADING * self.slowdown
         pairs = math.comb(min(axes, limits.PAIRED_AXES), 2) * _PER_PAIR * self.slowdown
         return Cost(tables + growth, marginals + growth + loading, pairs)
@@ -62,6 +62,7 @@ class Refresher:
         """The first step of closing. After it nothing stale is left, and no refresh is written."""
         with self._writing:
             self._closing.set()
+            self._wanted.set()  # so that the thread ends
         reports = Reports(data)
         write(data, reports.tables() | reports.outline())
         return reports
@@ -72,7 +73,7 @@ class Refresher:
         """The second step, for as long as there is time. Returns the parts that were skipped."""
         skipped = ["marginals", "pairs"]
         failures: list[Exception] = []
-        in_a_hurry = time_left() < _AMPLE * (1 + sum(self.cost(len(data.rows))))
+        in_a_hurry = time_left() < _AMPLE * (1 + sum(self.cost(data.run_count)))
 
         def analyse() -> None:
             try:
@@ -121,7 +122,7 @@ class Refresher:
         if not self._closing.is_set():
             self._write_unless_closing(data, reports.analysis(with_pairs=False))
         took = time.monotonic() - began
-        self._timed = (tables + _FIXED, took - tables, len(data.rows), len(data.parameters))
+        self._timed = (tables + _FIXED, took - tables, data.run_count, len(data.parameters))
         self.slowdown = min(max(took / max(time.thread_time() - computed, 0.05), 1.0), 4.0)
 
     def _write_unless_closing(self, data: RoundData, texts: Texts) -> None:

@@ -49,50 +49,11 @@ def near(path: Path) -> str:
     return str(path) if relative.startswith("..") else relative
 
 
-def gain(summary: Json, objective: Objective) -> str | None:
-    found = summary["gain"]
-    if not found:
-        return None
-    if found["id"] == summary["best"]["id"]:
-        return "the baseline itself: nothing beat it"
-    other = f"the baseline, id {found['id']}" if found["id"] else "the median config"
-    best, reference = summary["best"]["value"], found["value"]
-    if best == reference:
-        size = "the same as"
-    elif not objective.uses_score and 0 < 1.5 * best < reference:
-        size = f"{reference / best:.3g} times as fast as"
-    else:
-        amount = "" if found["percent"] is None else f"{brief(abs(found['percent']), 3)}% "
-        size = f"{amount}{'better' if objective.beats(best, reference) else 'worse'} than"
-    return f"{size} {other} ({figure(objective, reference)})"
-
-
-def noise(summary: Json) -> str | None:
-    close = summary["within_noise"]
-    if summary["best"] is None or summary["rows"] < 2:
-        return None
-    if close is None:
-        return "Too few repetitions are on record to tell the winner's lead from noise."
-    if not close:
-        return "No other config is within noise of it."
-    return f"Within noise of it: {'id' if len(close) == 1 else 'ids'} {listing(close)}."
+def staleness(incumbent: Json) -> str:
+    return " (stale: measured on another program or input)" if incumbent.get("stale") else ""
 
 
 def tally(summary: Json) -> str:
     kinds = ", ".join(f"{number:,} {notes}" for notes, number in summary["notes"].items())
     measured = f"{summary['rows']:,} of {count(summary['configs'], 'config')} measured"
     return f"{measured} ({kinds})" if kinds else measured
-
-
-def winner_lines(summary: Json, objective: Objective) -> list[str]:
-    best = summary["best"]
-    if not best:
-        return []
-    headline = f"Best: id {best['id']}, {figure(objective, best['value'])}"
-    lines = [", ".join(filter(None, [headline, gain(summary, objective)]))]
-    return [
-        *lines,
-        f"  {best['command_line']}",
-        *filter(None, [noise(summary)]),
-        *summary["caveats"],
-    ]

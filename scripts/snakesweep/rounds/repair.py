@@ -20,6 +20,9 @@ def repair_round(found: Resumption, console: Console) -> None:
     for name in found.scan.damaged:
         snapshots.set_aside(snapshots.path / name)
         complaints.append(f"runs/{name}/meta.json is damaged; it is set aside and measured again")
+    for run in found.later_runs_to_retry():
+        round_.confirmation_json.unlink(missing_ok=True)
+        snapshots.set_aside(snapshots.path / run.name)
     if found.torn_lines:
         complaints.append("results.csv had a torn or unreadable line; it is repaired")
     _tidy_builds(found, round_)

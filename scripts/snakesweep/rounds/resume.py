@@ -1,6 +1,8 @@
 """Which round these settings belong to, and what is in it already. Nothing is written here."""
 
 import contextlib
+import dataclasses
+import random
 from dataclasses import dataclass, field
 
 from snakesweep.errors import SweepError
@@ -13,7 +15,10 @@ from snakesweep.ledger.snapshots import Scan
 from snakesweep.planning.policy import Policy
 from snakesweep.planning.standings import Standings
 from snakesweep.records.config import Config
+from snakesweep.records.confirmation import Confirmation
 from snakesweep.records.objective import OBJECTIVES
+from snakesweep.records.plan import SEARCH
+from snakesweep.records.run import Run
 from snakesweep.rounds import compatibility
 from snakesweep.rounds.selection import Selection, draw_signature, select_configs
 from snakesweep.settings.model import Settings
@@ -36,10 +41,29 @@ class Resumption:
     scan: Scan = field(default_factory=lambda: Scan([], [], [], True))
     decisions: dict[str, Decision] = field(default_factory=dict)
     torn_lines: int = 0
+    confirmation: Confirmation | None = None
 
     @property
     def configs(self) -> dict[str, Config]:
         return {config.id: config for config in (*self.selection.configs, *self.retired)}
+
+    @property
+    def interleaved(self) -> bool:
+        """Whether all of the round's runs are, the earlier ones too."""
+        return self.settings.interleaved and self.info.get("interleaved", not self.scan.runs)
+
+    def queue(self) -> list[Config]:
+        """The configs to search, in the order in which they start."""
+        configs, fixed = list(self.selection.configs), bool(self.selection.baseline)
+        if self.settings.interleaved and self.settings.space is None:
+            rest = configs[fixed:]
+            random.Random(self.settings.seed).shuffle(rest)
+            configs[fixed:] = rest
+        return configs
+
+    def later_runs_to_retry(self) -> list[Run]:
+        later = (run for run in self.scan.runs if run.stage != SEARCH)
+        return [run for run in later if run.status(self.settings.objective) in self.settings.retry]
 
     def standings(self) -> Standings:
         """The rows as they stand, less the runs that are to be measured again."""
@@ -51,6 +75,10 @@ class Resumption:
             settings.timeout,
             fill=settings.cutoff == "fill",
             race=settings.race,
+            interleaved=settings.interleaved,
+            seed=settings.seed,
+            baseline=self.selection.baseline,
+            confirm=settings.confirm,
             exempt=frozenset(spared | {self.selection.baseline or ""}),
         )
         races_on = settings.race and self.info.get("objective") == settings.objective.name
@@ -60,9 +88,12 @@ class Resumption:
             if one.status != "raced" or (races_on and one.id not in policy.exempt)
         }
         configs = self.configs
-        runs = (run for run in self.scan.runs if run.id in configs)
+        retried = {run.name for run in self.later_runs_to_retry()}
+        runs = (run for run in self.scan.runs if run.id in configs and run.name not in retried)
         standings = Standings(policy, configs.values(), runs)
         standings.restore(decisions)
+        if self.confirmation and not retried and self.confirmation.basis == standings.basis():
+            standings.confirmation = self.confirmation
         again = retry if policy.caps else retry | {"capped"}
         # A retry means the notes that the user saw, which the last objective gave.
         seen_as = OBJECTIVES[self.info.get("objective", settings.objective.name)]
@@ -71,6 +102,7 @@ class Resumption:
             run
             for run in self.scan.runs
             if run.id in wanted
+            and run.stage == SEARCH
             and (
                 (run.outcome == "capped" and run.id in policy.exempt)
                 or (run.status(seen_as) in again if retry else run.outcome in again)
@@ -124,6 +156,7 @@ def _resumed(settings: Settings, round_: Round, live: bool) -> Resumption | str:
         selection = select_configs(settings, {})
         return Resumption(settings, round_, selection, Fingerprints(settings.workdir), scan=scan)
 
+    settings = dataclasses.replace(settings, table_defaults=info.get("table_defaults", True))
     fingerprints = Fingerprints(settings.workdir, info["files"])
     old, new = info["meaning"], compatibility.meaning_of(settings, fingerprints)
     if reason := compatibility.changed_setting(old, new, scan.runs):
@@ -139,6 +172,7 @@ def _resumed(settings: Settings, round_: Round, live: bool) -> Resumption | str:
         return reason
     retired = [c for c in earlier.values() if c.id in measured and c.id not in now]
     found = Resumption(settings, round_, selection, fingerprints, None, info, retired, scan)
+    found.confirmation = round_.confirmation()
     found.decisions = read_decisions(round_.decisions_jsonl)
     if found.decisions:
         found.torn_lines = ends_torn(round_.results_csv)

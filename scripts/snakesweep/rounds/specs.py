@@ -78,10 +78,12 @@ class SpecMaker:
             needs=[as_text(values["build_dir"])],
         )
 
-    def files(self, spec: RunSpec, *, is_build: bool = False) -> Iterator[str]:
+    def files(
+        self, spec: RunSpec, *, is_build: bool = False, with_check: bool = True
+    ) -> Iterator[str]:
         """Labels of the files whose content decides what a spec does."""
         inside = self._fingerprints.label(self._round.path) + os.sep
-        commands = [spec["argv"], spec.get("check", [])]
+        commands = [spec["argv"], spec.get("check", []) * with_check]
         if launcher := 0 if is_build else len(self._recipe.launcher):
             commands.append(spec["argv"][launcher:])  # the program may be a name on PATH
         for argv in commands:

@@ -1,21 +1,22 @@
 """The one writer of a live round's files. Not thread-safe: the controller's lock guards it."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 from snakesweep.ledger import table
-from snakesweep.ledger.candidate import candidate, is_same_run
 from snakesweep.ledger.decisions import decision_lines
 from snakesweep.ledger.files import GrowingFile, Json
-from snakesweep.ledger.incumbent import Incumbent
 from snakesweep.ledger.provenance import provenance
 from snakesweep.ledger.results import ResultsFile
 from snakesweep.ledger.rounds import params_lines
 from snakesweep.ledger.stored import RoundData
 from snakesweep.records.config import Config
+from snakesweep.records.confirmation import Confirmation
+from snakesweep.records.plan import SEARCH
 from snakesweep.records.run import Run
 from snakesweep.report.console import Console
 from snakesweep.rounds.changes import FileWatch
+from snakesweep.rounds.incumbent_keeper import IncumbentKeeper
 from snakesweep.rounds.opening import describe_round
 from snakesweep.rounds.repair import repair_round
 from snakesweep.rounds.resume import Resumption
@@ -33,8 +34,8 @@ class RoundWriter:
         self._settings, self._objective = found.settings, found.settings.objective
         self._console, self._on_row = console, on_row
         self._warned: set[str] = set()
-        self._offered: Summary | None = None
-        self._runs = {run.name: run for run in found.scan.runs}
+        retried = {run.name for run in found.later_runs_to_retry()}
+        self._runs = {run.name: run for run in found.scan.runs if run.name not in retried}
         if not found.info:  # first, as it is what marks the round as ours
             self._set_status("running")
         repair_round(found, console)
@@ -50,18 +51,21 @@ class RoundWriter:
         )
         self._decisions = GrowingFile(round_.decisions_jsonl, lambda: decision_lines(rows.values()))
         changed = self._params.sync() | self._configs.sync()
-        if not found.scan.index_is_current:
+        if not found.scan.index_is_current or retried:
             self._index.sync()
         self._decisions.sync()
         self._results = ResultsFile(round_.results_csv, rows.values())
-        self.incumbent = Incumbent(
-            self._settings.state, self._objective, round_, self.info["uid"], self.warn
-        )
-        self._offer_best()
+        self.keeper = IncumbentKeeper(found, self.info, self.standings, self.watch, self.warn)
+        self.incumbent = self.keeper.incumbent
         #: Whether the reports on disk still describe this round.
         self.reports_are_current = not (changed or self._results.was_outdated) and all(
-            self.info[key] == found.info.get(key) for key in ("objective", "baseline", "retired")
+            self.info[key] == found.info.get(key)
+            for key in ("objective", "fold", "baseline", "retired")
         )
+
+    @property
+    def run_count(self) -> int:
+        return len(self._runs)
 
     def begin(self, token: str, spent: float) -> Json:
         """Record this invocation, and return that record."""
@@ -74,23 +78,35 @@ class RoundWriter:
         self._runs[run.name] = run
         self._index.add(self.round.snapshots.index_lines([run]))
         self.watch.measured = True
+        if run.stage != SEARCH and not run.is_sound(self._objective):
+            status = ": ".join(filter(None, [run.status(self._objective), run.detail]))
+            self.warn(f"id {run.id} in its {run.stage} run: {status}; see runs/{run.name}")
+            self.keeper.offer()
 
     def write_decisions(self) -> None:
         """Write the configs that planning has added, and the rows that it has decided on."""
         news = self.standings.take_unwritten()
         if configs := [one for one in news if isinstance(one, Config)]:
+            if (
+                self.keeper.earlier_config and self.keeper.earlier_config in configs
+            ):  # a finalist, and no part of the search
+                self.info["retired"] = [*self.info["retired"], self.keeper.earlier_config.id]
+                self.round.save_info(self.info)
             self._params.add(params_lines(configs))
             self._configs.add(table.table_lines(configs))
         rows = [one for one in news if isinstance(one, Summary)]
         for row in rows:
             self._decisions.add(decision_lines([row]))
             self._results.put(row)
-        if rows and (self.standings.best is not self._offered or self._incumbent_is_lost()):
+        steps = [one for one in news if isinstance(one, Confirmation)]
+        if steps:
+            self.round.save_confirmation(steps[-1])
+        if steps or (rows and self.keeper.is_due()):
             self._results.flush()
-            self._offer_best()
+            self.keeper.offer()
         for row in rows:
             if row.status == "incorrect":
-                self._refute_incumbent(row)
+                self.keeper.refute(row)
             if row.estimate is None and row.status != "capped":
                 line = self.standings.configs[row.id].line
                 place = f" (line {line})" if line and row.status == "invalid-config" else ""
@@ -100,18 +116,6 @@ class RoundWriter:
     def cause(self, row: Summary) -> str:
         detail = self._runs[row.run_id].detail
         return f"{row.status}: {detail}" if detail else row.status
-
-    def check_incumbent(self, labels: Iterable[str]) -> None:
-        """Say so if the incumbent was measured on other files than `labels` are now."""
-        record = self.incumbent.read()
-        if not record or self.incumbent.is_from_here(record) or "fingerprints" not in record:
-            return
-        if differing := self.watch.differing_file(record, [*labels, *self.watch.declared]):
-            self.warn(
-                f"the incumbent ({record['source_sweep']}, id {record['id']}) was measured on "
-                f"another program or input ({differing} differs). It stays until it is beaten; "
-                "to start afresh, set both 'state' and 'sweep_out' to new folders"
-            )
 
     def warn(self, text: str) -> None:
         if text not in self._warned:
@@ -123,11 +127,13 @@ class RoundWriter:
         for file in (self._params, self._configs, self._index, self._decisions):
             file.restore()
         self._results.flush()
-        if self._incumbent_is_lost():
-            self._offer_best()
+        if self.keeper.is_due():
+            self.keeper.offer()
 
     def finish(self, status: str) -> None:
         self.flush()
+        if self.standings.later:
+            self.keeper.offer()
         self.watch.note_data_files()
         self._set_status(status)
 
@@ -136,32 +142,11 @@ class RoundWriter:
         standings, info = self.standings, dict(self.info)
         runs = {name: tuple(own.values()) for name, own in standings.runs.items()}
         configs, rows = dict(standings.configs), dict(standings.rows)
-        return RoundData(self.round, info, self._objective, info["status"], configs, rows, runs)
+        later, record = tuple(standings.later.values()), standings.confirmation
+        return RoundData(
+            self.round, info, self._objective, info["status"], configs, rows, runs, later, record
+        )
 
     def _set_status(self, status: str) -> None:
         self.info["status"] = status
         self.round.save_info(self.info)
-
-    def _record(self, row: Summary) -> Json:
-        config = self.standings.configs[row.id]
-        return candidate(self.round, self.info, config, row, self._objective)
-
-    def _incumbent_is_lost(self) -> bool:
-        return self.standings.best is not None and not self.incumbent.path.exists()
-
-    def _refute_incumbent(self, row: Summary) -> None:
-        """An earlier round's winner has just given a wrong answer, most likely to a new check."""
-        record = self.incumbent.read()
-        if not record or self.incumbent.is_from_here(record):
-            return
-        if is_same_run(record, self._record(row)) and not self.watch.differing_file(record):
-            self.warn(
-                f"the incumbent ({record['source_sweep']}, id {record['id']}) is incorrect in this "
-                f"round, so no result of {record['source_sweep']} can be the incumbent any more"
-            )
-            self.incumbent.refute(record)
-            self._offer_best()
-
-    def _offer_best(self) -> None:
-        self._offered = best = self.standings.best
-        self.incumbent.update(best and self._record(best), self.standings.rows)

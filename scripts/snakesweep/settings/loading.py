@@ -60,12 +60,10 @@ def load_settings(config: Mapping[str, Any], workdir: Path) -> Settings:
         recipe=recipe,
         stdin=path("stdin") if "stdin" in given else None,
         warmup=given.get("warmup", 0),
-        objective=objective,
         budget=given["budget"],
         timeout=given.get("timeout", given["budget"]),
         elapse=given.get("elapse"),
         margin=given.get("margin", 2.0),
-        cutoff=given.get("cutoff", "fill" if search == "adaptive" else "strict"),
         race=given.get("race", search == "adaptive"),
         exclusive=given.get("exclusive", False),
         baseline=_baseline(given.get("baseline")),
@@ -76,6 +74,7 @@ def load_settings(config: Mapping[str, Any], workdir: Path) -> Settings:
         sweep_out=sweep_out(config, workdir),
         state=path("state", "state"),
         warnings=tuple(warnings),
+        table_defaults=space is None,
     )
     _check_paths(settings)
     return settings

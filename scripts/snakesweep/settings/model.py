@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from snakesweep.records.config import Config, Params
-from snakesweep.records.objective import Objective
+from snakesweep.records.confirmation import ConfirmLimit
+from snakesweep.records.objective import OBJECTIVES, Objective
 from snakesweep.settings.recipe import Recipe
 from snakesweep.space.space import Space
 
@@ -28,13 +30,11 @@ class Settings:
     recipe: Recipe
     stdin: Path | None
     warmup: int
-    objective: Objective
     budget: float
     timeout: float
     #: A number, `allocation`, or None for no deadline.
     elapse: float | str | None
     margin: float
-    cutoff: str
     race: bool
     exclusive: bool
     baseline: str | Params | None
@@ -45,6 +45,39 @@ class Settings:
     sweep_out: Path
     state: Path
     warnings: tuple[str, ...]
+    #: Whether what is not given follows runledger's rules, as for a plain table. A stored round
+    #: goes on with the defaults that it was opened with.
+    table_defaults: bool
+
+    @cached_property
+    def objective(self) -> Objective:
+        fold = self.given.get("fold", "representative" if self.table_defaults else "mean")
+        return OBJECTIVES[self.given.get("objective", "max-score")]._replace(fold=fold)
+
+    @property
+    def interleaved(self) -> bool:
+        by_default = not self.table_defaults and self.objective.uses_time
+        return bool(self.given["order"] == "interleaved") if "order" in self.given else by_default
+
+    @property
+    def cutoff(self) -> str:
+        by_default = "strict" if self.table_defaults and not self.adaptive else "fill"
+        return str(self.given.get("cutoff", by_default))
+
+    @property
+    def confirm(self) -> ConfirmLimit | None:
+        by_default = not self.table_defaults and (self.adaptive or self.baseline is not None)
+        given = self.given.get("confirm", by_default)
+        if isinstance(given, str):
+            return ConfirmLimit(share=float(given.rstrip("% ")) / 100)
+        if isinstance(given, bool) or not given:
+            return ConfirmLimit() if given else None
+        return ConfirmLimit(runs=given)
+
+    @property
+    def replaces_stale(self) -> bool:
+        """Whether an incumbent whose program has changed gives way to this round's best."""
+        return not self.table_defaults
 
     @property
     def adaptive(self) -> bool:

@@ -115,6 +115,8 @@ def _convert(value: Any, rule: Mapping[str, Any]) -> Any:
         return re.sub("[_ ]", "-", word)
     if kind == "boolean":
         return _SWITCHES.get(word, value)
+    if isinstance(kind, list) and "boolean" in kind:  # a switch, a count or a share
+        return int(word) if word.isdecimal() else _SWITCHES.get(word, word)
     if rule.get("format") == "duration":
         return word if (seconds := parse_duration(word)) is None else seconds
     if kind == "integer" and (number := parse_number(word)) is not None and number.is_integer():

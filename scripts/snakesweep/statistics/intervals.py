@@ -22,18 +22,27 @@ def interval_of(
     values: Sequence[float], objective: Objective, alpha: float = ALPHA
 ) -> Interval | None:
     """For the statistic that the objective folds these values to. None if they cannot give one."""
-    if objective.uses_score and objective.fold == "mean":
+    if objective.folds_by_mean:
         return mean_interval(values, alpha)
-    return median_interval(values, alpha)
+    # Timed runs that follow each other share their luck, so they say less than their number.
+    return median_interval(values, alpha / 4 if objective.uses_time else alpha)
 
 
 def mean_interval(values: Sequence[float], alpha: float = ALPHA) -> Interval | None:
-    """Student's."""
-    if len(values) < 2:
+    """Student's, widened on the side of any skew by Hall's transformation."""
+    count = len(values)
+    if count < 2:
         return None
-    middle, error = mean(values), deviation(values) / math.sqrt(len(values))
-    reach = t_quantile(1 - alpha / 2, len(values) - 1) * error if error else 0.0
-    return finite(middle - reach, middle + reach)
+    middle, spread = mean(values), deviation(values)
+    quantile = t_quantile(1 - alpha / 2, count - 1)
+    if not 0 < spread < math.inf or math.isinf(quantile):
+        return None if spread else Interval(middle, middle)
+    skew = sum(((value - middle) / spread) ** 3 for value in values) / count
+    bend = abs(skew) / (3 * math.sqrt(count))
+    far = (1 - math.cbrt(1 - 3 * bend * (quantile + bend / 2))) / bend if bend > 1e-6 else quantile
+    below, above = (quantile, far) if skew > 0 else (far, quantile)
+    error = spread / math.sqrt(count)
+    return finite(middle - below * error, middle + above * error)
 
 
 def median_interval(values: Sequence[float], alpha: float = ALPHA) -> Interval | None:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from snakesweep.records.numbers import mean
 from snakesweep.records.objective import Objective
+from snakesweep.records.run import Run
 from snakesweep.statistics.distributions import t_quantile
 
 #: Noise often grows with the value, so its absolute size is taken from this many leaders.
@@ -54,3 +55,25 @@ class _Group(NamedTuple):
     def of(cls, values: Sequence[float]) -> "_Group":
         middle = mean(values)
         return cls(middle, math.hypot(*(value - middle for value in values)), len(values) - 1)
+
+
+class Variation:
+    """Whether any run has given another value than an earlier one of the same thing."""
+
+    def __init__(self, objective: Objective, runs: Iterable[Run] = ()) -> None:
+        self._objective = objective
+        self._first: dict[tuple[str, str], float] = {}
+        self._repeats = 0
+        self.seen = False
+        for run in runs:
+            self.add(run)
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether the program has shown that it gives the same value every time."""
+        return not self.seen and self._repeats >= 2
+
+    def add(self, run: Run) -> None:
+        if not self.seen and (value := run.value(self._objective)) is not None:
+            self._repeats += (run.id, run.instance) in self._first
+            self.seen = self._first.setdefault((run.id, run.instance), value) != value

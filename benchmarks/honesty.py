@@ -1,0 +1,265 @@
+"""Do the claims hold? The real stages and analysis, on a simulated clock with a known truth.
+
+    python benchmarks/honesty.py [CASE ...] [--seeds 1000] [--workers N]
+
+docs/benchmarks.md describes the cases and the kinds of noise.
+"""
+
+import argparse
+import functools
+import itertools
+import math
+import os
+import random
+import statistics
+from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from threadpoolctl import threadpool_limits
+
+from simulation import Result, simulate
+from snakesweep.analysis.api import Analysis
+from snakesweep.analysis.winner import Claims
+from snakesweep.ledger.rounds import Round
+from snakesweep.ledger.stored import RoundData
+from snakesweep.planning.planner import Planner
+from snakesweep.planning.policy import Policy
+from snakesweep.planning.stage import Context
+from snakesweep.planning.standings import Standings
+from snakesweep.records.config import Config
+from snakesweep.records.confirmation import ConfirmLimit
+from snakesweep.records.objective import OBJECTIVES
+from snakesweep.records.plan import PlannedRun
+
+SPREAD, DRIFT = 0.05, 0.15
+#: A busy spell slows runs by this factor, starts at this share of runs and lasts this many.
+BUSY_FACTOR, BUSY_START, BUSY_RUNS = 1.5, 0.03, 6
+#: Each is a kind of noise, on a time or on a score. Lower is better in both.
+NOISES = [
+    *("normal score", "log-normal score"),
+    *("normal time", "log-normal time", "outliers time", "busy time", "drift time"),
+]
+
+Figures = dict[str, float]
+
+
+class Machine:
+    """Gives the factor by which each run misses its config's true value."""
+
+    def __init__(self, noise: str, seed: int, runs: int, drift: float = 0.0) -> None:
+        self._kind, self._rng = noise.split()[0], random.Random(seed)
+        self._step = (DRIFT if self._kind == "drift" else drift) / runs
+        self._step *= self._rng.choice([1, -1 / (1 + DRIFT)])
+        self._count, self._busy = 0, self._rng.random() < BUSY_START * BUSY_RUNS
+        #: The slowness that drift gave to each run.
+        self.slowness: dict[PlannedRun, float] = {}
+
+    def factor(self, run: PlannedRun | None = None) -> float:
+        rng, self._count = self._rng, self._count + 1
+        factor = rng.gauss(1, SPREAD)
+        if self._kind == "log-normal":  # skewed, with the same mean and spread
+            factor = 1 + SPREAD * (rng.lognormvariate(0, 0.5) - 1.1331) / 0.6039
+        elif self._kind == "outliers" and rng.random() < 0.05:
+            factor *= 3
+        elif self._kind == "busy":
+            self._busy = rng.random() > 1 / BUSY_RUNS if self._busy else rng.random() < BUSY_START
+            factor *= BUSY_FACTOR if self._busy else 1
+        slowness = 1 + self._step * self._count
+        if run:
+            self.slowness[run] = slowness
+        return factor * slowness
+
+
+@functools.cache
+def noise_figures(noise: str) -> tuple[float, float]:
+    """The factor's true value, by the objective's fold, and its standard deviation."""
+    machine = Machine(noise, 0, runs=10**12)
+    factors = [machine.factor() for _ in range(200_000)]
+    middle = statistics.median(factors) if noise.endswith("time") else 1.0
+    return middle, statistics.stdev(factors)
+
+
+class Sweep(NamedTuple):
+    data: RoundData
+    machine: Machine
+
+    def before_confirmation(self) -> RoundData:
+        """The search is the same with and without it."""
+        return replace(self.data, later_runs=(), confirmation=None)
+
+
+def sweep(
+    noise: str,
+    seed: int,
+    configs: Sequence[Config],
+    truth: Callable[[Config], float],
+    drift: float = 0.0,
+    **options: Any,
+) -> Sweep:
+    """With a space's defaults, unless `options` say otherwise."""
+    timed = noise.endswith("time")
+    objective = OBJECTIVES["min-elapsed" if timed else "min-score"]._replace(fold="mean")
+    options = {"interleaved": timed, "confirm": ConfirmLimit(), "baseline": "0", **options}
+    exempt = frozenset([str(options["baseline"])])
+    policy = Policy(objective, 1e9, 1e9, fill=True, seed=seed, exempt=exempt, **options)
+    machine = Machine(noise, seed, sum(config.rep for config in configs), drift)
+
+    def program(config: Config, run: PlannedRun, began: float) -> Result:
+        value = truth(config) * machine.factor(run)
+        return Result(value) if timed else Result(1.0, value)
+
+    standings = Standings(policy, configs)
+    simulate(Planner(Context(standings), configs), program)
+    return Sweep(round_data(standings), machine)
+
+
+def round_data(standings: Standings) -> RoundData:
+    policy = standings.policy
+    return RoundData(
+        Round(Path("simulated")),
+        {"baseline": policy.baseline, "interleaved": policy.interleaved},
+        policy.objective,
+        "complete",
+        standings.configs,
+        standings.rows,
+        {name: list(own.values()) for name, own in standings.runs.items()},
+        list(standings.later.values()),
+        standings.confirmation,
+    )
+
+
+def numbered(count: int, rep: int) -> list[Config]:
+    return [Config(str(number), rep=rep, params={}) for number in range(count)]
+
+
+def is_better(data: RoundData) -> bool:
+    gain = Claims(data).gain
+    return bool(gain and gain.verdict == "better")
+
+
+def interval_figures(done: Sweep, noise: str, truth: Callable[[Config], float]) -> Figures:
+    claims = Claims(done.data)
+    assert claims.winner and claims.winner.estimate and claims.interval and claims.gain
+    own, other = (truth(done.data.configs[name]) for name in (claims.winner.id, "0"))
+    slowness = statistics.median(done.machine.slowness[run.planned] for run in claims.runs)
+    value, gain = own * noise_figures(noise)[0] * slowness, 1 - own / other
+    figures = {
+        "estimate held": claims.interval.low <= value <= claims.interval.high,
+        "estimate bias": (claims.winner.estimate - value) / value / SPREAD,
+    }
+    if claims.winner.id != "0":  # else the gain is zero by definition
+        figures["gain held"] = claims.gain.low <= gain <= claims.gain.high
+        figures["gain bias"] = (claims.gain.value - gain) / SPREAD
+    return figures
+
+
+def all_equal(count: int, rep: int, noise: str, seed: int) -> Figures:
+    done = sweep(noise, seed, numbered(count, rep), lambda config: 1.0)
+    return {
+        "better, unconfirmed": is_better(done.before_confirmation()),
+        "better, confirmed": is_better(done.data),
+        **interval_figures(done, noise, lambda config: 1.0),
+    }
+
+
+def back_to_back(noise: str, seed: int) -> Figures:
+    done = sweep(noise, seed, numbered(20, 5), lambda c: 1.0, interleaved=False, confirm=None)
+    return {"better": is_better(done.data)}
+
+
+def one_better(rep: int, confirm: ConfirmLimit, noise: str, seed: int) -> Figures:
+    best, lead = str(seed % 20), noise_figures(noise)[1]
+    done = sweep(
+        *(noise, seed, numbered(20, rep), lambda config: 1 - lead * (config.id == best)),
+        race=True,
+        confirm=confirm,
+        baseline=None,
+    )
+    winner = done.data.best()
+    assert winner and done.data.run_count <= 300
+    return {"it wins": winner.id == best, "runs": done.data.run_count}
+
+
+def true_gain(noise: str, seed: int) -> Figures:
+    def truth(config: Config) -> float:
+        return 0.9 if config.id == str(1 + seed % 19) else 1.0
+
+    done = sweep(noise, seed, numbered(20, 10), truth)
+    return {"better": is_better(done.data), **interval_figures(done, noise, truth)}
+
+
+def table(drift: float, step: float, noise: str, seed: int, interleaved: bool = False) -> Figures:
+    """Each value of `a` takes `step` longer than the one before."""
+    points = list(itertools.product(range(4), range(6)))
+    if interleaved:
+        random.Random(seed).shuffle(points)
+    configs = [Config(str(n), rep=3, args=f"-a {a} -b {b}") for n, (a, b) in enumerate(points)]
+    done = sweep(
+        *(noise, seed, configs, lambda config: (1 + step) ** points[int(config.id)][0], drift),
+        interleaved=interleaved,
+        confirm=None,
+        baseline=None,
+    )
+    analysis = Analysis(done.data)
+    verdicts = [marginal["verdict"] for marginal in analysis.json["marginals"]]
+    return {"drift named": analysis.claims.drift.detected, "matters": "matters" in verdicts}
+
+
+STEADY = ["normal time", "log-normal time", "outliers time", "busy time"]
+#: Each case's function of the noise and the seed, and its kinds of noise.
+CASES: dict[str, tuple[Callable[[str, int], Figures], list[str]]] = {
+    "equal-20": (functools.partial(all_equal, 20, 5), NOISES),
+    "equal-500": (functools.partial(all_equal, 500, 3), NOISES),
+    "equal-back-to-back": (back_to_back, NOISES[2:]),
+    "one-better": (functools.partial(one_better, 6, ConfirmLimit(share=0.6)), NOISES),
+    "one-better-default": (functools.partial(one_better, 10, ConfirmLimit()), NOISES),
+    "gain": (true_gain, NOISES),
+    "drift": (functools.partial(table, DRIFT, 0.0), STEADY),
+    "no-drift": (functools.partial(table, 0.0, 0.0), STEADY),
+    "no-drift-real-effect": (functools.partial(table, 0.0, 0.1), STEADY),
+    "drift-interleaved": (functools.partial(table, DRIFT, 0.0, interleaved=True), STEADY),
+    "no-drift-interleaved": (functools.partial(table, 0.0, 0.1, interleaved=True), STEADY),
+}
+
+
+def one_seed(case: str, noise: str, seed: int) -> Figures:
+    return CASES[case][0](noise, seed)
+
+
+def averages(results: Sequence[Figures]) -> Figures:
+    names = dict.fromkeys(name for result in results for name in result)
+    return {n: statistics.fmean(result[n] for result in results if n in result) for n in names}
+
+
+def shown(name: str, value: float) -> str:
+    if name == "runs":
+        return f"{math.ceil(value)} runs"
+    return f"{name} {value:+.2f} sd" if name.endswith("bias") else f"{name} {value:.1%}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=(__doc__ or "").splitlines()[0])
+    parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join(CASES))
+    parser.add_argument("--seeds", type=int, default=1000)
+    parser.add_argument("--workers", type=int, default=os.cpu_count())
+    options = parser.parse_args()
+    if unknown := set(options.cases) - CASES.keys():
+        parser.error(f"no case {min(unknown)}. Choose from: {', '.join(CASES)}")
+    with ProcessPoolExecutor(options.workers, initializer=threadpool_limits, initargs=(1,)) as pool:
+        for case in options.cases or CASES:
+            for noise in CASES[case][1]:
+                task = functools.partial(one_seed, case, noise)
+                figures = averages(list(pool.map(task, range(options.seeds), chunksize=10)))
+                print(
+                    f"{case:21} {noise:17}",
+                    *map(shown, figures, figures.values()),
+                    sep="  ",
+                    flush=True,
+                )
+
+
+if __name__ == "__main__":
+    main()

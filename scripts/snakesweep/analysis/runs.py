@@ -1,0 +1,34 @@
+"""A line for every run: the content of runs.csv."""
+
+import itertools
+from datetime import datetime
+
+from snakesweep.analysis.leaderboard import Columns
+from snakesweep.ledger.stored import RoundData
+
+
+def run_table(data: RoundData) -> Columns:
+    """In the order in which the runs ended."""
+    runs = sorted(itertools.chain(*data.runs.values(), data.later_runs), key=lambda run: run.ended)
+    statuses = [run.status(data.objective) for run in runs]
+    zone = datetime.now().astimezone().tzinfo
+    table: Columns = {
+        "id": [run.id for run in runs],
+        "instance": [run.instance for run in runs],
+        "rep": [run.rep for run in runs],
+        "stage": [run.stage for run in runs],
+        "elapsed": [run.elapsed if run.outcome == "completed" else run.wall for run in runs],
+        "score": [run.score for run in runs],
+        "correct": [int(status == "ok") for status in statuses],
+        "notes": statuses,
+        "run_id": [run.name for run in runs],
+        "started_at": [
+            datetime.fromtimestamp(run.ended - run.busy, zone).isoformat(timespec="milliseconds")
+            for run in runs
+        ],
+        "cpu_sec": [run.cpu for run in runs],
+        "maxrss_mb": [round(run.maxrss_kb / 1024, 1) for run in runs],
+    }
+    for name in dict.fromkeys(name for run in runs for name in run.metrics):
+        table[f"metric:{name}" if name in table else name] = [run.metrics.get(name) for run in runs]
+    return table

@@ -1,0 +1,37 @@
+"""What a round's confirmation stage is asked to do, and how far it has got."""
+
+from typing import NamedTuple
+
+
+class ConfirmLimit(NamedTuple):
+    """The setting `confirm`. With neither field set, it is `true`."""
+
+    #: Of `elapse`; without one, of all runs.
+    share: float | None = None
+    #: The most fresh runs for each finalist.
+    runs: int | None = None
+
+
+class Confirmation(NamedTuple):
+    """The content of confirmation.json. Fresh runs are told apart by their repetition numbers.
+
+    Those from `pick_from` on choose among the finalists. Those from `estimate_from` on measure the
+    one that was chosen, so its figures owe nothing to the luck that had it chosen.
+    """
+
+    #: A digest of the search's rows. When those change, this confirmation is void.
+    basis: str
+    limit: str
+    #: The runs from this repetition on count towards the limit.
+    counted_from: int
+    pick_from: int
+    leader: str
+    finalists: tuple[str, ...] = ()
+    #: The finalists that are still being compared, and those that were shown to be worse.
+    contenders: tuple[str, ...] = ()
+    worse: tuple[str, ...] = ()
+    #: How many runs each contender is to have, and then the leader and the baseline.
+    pick_blocks: int = 0
+    estimate_blocks: int = 0
+    estimate_from: int | None = None
+    done: bool = False

@@ -1,0 +1,88 @@
+"""Who won, by how much and how surely, in plain words. `summary` is `analysis.answer`'s."""
+
+import math
+
+from snakesweep.ledger.files import Json
+from snakesweep.records.numbers import brief
+from snakesweep.records.objective import Objective
+from snakesweep.report import words
+
+
+def winner_lines(summary: Json, objective: Objective) -> list[str]:
+    if not (best := summary["best"]):
+        return []
+    value = f"{words.figure(objective, best['value'])} {value_range(summary)}".rstrip()
+    claims = "; ".join(filter(None, [gain(summary), proof(summary)]))
+    return [
+        f"Best: id {best['id']}, {value}; {claims}.",
+        f"  {best['command_line']}",
+        *notes(summary),
+    ]
+
+
+def value_range(summary: Json) -> str:
+    low, high = summary["winner"]["low"], summary["winner"]["high"]
+    if low is None or low == high:
+        return ""
+    digits = min(max(3 + int(math.log10(max(abs(low), abs(high)) / (high - low))), 3), 15)
+    return f"({brief(low, digits)} to {brief(high, digits)})"
+
+
+def gain(summary: Json) -> str | None:
+    """Over the baseline, and never without its interval."""
+    found = summary["gain"]
+    if not found or found["over"] != "baseline":
+        return None
+    if found["id"] == summary["best"]["id"]:
+        return "that is the baseline: nothing beat it"
+    other, claim = f"the baseline, id {found['id']}", found["claim"]
+    if not claim:
+        return f"a gain over {other}, can be neither shown nor ruled out"
+    if claim["low"] == claim["high"] == 0:
+        return f"the same as {other}"
+    if claim["verdict"] == "unclear":
+        return f"its gain over {other}, is unclear: {_amounts(claim, 1)}"
+    size, _, interval = _amounts(claim, 1 if claim["verdict"] == "better" else -1).partition(" ")
+    return f"{size} {claim['verdict']} than {other} {interval}"
+
+
+def proof(summary: Json) -> str:
+    winner = summary["winner"]
+    runs = words.count(winner["fresh_runs"], "fresh run")
+    if winner["confirmed"]:
+        return f"confirmed by {runs}"
+    return f"confirmation is unfinished, at {runs}" if winner["fresh_runs"] else "not confirmed"
+
+
+def notes(summary: Json) -> list[str]:
+    return [*filter(None, [_rivals(summary)]), *summary["caveats"]]
+
+
+def _rivals(summary: Json) -> str | None:
+    close, found = summary["within_noise"], summary["gain"] or {}
+    if summary["best"] is None or summary["rows"] < 2:
+        return None
+    if close is None:
+        return (
+            "Too few repetitions are on record to tell the winner's lead from noise. "
+            "Set rep: 3 or confirm: true."
+        )
+    if close and found.get("back_to_back") and not summary["winner"]["confirmed"]:
+        return (
+            "Each config's repetitions ran back to back, so they show less noise than there is and "
+            "only a very large lead is sure. Set order: interleaved or confirm: true."
+        )
+    if not close:
+        return "Every other config is shown to be worse."
+    return f"Not shown to be worse: {'id' if len(close) == 1 else 'ids'} {words.listing(close)}."
+
+
+def _amounts(claim: Json, sign: int) -> str:
+    """Such as `21% (95% interval 17% to 25%)`."""
+
+    def amount(value: float) -> str:
+        return f"{brief(100 * value, 3)}%" if claim["relative"] else brief(value, 4)
+
+    low, high = sorted(sign * claim[end] for end in ("low", "high"))
+    interval = "exactly" if low == high else f"95% interval {amount(low)} to {amount(high)}"
+    return f"{amount(sign * claim['value'])} ({interval})"

@@ -1,0 +1,198 @@
+"""Folds, orders and confirmation, from settings to files."""
+
+import itertools
+import json
+import shutil
+import sys
+
+import pytest
+
+from snakesweep.errors import SweepError
+
+LUCKY = "score=100/101/99/50/51/49/50/52/48/50/51/49/50/50/51/49..."
+STEADY = "score=60/61/59"
+BASE = "score=40/41/39"
+#: Gives the number in the file `level` plus its argument, with some noise.
+NOISY = """
+import random, sys
+value = float(open("level").read()) + float(sys.argv[1]) + random.gauss(0, 0.01)
+print(f"#TUNE score={value}", file=sys.stderr)
+"""
+
+
+def space_of(project, *scores, **settings):
+    values = [score.removeprefix("score=") for score in scores]
+    return project.set(space={"s": values}, args="score={s}", **settings)
+
+
+def score_of(project):
+    return [float(row["score"]) for row in project.rows().values()]
+
+
+def test_a_space_folds_by_the_mean_and_another_fold_measures_nothing(project, capsys):
+    space_of(project, "1/2/9", rep=3).sweep()
+    assert score_of(project) == [4] and "fold: mean" not in capsys.readouterr().err
+    project.sweep(fold="median")
+    assert score_of(project) == [2] == [project.incumbent()["score"]]
+    assert project.json("winner.json")["estimate"] == 2 and len(project.launches()) == 3
+
+
+def test_a_table_keeps_the_representative_score_and_says_so_once(project, capsys):
+    project.table("score=1/2/9 elapsed=1/3/2", "score=1/2/3", rep=3).sweep()
+    assert score_of(project)[0] == 9 and capsys.readouterr().err.count("fold: mean") == 1
+    assert project.runs("confirm") == []
+
+
+def test_a_stored_round_keeps_the_defaults_that_it_was_opened_with(project):
+    space_of(project, "1/2/9", rep=3).sweep()
+    project.write("again.tsv", project.text("configs.tsv"))
+    project.sweep(space=None, args=None, configs="again.tsv")
+    assert project.round_name == "round-001" and score_of(project) == [4]
+
+
+def test_interleaved_runs_are_spread_in_a_seeded_order_and_rows_keep_coming(project):
+    project.table(*["score=1"] * 16, rep=3).sweep(order="interleaved")
+    ids = [line.split()[0] for line in project.launches()]
+    assert sum(a == b for a, b in itertools.pairwise(ids)) < 8 and ids[0] != "000"
+    assert ids[:24].count(next(iter(project.rows()))) == 3
+    project.sweep(round="new")
+    assert project.launches()[48:] == project.launches()[:48]
+
+
+def test_fresh_runs_unseat_a_lucky_config_and_give_the_figures(project, capsys):
+    project.table(LUCKY, STEADY, BASE, rep=3).sweep(fold="mean", baseline="002")
+    results = project.text("results.csv")
+    assert project.incumbent()["id"] == "000"
+    capsys.readouterr()
+    project.sweep(confirm=12)
+    winner, best = project.json("winner.json"), project.incumbent()
+    assert project.text("results.csv") == results
+    assert (winner["id"], winner["confirmed"], winner["rivals"]) == ("001", True, [])
+    assert winner["low"] < 60 < winner["high"] < 62 and best["score"] == winner["estimate"]
+    gain = winner["baseline"]
+    assert gain["verdict"] == "better" and 0.45 < gain["low"] < gain["gain"] < gain["high"] < 0.55
+    assert best["id"] == "001" and best["confirmed"] and best["source_run"].endswith("_confirm")
+    fresh = project.runs("confirm")
+    assert min(int(run["rep"]) for run in fresh) == 4
+    assert sum(run["id"] == "001" for run in fresh) <= 12
+    first_line = capsys.readouterr().out.strip().splitlines()[0]
+    assert "Best: id 001" in first_line and "better than the baseline" in first_line
+    assert "95% interval" in first_line and first_line == project.cli("summary").splitlines()[0]
+    assert project.text("leaderboard.csv").splitlines()[1].startswith("001,")
+
+    launches = project.launches()
+    shutil.rmtree(project.path / "state")
+    project.sweep()
+    assert project.launches() == launches and project.incumbent()["score"] == best["score"]
+    project.table(LUCKY, STEADY, BASE, "score=70/71/69", rep=3).sweep()
+    assert project.json("winner.json")["confirmed"] and project.incumbent()["id"] == "003"
+
+
+@pytest.mark.parametrize("fault", ["exit=0/0/1...", "correct=1/1/0...", "correct=1/1/1/1/1/0..."])
+def test_a_finalist_that_fails_afresh_is_out(project, capsys, fault):
+    project.table(f"score=90/91 {fault}", STEADY, BASE, rep=2).sweep(confirm=10, fold="mean")
+    assert project.notes()["000"] == "ok" and "Id 000 is out" in capsys.readouterr().out
+    assert project.incumbent()["id"] == "001" and project.json("winner.json")["confirmed"]
+    project.sweep(confirm=False)
+    assert project.incumbent()["id"] == "001"
+
+
+def test_a_retry_gives_a_failed_finalist_another_chance(project):
+    script = 'test -e mended -o $REP -lt 3 -o $0 != 9 && echo "#TUNE score=$0" >&2'
+    project.table("9", "5", rep=2).sweep(command=["sh", "-c", script], confirm=4)
+    assert project.incumbent()["id"] == "001"
+    project.write("mended", "").sweep(retry="failed")
+    assert project.incumbent()["id"] == "000"
+
+
+def test_if_no_finalist_can_run_afresh_the_searchs_winner_stands(project, capsys):
+    project.table("score=5 exit=0/0/1...", "score=9 exit=0/0/1...", rep=2)
+    assert project.sweep(confirm=6).failure is None
+    assert project.incumbent()["id"] == "001" and not project.json("winner.json")["confirmed"]
+    assert "No finalist could run in confirmation" in capsys.readouterr().out
+
+
+def test_an_exact_program_needs_next_to_no_fresh_runs(project):
+    space_of(project, *map(str, range(1, 21)), rep=2, baseline={"s": 10}).sweep(elapse=600)
+    winner = project.json("winner.json")
+    assert (winner["estimate"], winner["low"], winner["high"]) == (20, 20, 20)
+    assert [winner["baseline"][key] for key in ("gain", "low", "verdict")] == [1, 1, "better"]
+    assert winner["confirmed"] and len(project.runs("confirm")) <= 4
+
+
+def test_without_a_deadline_confirmation_makes_half_the_searchs_runs_at_most(project):
+    project.table(*[STEADY, "score=59/61/60"] * 3, rep=4).sweep(confirm=True, fold="mean")
+    assert 6 < len(project.runs("confirm")) <= 12
+
+
+def test_one_repetition_gives_no_claim(project, capsys):
+    project.table("score=1", "score=6").sweep(baseline="000")
+    shown, winner = capsys.readouterr().out, project.json("winner.json")
+    assert "better than" not in shown and "neither shown nor ruled out" in shown
+    assert winner["low"] is None and winner["rivals"] == ["000"]
+    assert winner["baseline"] == {
+        **dict.fromkeys(["gain", "low", "high"]),
+        **{"id": "000", "verdict": "unclear"},
+    }
+
+
+def test_timed_runs_back_to_back_show_only_a_very_large_gain(project):
+    rows = ["elapsed=2/2.01/1.99", "elapsed=1/1.01/0.99"]
+    verdicts = []
+    for more, order in (([], "table"), (["elapsed=0.1/0.101"], "table"), ([], "interleaved")):
+        project.table(*rows, *more, rep=3)
+        project.sweep(objective="min-elapsed", baseline="000", order=order, round="new")
+        verdicts.append(project.json("winner.json")["baseline"]["verdict"])
+    assert verdicts == ["unclear", "better", "better"]
+
+
+@pytest.fixture
+def noisy(project):
+    project.write("noisy.py", NOISY).write("level", "100")
+    return project.set(command=[sys.executable, "-IS", "noisy.py"], fold="mean", confirm=8)
+
+
+@pytest.mark.parametrize(("new", "holder"), [("3", "round-001:000"), ("7", "000")])
+def test_an_earlier_incumbent_is_a_finalist_and_its_old_figure_does_not_count(noisy, new, holder):
+    noisy.table("5", rep=2).sweep()
+    noisy.write("level", "0").table(new, rep=2).sweep()
+    for _ in range(2):
+        best = noisy.incumbent()
+        assert (best["source_sweep"], best["id"]) == ("round-002", holder)
+        assert best["score"] == pytest.approx(max(5, int(new)), abs=0.1)
+        (noisy.path / "state" / "incumbent.json").unlink()
+        noisy.sweep()
+    assert list(noisy.rows()) == ["000"] and "1 of 1 config" in noisy.cli("summary")
+
+
+def test_after_a_rebuild_a_space_replaces_the_incumbent_and_a_table_marks_it(project):
+    def rebuild():
+        return project.write("solver.py", (project.path / "solver.py").read_text() + "#")
+
+    project.table("score=9").sweep()
+    rebuild().table("score=2").sweep()
+    assert project.incumbent()["stale"] and "stale" in project.cli("incumbent")
+    space_of(rebuild(), "3", "1").sweep()
+    assert project.incumbent()["score"] == 3 and "stale" not in project.incumbent()
+    history = (project.path / "state" / "history.jsonl").read_text().splitlines()
+    assert json.loads(history[0])["score"] == 9
+    assert "unchanged" in project.cli("incumbent", "round-001")
+
+
+def test_drift_is_named_and_no_parameter_gets_its_credit(project, capsys):
+    program = (
+        'echo >> count; n=$(wc -l < count); echo "#TUNE elapsed=$((1000 + 3 * n + n % 3))" >&2'
+    )
+    project.table(*(f"-a {a} -b {b}" for a in range(4) for b in range(6)), rep=2)
+    project.sweep(command=["sh", "-c", program, "sh"], objective="min-elapsed")
+    drift = project.json("winner.json")["drift"]
+    assert drift["detected"] and drift["change"] == pytest.approx(0.14, abs=0.02)
+    assert "matters" not in [m["verdict"] for m in project.json("sensitivity.json")["marginals"]]
+    assert "order: interleaved" in capsys.readouterr().out
+    assert "order: interleaved" in project.text("report.html")
+
+
+@pytest.mark.parametrize("value", ["1", "0%", "95%", "soon", "-3", "2.5"])
+def test_a_bad_confirm_is_refused_with_the_forms_it_takes(project, value):
+    with pytest.raises(SweepError, match="a share of elapse"):
+        project.set(confirm=value).settings()

@@ -3,8 +3,8 @@
 command: python3 examples/anneal/solver.py
 space:
   move: [reverse, swap]
-  heat: [0.1, 0.3, 1, 3]
-  cooling: [0.1, 0.2, 0.5, 1]
+  heat: [0.1, 0.2, 0.3, 0.5]
+  cooling: [0.1, 0.2, 0.3]
 baseline: {move: reverse, heat: 0.3, cooling: 0.1}
 rep: 3
 confirm: true

@@ -35,7 +35,7 @@ def test_make_demo_in_a_new_clone(project):
     clone = Project(project.path / "clone")
     clone.call(["make", "demo"], timeout=900)
     verdicts = {m["param"]: m["verdict"] for m in clone.json("sensitivity.json")["marginals"]}
-    assert verdicts["heat"] == "matters" and len(clone.rows()) == 32
+    assert verdicts["heat"] == "matters" and len(clone.rows()) == 24
     assert clone.incumbent()["params"] == {"move": "reverse", "heat": 0.1, "cooling": 0.1}
     winner = clone.json("winner.json")
     assert winner["confirmed"] and winner["baseline"]["verdict"] == "better"

@@ -85,13 +85,11 @@ def _allowing_for_order(
     if not claims.timeline.usable:
         return verdicts
     places = claims.timeline.row_place
+    if drift.detected and drift.confounded:  # the axes explain nothing that the order does not
+        return [one if one.moves == "failures" else Verdict("unknown") for one in verdicts]
     if drift.detected:
         trend = np.exp(claims.data.objective.sign * (drift.slope or 0) * places)
-        steady = verdicts_of(dataclasses.replace(evidence, values=evidence.values * trend))
-        verdicts = [
-            Verdict("unknown") if drift.confounded and before.word != after.word else after
-            for before, after in zip(verdicts, steady, strict=True)
-        ]
+        verdicts = verdicts_of(dataclasses.replace(evidence, values=evidence.values * trend))
     for index, axis in enumerate(evidence.axes if claims.back_to_back else ()):
         if verdicts[index].moves in ("mean", "best") and order_may_explain(
             axis.codes[usable], evidence.values[usable], places[usable]

@@ -90,7 +90,7 @@ def _best_moves(factor: Factor, loss: Floats, noise: float, balanced: bool) -> b
         return True
     # Off a complete grid, the other axes' luck of the draw moves a level's best too.
     luck = max(4 * noise if np.isfinite(noise) else 0, 0 if balanced else 0.5 * prize)
-    return False if gap <= luck else None
+    return False if gap <= (min(luck, 1.5 * _CHANGE) if balanced else luck) else None
 
 
 def _failures_move(axis: Axis, evidence: Evidence) -> bool | None:

@@ -16,7 +16,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from simulation import Result, simulate
 from snakesweep.planning.adaptive import AdaptiveSampler
@@ -26,11 +25,9 @@ from snakesweep.planning.policy import Policy
 from snakesweep.planning.sampler import ListSampler, Sampler
 from snakesweep.planning.stage import Context
 from snakesweep.planning.standings import Standings
-from snakesweep.records.config import Config, Params, as_text
-from snakesweep.records.numbers import parse_number
+from snakesweep.records.config import Config, as_text
 from snakesweep.records.objective import OBJECTIVES
-from snakesweep.space.parameter import Floats, Parameter
-from snakesweep.space.space import Space
+from table_space import TableSpace
 
 REPETITIONS = 3
 MEDIANS = 180
@@ -39,40 +36,19 @@ FAILURE_COST = 0.1
 MEDIAN_SECONDS = 10.0
 
 
-class Table(Space):
-    """A space whose points are a table's rows. The planner sees no more than `Space` offers."""
-
+class Table(TableSpace):
     def __init__(self, path: Path) -> None:
         frame = pd.read_csv(path, dtype=str, keep_default_na=False, encoding="utf-8-sig")
         if "time" not in frame.columns[1:]:
             raise SystemExit(f"{path} needs a column per parameter, then a column `time`.")
         names = list(frame.columns[: list(frame.columns).index("time")])
         frame = frame.drop_duplicates(names)
-        super().__init__([Parameter(name, "choice", _levels(frame[name])) for name in names])
-        columns = [frame[p.name].map(p.values.index) for p in self.parameters]
-        self._points = np.column_stack(columns).astype(float)
-        self._rows = {point.tobytes(): row for row, point in enumerate(self._points)}
+        super().__init__(frame[names], REPETITIONS)
         times = pd.to_numeric(frame["time"], errors="coerce").to_numpy(dtype=float)
         scale = MEDIAN_SECONDS / np.nanmedian(times)
         self.times = times * scale
         singles = frame["times"] if "times" in frame else [""] * len(frame)
         self._singles = [np.array(text.split(), dtype=float) * scale for text in singles]
-
-    @property
-    def listable(self) -> bool:
-        return True
-
-    def listing(self) -> Floats:
-        return self._points
-
-    def feasible(self, points: Floats) -> NDArray[np.bool_]:
-        return np.array([point.tobytes() in self._rows for point in points], dtype=bool)
-
-    def config(self, params: Params) -> Config:
-        """The id is the row's number."""
-        point = self.point(params)
-        assert point is not None
-        return Config(str(self._rows[point.tobytes()]), rep=REPETITIONS, params=params)
 
     def measure(self, config: Config, rng: np.random.Generator) -> Result:
         row = int(config.id)
@@ -80,11 +56,6 @@ class Table(Space):
             return Result(FAILURE_COST * MEDIAN_SECONDS, outcome="failed")
         singles = self._singles[row]
         return Result(float(rng.choice(singles) if len(singles) else self.times[row]))
-
-
-def _levels(column: "pd.Series[str]") -> tuple[str, ...]:
-    """Sorted, so that the order of the table's rows gives nothing away."""
-    return tuple(sorted(set(column), key=lambda text: (parse_number(text) or 0, text)))
 
 
 def random_order(table: Table, seed: int) -> Sampler:

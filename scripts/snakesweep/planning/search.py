@@ -2,7 +2,7 @@
 
 import itertools
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from snakesweep.planning import racing
 from snakesweep.planning.cutoff import Cutoff
@@ -120,8 +120,7 @@ class SearchStage:
                 return
 
     def _new_pass(self) -> None:
-        missing = {name: self._standings.count_missing(c) for name, c in self._active.items()}
-        due = [name for name in missing if missing[name] > self._context.in_flight.count(name)]
+        due = [name for name, config in self._active.items() if any(self._due(config))]
         known = itertools.chain(self._active.values(), itertools.islice(self.queue, 1))
         self._turns.new_pass(due, max(map(self._standings.runs_wanted, known), default=1))
 
@@ -154,10 +153,14 @@ class SearchStage:
                 self.queue.append(config)
         return bool(self.queue)
 
+    def _due(self, config: Config) -> Iterator[PlannedRun]:
+        in_flight = self._context.in_flight
+        return (run for run in self._standings.missing(config) if run not in in_flight)
+
     def _continue(self, config: Config, spent: float, room: int, proposal: Proposal) -> int:
         """Admit what is due of an active config. Returns the slots taken."""
         in_flight = self._context.in_flight
-        due = (run for run in self._standings.missing(config) if run not in in_flight)
+        due = self._due(config)
         if self._policy.races(config.id):
             if in_flight.count(config.id) or self._must_wait(config, spent):
                 return 0
@@ -165,7 +168,7 @@ class SearchStage:
                 self._drop(config)
                 return 0
         if self._policy.races(config.id) or self._policy.interleaved:
-            due = (run for run in itertools.islice(due, 1))
+            due = itertools.islice(due, 1)
         taken = 0
         while taken < room and (runs := list(itertools.islice(due, _BATCH_RUNS))):
             taken += self._context.admit(proposal, runs)

@@ -17,7 +17,11 @@ class InstanceTable(TableSpace):
 
     def __init__(self, path: Path, timeout: float | None = None) -> None:
         frame = pd.read_csv(path, dtype=str, keep_default_na=False, encoding="utf-8-sig")
-        names = [name for name in frame.columns if name.partition(":")[0] not in ("time", "score", "size")]
+        names = [
+            name
+            for name in frame.columns
+            if name.partition(":")[0] not in ("time", "score", "size")
+        ]
         self.is_time = any(name.startswith("time:") for name in frame.columns)
         figures = [n for n in frame.columns if n.startswith("time:" if self.is_time else "score:")]
         if not names or not figures:

@@ -14,7 +14,9 @@ class TableSpace(Space):
     """`frame` has a column of text for each parameter. A planner sees no more than a `Space`."""
 
     def __init__(self, frame: pd.DataFrame, rep: int = 1) -> None:
-        super().__init__([Parameter(name, "choice", _levels(frame[name])) for name in frame.columns])
+        super().__init__(
+            [Parameter(name, "choice", _levels(frame[name])) for name in frame.columns]
+        )
         columns = [frame[p.name].map(p.values.index) for p in self.parameters]
         self._points, self._rep = np.column_stack(columns).astype(float), rep
         self._rows = {point.tobytes(): row for row, point in enumerate(self._points)}

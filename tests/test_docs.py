@@ -39,9 +39,12 @@ def test_the_documented_space_and_constraints_load(project):
 
 
 def test_every_stored_field_is_documented(project):
-    project.table("score=1 a=1", "score=2 a=2").sweep()
-    names = ("round.json", "sensitivity.json", "runs/000_rep001/meta.json")
-    fields = {key for record in (*map(project.json, names), project.incumbent()) for key in record}
+    project.table("score=1 a=1", "score=2 a=2").set(baseline="000", confirm=4).sweep()
+    names = ("round", "sensitivity", "winner", "confirmation", "runs/000_rep001/meta")
+    records = [project.json(f"{name}.json") for name in names]
+    winner, columns = project.json("winner.json"), project.text("runs.csv").splitlines()[0]
+    records += [project.incumbent(), winner["baseline"], winner["drift"], columns.split(",")]
+    fields = {key for record in records for key in record} - {"a"}  # an extra metric
     manual = (CHECKOUT / "docs/formats.md").read_text()
     assert {field for field in fields if f"`{field}`" not in manual} == set()
 

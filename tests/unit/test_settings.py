@@ -91,9 +91,19 @@ def test_a_mistake_is_named_with_its_remedy(project, text, message):
         load(project, text)
 
 
-def test_adaptive_changes_two_defaults(project):
-    plain, adaptive = load(project, SPACE), load(project, SPACE + "search: adaptive")
-    assert [(s.cutoff, s.race) for s in (plain, adaptive)] == [("strict", False), ("fill", True)]
+@pytest.mark.parametrize(
+    ("text", "defaults"),
+    [
+        (BASE + "configs: t.tsv\nbaseline: a", ("representative", False, "strict", False, False)),
+        (SPACE, ("mean", False, "fill", False, False)),
+        (SPACE + "objective: min-elapsed\nbaseline: a", ("mean", True, "fill", False, True)),
+        (SPACE + "search: adaptive", ("mean", False, "fill", True, True)),
+        (BASE + "configs: t.tsv\ninstances: [1]", ("mean", False, "fill", False, False)),
+    ],
+)
+def test_the_defaults_of_tables_spaces_and_instances(project, text, defaults):
+    s = load(project, text)
+    assert (s.objective.fold, s.interleaved, s.cutoff, s.race, bool(s.confirm)) == defaults
 
 
 @pytest.mark.parametrize("values", ["1-9", "1, 5, 9", "[1 5 9]", "1..9", "fast, slow"])

@@ -45,6 +45,22 @@ properties:
     additionalProperties: {type: string}
     description: "tune-line, wall, json:PATH, file:PATH or {kind: regex, score: 'PATTERN'}"
   objective: {enum: [max-score, min-elapsed, score-per-sec, min-score]}
+  instances: &instances
+    type: [string, array, object]
+    description: "a glob, a folder, a list, {file: list.txt}, {range: [0, 99]} or {values: [a, b]}"
+  test_instances: *instances
+  aggregate: {enum: [mean, geomean, median, worst]}
+  penalty:
+    type: [number, string]
+    format: penalty
+    pattern: "^[1-9]\\d{0,5}(\\.\\d+)? ?x$"
+    description: "a multiple of timeout, such as 10x, or a number in the objective's units"
+  ok_exit:
+    type: array
+    minItems: 1
+    items: {type: integer, minimum: 0, maximum: 255}
+    description: "a list of exit codes from 0 to 255, such as [10, 20]"
+  judge: *template
   fold: {enum: [mean, median, representative]}
   order: {enum: [table, interleaved]}
   confirm:

@@ -8,13 +8,14 @@ from snakesweep.analysis.leaderboard import ranked_rows
 from snakesweep.analysis.winner import Claims
 from snakesweep.ledger.candidate import command_line, winner_of
 from snakesweep.ledger.files import Json
+from snakesweep.statistics.paired import Gain
 from snakesweep.statistics.summary import Summary
 
 
 def summarise(claims: Claims, top: int = 10) -> Json:
     data, best = claims.data, claims.winner
     record, retired = winner_of(data), set(data.info.get("retired", ()))
-    can_tell = claims.noise or claims.runs or data.is_exact
+    can_tell = claims.noise or claims.runs or data.is_exact or data.objective.aggregate
     return {
         "schema_version": 1,
         "sweep": data.round.name,
@@ -27,6 +28,9 @@ def summarise(claims: Claims, top: int = 10) -> Json:
         and record
         and {**record, "value": best.estimate, "command_line": command_line(record)},
         "winner": claims.to_json(),
+        "instances": data.info.get("instances") or None,
+        "test_instances": data.info.get("test_instances") or None,
+        "test_claim": _claim(claims.test.gain) if claims.test else None,
         "gain": _gain(claims, best) if best else None,
         "within_noise": claims.rivals if best and can_tell else None,
         "caveats": _caveats(claims, best) if best else [],
@@ -56,7 +60,7 @@ def _caveats(claims: Claims, best: Summary) -> list[str]:
     searched = data.rows.get(best.id, best).estimate or 0.0
     raced = (row.estimate for row in data.rows.values() if row.status == "raced")
     better = sum(data.objective.beats(value, searched) for value in raced if value is not None)
-    if better and not claims.runs:
+    if better and not claims.runs and not data.objective.aggregate:
         caveats.append(
             f"{better} raced config(s) did better but lack repetitions. "
             "Sweep with this objective to finish them."
@@ -73,10 +77,15 @@ def _caveats(claims: Claims, best: Summary) -> list[str]:
         )
     else:
         caveats += [
-            f"Id {run.id} is out: in confirmation it gave {run.status(data.objective)} "
+            f"Id {run.id} is out: in a fresh run it gave {run.status(data.objective)} "
             f"(see runs/{run.name})."
             for run in failures[:3]
         ]
+    if claims.test and (lost := claims.test.failures):
+        caveats.append(
+            f"It gave no result on {len(lost)} unseen instance(s) (see runs/{lost[0].name}). "
+            "Set 'penalty' to have such runs counted."
+        )
     if claims.drift.detected:
         caveats.append(drift_warning(claims))
     return caveats
@@ -94,6 +103,10 @@ def drift_warning(claims: Claims) -> str:
     if claims.data.info.get("interleaved"):
         return f"{found} order: interleaved softens that, and confirmation's gain is free of it."
     return f"{found} Sweep again with order: interleaved and round=new."
+
+
+def _claim(gain: Gain | None) -> Json | None:
+    return {**gain._asdict(), "verdict": gain.verdict} if gain else None
 
 
 def _gain(claims: Claims, best: Summary) -> dict[str, Any] | None:
@@ -116,6 +129,6 @@ def _gain(claims: Claims, best: Summary) -> dict[str, Any] | None:
         "id": baseline and baseline.id,
         "value": reference,
         "percent": 100 * share if share is not None and abs(share) < 1e13 else None,
-        "claim": gain and {**gain._asdict(), "verdict": gain.verdict},
+        "claim": _claim(gain),
         "back_to_back": claims.back_to_back and bool(claims.noise),
     }

@@ -51,17 +51,25 @@ class Timeline:
     """The search's trusted runs, each with its row, its loss and its place from 0 to 1."""
 
     def __init__(self, data: RoundData) -> None:
+        instances: dict[str, int] = {}
         found = [
-            (index, value, run.ended, run.rep)
+            (index, value, run.ended, run.rep, instances.setdefault(run.instance, len(instances)))
             for index, row in enumerate(data.rows.values())
             if row.estimate is not None
             for run in data.runs.get(row.id, ())
-            if (value := run.value(data.objective)) is not None
+            if (value := run.measured(data.objective)) is not None
         ]
-        rows, values, ends, self.reps = np.array(found, dtype=float).reshape(-1, 4).T
+        rows, values, ends, self.reps, met = np.array(found, dtype=float).reshape(-1, 5).T
         self.rows = rows.astype(np.intp)
         self.usable = len(values) >= _STRETCHES and values.min() > 0 and not data.is_exact
         self.loss = -data.objective.sign * np.log(values) if self.usable else values
+        if self.usable and data.objective.aggregate:
+            # In a race, each instance is met at one time, and their effects hide any drift.
+            self.usable = not any(
+                map(data.is_partial, np.array(list(data.rows))[np.unique(self.rows)])
+            )
+            by_instance = Factor.of(met.astype(np.intp))
+            self.loss = self.loss - by_instance.means(self.loss)[by_instance.codes]
         self.place = ends.argsort().argsort() / max(len(ends) - 1, 1)
         counts = np.maximum(np.bincount(self.rows, minlength=len(data.rows)), 1)
         #: For each row of the round, the mean place of its runs.

@@ -5,6 +5,7 @@ import statistics
 from collections.abc import Sequence
 from typing import Any
 
+from snakesweep.analysis.instances import instance_columns
 from snakesweep.ledger.stored import RoundData
 from snakesweep.records.config import as_text
 from snakesweep.records.run import Run
@@ -13,6 +14,7 @@ from snakesweep.statistics.summary import Summary
 
 _FIGURES = ("objective", "spread", "elapsed", "score", "cpu_sec", "maxrss_mb")
 _FACTS = ("id", "correct", "rep_done", "run_id", "notes")
+_PER_INSTANCE = ("instances_done", "solved", "wins", "relative")
 
 #: By name; None stands for a figure that is not known.
 Columns = dict[str, list[Any]]
@@ -44,7 +46,10 @@ def leaderboard(data: RoundData) -> Columns:
     board: Columns = {"id": [row.id for row in rows]}
     for name, column in data.parameters.items():
         texts = {value: _as_typed(value) for value in set(column)}
-        board[parameter_column(name)] = [texts[column[place]] for place in order]
+        is_taken = data.objective.aggregate and name in _PER_INSTANCE
+        board[f"param:{name}" if is_taken else parameter_column(name)] = [
+            texts[column[place]] for place in order
+        ]
     board |= {
         "objective": [row.estimate for row in rows],
         "spread": [deviation(row.values) if len(row.values) > 1 else None for row in rows],
@@ -58,6 +63,8 @@ def leaderboard(data: RoundData) -> Columns:
             for runs in launched
         ],
     }
+    if data.objective.aggregate:
+        board |= instance_columns(data, rows)
     for name in dict.fromkeys(n for runs in launched for run in runs for n in _metrics(run)):
         board[f"metric:{name}" if name in (*board, *_FACTS) else name] = [
             _median([run.metrics[name] for run in runs if name in _metrics(run)])

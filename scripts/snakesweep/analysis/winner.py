@@ -5,17 +5,25 @@ from functools import cached_property
 
 from snakesweep.analysis.axes import Evidence, gather_evidence
 from snakesweep.analysis.drift import Drift, Timeline, find_drift
+from snakesweep.analysis.instances import HeldOut, interval_over_instances, on_common_instances
 from snakesweep.ledger.files import Json
 from snakesweep.ledger.stored import RoundData
 from snakesweep.statistics.distributions import t_quantile
 from snakesweep.statistics.fresh import paired
 from snakesweep.statistics.intervals import ALPHA, Interval, deviation, finite, interval_of
 from snakesweep.statistics.noise import Noise, estimate_noise
-from snakesweep.statistics.paired import Gain, gain_from_difference, gain_from_logs, paired_gain
-from snakesweep.statistics.summary import Summary
+from snakesweep.statistics.paired import (
+    Gain,
+    gain_from_difference,
+    gain_from_logs,
+    gain_json,
+    paired_gain,
+)
+from snakesweep.statistics.summary import Summary, summarise_runs
 
 #: Noise is judged from this many of the best configs that have repetitions.
 _NOISE_CONFIGS = 100
+_FEW = 6
 #: One busy moment can slow all of a config's back-to-back repetitions by this factor.
 _BUSY_FACTOR = 3.0
 #: Unless more drift is detected, at most this logarithm of a trend is put down to the machine.
@@ -37,7 +45,6 @@ class Claims:
         #: The fresh runs that the winner's figures come from.
         self.runs = self._fresh.of(self.winner.id) if self.winner and is_leader else []
         self.confirmed = bool(self.runs) and self._fresh.confirmed
-        self.confirmed = self.confirmed and (len(self.runs) > 1 or data.is_exact)
         record = self._fresh.record
         self._alpha = (
             ALPHA if self.confirmed or not record else ALPHA / len(record.finalists or "x")
@@ -68,11 +75,14 @@ class Claims:
             return None
         if self.data.is_exact and not self.data.is_partial(winner.id):
             return Interval(winner.estimate, winner.estimate)
-        if len(self.runs) > 1:
+        if self._objective.aggregate:
+            tried = 1 if self.confirmed else len(self._ranked)
+            return interval_over_instances(self.data, winner, self.runs, ALPHA / tried)
+        if len(self.runs) > 1 and not self._borrows_noise(len(self.runs)):
             return interval_of(winner.values, self._objective, self._alpha)
         if not self.noise or self.back_to_back:
             return None
-        reach = self._quantile(len(self._ranked)) * self._error(winner)
+        reach = self._quantile(1 if self.confirmed else len(self._ranked)) * self._error(winner)
         return finite(winner.estimate - reach, winner.estimate + reach)
 
     @cached_property
@@ -86,7 +96,11 @@ class Claims:
         if self.data.is_exact and not any(map(self.data.is_partial, (winner.id, baseline.id))):
             won = self._objective.sign * (winner.estimate - baseline.estimate)
             return gain_from_difference(won, 0.0, baseline.estimate)
-        if len(pairs := paired(self.runs, self._fresh.of(baseline.id), self._objective)) > 1:
+        theirs = self._fresh.of(baseline.id)
+        pairs = paired(self.runs, theirs, self._objective)
+        if self.confirmed and len(pairs) > 1 and self._borrows_noise(len(pairs)):
+            return self._searched_gain(winner, summarise_runs(theirs, self._objective, 0.0), 1)
+        if len(pairs) > 1:
             return paired_gain(pairs, self._objective, self._alpha)
         searched = self.data.rows.get(winner.id)
         return self._searched_gain(searched, baseline, len(self._ranked) - 1) if searched else None
@@ -101,13 +115,18 @@ class Claims:
         if self.baseline and self.gain and self.gain.verdict == "better":
             beaten.add(self.baseline.id)
         searched, count = self.data.rows.get(winner.id, winner), len(self._ranked)
+        # The search's best was picked from all pairs; fresh figures owe nothing to that.
+        is_fresh = (
+            self.confirmed and not self._objective.uses_time and not self._objective.aggregate
+        )
+        own, comparisons = (winner, count - 1) if is_fresh else (searched, count * (count - 1) // 2)
 
         def is_worse(row: Summary) -> bool:
-            if self.data.is_exact:
+            if self.data.is_exact and not self.data.is_partial(row.id):
                 return self._objective.beats(searched.estimate or 0.0, row.estimate or 0.0)
             if record and row.id in record.finalists:
                 return False
-            gain = self._searched_gain(searched, row, count * (count - 1) // 2)
+            gain = self._searched_gain(own, row, comparisons)
             return bool(gain and gain.verdict == "better")
 
         return [r.id for r in self._ranked if r.correct and r.id not in beaten and not is_worse(r)]
@@ -115,9 +134,18 @@ class Claims:
     @cached_property
     def noise(self) -> Noise | None:
         """Of one repetition in the search."""
+        if self._objective.aggregate:
+            return None
         repeated = [row.values for row in self._ranked if len(row.values) > 1][:_NOISE_CONFIGS]
         near = (self._ranked[0].estimate or 0.0) if self._ranked else 0.0
         return estimate_noise(repeated, self._objective, near)
+
+    @cached_property
+    def test(self) -> HeldOut | None:
+        """None if no instances are held out."""
+        if not self.data.info.get("test_instances") or not self.winner:
+            return None
+        return HeldOut(self.data, self.winner.id)
 
     def to_json(self) -> Json:
         """The content of winner.json."""
@@ -133,12 +161,19 @@ class Claims:
             "fresh_runs": len(self.runs),
             "rivals": self.rivals,
             "baseline": baseline and {"id": baseline, **gain_json(self.gain)},
-            "test": None,
+            "test": self.test and self.test.to_json(),
             "drift": {"detected": self.drift.detected, "change": self.drift.change},
         }
 
+    def _borrows_noise(self, fresh_runs: int) -> bool:
+        """So few fresh runs say less of the noise than the search's many repetitions do."""
+        return fresh_runs < _FEW and bool(self.noise) and not self.back_to_back
+
     def _searched_gain(self, own: Summary, other: Summary, comparisons: int) -> Gain | None:
         """With Bonferroni's correction, and widened by what the machine may have added."""
+        if self._objective.aggregate:
+            pairs = on_common_instances(own, other)
+            return paired_gain(pairs, self._objective, ALPHA / max(comparisons, 1))
         if not self.noise or own.estimate is None or other.estimate is None:
             return None
         quantile, sign = self._quantile(comparisons), self._objective.sign
@@ -179,9 +214,3 @@ class Claims:
         slope = min(abs(self.timeline.raw_slope()), _DRIFT_ALLOWED)
         slope = max(slope, abs(self.drift.slope or 0.0) * self.drift.detected)
         return slope, dict(zip(self.data.rows, self.timeline.row_place.tolist(), strict=True))
-
-
-def gain_json(gain: Gain | None) -> Json:
-    figures = gain[:3] if gain and gain.relative else (None, None, None)
-    verdict = gain.verdict if gain else "unclear"
-    return {**dict(zip(("gain", "low", "high"), figures, strict=True)), "verdict": verdict}

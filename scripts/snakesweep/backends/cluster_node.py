@@ -11,7 +11,6 @@ from typing import cast
 from snakesweep.backends.cluster_submit import JobFile
 from snakesweep.execution.pool import RunnerPool
 from snakesweep.ledger import files
-from snakesweep.records.run import FINAL_OUTCOMES
 
 _POLL_SECONDS = 0.5
 
@@ -37,7 +36,7 @@ def carry_out(path: Path, signals: int | None) -> None:
             done.set()
             pool.stop()
         if meta:
-            if meta["outcome"] in FINAL_OUTCOMES:
+            if meta["outcome"] in job["final_outcomes"]:
                 Path(f"{job['flags']}.given-up").touch()
             return
     note = {"schema_version": 1, "refusal": refusal}

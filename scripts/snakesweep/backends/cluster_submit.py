@@ -18,6 +18,7 @@ from snakesweep.execution.snapshot import check_limit
 from snakesweep.execution.spec import RunSpec
 from snakesweep.ledger import files
 from snakesweep.ledger.rounds import Round
+from snakesweep.records.run import FINAL_OUTCOMES
 from snakesweep.settings.model import Settings
 
 #: Seconds that a job needs besides its runs, to start Snakemake twice.
@@ -36,6 +37,8 @@ class JobFile(TypedDict):
     start_by: float | None
     #: The path, without suffix, of the flags that a config's jobs share.
     flags: str
+    #: After a run with one of these outcomes, the jobs that share those flags launch nothing.
+    final_outcomes: list[str]
     resources: dict[str, Any]
 
 
@@ -74,11 +77,13 @@ class ClusterBackend:
         spec = job.spec
         spec["preemptible"] = True
         stem = job.folder.name.rpartition("_rep")[0] or job.folder.name
+        is_penalised = self._settings.objective.penalty is not None
         content = JobFile(
             schema_version=1,
             spec=spec,
             start_by=start_by,
             flags=str(self._round.jobs / f"{job.key.partition('-')[0]}.{stem}"),
+            final_outcomes=sorted(FINAL_OUTCOMES - {"capped", *["timeout"] * is_penalised}),
             resources=self._resources(job),
         )
         files.write_atomic(job_file_path(self._round, job.key), files.to_json(content))
@@ -127,7 +132,7 @@ class ClusterBackend:
             return {"threads": 1, "tasks": 1, "runtime": _BUILD_MINUTES}
         timeout = self._settings.timeout
         seconds = timeout * (1 + self._settings.warmup)
-        seconds += check_limit(timeout) if spec.get("check") else 0
+        seconds += check_limit(timeout) * (bool(spec.get("check")) + bool(spec.get("judge")))
         if deadline := spec.get("deadline"):
             seconds = min(seconds, max(deadline - time.time(), 0))
         # Slurm's executor wraps a job in `srun -n1` unless the resource `mpi` is there at all,

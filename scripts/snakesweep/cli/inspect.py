@@ -59,7 +59,9 @@ def incumbent(round_path: Path, objective: str | None, state: Path | None, as_js
 
     data = _load(round_path, objective)
     state = state or Path(data.info.get("settings", {}).get("state", "state")).expanduser()
-    holder = Incumbent(state, data.objective, data.round, data.info.get("uid"), _warn)
+    holder = Incumbent(
+        state, data.objective, data.round, data.info.get("uid"), _warn, data.info.get("terms")
+    )
     best = winner_of(data)
     # A running sweep may have adopted a row since this round was read: trust what it wrote.
     backing = {row.id: row for row in [data.best()] if row} if data.later_runs else data.rows

@@ -175,7 +175,7 @@ class Controller:
                 reports = self._refresher.write_tables(data)
                 self._progress.closing(reports.claims)
                 rows = data.rows.values()  # a capped config is not a wrong one
-                if not data.best() and any(row.status != "capped" for row in rows):
+                if not data.best() and any(row.status not in ("capped", "raced") for row in rows):
                     self.stop(self._progress.no_winner())
                 if skipped := self._refresher.write_analysis(data, reports, self._time_to_close):
                     self._progress.skipped(skipped)

@@ -47,6 +47,8 @@ class ProgressReporter:
         self._total: int | None = 0
         self._done = self._resumed = self._unreadable = 0
         self._began = self._load_checked = 0.0
+        self._shown: set[str] = set()
+        self._best_shown = ("", 0)
         self._load: LoadMeter | None = None
         self._step: tuple[int, int | None] | None = None
 
@@ -62,6 +64,7 @@ class ProgressReporter:
         facts = [
             words.count(self._total, "config") if self._total else f"{settings.search} search",
             f"{self._done:,} done already" if self._done else "",
+            self._instances(),
             self._objective.name,
             words.count(site.capacity, "cluster job" if site.cluster else "core"),
             f"deadline in {words.duration(elapse - self._began)}" if elapse else "",
@@ -84,38 +87,63 @@ class ProgressReporter:
             )
         self._console.start_bar(self.progress)
 
+    def _instances(self) -> str:
+        searched, held_out = self._found.instances.searched, self._found.instances.held_out
+        more = f" and {len(held_out):,} held out" if held_out else ""
+        return words.count(len(searched), "instance") + more if searched else ""
+
     def progress(self) -> Progress:
         best, spent = self._writer.standings.best, self._clock.spent()
         elapse, fresh = self._elapse, self._done - self._resumed
         limits = [] if elapse is None else [elapse - spent]
-        if self._total and fresh:
+        if (
+            self._total
+            and fresh
+            and not (self._found.settings.race and self._found.settings.instances)
+        ):
             limits.append((spent - self._began) / fresh * (self._total - self._done))
         leader = f"{brief(best.estimate or 0)} ({best.id})" if best else "none yet"
         return Progress(self._done, self._total, leader, spent, min(limits, default=None))
 
     def row(self, row: Summary) -> None:
         """Raises SweepError when the first configs all print nothing that can be read."""
-        self._done = min(self._done + 1, self._total or self._done + 1)
+        is_repeat = bool(self._found.settings.instances) and row.id in self._shown
+        self._shown.add(row.id)
+        self._done = min(self._done + (not is_repeat), self._total or self._done + 1)
+        # In a race over instances a row is decided many times: show a new best, and each doubling.
+        is_news = row.id != self._best_shown[0] or len(row.instances) >= 2 * self._best_shown[1]
+        if is_repeat and not (row is self._writer.standings.best and is_news):
+            return
+        if row is self._writer.standings.best:
+            self._best_shown = row.id, len(row.instances)
         value, progress = row.estimate, self.progress()
         result = self._writer.cause(row) if value is None else words.figure(self._objective, value)
+        result += (
+            f" on {words.count(len(row.instances), 'instance')}"
+            if value is not None and row.instances
+            else ""
+        )
         result += " (raced)" if row.status == "raced" else ""
         width = 2 * len(str(self._total or "")) + 1
         self._console.say(
             f"[{progress.position():>{width}}] {row.id}  {result:<24}  {progress.outlook()}"
         )
-        if self._objective.uses_score and self._objective.fold == "representative":
-            runs = self._writer.standings.runs[row.id].values()
-            if row.correct and len({run.score for run in runs}) > 1:
-                self._writer.warn(
-                    "scores vary between repetitions, and a row takes that of just one; "
-                    "set fold: mean to use them all"
-                )
+        self._check_fold(row)
         silent = row.status == "no-measurement" == self._writer.cause(row)
         self._unreadable = self._unreadable + 1 if silent else 0
         if self._unreadable == _UNREADABLE_IN_A_ROW and self._done != self._total:
             rows = self._writer.standings.rows.values()
             if all(other.status == "no-measurement" for other in rows):
                 raise SweepError(self._nothing_readable(row))
+
+    def _check_fold(self, row: Summary) -> None:
+        if self._objective.uses_score and self._objective.fold == "representative" and row.correct:
+            runs = self._writer.standings.runs[row.id].values()
+            if len({(run.instance, run.score) for run in runs}) > max(len(row.instances), 1):
+                self._writer.warn(
+                    "scores vary between repetitions, and a row takes that of just one; "
+                    "set fold: mean to use them all"
+                )
 
     def batch_finished(self) -> None:
         if self._clock.spent() > self._load_checked + _LOAD_SECONDS:
@@ -152,6 +180,15 @@ class ProgressReporter:
             line += f" ({cutoff.reserved:.2f}s of the margin are kept for fresh runs of the best)"
         self._writer.round.log(line)
         self._console.say(line)
+        if (
+            launched
+            and settings.instances
+            and not settings.race
+            and not self._writer.standings.rows
+        ):
+            self._console.say(
+                "No config had time for every instance. Set race: true to get a winner."
+            )
         if launched:
             return
         needed = cutoff.spent + cutoff.estimate + kept
@@ -197,7 +234,8 @@ class ProgressReporter:
             return self._nothing_readable(first)
         kinds = ",".join(dict.fromkeys(row.status for row in rows))
         folder = self._writer.round.snapshots.path / first.run_id
-        log = folder / ("check.txt" if (folder / "check.txt").exists() else "stderr.txt")
+        logs = (folder / name for name in ("check.txt", "judge-stderr.txt"))
+        log = next(filter(os.path.exists, logs), folder / "stderr.txt")
         said = files.tail(log).strip().split("\n")[-3:]
         return "\n  ".join(
             [

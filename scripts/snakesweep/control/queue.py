@@ -128,7 +128,10 @@ class JobQueue:
 
     def _depth(self) -> int:
         """How many slots' worth of runs to keep waiting."""
-        slots, adaptive = self._site.slots, self._settings.adaptive
+        slots, settings = self._site.slots, self._settings
+        adaptive = (settings.adaptive and not settings.instances) or bool(
+            settings.race and settings.instances
+        )
         if self._site.cluster:  # Snakemake itself holds back what exceeds --jobs
             return 0 if adaptive else slots
         typical = self._writer.standings.duration(0.5)
@@ -143,6 +146,7 @@ class JobQueue:
     def _add_batch(self, batch: Batch) -> list[RunJob]:
         config, jobs = self._writer.standings.configs[batch.config_id], []
         for run in batch.runs:
+            self._writer.note_instance(run)
             spec = self.specs.run(config, run)
             job = RunJob(next(self._keys), spec, config, batch.width, next(self._ranks), run)
             job.replaces = (job.folder / "meta.json").exists()

@@ -69,8 +69,10 @@ class DryRun:
             lines.append(f"Would open {name}. {self._found.reason}.")
         if not self.has_work:
             return "\n".join([*lines, f"{name} is complete: nothing would run."])
-        runs = [(config, len(list(self._standings.missing(config)))) for config in self._pending]
-        runs += [(settings.defaults, settings.defaults.rep)] * (self._unlisted or 0)
+        runs = [(config, self._standings.count_missing(config)) for config in self._pending]
+        runs += [(settings.defaults, self._standings.runs_wanted(settings.defaults))] * (
+            self._unlisted or 0
+        )
         total = sum(count for _, count in runs)
         if self._unlisted is None:
             lines.append(f"Plan for {name}: {settings.search} search until time or space runs out.")
@@ -81,7 +83,10 @@ class DryRun:
             )
             lines.append(f"Worst case: {self._worst_case(runs)}")
         if settings.confirm:
-            lines.append("Fresh runs of the best configs then confirm the winner.")
+            lines.append("After that, fresh runs of the best configs confirm the winner.")
+        if searched := len(self._found.instances.searched):
+            held_out = len(self._found.instances.held_out)
+            lines.append(f"Instances: {searched:,} to search on, {held_out:,} held out.")
         if total > len(self.jobs):
             lines.append(f"Snakemake's list of jobs shows the first {len(self.jobs)} runs.")
         for job in itertools.islice(self.jobs.values(), 1):

@@ -122,7 +122,7 @@ class _TuneLine(Reading):
         self._line = _LastMatch(_TUNE_LINE)
 
     def reader(self, stream: str) -> Callable[[str], None] | None:
-        return self._line.feed if stream == "stderr" else None
+        return self._line.feed if self.measure.get("stream", "stderr") in (stream, "both") else None
 
     def report(self) -> Report | None:
         line = self._line.last()

@@ -7,7 +7,7 @@ import re
 import signal
 import time
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 from snakesweep.execution.capture import Capture
 from snakesweep.execution.measure import Reading, reading_for
@@ -22,7 +22,7 @@ _SECRET = re.compile("JWT|TOKEN|SECRET|PASSWORD|KEY")
 _FROM_OUTSIDE = (signal.SIGTERM, signal.SIGKILL, signal.SIGINT, signal.SIGHUP)
 #: After these, a result file may be half written.
 _CUT_SHORT = ("timeout", "capped", "killed-or-incomplete")
-#: A check is not timed, but one that hangs must not hold the sweep.
+#: A check or a judge is not timed, but one that hangs must not hold the sweep.
 _CHECK_SECONDS, _CHECK_TIMEOUTS = 60, 10
 
 
@@ -55,13 +55,20 @@ def _measure(spec: RunSpec, supervisor: Supervisor, reading: Reading) -> Meta:
     _write(folder, "env.txt", _recorded_environment(env, spec["env"]))
 
     outcome, exit_code, detail, ended = _attempt(spec, supervisor, env, reading)
+    check_code = judge_code = None
+    if outcome == "completed" and spec.get("judge"):
+        judge_code, detail = _untimed("judge", spec, supervisor, env, reading)
     measure = reading.result()
-    check_code = None
-    if outcome == "completed" and spec.get("check"):
-        check_code, detail = _check(spec, supervisor, env)
+    if outcome == "completed" and spec.get("check") and not judge_code:
+        check_code, detail = _untimed("check", spec, supervisor, env)
     if outcome == "completed" and not measure["unreadable"]:
         detail = "; ".join(filter(None, [detail, reading.complaint]))
-    _await_preemption(spec, supervisor, ended, exit_code or check_code or 0)
+    _await_preemption(
+        spec,
+        supervisor,
+        ended,
+        exit_code * (outcome != "completed") or judge_code or check_code or 0,
+    )
 
     wall = round(ended.wall, 9)
     usage = {"user_sec": ended.user, "sys_sec": ended.system, "maxrss": ended.maxrss_kb}
@@ -87,6 +94,7 @@ def _measure(spec: RunSpec, supervisor: Supervisor, reading: Reading) -> Meta:
         "outcome": outcome,
         "detail": detail,
         "check_exit_code": check_code,
+        "judge_exit_code": judge_code,
         "wall_sec": wall,
         "busy_sec": round(time.perf_counter() - began, 6),
         "cpu_sec": round(ended.user + ended.system, 6),
@@ -117,10 +125,7 @@ def _attempt(
             if supervisor.run(argv, env, stdin, (len, len), limit).timed_out:
                 break
     reading.prepare()
-    stdout, stderr = (
-        Capture(os.path.join(spec["folder"], f"{stream}.txt"), reading.reader(stream))
-        for stream in ("stdout", "stderr")
-    )
+    stdout, stderr = _captures(spec, "", None if spec.get("judge") else reading)
     try:
         if refusal:
             stderr.write(f"{refusal['detail']}\n{refusal.get('log', '')}".encode())
@@ -137,24 +142,44 @@ def _attempt(
     if ended.code < 0:
         reason = f"ended by signal {-ended.code} ({signal.strsignal(-ended.code)})"
         return "killed-or-incomplete", 128 - ended.code, reason, ended
-    if ended.code:
+    if ended.code not in spec.get("ok_exit", [0]):
         return "failed", ended.code, f"exit code {ended.code}", ended
-    return "completed", 0, "", ended
+    return "completed", ended.code, "", ended
 
 
-def _check(spec: RunSpec, supervisor: Supervisor, env: dict[str, str]) -> tuple[int, str]:
-    log = Capture(os.path.join(spec["folder"], "check.txt"))
-    limit = check_limit(spec["timeout"] or 0)
+def _captures(spec: RunSpec, prefix: str, reading: Reading | None) -> list[Capture]:
+    return [
+        Capture(
+            f"{spec['folder']}/{prefix}{stream}.txt", reading.reader(stream) if reading else None
+        )
+        for stream in ("stdout", "stderr")
+    ]
+
+
+def _untimed(
+    role: Literal["check", "judge"],
+    spec: RunSpec,
+    supervisor: Supervisor,
+    env: dict[str, str],
+    reading: Reading | None = None,
+) -> tuple[int, str]:
+    """Returns its exit code and a reason. A judge gets the program's output as its input."""
+    folder, limit = spec["folder"], check_limit(spec["timeout"] or 0)
+    if role == "judge":
+        logs, stdin = _captures(spec, "judge-", reading), f"{folder}/stdout.txt"
+    else:
+        logs, stdin = [Capture(f"{folder}/check.txt")], None
     try:
-        ended = supervisor.run(spec["check"], env, None, (log.write, log.write), limit)
+        ended = supervisor.run(spec[role], env, stdin, (logs[0].write, logs[-1].write), limit)
     except CannotLaunch as cause:
-        return 127, f"check: {cause}"
+        return 127, f"{role}: {cause}"
     finally:
-        log.close()
+        for log in logs:
+            log.close()
     if ended.timed_out:
-        return 124, f"the check was stopped after {limit:.4g} s"
+        return 124, f"the {role} was stopped after {limit:.4g} s"
     code = ended.code if ended.code >= 0 else 128 - ended.code
-    return code, f"the check exited with {code}" if code else ""
+    return code, f"the {role} exited with {code}" if code else ""
 
 
 def _await_preemption(spec: RunSpec, supervisor: Supervisor, ended: Exit, code: int) -> None:

@@ -39,6 +39,9 @@ class RunSpec(TypedDict):
     stdin: NotRequired[str | None]
     warmup: NotRequired[int]
     check: NotRequired[list[str]]
+    #: A command whose output `measure` reads in place of the program's.
+    judge: NotRequired[list[str]]
+    ok_exit: NotRequired[list[int]]
     #: Seconds after which the run cannot win any more.
     cap: NotRequired[float | None]
     #: Seconds since the epoch at which the run is stopped and nothing is recorded.

@@ -41,6 +41,7 @@ def candidate(
         "command": meta.get("command") or [config.bin, *loose_words(config.args)],
         "cwd": meta.get("cwd"),
         "stdin": meta.get("input"),
+        **({"instances_done": len(row.instances), "terms": info["terms"]} if row.instances else {}),
         "source_uid": info.get("uid"),
         "fingerprints": {label: entry["sha256"] for label, entry in info.get("files", {}).items()},
     }

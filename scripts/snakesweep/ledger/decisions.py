@@ -22,7 +22,13 @@ class Decision(NamedTuple):
 
     def runs_among(self, runs: Iterable[Run]) -> list[Run]:
         """Later runs do not change a good row until they are decided on. A bad row stays bad."""
-        ordered = sorted(runs, key=lambda run: run.rep)
+        ordered = sorted(runs, key=lambda run: run.ended if run.instance else run.rep)
+        if self.status == "capped":
+            return ordered
+        # On instances, a capped run is still due, and is no part of any other row.
+        ordered = [
+            run for run in ordered if not (run.instance and run.outcome == "capped")
+        ] or ordered
         return ordered[: self.runs] if self.status in EVIDENCE else ordered
 
 

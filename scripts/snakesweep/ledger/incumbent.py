@@ -18,7 +18,10 @@ Source = tuple[str, str | None]
 
 
 class Incumbent:
-    """The best correct config over all rounds, as one round sees and updates it."""
+    """The best correct config over all rounds, as one round sees and updates it.
+
+    `terms` is the digest of the round's instances. A figure taken over others is no bar.
+    """
 
     def __init__(
         self,
@@ -27,7 +30,9 @@ class Incumbent:
         round_: Round,
         uid: str | None,
         warn: Callable[[str], None],
+        terms: str | None = None,
     ) -> None:
+        self._terms = terms
         self.path = state if state.suffix == ".json" else state / "incumbent.json"
         self._history = self.path.with_name("history.jsonl")
         self._refuted = self.path.with_name("refuted.jsonl")
@@ -98,7 +103,9 @@ class Incumbent:
                 winner = self._recompute(best)
             if winner is current and best and current and _differ_in_proof(best, current):
                 winner = best
-            if winner is current:
+            if winner is current or (
+                not winner and current and current.get("terms") != self._terms
+            ):
                 return False
             if winner is None:
                 self.path.unlink(missing_ok=True)
@@ -138,6 +145,8 @@ class Incumbent:
     def _backs(self, rows: Mapping[str, Summary], record: files.Json) -> bool:
         row = rows.get(record["id"])
         if row is None or not row.correct:
+            return False
+        if len(row.instances) != record.get("instances_done", 0):
             return False
         if self._uid is None:  # runledger's rows are rounded, and its incumbent is not
             return True
@@ -184,13 +193,18 @@ class Incumbent:
     def _first_best(self, records: list[files.Json | None]) -> files.Json | None:
         sign = self._objective.sign
         sound = self._sound(records)
-        return max(sound, key=lambda record: sign * (value_of(record) or 0), default=None)
+        return max(
+            sound,
+            key=lambda record: (record.get("instances_done", 0), sign * (value_of(record) or 0)),
+            default=None,
+        )
 
     def _sound(self, records: Sequence[files.Json | None]) -> list[files.Json]:
         barred = set(map(_source, files.read_json_lines(self._refuted)))
         superseded = (files.read_json(self._superseded) or {}).get(self._objective.name, ())
         barred.update((name, uid) for name, uid in superseded)
-        return [record for record in records if record and _source(record) not in barred]
+        comparable = (one for one in records if one and one.get("terms") == self._terms)
+        return [record for record in comparable if _source(record) not in barred]
 
     def _relative(self, round_: Round) -> str:
         return os.path.relpath(round_.path.resolve(), self.path.parent.resolve())

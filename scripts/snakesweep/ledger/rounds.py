@@ -27,6 +27,7 @@ class Round:
         self.params_jsonl = path / "params.jsonl"
         self.decisions_jsonl = path / "decisions.jsonl"
         self.confirmation_json = path / "confirmation.json"
+        self.instances_jsonl = path / "instances.jsonl"
         self.errors_log = path / "errors.log"
         self.builds = path / "builds"
         self.lock = path / ".lock"

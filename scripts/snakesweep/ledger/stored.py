@@ -19,6 +19,7 @@ from snakesweep.records.objective import OBJECTIVES, Objective
 from snakesweep.records.plan import SEARCH
 from snakesweep.records.run import Run
 from snakesweep.statistics.fresh import FreshRuns, basis_of
+from snakesweep.statistics.instances import on_equal_terms
 from snakesweep.statistics.noise import Variation
 from snakesweep.statistics.summary import Summary, summarise_runs
 
@@ -36,7 +37,7 @@ class RoundData:
     objective: Objective
     status: str
     configs: Mapping[str, Config]
-    #: In the order of results.csv. Each has a config.
+    #: In the order of results.csv. Each has a config. Estimates compare with each other.
     rows: Mapping[str, Summary]
     #: The search's, by id; and those of the later stages.
     runs: Runs
@@ -44,6 +45,11 @@ class RoundData:
     #: None if there is none, or the rows have changed since.
     confirmation: Confirmation | None = None
     warnings: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        if self.objective.aggregate:
+            rows = on_equal_terms(self.rows, self.objective, self.info["instances"])
+            object.__setattr__(self, "rows", rows)
 
     @cached_property
     def fresh(self) -> FreshRuns:
@@ -59,7 +65,9 @@ class RoundData:
         return sum(map(len, self.runs.values())) + len(self.later_runs)
 
     def is_partial(self, config_id: str) -> bool:
-        return False
+        """Whether the search has left some instances unmet by this config."""
+        met = len(self.rows[config_id].instances) if config_id in self.rows else 0
+        return met < int(self.info.get("instances", 0))
 
     def best(self) -> Summary | None:
         """The winner. After a confirmation its figures are those of its fresh runs."""
@@ -94,8 +102,10 @@ def load_round(path: Path, objective: Objective | None = None) -> RoundData:
         exported = read_results(round_.results_csv)
     printed, unreadable = exported or ({}, 0)
     own = OBJECTIVES[info["objective"]] if info else _likely_objective(round_, printed)
-    own = own._replace(fold=info.get("fold", own.fold))
-    wanted = objective._replace(fold=own.fold) if objective else own
+    folding = {"fold": info.get("fold", own.fold), "aggregate": info.get("aggregate")}
+    own = own._replace(**folding, penalty=info.get("penalty"))
+    # A penalty is in the units of the round's own objective.
+    wanted = objective._replace(**folding) if objective and objective.name != own.name else own
     if exported:
         found = [_refined(row, runs.get(row.id, []), own, wanted) for row in printed.values()]
     else:

@@ -71,13 +71,13 @@ class AdaptiveSampler:
     def prepare(self, count: int, standings: Standings) -> Callable[[], None] | None:
         if self._picks is not None or len(self._points) < _RANDOM_START:
             return None
-        measured = [name for name in self._points if name in standings.runs]
-        outcomes = np.array([_outcome(standings, name) for name in measured]).reshape(-1, 2)
+        measured = {name: one for name in self._points if (one := _outcome(standings, name))}
+        outcomes = np.array(list(measured.values())).reshape(-1, 2)
         losses, bounded = outcomes[:, 0], outcomes[:, 1].astype(bool)
         if len(set(losses[np.isfinite(losses)])) < 2:
             return None
         points = np.array([self._points[name] for name in measured])
-        pending = [point for name, point in self._points.items() if name not in standings.runs]
+        pending = [point for name, point in self._points.items() if name not in measured]
 
         def choose() -> None:
             candidates = self._candidates(points[np.argsort(losses, kind="stable")[:_PARENTS]])
@@ -146,8 +146,19 @@ class AdaptiveSampler:
         )
 
 
-def _outcome(standings: Standings, config_id: str) -> tuple[float, bool]:
-    """A config's loss (NaN for a failure, infinite for a time-out), and if it is a lower bound."""
+def _outcome(standings: Standings, config_id: str) -> tuple[float, bool] | None:
+    """A config's loss (NaN for a failure, infinite for a time-out), and if it is a lower bound.
+
+    None while nothing is known that compares with the other configs.
+    """
+    if standings.losses and config_id in standings.losses:
+        return standings.losses[config_id], False
+    config = standings.configs.get(config_id)
+    is_partial = standings.policy.objective.aggregate and not (
+        config and standings.is_complete(config)
+    )
+    if config_id not in standings.runs or is_partial:
+        return None
     summary = standings.summary(config_id)
     if summary.estimate is not None:
         return -standings.policy.objective.sign * summary.estimate, False

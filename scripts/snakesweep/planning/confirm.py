@@ -36,7 +36,7 @@ class ConfirmStage:
     @property
     def finished(self) -> bool:
         record = self._standings.confirmation
-        if record and record.limit == repr(self._budget.limit):
+        if record and record.limit == self._budget.limit.text:
             return record.done or self.cutoff is not None
         return self.cutoff is not None or self._standings.best is None
 
@@ -58,7 +58,7 @@ class ConfirmStage:
         return proposal
 
     def permit(self, run: PlannedRun, spent: float) -> Permit | None:
-        if self.cutoff or not self._fits(run, spent):
+        if self.cutoff or run.config_id in self._out() or not self._fits(run, spent):
             return None
         return Permit(None, self._context.deadline.end - self._budget.seconds_of(run.config_id))
 
@@ -79,7 +79,7 @@ class ConfirmStage:
     def _due(self) -> Iterator[PlannedRun]:
         """The runs that the present step still lacks."""
         record, standings = self._standings.confirmation, self._standings
-        if not record or record.limit != repr(self._budget.limit):
+        if not record or record.limit != self._budget.limit.text:
             return
         out = self._out()
         if record.estimate_from is None:
@@ -105,12 +105,12 @@ class ConfirmStage:
 
     def _next_step(self, spent: float) -> Confirmation:
         record = self._standings.confirmation
-        if not record or record.limit != repr(self._budget.limit):
+        if not record or record.limit != self._budget.limit.text:
             return self._pick(self._begin(), spent)
         if record.estimate_from is None:
             return self._pick(record, spent)
-        was_taken_for_exact = record.estimate_blocks == 1 < self._budget.runs_left(record, spent)
-        if record.leader in self._out() or (was_taken_for_exact and self._standings.varies):
+        was_taken_for_exact = record.estimate_blocks == 1 and self._standings.varies
+        if record.leader in self._out() or was_taken_for_exact:
             again = self._begin()._replace(counted_from=record.counted_from)
             return self._pick(again, spent)
         # A leader that has lost to the baseline is no winner.
@@ -124,7 +124,7 @@ class ConfirmStage:
     def _begin(self) -> Confirmation:
         standings = self._standings
         assert standings.best
-        rep, limit = standings.next_rep(), repr(self._budget.limit)
+        rep, limit = standings.next_rep(), self._budget.limit.text
         return Confirmation(standings.basis(), limit, rep, rep, standings.best.id)
 
     def _pick(self, record: Confirmation, spent: float) -> Confirmation:
@@ -145,7 +145,9 @@ class ConfirmStage:
             # Successive rejects: the more of the runs are spent, the fewer go on.
             del contenders[max(math.ceil(most ** (usable / (usable + made))), 2) :]
         new = self._finalists.entrants(record, contenders, fresh, most, out)
-        new = new[: max(usable // max(record.pick_blocks, 1), not contenders)]
+        new = new[
+            : max(usable // max(record.pick_blocks, 1), 0 if contenders else 2 if left > 1 else 1)
+        ]
         contenders += new
         record = record._replace(
             finalists=(*record.finalists, *new),
@@ -175,8 +177,9 @@ class ConfirmStage:
 
     def _estimate(self, record: Confirmation, left: int) -> Confirmation:
         ids = self._measured(record.leader)
-        blocks = 1
+        blocks = fewest = 1 if self._standings.is_exact or len(ids) > 1 else 2
         if not self._finalists.are_exact(ids):
+            fewest = 2
             seen = self._pairs(record.leader, ids[1], 0) if ids[1:] else None
             blocks = self._finalists.whole_passes(
                 self._budget.blocks_needed(seen), left // len(ids)
@@ -186,8 +189,8 @@ class ConfirmStage:
         blocks = min(blocks, left // len(ids))
         if runs := self._budget.limit.runs:
             blocks = min(blocks, runs - max(self._budget.runs_made(record, name) for name in ids))
-        first = self._standings.next_rep()
-        return record._replace(estimate_from=first, estimate_blocks=blocks, done=blocks <= 0)
+        first, blocks = self._standings.next_rep(), blocks if blocks >= fewest else 0
+        return record._replace(estimate_from=first, estimate_blocks=blocks, done=not blocks)
 
     def _values(self, config_id: str, record: Confirmation) -> list[float]:
         blocks = self._finalists.blocks(record.pick_from, record.pick_blocks)

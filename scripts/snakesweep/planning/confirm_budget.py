@@ -92,13 +92,13 @@ class ConfirmBudget:
         noise = deviation(gaps) * (1 + 3 / len(gaps))
         blocks = (2 * noise / max(abs(mean(gaps)) / 3, _FINEST)) ** 2
         # Times have outliers, of which the trimmed mean can leave out a fifth at each end.
-        enough = 20 if self._standings.policy.objective.uses_time else _ENOUGH_BLOCKS
+        objective = self._standings.policy.objective
+        enough = 20 if objective.uses_time or objective.aggregate else _ENOUGH_BLOCKS
         return int(min(max(blocks, enough), max(_MOST_BLOCKS, self.limit.runs or 0)))
 
     def seconds_of(self, config_id: str) -> float:
         """What one run is expected to take."""
-        runs = self._standings.runs.get(config_id)
-        return mean([run.busy for run in runs.values()]) if runs else self._standings.duration(0.5)
+        return self._standings.mean_duration(config_id)
 
     def _seconds_each(self, ids: Sequence[str]) -> float:
         """What one run takes from the deadline, with all slots at work."""

@@ -1,5 +1,8 @@
 """Which configs take part in a confirmation, and on what they run."""
 
+import itertools
+import math
+import random
 import statistics
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
@@ -18,6 +21,7 @@ class Finalists:
     def __init__(self, standings: Standings, earlier: Config | None) -> None:
         self._standings, self._earlier = standings, earlier
         self._objective = standings.policy.objective
+        self._shuffled: tuple[int, list[str]] = (0, [])
         self._ranked: list[Summary] | None = None
 
     @property
@@ -38,13 +42,14 @@ class Finalists:
         """The configs to add. `most` is how many finalists the runs suffice for."""
         standings = self._standings
         waiting = [r for r in self._ranking() if r.id not in record.finalists and r.id not in out]
-        correct = [row for row in waiting if row.correct]
+        level = len(self._ranking()[0].instances)
+        correct = [row for row in waiting if row.correct and len(row.instances) == level]
         places = most - sum(name not in out for name in record.finalists)
         # Two at least, in case the search was misled; and no more while the program seems exact.
         new = [row.id for row in correct[: max(places - most + 2, 0)]]
         if standings.varies:
             new += [row.id for row in correct[len(new) : max(places, 0)] if self._could_win(row)]
-        if contenders and len(fresh[contenders[0]]) > 1 and places + most > len(new):
+        if contenders and not level and len(fresh[contenders[0]]) > 1 and places + most > len(new):
             # The leader has done so badly that another's figure from the search is surely better.
             value = statistics.median(fresh[contenders[0]])
             ahead = (r.id for r in correct[len(new) :] if self._lead(r, value) > self._allowance(r))
@@ -64,16 +69,29 @@ class Finalists:
 
     def blocks(self, first_rep: int, count: int) -> Iterator[tuple[str, int]]:
         """The instance and the repetition of each."""
-        return (("", rep) for rep in range(first_rep, first_rep + count))
+        policy = self._standings.policy
+        if self._shuffled[0] != first_rep:
+            rng = random.Random(f"{policy.seed} {first_rep}")
+            self._shuffled = first_rep, rng.sample(policy.instances, len(policy.instances))
+        passes = ((name, rep) for rep in itertools.count(first_rep) for name in self._shuffled[1])
+        return itertools.islice(passes, count)
 
     def whole_passes(self, needed: int, affordable: int) -> int:
-        return needed
+        """The blocks to run: all instances equally often, if that costs little more."""
+        count = len(self._standings.policy.instances)
+        whole = math.ceil(needed / count) * count
+        if whole <= min(affordable, 4 * needed):
+            return whole
+        blocks = min(needed, max(affordable, 2))
+        return blocks // count * count or blocks
 
     def _ranking(self) -> list[Summary]:
         if self._ranked is None:
             rows = (row for row in self._standings.rows.values() if row.status in ("ok", "raced"))
             sign = self._objective.sign
-            self._ranked = sorted(rows, key=lambda r: (not r.correct, -sign * (r.estimate or 0.0)))
+            self._ranked = sorted(
+                rows, key=lambda r: (not r.correct, -len(r.instances), -sign * (r.estimate or 0.0))
+            )
         return self._ranked
 
     def _earlier_id(self) -> str | None:

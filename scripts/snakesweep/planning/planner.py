@@ -4,7 +4,9 @@ from collections.abc import Iterable
 
 from snakesweep.planning.confirm import ConfirmStage
 from snakesweep.planning.cutoff import Cutoff
+from snakesweep.planning.held_out import HeldOutStage
 from snakesweep.planning.in_flight import Batch
+from snakesweep.planning.instance_race import InstanceRaceStage
 from snakesweep.planning.sampler import Sampler
 from snakesweep.planning.search import SearchStage
 from snakesweep.planning.stage import Context, Permit, Proposal, Stage
@@ -24,10 +26,14 @@ class Planner:
         earlier: Config | None = None,
     ) -> None:
         self.context, self.standings = context, context.standings
-        self.search = SearchStage(context, configs, sampler)
+        policy = self.standings.policy
+        search = InstanceRaceStage if policy.race and policy.objective.aggregate else SearchStage
+        self.search = search(context, configs, sampler)
         self._stages: list[Stage] = [self.search]
-        if limit := self.standings.policy.confirm:
+        if limit := policy.confirm:
             self._stages.append(ConfirmStage(context, limit, earlier))
+        if policy.test_instances:
+            self._stages.append(HeldOutStage(context))
         self._place = 0
 
     @property

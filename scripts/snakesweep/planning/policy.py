@@ -20,6 +20,9 @@ class Policy:
     confirm: ConfirmLimit | None = None
     #: Ids that are never raced or capped.
     exempt: frozenset[str] = frozenset()
+    #: In the order in which configs meet them. A sweep without instances has one with no name.
+    instances: tuple[str, ...] = ("",)
+    test_instances: tuple[str, ...] = ()
 
     @property
     def caps(self) -> bool:

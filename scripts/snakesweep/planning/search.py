@@ -1,6 +1,7 @@
 """The search stage: each config gets its repetitions, unless racing or the cutoff ends it."""
 
 import itertools
+import math
 from collections import deque
 from collections.abc import Iterable, Iterator
 
@@ -16,6 +17,8 @@ from snakesweep.records.plan import PlannedRun
 #: A batch holds at most this many runs, so that a cutoff leaves few jobs to drain.
 _BATCH_RUNS = 16
 _FILL_QUANTILE = 0.9
+#: Each of many runs is expected to take this multiple of the mean, and this much of the deadline.
+_CAUTION, _OVERHEAD = 1.1, 0.012
 #: An adaptive search tries this many configs once before it repeats any: the first may be slow.
 _SCOUTED = 6
 
@@ -81,7 +84,8 @@ class SearchStage:
                     self._deactivate(config_id)
         if config.id not in self._active or self._standings.given_up(config.id):
             return None
-        return Permit(self._cap_of(config), self._context.deadline.end - self._estimate(config))
+        seconds = self._run_estimate() if run.instance else self._estimate(config)
+        return Permit(self._cap_of(config), self._context.deadline.end - seconds)
 
     def observe(self, batch: Batch) -> None:
         standings, config_id = self._standings, batch.config_id
@@ -137,7 +141,11 @@ class SearchStage:
             # Snakemake would start a narrow job before a wider one that is ahead of it.
             overtakes = self._context.width(config) < self._context.in_flight.widest_waiting()
             fits = self._passes_cutoff(config, spent)
-            if not fits or overtakes or not self._context.is_built(config):
+            # With instances, a config is much work to begin before any run has been timed.
+            too_soon = (
+                self._policy.objective.aggregate and self._active and not self._standings.runs
+            )
+            if not fits or overtakes or too_soon or not self._context.is_built(config):
                 break
             self._active[config.id] = self._untested[config.id] = self.queue.popleft()
             return config
@@ -203,10 +211,16 @@ class SearchStage:
         """The seconds from the start of a config's first run to the end of its last."""
         standings, context = self._standings, self._context
         seconds = self._run_estimate() * standings.count_missing(config)
+        typical = standings.duration(_FILL_QUANTILE)
+        if self._policy.objective.aggregate:  # its many runs spread over the slots, and even out
+            typical = _CAUTION * standings.mean_duration() + _OVERHEAD * context.slots
+            each = typical if self._policy.fill else self._policy.budget
+            side_by_side = max(context.slots // context.width(config), 1)
+            seconds = each * math.ceil(standings.count_missing(config) / side_by_side)
         if self._policy.interleaved:  # the runs of the configs ahead of it come in between
             ahead = [c for c in self._active.values() if c.id not in self._untested]
             load = sum(standings.count_missing(c) * context.width(c) for c in ahead if c != config)
-            seconds += standings.duration(_FILL_QUANTILE) * load / context.slots
+            seconds += typical * load / context.slots
         return seconds
 
     def _run_estimate(self) -> float:

@@ -3,19 +3,31 @@
 import bisect
 import itertools
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 
 from snakesweep.ledger.decisions import Decision
 from snakesweep.planning.policy import Policy
 from snakesweep.records.config import Config
 from snakesweep.records.confirmation import Confirmation
-from snakesweep.records.plan import CONFIRM, SEARCH, PlannedRun
+from snakesweep.records.plan import SEARCH, PlannedRun
 from snakesweep.records.run import FINAL_OUTCOMES, Run
-from snakesweep.statistics.fresh import FreshRuns, basis_of
+from snakesweep.statistics.fresh import FreshRuns, basis_of, rules_out
 from snakesweep.statistics.noise import Noise, Variation, estimate_noise
 from snakesweep.statistics.summary import Summary, best_of, summarise_runs
 
 #: Noise is judged from this many of the configs repeated most recently.
 _NOISE_WINDOW = 100
+
+
+@dataclass
+class _Tally:
+    """Running figures of one config's runs, so that no question costs a pass over them."""
+
+    busy: float = 0.0
+    last_rep: int = 0
+    given_up: bool = False
+    #: The instances before this place in the order have all their runs, for this `rep`.
+    settled: tuple[int, int] = (0, 0)
 
 
 class Standings:
@@ -25,6 +37,10 @@ class Standings:
         self.policy = policy
         self.configs = {config.id: config for config in configs}
         self.runs: dict[str, dict[PlannedRun, Run]] = {}
+        #: With instances, the runs that were capped. Each is still due.
+        self.capped: dict[PlannedRun, Run] = {}
+        #: In a race over instances, each config's loss on equal terms, for the sampler.
+        self.losses: dict[str, float] | None = None
         #: The runs of the stages after the search, and the ids that have failed in them.
         self.later: dict[PlannedRun, Run] = {}
         self.failed_later: set[str] = set()
@@ -33,6 +49,7 @@ class Standings:
         self.rows: dict[str, Summary] = {}
         self.best: Summary | None = None
         self._unwritten: list[Config | Summary | Confirmation] = []
+        self._tallies: dict[str, _Tally] = {}
         self._drafts: dict[str, Summary] = {}
         self._durations: list[float] = []
         self._repeated: dict[str, None] = {}
@@ -58,15 +75,20 @@ class Standings:
         self._variation.add(run)
         if run.stage != SEARCH:
             self.later[run.planned] = run
-            if run.stage == CONFIRM and not run.is_sound(self.policy.objective):
+            if rules_out(run, self.policy.objective):
                 self.failed_later.add(run.id)
             return
+        if run.instance and run.outcome == "capped":
+            self.capped[run.planned] = run
+            return
+        self.capped.pop(run.planned, None)
+        self._tally(run)
         own = self.runs.setdefault(run.id, {})
         own[run.planned] = run
         self._drafts.pop(run.id, None)
         if run.wall:
             bisect.insort(self._durations, run.busy)
-        if len(own) > 1:
+        if len(own) > 1 and not run.instance:
             self._repeated[run.id] = None
             if len(self._repeated) > _NOISE_WINDOW:
                 del self._repeated[next(iter(self._repeated))]
@@ -74,40 +96,60 @@ class Standings:
 
     def forget(self, run: Run) -> None:
         """Make a run due again. Its config's row stands until a new one replaces it."""
-        del self.runs[run.id][run.planned]
+        if self.capped.pop(run.planned, None):
+            return
+        del self.runs[run.id][run.planned], self._tallies[run.id]
         self._drafts.pop(run.id, None)
+        for other in self.runs[run.id].values():
+            self._tally(other)
         if not self.runs[run.id]:
             del self.runs[run.id]
 
     def missing(self, config: Config) -> Iterator[PlannedRun]:
-        """The runs that are still worth launching."""
-        done = self.runs.get(config.id, {})
-        if not self.given_up(config.id):
-            planned = (PlannedRun(config.id, rep) for rep in range(1, config.rep + 1))
-            yield from (run for run in planned if run not in done)
+        """The runs that are still worth launching, instance by instance."""
+        done, tally = self.runs.get(config.id, {}), self._tallies.get(config.id, _Tally())
+        if tally.given_up:
+            return
+        instances = self.policy.instances
+        start = tally.settled[0] if tally.settled[1] == config.rep else 0
+        is_settled = True
+        for place in range(start, len(instances)):
+            for rep in range(1, config.rep + 1):
+                if (run := PlannedRun(config.id, rep, instances[place])) not in done:
+                    is_settled = False
+                    yield run
+            tally.settled = (place + 1, config.rep) if is_settled else tally.settled
 
     def runs_wanted(self, config: Config) -> int:
-        return config.rep
+        return config.rep * len(self.policy.instances)
 
     def count_missing(self, config: Config) -> int:
-        if self.given_up(config.id):
+        done, tally = self.runs.get(config.id, {}), self._tallies.get(config.id, _Tally())
+        if tally.given_up:
             return 0
-        return config.rep - sum(run.rep <= config.rep for run in self.runs.get(config.id, ()))
+        if tally.last_rep <= config.rep:
+            return self.runs_wanted(config) - len(done)
+        return self.runs_wanted(config) - sum(run.rep <= config.rep for run in done)
 
     def is_complete(self, config: Config) -> bool:
         return config.id in self.runs and not self.count_missing(config)
 
     def given_up(self, config_id: str) -> bool:
-        runs = self.runs.get(config_id, {}).values()
-        if self.policy.races(config_id):
-            return bool(runs) and not self.summary(config_id).correct
-        return any(run.outcome in FINAL_OUTCOMES for run in runs)
+        """Whether a run has ruled it out, and further ones would add nothing."""
+        return config_id in self._tallies and self._tallies[config_id].given_up
 
     def summary(self, config_id: str) -> Summary:
         """Of all the config's runs so far, whether or not it has a row."""
         if config_id not in self._drafts:
             self._drafts[config_id] = self._fold(self.runs[config_id].values())
         return self._drafts[config_id]
+
+    def capped_summary(self, config_id: str) -> Summary:
+        capped = (run for run in self.capped.values() if run.id == config_id)
+        return self._fold([*self.runs.get(config_id, {}).values(), *capped])
+
+    def result(self, run: PlannedRun) -> Run | None:
+        return self.runs.get(run.config_id, {}).get(run) or self.capped.get(run)
 
     def decide(self, row: Summary) -> None:
         """Make this its config's row."""
@@ -143,19 +185,27 @@ class Standings:
     def restore(self, decisions: Mapping[str, Decision]) -> None:
         """Give a row to every config that is due one, in the order of the earlier `decisions`."""
         for config_id in dict.fromkeys([*decisions, *self.runs]):
+            before = decisions.get(config_id)
+            was_capped = any(run.config_id == config_id for run in self.capped)
+            if before and before.status == "capped" and was_capped:
+                self._put(self.capped_summary(config_id))
+                continue
             if config_id not in self.runs or config_id not in self.configs:
                 continue
-            row, before = self.summary(config_id), decisions.get(config_id)
-            if self.is_complete(self.configs[config_id]) or (before and not row.correct):
+            row = self.summary(config_id)
+            is_complete = self.is_complete(self.configs[config_id])
+            if self.policy.race and row.instances and before and before.status == "raced":
+                is_complete = False  # it waits for the best to have met every instance too
+            if is_complete or (before and not row.correct):
                 self._put(row)
             elif before and before.status == "raced":
                 self._put(row.raced())
             elif before and before.status == "ok" and before.runs <= row.runs_done:
-                # `rep` was raised: the old row stands until all the new repetitions are in.
+                # It needs more runs than it did: the old row stands until those are in.
                 self._put(self._fold(before.runs_among(self.runs[config_id].values())))
 
     def noise(self) -> Noise | None:
-        if self.best is None:
+        if self.best is None or self.best.instances:
             return None
         if not self._noise:
             samples = (self.summary(name).values for name in self._repeated if name in self.runs)
@@ -167,6 +217,19 @@ class Standings:
         """How long runs have held their slot; 0 before the first."""
         known = self._durations
         return known[min(int(quantile * len(known)), len(known) - 1)] if known else 0.0
+
+    def mean_duration(self, config_id: str | None = None) -> float:
+        """Of one config's runs, or of all; 0 before the first."""
+        ids = [config_id] if config_id in self.runs and config_id else self.runs
+        count = sum(len(self.runs[name]) for name in ids)
+        return sum(self._tallies[name].busy for name in ids) / max(count, 1)
+
+    def _tally(self, run: Run) -> None:
+        tally, policy = self._tallies.setdefault(run.id, _Tally()), self.policy
+        tally.busy += run.busy
+        tally.last_rep = max(tally.last_rep, run.rep)
+        is_decisive = policy.races(run.id) or bool(run.instance) or run.outcome in FINAL_OUTCOMES
+        tally.given_up |= is_decisive and not run.is_sound(policy.objective)
 
     def _fold(self, runs: Iterable[Run]) -> Summary:
         return summarise_runs(runs, self.policy.objective, self.policy.timeout)

@@ -11,6 +11,10 @@ class ConfirmLimit(NamedTuple):
     #: The most fresh runs for each finalist.
     runs: int | None = None
 
+    @property
+    def text(self) -> str:
+        return f"{100 * self.share:g}%" if self.share else str(self.runs or "true")
+
 
 class Confirmation(NamedTuple):
     """The content of confirmation.json. Fresh runs are told apart by their repetition numbers.

@@ -39,6 +39,11 @@ class Objective(NamedTuple):
     #: How the scores of repetitions become one: `representative`, `mean` or `median`.
     fold: str = "representative"
     limits: tuple[Limit, ...] = ()
+    #: How the values on instances become one: `mean`, `geomean`, `median` or `worst`. None in a
+    #: sweep without instances.
+    aggregate: str | None = None
+    #: What a run that gave no result counts as. With None, it rules its config out.
+    penalty: float | None = None
 
     @property
     def label(self) -> str:
@@ -54,7 +59,9 @@ class Objective(NamedTuple):
 
     @property
     def folds_by_mean(self) -> bool:
-        """Times are always folded by their median."""
+        """Whether a config's values become one by their mean. Repeated times never do."""
+        if self.aggregate:
+            return self.aggregate == "mean"
         return self.fold == "mean" and not self.uses_time
 
     def value(self, elapsed: float, score: float | None) -> float | None:

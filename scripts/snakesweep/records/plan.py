@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-SEARCH, CONFIRM = "search", "confirm"
+SEARCH, CONFIRM, TEST = "search", "confirm", "test"
 
 
 class PlannedRun(NamedTuple):

@@ -8,13 +8,14 @@ from snakesweep.records.plan import SEARCH, PlannedRun
 
 #: After one of these, the config's other repetitions would only repeat it.
 FINAL_OUTCOMES = frozenset({"timeout", "missing-bin", "invalid-config", "build-failed", "capped"})
+_PENALISED = frozenset({"completed", "timeout", "failed", "killed-or-incomplete"})
 
 
 class Run(NamedTuple):
     id: str
     rep: int
     name: str
-    #: `completed` for exit 0, else the run's status.
+    #: `completed` for an exit code that means success, else the run's status.
     outcome: str
     exit_code: int
     wall: float
@@ -33,6 +34,8 @@ class Run(NamedTuple):
     detail: str = ""
     instance: str = ""
     stage: str = SEARCH
+    #: The judge failed, so its output was no report.
+    rejected: bool = False
 
     @classmethod
     def from_meta(cls, meta: Mapping[str, Any]) -> "Run":
@@ -40,6 +43,7 @@ class Run(NamedTuple):
         elapsed = meta["wall_sec"] if measure["elapsed"] is None else measure["elapsed"]
         usable = measure["found"] and "elapsed" not in measure["unreadable"] and elapsed >= 0
         unreadable = " ".join(f"{key}={text}" for key, text in measure["unreadable"].items())
+        rejected = bool(meta.get("judge_exit_code"))
         return cls(
             id=meta["name"],
             rep=meta["rep"],
@@ -50,7 +54,7 @@ class Run(NamedTuple):
             busy=meta["busy_sec"],
             elapsed=elapsed if usable else None,
             score=measure["score"],
-            correct=measure["correct"] is not False and not meta["check_exit_code"],
+            correct=measure["correct"] is not False and not (meta["check_exit_code"] or rejected),
             metrics=measure["metrics"],
             cpu=meta["cpu_sec"],
             maxrss_kb=meta["maxrss_kb"],
@@ -60,24 +64,37 @@ class Run(NamedTuple):
             or (f"a negative time, elapsed={elapsed}" if elapsed < 0 else ""),
             instance=meta.get("instance", ""),
             stage=meta.get("stage", SEARCH),
+            rejected=rejected,
         )
 
     @property
     def planned(self) -> PlannedRun:
         return PlannedRun(self.id, self.rep, self.instance, self.stage)
 
-    def value(self, objective: Objective) -> float | None:
+    def measured(self, objective: Objective) -> float | None:
         """The objective, if this run can be trusted to give it."""
-        if self.outcome != "completed" or self.elapsed is None:
+        if self.outcome != "completed" or self.elapsed is None or self.rejected:
             return None
         return objective.value(self.elapsed, self.score)
+
+    def value(self, objective: Objective) -> float | None:
+        """What the run counts as: what it measured, or else any penalty."""
+        value = self.measured(objective)
+        if value is None and self.outcome in _PENALISED and not self.is_wrong:
+            return objective.penalty
+        return value
 
     def status(self, objective: Objective) -> str:
         if self.outcome != "completed":
             return self.outcome
-        if self.value(objective) is None:
+        if self.measured(objective) is None and not self.rejected:
             return "no-measurement"
         return "ok" if self.correct else "incorrect"
 
+    @property
+    def is_wrong(self) -> bool:
+        return self.outcome == "completed" and not self.correct
+
     def is_sound(self, objective: Objective) -> bool:
-        return self.correct and self.value(objective) is not None
+        """Whether its config may still win."""
+        return not self.is_wrong and self.value(objective) is not None

@@ -12,9 +12,11 @@ def winner_lines(summary: Json, objective: Objective) -> list[str]:
     if not (best := summary["best"]):
         return []
     value = f"{words.figure(objective, best['value'])} {value_range(summary)}".rstrip()
+    value += coverage(summary)
     claims = "; ".join(filter(None, [gain(summary), proof(summary)]))
     return [
         f"Best: id {best['id']}, {value}; {claims}.",
+        *filter(None, [held_out(summary)]),
         f"  {best['command_line']}",
         *notes(summary),
     ]
@@ -35,15 +37,42 @@ def gain(summary: Json) -> str | None:
         return None
     if found["id"] == summary["best"]["id"]:
         return "that is the baseline: nothing beat it"
-    other, claim = f"the baseline, id {found['id']}", found["claim"]
+    return _compared(found["claim"], f"the baseline, id {found['id']}")
+
+
+def coverage(summary: Json) -> str:
+    if not (total := summary["instances"]):
+        return ""
+    done = summary["best"].get("instances_done", 0)
+    return f" over {'all' if done == total else f'{done:,} of'} {words.count(total, 'instance')}"
+
+
+def held_out(summary: Json) -> str | None:
+    if not (test := summary["winner"]["test"]):
+        return None
+    done, total = test["instances_done"], summary["test_instances"]
+    if not done:
+        return "It has no result on the unseen instances yet."
+    share = "" if done == total else f"{done:,} of "
+    where, baseline = (
+        f"On {share}{words.count(total, 'unseen instance')}",
+        summary["winner"]["baseline"],
+    )
+    if baseline and baseline["id"] != summary["best"]["id"]:
+        other = f"the baseline, id {baseline['id']}"
+        return f"{where}: {_compared(summary['test_claim'], other)}."
+    return f"{where}: {'no result' if test['estimate'] is None else brief(test['estimate'])}."
+
+
+def _compared(claim: Json | None, other: str) -> str:
     if not claim:
         return f"a gain over {other}, can be neither shown nor ruled out"
     if claim["low"] == claim["high"] == 0:
         return f"the same as {other}"
     if claim["verdict"] == "unclear":
         return f"its gain over {other}, is unclear: {_amounts(claim, 1)}"
-    size, _, interval = _amounts(claim, 1 if claim["verdict"] == "better" else -1).partition(" ")
-    return f"{size} {claim['verdict']} than {other} {interval}"
+    size, _, interval = _amounts(claim, 1 if claim["verdict"] == "better" else -1).partition(" (")
+    return f"{size} {claim['verdict']} than {other} ({interval}"
 
 
 def proof(summary: Json) -> str:
@@ -51,7 +80,7 @@ def proof(summary: Json) -> str:
     runs = words.count(winner["fresh_runs"], "fresh run")
     if winner["confirmed"]:
         return f"confirmed by {runs}"
-    return f"confirmation is unfinished, at {runs}" if winner["fresh_runs"] else "not confirmed"
+    return f"not confirmed, with only {runs}" if winner["fresh_runs"] else "not confirmed"
 
 
 def notes(summary: Json) -> list[str]:
@@ -65,7 +94,7 @@ def _rivals(summary: Json) -> str | None:
     if close is None:
         return (
             "Too few repetitions are on record to tell the winner's lead from noise. "
-            "Set rep: 3 or confirm: true."
+            "Set rep: 3, or confirm: 20 for fresh runs of the best."
         )
     if close and found.get("back_to_back") and not summary["winner"]["confirmed"]:
         return (
@@ -81,7 +110,7 @@ def _amounts(claim: Json, sign: int) -> str:
     """Such as `21% (95% interval 17% to 25%)`."""
 
     def amount(value: float) -> str:
-        return f"{brief(100 * value, 3)}%" if claim["relative"] else brief(value, 4)
+        return f"{brief(100 * value, 3)}%" if claim["relative"] else f"{brief(value, 4)} points"
 
     low, high = sorted(sign * claim[end] for end in ("low", "high"))
     interval = "exactly" if low == high else f"95% interval {amount(low)} to {amount(high)}"

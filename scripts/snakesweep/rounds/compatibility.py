@@ -20,6 +20,7 @@ def meaning_of(settings: Settings, fingerprints: Fingerprints) -> Json:
         "workdir": str(settings.workdir),
         "recipe": settings.recipe.to_json(),
         "parameters": sorted(settings.space.names) if settings.space else None,
+        "instances": settings.instances is not None,
         "warmup": settings.warmup,
         "timeout": settings.timeout,
         "cwd": fingerprints.label(settings.cwd),
@@ -34,7 +35,7 @@ def meaning_of(settings: Settings, fingerprints: Fingerprints) -> Json:
 def changed_setting(old: Json, new: Json, runs: Iterable[Run]) -> str | None:
     """`runs` are the round's. More time changes nothing unless one of them ran out of it."""
     recipe = Recipe.from_json(old["recipe"]).to_json()
-    for name in ("env", "build", "check", "measure"):
+    for name in ("env", "build", "check", "measure", "judge", "ok_exit", "stdin"):
         if not _alike(recipe[name], new["recipe"][name], old, new):
             return f"the setting '{name}' changed"
     if new["timeout"] < old["timeout"] or (
@@ -47,6 +48,8 @@ def changed_setting(old: Json, new: Json, runs: Iterable[Run]) -> str | None:
     for name in ("warmup", "cwd"):
         if old[name] != new[name]:
             return f"the setting '{name}' changed"
+    if old.get("instances", False) != new["instances"]:
+        return f"the setting 'instances' was {'added' if new['instances'] else 'removed'}"
     if old["stdin"] != new["stdin"]:
         return "the content of 'stdin' changed"
     if differing := {label for label, _ in old["inputs"].items() ^ new["inputs"].items()}:
@@ -75,7 +78,7 @@ def changed_config(old: Json, new: Json, pairs: Iterable[tuple[Config, Config]])
             old_line, new_line = shlex.join(was[0]), shlex.join(will[0])
             return f"the argv of id {now.id} changed from `{old_line}` to `{new_line}`"
         if not _alike(was, will, old, new):
-            return f"the env, build or check of id {now.id} changed"
+            return f"the env, build, check or judge of id {now.id} changed"
     return None
 
 

@@ -8,7 +8,7 @@ from snakesweep.ledger.incumbent import Incumbent
 from snakesweep.records.config import Config
 from snakesweep.rounds.resume import Resumption
 from snakesweep.settings.recipe import Recipe
-from snakesweep.settings.template import BUILT_IN, placeholders
+from snakesweep.settings.template import BUILT_IN, PER_INSTANCE, placeholders
 
 
 def earlier_config(found: Resumption, incumbent: Incumbent, record: Json) -> Config | None:
@@ -26,7 +26,7 @@ def earlier_config(found: Resumption, incumbent: Incumbent, record: Json) -> Con
         return None
     if then.args != now.args:  # its args column must do, and no other template may need a value
         others = [w for name, words in now.templates.items() if name != "args" for w in words]
-        if (placeholders(others) - set(BUILT_IN)) & set(config.params or ()):
+        if (placeholders(others) - {*BUILT_IN, *PER_INSTANCE}) & set(config.params or ()):
             return None
         config = config._replace(params=None)
 
@@ -35,5 +35,7 @@ def earlier_config(found: Resumption, incumbent: Incumbent, record: Json) -> Con
         same_params = not (config.params and other.params) or config.params == other.params
         return same_params and all(getattr(config, c) == getattr(other, c) for c in columns)
 
-    guest = config._replace(id=f"{record['source_sweep']}:{record['id']}", line=0)
+    was_guest = ":" in config.id and config.id in info.get("retired", ())
+    name = config.id if was_guest else f"{record['source_sweep']}:{config.id}"
+    guest = config._replace(id=name, line=0)
     return next(filter(is_same, found.configs.values()), guest)

@@ -24,7 +24,9 @@ class IncumbentKeeper:
         self._round, self._settings, self._info = found.round, found.settings, info
         self._standings, self._watch, self._warn = standings, watch, warn
         objective = found.settings.objective
-        self.incumbent = Incumbent(found.settings.state, objective, found.round, info["uid"], warn)
+        self.incumbent = Incumbent(
+            found.settings.state, objective, found.round, info["uid"], warn, info["terms"]
+        )
         self._offered: Summary | None = None
         self._earlier: Json | None = None
         self._gives_way = False
@@ -50,7 +52,8 @@ class IncumbentKeeper:
             backing = {winner.id: winner} if winner else {}
         if record and fresh.confirmed:
             record["confirmed"] = True
-        has_lost = bool(self.earlier_config) and fresh.confirmed
+        rival = self.earlier_config and self.earlier_config.id
+        has_lost = fresh.confirmed and rival and (rival in standings.rows or fresh.has_run(rival))
         beaten = self._earlier if record and (self._gives_way or has_lost) else None
         self.incumbent.update(record, backing, beaten)
 

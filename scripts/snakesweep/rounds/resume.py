@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import random
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from snakesweep.errors import SweepError
 from snakesweep.ledger.decisions import Decision, read_decisions
@@ -20,6 +21,7 @@ from snakesweep.records.objective import OBJECTIVES
 from snakesweep.records.plan import SEARCH
 from snakesweep.records.run import Run
 from snakesweep.rounds import compatibility
+from snakesweep.rounds.instances import RoundInstances
 from snakesweep.rounds.selection import Selection, draw_signature, select_configs
 from snakesweep.settings.model import Settings
 
@@ -52,6 +54,11 @@ class Resumption:
         """Whether all of the round's runs are, the earlier ones too."""
         return self.settings.interleaved and self.info.get("interleaved", not self.scan.runs)
 
+    @cached_property
+    def instances(self) -> RoundInstances:
+        measured = (run.instance for run in self.scan.runs)
+        return RoundInstances(self.settings, self.round if self.info else None, measured)
+
     def queue(self) -> list[Config]:
         """The configs to search, in the order in which they start."""
         configs, fixed = list(self.selection.configs), bool(self.selection.baseline)
@@ -79,13 +86,16 @@ class Resumption:
             seed=settings.seed,
             baseline=self.selection.baseline,
             confirm=settings.confirm,
+            instances=self.instances.searched or ("",),
+            test_instances=self.instances.held_out,
             exempt=frozenset(spared | {self.selection.baseline or ""}),
         )
         races_on = settings.race and self.info.get("objective") == settings.objective.name
         decisions = {
             one.id: one
             for one in self.decisions.values()
-            if one.status != "raced" or (races_on and one.id not in policy.exempt)
+            if one.status != "raced"
+            or (races_on and (one.id not in policy.exempt or settings.instances))
         }
         configs = self.configs
         retried = {run.name for run in self.later_runs_to_retry()}
@@ -104,7 +114,7 @@ class Resumption:
             if run.id in wanted
             and run.stage == SEARCH
             and (
-                (run.outcome == "capped" and run.id in policy.exempt)
+                (run.outcome == "capped" and run.id in policy.exempt and not run.instance)
                 or (run.status(seen_as) in again if retry else run.outcome in again)
             )
         ]
@@ -172,6 +182,8 @@ def _resumed(settings: Settings, round_: Round, live: bool) -> Resumption | str:
         return reason
     retired = [c for c in earlier.values() if c.id in measured and c.id not in now]
     found = Resumption(settings, round_, selection, fingerprints, None, info, retired, scan)
+    if reason := found.instances.conflict():
+        return reason
     found.confirmation = round_.confirmation()
     found.decisions = read_decisions(round_.decisions_jsonl)
     if found.decisions:

@@ -13,9 +13,9 @@ from snakesweep.ledger.table import read_users_table
 from snakesweep.records.arguments import read_parameters
 from snakesweep.records.config import Config, Params, as_text
 from snakesweep.records.numbers import typed
-from snakesweep.settings.checks import check_templates
+from snakesweep.settings.checks import check_instances, check_templates
 from snakesweep.settings.model import Settings
-from snakesweep.settings.template import BUILT_IN
+from snakesweep.settings.template import BUILT_IN, PER_INSTANCE, placeholders
 from snakesweep.space.sampling import draw_lazily, key, random_points
 from snakesweep.space.space import Space
 
@@ -77,10 +77,12 @@ def _from_table(settings: Settings) -> tuple[list[Config], list[str]]:
     assert settings.configs
     table = read_users_table(settings.configs, settings.defaults)
     configs = with_stored_params(table.configs, settings.configs.parent)
-    asked = settings.recipe.names - set(BUILT_IN)
+    asked = settings.recipe.names - {*BUILT_IN, *(PER_INSTANCE if settings.instances else ())}
     described = _with_parameters(configs) if asked else configs
     names = {name for config in described for name in config.params or ()}
-    check_templates(settings.recipe, names)
+    if settings.instances:
+        check_instances(settings.recipe, (), placeholders([config.args for config in configs]))
+    check_templates(settings.recipe, names, settings.instances is not None)
     configs = described if asked & names else configs
     overruled = [
         f"the table's column '{name}' overrules the setting '{name}' where it is filled"

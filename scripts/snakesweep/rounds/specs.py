@@ -25,16 +25,24 @@ class SpecMaker:
         self._recipe = found.settings.recipe
         spellings = Counter(map(str.casefold, found.configs))
         self._clashing = {folded for folded, count in spellings.items() if count > 1}
+        self._instances = found.instances
         self.git: Json = {}
 
     def run(self, config: Config, run: PlannedRun) -> RunSpec:
         settings, recipe = self._settings, self._recipe
         name = run_name(run, clashes=config.id.casefold() in self._clashing)
         folder = self._round.snapshots.path / name
-        values = self._values(config, rep=str(run.rep), run_dir=str(folder))
+        values = self._values(
+            config, rep=str(run.rep), run_dir=str(folder), **self._of_instance(run)
+        )
         measure = recipe.measure.copy()
         if "path" in measure:
             measure["path"] = os.path.join(settings.cwd, fill_text(measure["path"], values))
+        if recipe.judge and measure["kind"] == "tune-line":
+            measure["stream"] = "both"
+        stdin = settings.stdin
+        if recipe.stdin:
+            stdin = settings.workdir / os.path.expanduser(fill_text(recipe.stdin, values))
         params = config.params if config.params is not None else read_parameters([config.args])[0]
         spec = RunSpec(
             folder=str(folder),
@@ -47,9 +55,11 @@ class SpecMaker:
             env=recipe.environment(values),
             ranks=config.ranks,
             omp=config.omp,
-            stdin=str(settings.stdin) if settings.stdin else None,
+            stdin=str(stdin) if stdin else None,
             warmup=settings.warmup,
             check=fill(recipe.check, values),
+            judge=fill(recipe.judge, values),
+            ok_exit=list(recipe.ok_exit),
             measure=measure,
             timeout=settings.timeout,
             tags={n: "true" if isinstance(v, bool) else as_text(v) for n, v in params.items()},
@@ -60,7 +70,10 @@ class SpecMaker:
         except InvalidConfig as fault:
             spec["refusal"] = Refusal(outcome="invalid-config", exit_code=2, detail=str(fault))
         else:
-            if refusal := self._failed_build(config):
+            if recipe.stdin and stdin and not stdin.is_file():
+                detail = f"the setting 'stdin' gives {stdin}, which is no file"
+                spec["refusal"] = Refusal(outcome="invalid-config", exit_code=2, detail=detail)
+            elif refusal := self._failed_build(config):
                 spec["refusal"] = refusal
         return spec
 
@@ -83,14 +96,26 @@ class SpecMaker:
     ) -> Iterator[str]:
         """Labels of the files whose content decides what a spec does."""
         inside = self._fingerprints.label(self._round.path) + os.sep
-        commands = [spec["argv"], spec.get("check", []) * with_check]
+        commands = [spec["argv"], spec.get("check", []) * with_check, spec.get("judge", [])]
         if launcher := 0 if is_build else len(self._recipe.launcher):
             commands.append(spec["argv"][launcher:])  # the program may be a name on PATH
         for argv in commands:
             labels = self._fingerprints.programs(
                 argv, self._settings.cwd, spec["env"].get("PATH"), sources=is_build
             )
-            yield from (label for label in labels if not label.startswith(inside))
+            own = (label for label in labels if not label.startswith(inside))
+            yield from (one for one in own if one.removeprefix("./") not in self._instances.by_key)
+
+    def _of_instance(self, run: PlannedRun) -> dict[str, str]:
+        if not run.instance:
+            return {}
+        instance, settings = self._instances.by_key[run.instance], self._settings
+        is_elsewhere = instance.path and settings.cwd != settings.workdir
+        return {
+            "instance": str(instance.path) if is_elsewhere else instance.key,
+            "instance_name": instance.name,
+            "seed": str(self._instances.seed(run)),
+        }
 
     def _values(self, config: Config, **late: str) -> dict[str, Value]:
         if folder := self._build_folder(config):

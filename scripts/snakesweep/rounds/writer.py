@@ -5,14 +5,14 @@ from collections.abc import Callable
 
 from snakesweep.ledger import table
 from snakesweep.ledger.decisions import decision_lines
-from snakesweep.ledger.files import GrowingFile, Json
+from snakesweep.ledger.files import GrowingFile, Json, json_lines
 from snakesweep.ledger.provenance import provenance
 from snakesweep.ledger.results import ResultsFile
 from snakesweep.ledger.rounds import params_lines
 from snakesweep.ledger.stored import RoundData
 from snakesweep.records.config import Config
 from snakesweep.records.confirmation import Confirmation
-from snakesweep.records.plan import SEARCH
+from snakesweep.records.plan import SEARCH, PlannedRun
 from snakesweep.records.run import Run
 from snakesweep.report.console import Console
 from snakesweep.rounds.changes import FileWatch
@@ -50,6 +50,11 @@ class RoundWriter:
             round_.snapshots.index_path, lambda: round_.snapshots.index_lines(self._runs.values())
         )
         self._decisions = GrowingFile(round_.decisions_jsonl, lambda: decision_lines(rows.values()))
+        self._instances = found.instances
+        self._instance_lines = GrowingFile(
+            round_.instances_jsonl, lambda: json_lines(found.instances.used.values())
+        )
+        self._instance_lines.sync()
         changed = self._params.sync() | self._configs.sync()
         if not found.scan.index_is_current or retried:
             self._index.sync()
@@ -60,7 +65,15 @@ class RoundWriter:
         #: Whether the reports on disk still describe this round.
         self.reports_are_current = not (changed or self._results.was_outdated) and all(
             self.info[key] == found.info.get(key)
-            for key in ("objective", "fold", "baseline", "retired")
+            for key in (
+                "objective",
+                "fold",
+                "penalty",
+                "terms",
+                "test_instances",
+                "baseline",
+                "retired",
+            )
         )
 
     @property
@@ -73,6 +86,10 @@ class RoundWriter:
         self.info["invocations"].append(record)
         self._set_status("running")
         return record
+
+    def note_instance(self, run: PlannedRun) -> None:
+        if line := self._instances.note(run):
+            self._instance_lines.add(json_lines([line]))
 
     def add_run(self, run: Run) -> None:
         self._runs[run.name] = run
@@ -114,7 +131,8 @@ class RoundWriter:
             self._on_row(row)
 
     def cause(self, row: Summary) -> str:
-        detail = self._runs[row.run_id].detail
+        run = self._runs[row.run_id]
+        detail = f"{run.detail} on {run.instance}".strip() if run.instance else run.detail
         return f"{row.status}: {detail}" if detail else row.status
 
     def warn(self, text: str) -> None:
@@ -124,7 +142,13 @@ class RoundWriter:
             self.round.log(text)
 
     def flush(self) -> None:
-        for file in (self._params, self._configs, self._index, self._decisions):
+        for file in (
+            self._params,
+            self._configs,
+            self._index,
+            self._decisions,
+            self._instance_lines,
+        ):
             file.restore()
         self._results.flush()
         if self.keeper.is_due():
@@ -141,6 +165,8 @@ class RoundWriter:
         """A copy that another thread may read."""
         standings, info = self.standings, dict(self.info)
         runs = {name: tuple(own.values()) for name, own in standings.runs.items()}
+        for run in standings.capped.values():
+            runs[run.id] = (*runs.get(run.id, ()), run)
         configs, rows = dict(standings.configs), dict(standings.rows)
         later, record = tuple(standings.later.values()), standings.confirmation
         return RoundData(

@@ -7,7 +7,7 @@ from snakesweep.errors import SweepError, nearest
 from snakesweep.records.config import as_text
 from snakesweep.records.objective import Objective
 from snakesweep.settings.recipe import Recipe
-from snakesweep.settings.template import BUILT_IN, placeholders
+from snakesweep.settings.template import BUILT_IN, PER_INSTANCE, placeholders
 from snakesweep.space.space import Space
 
 _SEVERAL = re.compile(r"[\d.]+(\s*([-,:;\s]|\.\.|to)\s*[\d.]+)+|.*, .*")
@@ -22,7 +22,7 @@ def check_recipe(recipe: Recipe, objective: Objective) -> None:
             "Set objective: min-elapsed, or read a score."
         )
     for setting, words in recipe.templates.items():
-        is_command = setting not in ("args", "env", "measure")
+        is_command = setting not in ("args", "env", "measure", "stdin")
         if is_command and words and re.fullmatch(r"[A-Za-z_]\w*=.*", words[0]):
             raise SweepError(
                 f"the setting '{setting}' starts with {words[0]}, but no shell runs it. "
@@ -37,9 +37,35 @@ def check_recipe(recipe: Recipe, objective: Objective) -> None:
         )
 
 
-def check_templates(recipe: Recipe, parameters: Collection[str]) -> list[str]:
+def check_penalty(penalty: str | float | None, objective: Objective) -> None:
+    if isinstance(penalty, str) and objective.uses_score:
+        raise SweepError(
+            f"penalty: {penalty} is a multiple of 'timeout', and the objective {objective.name} is "
+            "no time. Give the score that a failed run counts as, such as penalty: 0."
+        )
+    if isinstance(penalty, float) and not objective.uses_score and penalty <= 0:
+        raise SweepError(f"penalty: {penalty:g} would make a failure the fastest run. Try 10x.")
+
+
+def check_instances(recipe: Recipe, parameters: Collection[str], table_names: set[str]) -> None:
+    """`table_names` are the placeholders in a table's args column."""
+    names = set(PER_INSTANCE) - set(parameters)
+    if per_run := placeholders(recipe.build) & names:
+        raise SweepError(
+            f"the setting 'build' uses {{{min(per_run)}}}, but instances share a build."
+        )
+    if not names & (recipe.names | table_names):
+        raise SweepError(
+            "no template names the instance, so every run would be the same. Put {instance} in "
+            "'command' or 'args', or write stdin: \"{instance}\"."
+        )
+
+
+def check_templates(recipe: Recipe, parameters: Collection[str], instances: bool) -> list[str]:
     """Refuse misspelt names and builds that overwrite each other. Returns warnings."""
-    known = {*parameters, *BUILT_IN}
+    known = {*parameters, *BUILT_IN, *(PER_INSTANCE if instances else ())}
+    if instances and recipe.args is not None:
+        check_instances(recipe, parameters, set())
     unused = [name for name in parameters if name not in recipe.names and name not in BUILT_IN]
     for setting, words in recipe.templates.items():
         for name in sorted(placeholders(words) - known):

@@ -9,11 +9,12 @@ from snakesweep import limits
 from snakesweep.errors import SweepError
 from snakesweep.records.config import Config, Params
 from snakesweep.records.objective import OBJECTIVES
-from snakesweep.settings.checks import check_recipe, check_templates, check_values
+from snakesweep.settings.checks import check_penalty, check_recipe, check_templates, check_values
+from snakesweep.settings.instances import load_instances
 from snakesweep.settings.measure import parse_measure
 from snakesweep.settings.model import Settings
 from snakesweep.settings.recipe import Recipe, default_args
-from snakesweep.settings.template import split_template
+from snakesweep.settings.template import placeholders, split_template
 from snakesweep.settings.validation import canonical_key, is_unset, validate
 from snakesweep.space import reading
 from snakesweep.space.space import Space
@@ -37,17 +38,20 @@ def load_settings(config: Mapping[str, Any], workdir: Path) -> Settings:
     def path(key: str, default: str = ".") -> Path:
         return _resolve(workdir, given.get(key, default))
 
-    space = _space(given, workdir)
+    space, instances = _space(given, workdir), load_instances(given, workdir)
     recipe = _recipe(given, space, workdir, path("cwd"))
     search = given.get("search", "grid")
     objective = OBJECTIVES[given.get("objective", "max-score")]
     check_recipe(recipe, objective)
+    check_penalty(given.get("penalty"), objective)
     if space:
         _check_search(search, given, space)
-        warnings = check_templates(recipe, space.names) + check_values(space)
+        warnings = check_templates(recipe, space.names, instances is not None) + check_values(space)
     else:
         ignored = [key for key in _ONLY_FOR_SPACES if key in given]
         warnings = [f"the setting '{key}' has no effect on a table of configs" for key in ignored]
+    if "aggregate" in given and not instances:
+        warnings.append("the setting 'aggregate' has no effect without 'instances'")
     settings = Settings(
         given=given,
         workdir=workdir,
@@ -58,7 +62,8 @@ def load_settings(config: Mapping[str, Any], workdir: Path) -> Settings:
         seed=given.get("seed", 0),
         defaults=_defaults(given, recipe, space),
         recipe=recipe,
-        stdin=path("stdin") if "stdin" in given else None,
+        stdin=path("stdin") if "stdin" in given and not recipe.stdin else None,
+        instances=instances,
         warmup=given.get("warmup", 0),
         budget=given["budget"],
         timeout=given.get("timeout", given["budget"]),
@@ -74,7 +79,7 @@ def load_settings(config: Mapping[str, Any], workdir: Path) -> Settings:
         sweep_out=sweep_out(config, workdir),
         state=path("state", "state"),
         warnings=tuple(warnings),
-        table_defaults=space is None,
+        table_defaults=space is None and instances is None,
     )
     _check_paths(settings)
     return settings
@@ -110,7 +115,7 @@ def _space(given: Mapping[str, Any], workdir: Path) -> Space | None:
 def _recipe(given: Mapping[str, Any], space: Space | None, workdir: Path, cwd: Path) -> Recipe:
     words = {
         key: split_template(key, given.get(key, ()))
-        for key in ("launcher", "bin_template", "command", "args", "build", "check")
+        for key in ("launcher", "bin_template", "command", "args", "build", "check", "judge")
     }
     args = None
     if space:
@@ -118,6 +123,7 @@ def _recipe(given: Mapping[str, Any], space: Space | None, workdir: Path, cwd: P
     bindir = os.path.expanduser(given.get("bindir", ""))
     if bindir and cwd != workdir:
         bindir = str(_resolve(workdir, bindir))
+    stdin = given.get("stdin", "")
     return Recipe(
         launcher=words["launcher"],
         bin_template=words["bin_template"],
@@ -128,6 +134,9 @@ def _recipe(given: Mapping[str, Any], space: Space | None, workdir: Path, cwd: P
         build=words["build"],
         check=words["check"],
         measure=parse_measure(given.get("measure", "tune-line")),
+        judge=words["judge"],
+        ok_exit=tuple(sorted(set(given.get("ok_exit", [0])))),
+        stdin=stdin if placeholders([stdin]) and not _resolve(workdir, stdin).exists() else "",
     )
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from snakesweep.records.config import Config, Params
 from snakesweep.records.confirmation import ConfirmLimit
 from snakesweep.records.objective import OBJECTIVES, Objective
+from snakesweep.settings.instances import Instances
 from snakesweep.settings.recipe import Recipe
 from snakesweep.space.space import Space
 
@@ -28,7 +29,9 @@ class Settings:
     #: The columns of generated configs, and the defaults of a table's.
     defaults: Config
     recipe: Recipe
+    #: None also if it is a template; the recipe then has it.
     stdin: Path | None
+    instances: Instances | None
     warmup: int
     budget: float
     timeout: float
@@ -52,7 +55,14 @@ class Settings:
     @cached_property
     def objective(self) -> Objective:
         fold = self.given.get("fold", "representative" if self.table_defaults else "mean")
-        return OBJECTIVES[self.given.get("objective", "max-score")]._replace(fold=fold)
+        penalty = self.given.get("penalty")
+        if isinstance(penalty, str):
+            penalty = float(penalty.rstrip("x ")) * self.timeout
+        return OBJECTIVES[self.given.get("objective", "max-score")]._replace(
+            fold=fold,
+            aggregate=self.given.get("aggregate", "mean") if self.instances else None,
+            penalty=penalty,
+        )
 
     @property
     def interleaved(self) -> bool:

@@ -13,10 +13,10 @@ from typing import Any
 from snakesweep.execution.spec import Measure
 from snakesweep.records.arguments import split_args
 from snakesweep.records.config import Config, Params, Value, as_text
-from snakesweep.settings.template import Words, fill, fill_text, placeholders
+from snakesweep.settings.template import PER_INSTANCE, Words, fill, fill_text, placeholders
 
 #: Known only when a run starts. They are the only names filled in a table's args column.
-_LATE = ("rep", "run_dir", "build_dir")
+_LATE = ("rep", "run_dir", "build_dir", *PER_INSTANCE)
 
 
 class InvalidConfig(Exception):
@@ -36,6 +36,10 @@ class Recipe:
     build: Words = ()
     check: Words = ()
     measure: Measure = field(default_factory=lambda: Measure(kind="tune-line"))
+    judge: Words = ()
+    ok_exit: tuple[int, ...] = (0,)
+    #: The path of the input, if it is a template.
+    stdin: str = ""
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Recipe":
@@ -59,6 +63,8 @@ class Recipe:
             "env": tuple(self.env.values()),
             "build": self.build,
             "check": self.check,
+            "judge": self.judge,
+            "stdin": (self.stdin,),
             "measure": (self.measure.get("path", ""),),
         }
 
@@ -73,7 +79,11 @@ class Recipe:
 
     def values(self, config: Config, **late: str) -> dict[str, Value]:
         columns = {"bin": config.bin, "ranks": str(config.ranks), "omp": str(config.omp)}
-        return {**(config.params or {}), "id": config.id, **columns, **late}
+        return {**late, **(config.params or {}), "id": config.id, **columns, **self._own(late)}
+
+    @staticmethod
+    def _own(late: Mapping[str, str]) -> dict[str, str]:
+        return {name: value for name, value in late.items() if name not in PER_INSTANCE}
 
     def argv(self, config: Config, values: Params) -> list[str]:
         program = fill(self.bin_template or self.command, values)
@@ -98,7 +108,8 @@ class Recipe:
 
     def side_commands(self, values: Params) -> list[Any]:
         """All that a config is measured with, besides its argv."""
-        return [self.environment(values), fill(self.build, values), fill(self.check, values)]
+        commands = (fill(words, values) for words in (self.build, self.check, self.judge))
+        return [self.environment(values), *commands, fill_text(self.stdin, values)]
 
     def build_key(self, config: Config) -> str | None:
         """Configs with the same key share a build."""

@@ -9,6 +9,8 @@ from snakesweep.records.arguments import split_args
 from snakesweep.records.config import Params, as_text
 
 BUILT_IN = ("id", "rep", "bin", "ranks", "omp", "run_dir", "build_dir")
+#: Known only with `instances`. A parameter of such a name wins.
+PER_INSTANCE = ("instance", "instance_name", "seed")
 
 Words = tuple[str, ...]
 

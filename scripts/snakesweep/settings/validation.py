@@ -105,7 +105,7 @@ def _convert(value: Any, rule: Mapping[str, Any]) -> Any:
     kind = rule.get("type")
     if kind == "array":
         if isinstance(value, str):
-            value = value.split(",") if "enum" in rule["items"] else [value]
+            value = value.split(",") if rule["items"].get("type") != "string" else [value]
         if isinstance(value, list):
             return [_convert(item, rule["items"]) for item in value]
     if not isinstance(value, str):
@@ -117,6 +117,9 @@ def _convert(value: Any, rule: Mapping[str, Any]) -> Any:
         return _SWITCHES.get(word, value)
     if isinstance(kind, list) and "boolean" in kind:  # a switch, a count or a share
         return int(word) if word.isdecimal() else _SWITCHES.get(word, word)
+    if rule.get("format") == "penalty":
+        word = re.sub(r"^par *(\d+)$", r"\1x", word)
+        return word if (number := parse_duration(word)) is None else number
     if rule.get("format") == "duration":
         return word if (seconds := parse_duration(word)) is None else seconds
     if kind == "integer" and (number := parse_number(word)) is not None and number.is_integer():

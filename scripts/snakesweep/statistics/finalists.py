@@ -33,8 +33,8 @@ def rank_finalists(
     searched = {name: rows[name].estimate if name in rows else None for name in fresh}
     everything = [*(v for values in fresh.values() for v in values), *searched.values()]
     known = [value for value in everything if value is not None]
-    robust = not objective.folds_by_mean
-    by_ratio = robust and min(known) > 0
+    by_ratio = not objective.folds_by_mean and min(known) > 0
+    robust = not objective.folds_by_mean and objective.aggregate in (None, "median")
     scale = statistics.median(map(abs, known)) or 1.0
 
     def loss(value: float) -> float:

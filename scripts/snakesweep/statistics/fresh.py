@@ -5,16 +5,21 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from snakesweep.records.confirmation import Confirmation
 from snakesweep.records.objective import Objective
-from snakesweep.records.plan import CONFIRM
+from snakesweep.records.plan import CONFIRM, TEST
 from snakesweep.records.run import Run
 from snakesweep.statistics.paired import Pairs
-from snakesweep.statistics.summary import Summary, best_of, summarise_runs
+from snakesweep.statistics.summary import Summary, aggregate, best_of, summarise_runs
 
 
 def basis_of(rows: Iterable[Summary], objective: Objective, baseline: str | None) -> str:
     """See `Confirmation.basis`. The fold is no part of it, as changing that measures nothing."""
     facts = sorted((r.id, r.status, r.runs_done, r.correct and round(r.elapsed, 6)) for r in rows)
     return hashlib.sha256(repr((objective.name, baseline, facts)).encode()).hexdigest()[:16]
+
+
+def rules_out(run: Run, objective: Objective) -> bool:
+    """A failure on an unseen instance is a result of the test. A wrong answer is more than that."""
+    return run.is_wrong or (run.stage == CONFIRM and not run.is_sound(objective))
 
 
 class FreshRuns:
@@ -24,15 +29,20 @@ class FreshRuns:
         self, runs: Iterable[Run], record: Confirmation | None, objective: Objective
     ) -> None:
         self.record, self._objective = record, objective
+        runs = list(runs)
         self._runs = [run for run in runs if run.stage == CONFIRM]
-        bad = {run.id: run for run in self._runs if not run.is_sound(objective)}
+        self.tests = [run for run in runs if run.stage == TEST]
+        bad = {run.id: run for run in runs if rules_out(run, objective)}
         #: By id, a fresh run that failed or was wrong.
         self.failures = bad
-        no_success = bool(bad) and not any(run.is_sound(objective) for run in self._runs)
-        was_wrong = any(run.status(objective) == "incorrect" for run in bad.values())
-        #: No finalist can run in confirmation, so its failures say nothing against any of them.
-        self.unusable = no_success and (len(bad) > 1 or not was_wrong)
-        self.barred = set() if self.unusable else set(bad)
+        wrong = {name for name, run in bad.items() if run.is_wrong}
+        none_left = bool(self._runs) and all(run.id in bad for run in self._runs)
+        none_ran = none_left and not any(run.is_sound(objective) for run in self._runs)
+        if none_ran and len(wrong) == len(bad) > 1:  # as when a check names a file by {rep}
+            wrong = set()
+        #: No finalist can be run in confirmation, so a failure there says nothing against any.
+        self.unusable = none_left and len(wrong) < len(bad) and (none_ran or len(bad) > 1)
+        self.barred = wrong if self.unusable else set(bad)
 
     @property
     def leader(self) -> str | None:
@@ -44,11 +54,12 @@ class FreshRuns:
     def confirmed(self) -> bool:
         """Whether the leader's figures come from runs that had no part in choosing it."""
         record = self.record
-        if not record or not self.leader or record.estimate_from is None:
+        if not record or not self.leader or not record.estimate_from or not record.estimate_blocks:
             return False
-        return len(self._since(self.leader, record.estimate_from)) >= min(
-            2, record.estimate_blocks or 2
-        )
+        return len(self._since(self.leader, record.estimate_from)) >= min(2, record.estimate_blocks)
+
+    def has_run(self, config_id: str) -> bool:
+        return any(run.id == config_id for run in self._runs)
 
     def of(self, config_id: str) -> list[Run]:
         """The runs from which a finalist's figures are given."""
@@ -61,9 +72,37 @@ class FreshRuns:
         """With its fresh figures, if there are enough of those."""
         if (leader := self.leader) and (runs := self.of(leader)):
             if self.confirmed or len(runs) > 1 or leader not in rows or not rows[leader].correct:
-                return summarise_runs(runs, self._objective, 0.0)
+                return self._with_figures(runs, rows.get(leader))
             return rows[leader]
         return best_of((r for r in rows.values() if r.id not in self.barred), self._objective)
+
+    def _with_figures(self, runs: Sequence[Run], row: Summary | None) -> Summary:
+        fresh = summarise_runs(runs, self._objective, 0.0)
+        if (
+            row is None
+            or row.estimate is None
+            or (fresh.correct and len(fresh.instances) >= len(row.instances))
+        ):
+            return fresh
+        # Fresh runs on some of its instances say by how much the search's figure was off.
+        common = set(fresh.instances) & set(row.instances)
+        now, then = (
+            aggregate(
+                "geomean",
+                [v for i, v in zip(one.instances, one.values, strict=True) if i in common] or [1.0],
+                1,
+            )
+            for one in (fresh, row)
+        )
+        factor, row = now / then if now > 0 and then > 0 else 1.0, row._replace(status="ok")
+        elapsed, score = row.elapsed, row.score
+        if self._objective.uses_score:
+            score = (score or 0.0) * factor
+        else:
+            elapsed *= factor
+        return row._replace(
+            estimate=self._objective.value(elapsed, score), elapsed=elapsed, score=score
+        )
 
     def _since(self, config_id: str, rep: int) -> list[Run]:
         own = (run for run in self._runs if run.id == config_id and run.rep >= rep)

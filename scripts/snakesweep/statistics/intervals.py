@@ -22,6 +22,10 @@ def interval_of(
     values: Sequence[float], objective: Objective, alpha: float = ALPHA
 ) -> Interval | None:
     """For the statistic that the objective folds these values to. None if they cannot give one."""
+    if objective.aggregate == "worst":  # a sample says nothing of a worse instance
+        return None
+    if objective.aggregate == "geomean":
+        return _of_logs(values, alpha) if min(values) > 0 else None
     if objective.folds_by_mean:
         return mean_interval(values, alpha)
     # Timed runs that follow each other share their luck, so they say less than their number.
@@ -52,7 +56,11 @@ def median_interval(values: Sequence[float], alpha: float = ALPHA) -> Interval |
         return Interval(ordered[outside], ordered[-1 - outside])
     if len(ordered) < 2 or ordered[0] <= 0 or ordered[0] == ordered[-1]:
         return mean_interval(ordered, alpha)
-    logs = mean_interval([math.log(value) for value in ordered], alpha)
+    return _of_logs(ordered, alpha)
+
+
+def _of_logs(values: Sequence[float], alpha: float) -> Interval | None:
+    logs = mean_interval([math.log(value) for value in values], alpha)
     return logs and finite(*(math.exp(min(end, 709)) for end in logs))
 
 

@@ -1,5 +1,6 @@
 """A config's summary: all that ranking, racing, the search, the incumbent and the reports read."""
 
+import math
 import statistics
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -27,8 +28,9 @@ class Summary(NamedTuple):
     run_id: str
     #: No repetition was trusted, so `elapsed` and `score` are no measurements.
     penalty: bool = False
-    #: The objective of each trusted repetition.
+    #: The objective of each trusted repetition; or on each of the `instances`.
     values: tuple[float, ...] = ()
+    instances: tuple[str, ...] = ()
 
     @property
     def correct(self) -> bool:
@@ -42,51 +44,106 @@ class Summary(NamedTuple):
         return self._replace(status="raced") if self.correct else self
 
 
+class Folded(NamedTuple):
+    """The repetitions of one config on one instance."""
+
+    typical: Run
+    elapsed: float
+    score: float | None
+    value: float
+
+
 def summarise_runs(runs: Iterable[Run], objective: Objective, timeout: float) -> Summary:
-    """Fold one config's repetitions (at least one)."""
+    """Fold one config's runs (at least one): first the repetitions, then the instances."""
     valued = [(run, run.value(objective)) for run in sorted(runs, key=lambda run: run.rep)]
-    trusted = [run for run, value in valued if value is not None]
     # A repetition that gave nothing says more than one that gave a wrong answer.
     faults = [run for run, value in valued if value is None]
-    faults += [run for run in trusted if not run.correct]
-    if trusted:
-        typical, elapsed, score = fold(trusted, objective)
-    else:
+    faults += [run for run, value in valued if value is not None and run.is_wrong]
+    if objective.penalty is not None and all(r.measured(objective) is None for r, _ in valued):
+        faults += [run for run, _ in valued]  # penalties alone make no winner
+        valued = [(run, None) for run, _ in valued]
+    by_instance: dict[str, list[Run]] = {}
+    for run, value in valued:
+        if value is not None:
+            by_instance.setdefault(run.instance, []).append(run)
+    folds = [fold_instance(own, objective) for own in by_instance.values()]
+    values = tuple(value for _, value in valued if value is not None)
+    if not folds:
         typical = faults[0]
         elapsed, score = (typical.wall if typical.outcome == "capped" else timeout), None
+    elif objective.aggregate is None:
+        typical, elapsed, score, _ = folds[0]
+    else:
+        solved = (one.typical for one in folds if one.typical.status(objective) == "ok")
+        typical, values = next(solved, folds[0].typical), tuple(one.value for one in folds)
+        scores = [one.score for one in folds if one.score is not None]
+        elapsed = aggregate(objective.aggregate, [one.elapsed for one in folds], -1)
+        score = aggregate(objective.aggregate, scores, objective.sign) if scores else None
     named = faults[0] if faults else typical
-    status = named.status(objective)
-    if not faults and not all(limit.holds(elapsed, score) for limit in objective.limits):
+    estimate = None if faults else objective.value(elapsed, score)
+    status = named.status(objective) if faults else "ok"
+    if score is not None and math.isnan(score):  # the geometric mean of negative scores
+        score, estimate = None, estimate if not objective.uses_score else None
+    if not faults and estimate is None:
+        status = "no-measurement"
+    elif not faults and not all(limit.holds(elapsed, score) for limit in objective.limits):
         status = "over-limit"
     return Summary(
         id=named.id,
         status=status,
-        estimate=None if faults else objective.value(elapsed, score),
+        estimate=estimate,
         elapsed=elapsed,
         score=score,
         exit_code=named.exit_code,
         runs_done=len(valued),
         run_id=named.name,
-        penalty=not trusted,
-        values=tuple(value for _, value in valued if value is not None),
+        penalty=not folds,
+        values=values,
+        instances=tuple(by_instance) if objective.aggregate else (),
     )
 
 
-def fold(trusted: Sequence[Run], objective: Objective) -> tuple[Run, float, float | None]:
+def fold_instance(trusted: Sequence[Run], objective: Objective) -> Folded:
     """The representative run, the median time, and the score by the objective's fold."""
+    if objective.penalty is not None:
+        trusted = [_with_penalty(run, objective) for run in trusted]
     ordered = sorted(trusted, key=lambda run: (run.elapsed, run.rep))
     low, high = ordered[(len(ordered) - 1) // 2], ordered[len(ordered) // 2]
     typical = low if low.rep < high.rep else high
-    score = typical.score
-    if objective.fold != "representative":
+    elapsed, score = (low.elapsed or 0.0) / 2 + (high.elapsed or 0.0) / 2, typical.score
+    if objective.fold != "representative" and len(trusted) > 1:
         scores = [run.score for run in trusted if run.score is not None]
-        if objective.fold == "median" and scores:
-            scores = [statistics.median_low(scores), statistics.median_high(scores)]
-        score = mean(scores) if scores else None
-    return typical, (low.elapsed or 0.0) / 2 + (high.elapsed or 0.0) / 2, score
+        score = aggregate(objective.fold, scores, 1) if scores else None
+    return Folded(typical, elapsed, score, objective.value(elapsed, score) or 0.0)
+
+
+def aggregate(kind: str, values: Sequence[float], sign: int) -> float:
+    """`sign` says which end is the `worst`. A `geomean` with a negative value is NaN."""
+    if kind == "geomean":
+        if min(values) <= 0:
+            return 0.0 if min(values) == 0 else math.nan
+        return min(max(math.exp(mean([math.log(v) for v in values])), min(values)), max(values))
+    if kind == "worst":
+        return min(values) if sign > 0 else max(values)
+    if kind == "median":
+        return mean([statistics.median_low(values), statistics.median_high(values)])
+    return mean(values)
+
+
+def _with_penalty(run: Run, objective: Objective) -> Run:
+    if objective.penalty is None or run.measured(objective) is not None:
+        return run
+    if not objective.uses_score:
+        return run._replace(elapsed=objective.penalty, score=None)
+    elapsed = run.wall or 1.0
+    return run._replace(elapsed=elapsed, score=objective.penalty * elapsed**objective.uses_time)
 
 
 def best_of(summaries: Iterable[Summary], objective: Objective) -> Summary | None:
-    """The best correct config; of equals, the first."""
+    """The best correct config among those with the most instances; of equals, the first."""
     correct = (one for one in summaries if one.correct and one.estimate is not None)
-    return max(correct, key=lambda one: objective.sign * (one.estimate or 0.0), default=None)
+    return max(
+        correct,
+        key=lambda one: (len(one.instances), objective.sign * (one.estimate or 0.0)),
+        default=None,
+    )

@@ -28,10 +28,10 @@ _INTAKE_ENDS, _LISTED_INTAKE_ENDS = 0.4, 0.7
 _PATIENCE = 12
 #: While new configs come in, this many leaders go on.
 _EARLY_LEADERS = 4
-#: Meanwhile this share of the batches, up to this number, gives losers a second look.
-_LOOK_SHARE, _LOOKS = 0.1, 8
+#: Up to this many configs unlike the leader meet this many instances, in this share of runs.
+_OUTSIDERS, _OUTSIDER_INSTANCES, _OUTSIDER_SHARE = 3, 7, 0.12
 #: Halving starts with as many contenders as can each get this many runs, and ends at this share.
-_RUNS_EACH, _HALVING_ENDS = 3, 0.85
+_RUNS_EACH, _HALVING_ENDS = 3, 0.75
 #: A config's next batch has one instance, and one more for this many that it has met.
 _BATCH_GROWTH, _BATCH_RUNS = 24, 16
 
@@ -57,7 +57,8 @@ class InstanceRaceStage:
         #: When the stage began, and when new configs stopped coming, with the contenders then.
         self._began: float | None = None
         self._closed: tuple[float, int] | None = None
-        self._entered = self._losers_in_a_row = self._batches = self._looks = 0
+        self._entered = self._losers_in_a_row = self._batches = self._outsider_batches = 0
+        self._outsiders: list[str] = []
         self._seconds = {"new": 0.0, "known": 0.0}
 
     @property
@@ -138,18 +139,36 @@ class InstanceRaceStage:
         if self._sampler and self._sampler.adaptive:
             is_open = is_open and self._losers_in_a_row < max(_PATIENCE, self._entered / 3)
         known = self._next_known(_EARLY_LEADERS if is_open else self._leaders_at(passed))
-        is_time_to_look = passed < _LISTED_INTAKE_ENDS and self._looks < min(
-            _LOOK_SHARE * self._batches, _LOOKS
-        )
-        is_erratic = self._ranking.effects and self._ranking.effects.is_erratic
-        if is_time_to_look and not is_erratic and (loser := self._second_look()):
-            self._looks += 1
-            return loser
+        if passed < _LISTED_INTAKE_ENDS and (outsider := self._outsider_due(is_open)):
+            return outsider
         wants_new = self._seconds["new"] <= _INTAKE_SHARE * sum(self._seconds.values())
         if known and not (is_open and wants_new):
             return known
         new = self._next_new(room, proposal)
         return new if new or proposal.computation else known or self._second_look()
+
+    def _outsider_due(self, is_open: bool) -> Config | None:
+        """The first instances may all favour one kind of config, so the least like it goes on.
+
+        If that one turns out to be like the leaders after all, another gets its turn.
+        """
+        ranking, outsiders = self._ranking, self._outsiders
+        if not ranking.effects or ranking.effects.is_erratic:
+            return None
+        if self._outsider_batches >= _OUTSIDER_SHARE * self._batches:
+            return None
+        if not outsiders or ranking.met(outsiders[-1]) >= _OUTSIDER_INSTANCES:
+            is_early = is_open and self._entered < _PATIENCE
+            is_enough = len(outsiders) >= _OUTSIDERS or any(map(ranking.is_far_behind, outsiders))
+            if is_early or is_enough or not (name := ranking.least_like_the_best(but=outsiders)):
+                return None
+            outsiders.append(name)
+        config = self._standings.configs[outsiders[-1]]
+        is_busy = config.id in self._context.withdrawn or self._context.in_flight.count(config.id)
+        if is_busy or self._standings.given_up(config.id) or not self._next_runs(config):
+            return None
+        self._outsider_batches += 1
+        return config
 
     def _second_look(self) -> Config | None:
         idle = (n for n in self._ranking.barely_seen() if not self._context.in_flight.count(n))

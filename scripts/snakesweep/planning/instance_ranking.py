@@ -1,6 +1,7 @@
 """Who leads a race over instances, who could still win it, and the rows that follow."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Collection, Iterable
 
 import numpy as np
 
@@ -20,7 +21,8 @@ _PAST_CAP = 1.2
 #: A large model is fitted again once it has grown by this share.
 _REFIT = 0.004
 #: One instance can mislead, so a loser is looked at again until it has met this many.
-_SECOND_LOOKS = 5
+_SECOND_LOOKS = 4
+_FAR = 0.25
 
 
 class InstanceRanking:
@@ -50,18 +52,35 @@ class InstanceRanking:
         return [name for name in self._contenders if name not in self._context.withdrawn]
 
     def barely_seen(self) -> list[str]:
-        """The configs that have lost on very few instances, the one looked at last first.
-
-        Then come those furthest behind: they are the least like the leaders.
-        """
+        """The configs that have lost on very few instances, the closest first."""
         if not (effects := self.effects):
             return []
         few = np.flatnonzero(
             (effects.met > 0) & (effects.met < min(_SECOND_LOOKS, len(self._policy.instances)))
         )
         ids, skipped = list(self._model.ids), {*self._contenders, *self._context.withdrawn}
-        ranked = few[np.lexsort((-effects.loss[few], -effects.met[few]))]
+        ranked = few[np.argsort(effects.loss[few])]
         return [ids[index] for index in ranked if ids[index] not in skipped]
+
+    def met(self, config_id: str) -> int:
+        """Instances, those on which it was capped included."""
+        return int(self.effects.met[self._model.ids[config_id]]) if self.effects else 0
+
+    def least_like_the_best(self, but: Collection[str]) -> str | None:
+        """By the number of parameters that differ, and then by how far behind it is."""
+        configs, best = self._standings.configs, self._standings.best
+        losses = {name: loss for name, loss in self.losses().items() if name not in but}
+
+        def traits(name: str) -> set[object]:
+            config = configs[name]
+            return set(config.params.items() if config.params else enumerate(config.args.split()))
+
+        theirs = traits(best.id) if best else set()
+        return max(losses, key=lambda n: (len(traits(n) - theirs), losses[n]), default=None)
+
+    def is_far_behind(self, config_id: str) -> bool:
+        losses = self.losses()
+        return losses.get(config_id, math.inf) > min(losses.values(), default=0) + _FAR
 
     def losses(self) -> dict[str, float]:
         losses = self.effects.loss.tolist() if self.effects else []

@@ -21,7 +21,7 @@ _PRIOR_SCATTER, _PRIOR_WEIGHT = 0.3, 0.5
 #: Past this typical gap between logarithms, a mean is decided by its few large values.
 _ERRATIC = 0.25
 #: Such values are compared by this power, which lies between their logarithm and themselves.
-_POWER = 0.3
+_POWER = 0.2
 
 
 class Effects(NamedTuple):

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from support import BIN, HEADER, write_round
+from support import BIN, HEADER, Project, write_round
 
 SOLVER = """
 import sys
@@ -134,3 +134,20 @@ def test_init_writes_a_project_that_runs_and_overwrites_nothing(project):
     assert (project.path / "profiles" / "slurm" / "profile.yaml").exists()
     assert "wrote" not in project.write("config/config.yaml", "mine").cli("init")
     assert (project.path / "config" / "config.yaml").read_text() == "mine"
+
+
+def test_one_line_needs_no_file_and_adds_no_argument(tmp_path):
+    (tmp_path / "data").write_bytes(os.urandom(100_000))
+    empty = Project(tmp_path)
+    for name in ("solver.py", "sweep.yaml"):
+        (tmp_path / name).unlink()
+    output = empty.cli(*"sweep -L level 1,5,9 --rep 5 -- gzip -c -{level} data".split())
+    best = empty.incumbent()
+    assert best["command"] == ["gzip", "-c", f"-{best['params']['level']}", "data"]
+    assert best["objective"] == "min-elapsed" and len(empty.runs()) == 15
+    assert "default argument" not in output
+    assert sum(path.stat().st_size for path in empty.round.glob("runs/*/stdout.txt")) < 100_000
+
+    empty.cli("sweep", "-P", "n", "-1", "1", "-L", "s", r"a\,b,c d", "echo '{n} x' {s}")
+    printed = {path.read_text() for path in empty.round.glob("runs/*/stdout.txt")}
+    assert printed == {f"{n} x {s}\n" for n in (-1, 0, 1) for s in ("a,b", "c d")}

@@ -99,6 +99,11 @@ properties:
     type: string
     pattern: "^(?!latest$)\\w[\\w .+-]{0,99}$"
     description: "new, or a name other than latest, made of letters, digits, dots and dashes"
-  cwd: *folder
+  files:
+    type: object
+    additionalProperties: {type: string}
+    description: "a mapping from file names to the paths of their templates"
+  keep: {enum: [all, logs]}
+  cwd: {type: string, description: 'the path of a folder, or "{run_dir}" with the quotes'}
   sweep_out: *folder
   state: *folder

@@ -28,6 +28,7 @@ def summarise(claims: Claims, top: int = 10) -> Json:
         and record
         and {**record, "value": best.estimate, "command_line": command_line(record)},
         "winner": claims.to_json(),
+        "same_program": claims.twins,
         "instances": data.info.get("instances") or None,
         "test_instances": data.info.get("test_instances") or None,
         "test_claim": _claim(claims.test.gain) if claims.test else None,

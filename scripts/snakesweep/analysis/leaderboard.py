@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from snakesweep.analysis.instances import instance_columns
+from snakesweep.analysis.programs import Programs
 from snakesweep.ledger.stored import RoundData
 from snakesweep.records.config import as_text
 from snakesweep.records.run import Run
@@ -63,6 +64,10 @@ def leaderboard(data: RoundData) -> Columns:
             for runs in launched
         ],
     }
+    programs = Programs(data)
+    digests = [(programs.digest(row.id) or "")[:12] for row in rows]
+    if any(digests):
+        board["build:sha256"] = digests
     if data.objective.aggregate:
         board |= instance_columns(data, rows)
     for name in dict.fromkeys(n for runs in launched for run in runs for n in _metrics(run)):

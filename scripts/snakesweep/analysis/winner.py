@@ -6,6 +6,7 @@ from functools import cached_property
 from snakesweep.analysis.axes import Evidence, gather_evidence
 from snakesweep.analysis.drift import Drift, Timeline, find_drift
 from snakesweep.analysis.instances import HeldOut, interval_over_instances, on_common_instances
+from snakesweep.analysis.programs import Programs
 from snakesweep.ledger.files import Json
 from snakesweep.ledger.stored import RoundData
 from snakesweep.statistics.distributions import t_quantile
@@ -55,6 +56,11 @@ class Claims:
         return gather_evidence(self.data)
 
     @cached_property
+    def twins(self) -> list[str]:
+        """The configs that are the winner's very program, run the same way."""
+        return Programs(self.data).same_as(self.winner.id) if self.winner else []
+
+    @cached_property
     def drift(self) -> Drift:
         timeline = self.timeline
         return find_drift(self.data, self.evidence, timeline) if timeline.usable else Drift()
@@ -91,7 +97,7 @@ class Claims:
         winner, baseline = self.winner, self.baseline
         if not winner or not baseline or baseline.estimate is None or winner.estimate is None:
             return None
-        if winner.id == baseline.id:
+        if winner.id == baseline.id or baseline.id in self.twins:
             return Gain(0.0, 0.0, 0.0)
         if self.data.is_exact and not any(map(self.data.is_partial, (winner.id, baseline.id))):
             won = self._objective.sign * (winner.estimate - baseline.estimate)
@@ -112,6 +118,7 @@ class Claims:
             return []
         record = self._fresh.record if self.runs else None
         beaten = {winner.id, *self._fresh.barred, *(record.worse if record else ())}
+        beaten.update(self.twins)
         if self.baseline and self.gain and self.gain.verdict == "better":
             beaten.add(self.baseline.id)
         searched, count = self.data.rows.get(winner.id, winner), len(self._ranked)

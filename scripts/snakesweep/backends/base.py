@@ -19,7 +19,7 @@ class Site(NamedTuple):
 
     def one_at_a_time(self, settings: Settings) -> bool:
         """On a cluster, `exclusive` asks for a whole node for each run instead."""
-        return settings.recipe.shares_result_file or (settings.exclusive and not self.cluster)
+        return settings.shares_result_file or (settings.exclusive and not self.cluster)
 
     @property
     def slots(self) -> int:

@@ -11,6 +11,7 @@ from typing import cast
 from snakesweep.backends.cluster_submit import JobFile
 from snakesweep.execution.pool import RunnerPool
 from snakesweep.ledger import files
+from snakesweep.ledger.snapshots import read_meta
 
 _POLL_SECONDS = 0.5
 
@@ -22,7 +23,7 @@ def carry_out(path: Path, signals: int | None) -> None:
         return
     job = cast(JobFile, stored)
     folder = Path(job["spec"]["folder"])
-    if (folder / "meta.json").exists():
+    if read_meta(folder):
         return
     refusal = _refusal(job)
     if refusal is None:

@@ -4,6 +4,7 @@ They share a file per job in the round's .jobs folder. Removing it revokes the j
 """
 
 import contextlib
+import json
 import math
 import os
 import threading
@@ -18,6 +19,7 @@ from snakesweep.execution.snapshot import check_limit
 from snakesweep.execution.spec import RunSpec
 from snakesweep.ledger import files
 from snakesweep.ledger.rounds import Round
+from snakesweep.ledger.snapshots import read_meta
 from snakesweep.records.run import FINAL_OUTCOMES
 from snakesweep.settings.model import Settings
 
@@ -86,7 +88,7 @@ class ClusterBackend:
             final_outcomes=sorted(FINAL_OUTCOMES - {"capped", *["timeout"] * is_penalised}),
             resources=self._resources(job),
         )
-        files.write_atomic(job_file_path(self._round, job.key), files.to_json(content))
+        files.write_atomic(job_file_path(self._round, job.key), json.dumps(content))
 
     def submitted(self, key: str, job_id: str) -> None:
         with self._mutex:
@@ -107,7 +109,7 @@ class ClusterBackend:
             for folder in (path.parent, job.folder):
                 with contextlib.suppress(OSError):
                     os.listdir(folder)  # makes NFS look again
-            meta = files.read_json(job.folder / "meta.json")
+            meta = read_meta(job.folder)
             note = files.read_json(path.with_suffix(".note"))
             if meta or note or self._closed or time.monotonic() >= until:
                 path.unlink(missing_ok=True)

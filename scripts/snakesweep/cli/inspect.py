@@ -52,7 +52,7 @@ def summary(path: Path, objective: str | None, top: int, as_json: bool) -> None:
 @options.as_json
 def incumbent(round_path: Path, objective: str | None, state: Path | None, as_json: bool) -> None:
     """Offer a round's best to the incumbent, and show the incumbent."""
-    from snakesweep.ledger.candidate import command_line, value_of, winner_of
+    from snakesweep.ledger.candidate import recipe_lines, value_of, winner_of
     from snakesweep.ledger.fingerprint import has_changed
     from snakesweep.ledger.incumbent import Incumbent
     from snakesweep.report import words
@@ -83,8 +83,7 @@ def incumbent(round_path: Path, objective: str | None, state: Path | None, as_js
         f"Incumbent {'updated' if changed else 'unchanged'} ({record['objective']}): "
         f"{record['source_sweep']} id {record['id']}, "
         f"{words.figure(OBJECTIVES[record['objective']], value_of(record) or 0)}"
-        f"{words.staleness(record)}\n"
-        f"  {command_line(record)}\n{holder.path}"
+        f"{words.staleness(record)}\n" + "\n".join([*recipe_lines(record), str(holder.path)])
     )
 
 

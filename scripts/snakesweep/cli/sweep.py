@@ -11,6 +11,7 @@ import click
 
 import snakesweep
 from snakesweep.cli import options
+from snakesweep.cli.one_line import one_line_defaults, one_line_settings
 from snakesweep.errors import SweepError
 
 
@@ -32,6 +33,19 @@ class _WithProgram(click.Command):
 
 @click.command(cls=_WithProgram)
 @click.argument("configs", required=False)
+@click.option(
+    "-L",
+    "lists",
+    nargs=2,
+    multiple=True,
+    metavar="NAME A,B,C",
+    help="Try these values for {NAME} in CMD.",
+)
+@click.option(
+    "-P", "ranges", nargs=3, multiple=True, metavar="NAME LO HI", help="Try this range for {NAME}."
+)
+@click.option("--rep", metavar="N", help="Repetitions of each config. Default: 1.")
+@click.option("--warmup", metavar="N", help="Discarded runs before each repetition.")
 @click.option("--budget", metavar="TIME", help="Time planned for one repetition: 90, 30m, 2h.")
 @click.option("--elapse", metavar="TIME", help="The deadline, counted from now.")
 @click.option("--timeout", metavar="TIME", help="Kill a run after this. Default: the budget.")
@@ -56,6 +70,8 @@ class _WithProgram(click.Command):
 def sweep(
     ctx: click.Context,
     /,
+    lists: tuple[tuple[str, str], ...],
+    ranges: tuple[tuple[str, str, str], ...],
     config: tuple[str, ...],
     configfile: str | None,
     cores: str | None,
@@ -67,19 +83,40 @@ def sweep(
     """Measure every config of the table CONFIGS, by a deadline.
 
     Each runs as CMD followed by the row's args. The same command again resumes the round.
+
+    \b
+    With -L or -P no table is needed, and the command is timed:
+      snakesweep sweep -L level 1,5,9 --rep 5 -- gzip -c -{level} data
     """
-    options.assignments("--config", config)
+    assigned = options.assignments("--config", config)
     settings: dict[str, object] = {key: text for key, text in flags.items() if text is not None}
     if (flags["configs"] or "").endswith((".yaml", ".yml")):
         raise SweepError(
             f"CONFIGS is a table. For settings, write --configfile {flags['configs']}."
         )
-    if ctx.meta["program"]:
-        settings["command"] = ctx.meta["program"]
-    if not configfile and "configs" not in settings and Path("config/config.yaml").is_file():
+    program = ctx.meta["program"]
+    if lists or ranges:
+        program = program or [*filter(None, [settings.pop("configs", None)])]
+        if "configs" in settings or not (program or configfile):
+            raise SweepError(
+                "-L and -P take a command and no table, as in: "
+                "snakesweep sweep -L level 1,9 -- gzip -c -{level} data"
+            )
+        settings |= one_line_settings(lists, ranges)
+        if not configfile:
+            settings |= one_line_defaults(
+                {**settings, **{k.lower(): v for k, v in assigned.items()}}
+            )
+    if program:
+        is_one_line = len(program) == 1 and not os.path.exists(program[0])
+        settings["command"] = program[0] if is_one_line else program
+    has_configs = settings.keys() & {"configs", "space"}
+    if not configfile and not has_configs and Path("config/config.yaml").is_file():
         configfile = "config/config.yaml"
-    if not configfile and not config and "configs" not in settings:
-        raise SweepError("name a table of configs, or give settings with --configfile.")
+    if not configfile and not config and not has_configs:
+        raise SweepError(
+            "name a table of configs, list values with -L, or give settings with --configfile."
+        )
 
     if configfile:
         from snakesweep.settings.typed_text import check_yaml

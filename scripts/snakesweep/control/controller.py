@@ -16,6 +16,7 @@ from snakesweep.backends.cluster_submit import ClusterBackend
 from snakesweep.backends.jobs import Job, RunJob, winner_file
 from snakesweep.backends.local import LocalBackend
 from snakesweep.control.clock import Clock, resolve_elapse
+from snakesweep.control.collisions import CollisionWatch
 from snakesweep.control.progress import ProgressReporter
 from snakesweep.control.queue import JobQueue
 from snakesweep.errors import SweepError, explain
@@ -59,6 +60,7 @@ class Controller:
         #: How often each run or build has ended without a snapshot.
         self._losses: Counter[str] = Counter()
         self._launched = 0
+        self._collisions: CollisionWatch | None = None
         # A deadline that had passed before we started is beyond saving: finish properly.
         in_time = self.elapse is not None and clock.spent() < self.elapse - _LEAVING
         self._close_by = self.elapse if self.elapse and in_time else math.inf
@@ -154,6 +156,11 @@ class Controller:
                 self.queue.finish_batch(key)
                 self._progress.batch_finished()
                 self._refresher.request()
+                if self._collisions and (name := self._collisions.rewritten_file()):
+                    self._writer.warn(
+                        f"runs side by side write the same file, {name}, and can read each other's "
+                        'results; set cwd: "{run_dir}" to give each its own folder'
+                    )
 
     def stop(self, failure: str | None, within: float = math.inf) -> None:
         """Launch nothing more, and close `within` seconds. The first failure is the one shown."""
@@ -223,6 +230,9 @@ class Controller:
         self._progress.opening(self.site, len(self._planner.search.queue))
         if self._settings.race or self._settings.confirm:  # it will be needed under the lock
             distributions.load()
+        settings, site = self._settings, self.site
+        if site.slots > 1 and not settings.own_folder and not site.one_at_a_time(settings):
+            self._collisions = CollisionWatch(settings.cwd)
         self._refresher.start()
         if isinstance(sampler := self.queue.sampler, AdaptiveSampler):
             threading.Thread(target=sampler.load_model, daemon=True).start()

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from snakesweep.backends.base import Site
 from snakesweep.backends.jobs import BuildJob, Job, RunJob, batch_marker
 from snakesweep.execution.spec import Meta
-from snakesweep.ledger.files import read_json
+from snakesweep.ledger.snapshots import read_meta
 from snakesweep.planning.cutoff import Deadline
 from snakesweep.planning.in_flight import Batch
 from snakesweep.planning.planner import Planner
@@ -115,7 +115,7 @@ class JobQueue:
         """Keep whatever has finished."""
         for job in list(filter(self.is_open, self.jobs.values())):
             is_old = isinstance(job, RunJob) and job.replaces
-            self.end(job, None if is_old else read_json(job.folder / "meta.json"))
+            self.end(job, None if is_old else read_meta(job.folder))
         for key in list(self.batches):
             self._finish(key)
 

@@ -2,6 +2,7 @@
 
 import atexit
 import contextlib
+import hashlib
 import os
 import shutil
 from collections.abc import Mapping
@@ -20,10 +21,12 @@ from snakesweep.engine.dry_run import DryRun
 from snakesweep.engine.forgetting import forget_finished_jobs
 from snakesweep.engine.host import Host
 from snakesweep.engine.resources import Resources, Wildcards
+from snakesweep.engine.upstream import made_by_host
 from snakesweep.errors import SweepError, explain
 from snakesweep.ledger import files
 from snakesweep.ledger.rounds import Round, latest_round
 from snakesweep.report.console import Console
+from snakesweep.settings.dependencies import dependencies
 from snakesweep.settings.loading import load_settings
 
 #: Stands for the round of a sweep that could not open one.
@@ -56,12 +59,17 @@ class Sweep:
             info = latest.info() if latest else None
             assert latest and info
             return str(winner_file(latest, info["invocations"][-1]["token"]))
+        self._await_inputs()
         if self._host.executing:
             self._open()
         if self._refusal:
             return str(winner_file(Round(self._out / _NO_ROUND), "0"))
         source = self._controller or self._dry_run
         return str(winner_file(source.round, source.token))
+
+    def upstream(self, wildcards: Wildcards) -> list[str]:
+        """The sweep's programs and inputs that a rule of the host makes."""
+        return self._upstream
 
     def page(self, wildcards: Wildcards) -> list[str]:
         """Only `--report` and `--summary` need to be told of the page."""
@@ -154,6 +162,20 @@ class Sweep:
                     "Snakemake stopped before the sweep was done; all results are kept."
                 )
             controller.release()
+
+    @cached_property
+    def _upstream(self) -> list[str]:
+        if self._host.standalone or self._host.on_node or not self.config:
+            return []
+        with self._host.plain_errors():
+            wanted = dependencies(self.config, self._workdir)
+        return made_by_host(self._host.workflow, wanted, self._workdir)
+
+    def _await_inputs(self) -> None:
+        """Raises, so that Snakemake asks again, until the host's rules have made them."""
+        if self._upstream and (checkpoint := getattr(self._checkpoints, "await_inputs", None)):
+            digest = hashlib.sha256("\0".join(self._upstream).encode(errors="replace")).hexdigest()
+            checkpoint.get(sweep_round=".inputs", sweep_token=digest[:10])
 
     def _open(self) -> None:
         if self._controller or self._refusal:

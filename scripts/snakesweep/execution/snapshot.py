@@ -9,6 +9,7 @@ import time
 from datetime import datetime
 from typing import Any, Literal
 
+from snakesweep.execution import run_folder
 from snakesweep.execution.capture import Capture
 from snakesweep.execution.measure import Reading, reading_for
 from snakesweep.execution.process import CannotLaunch, Exit, Stopped, Supervisor
@@ -38,6 +39,10 @@ def take_snapshot(spec: RunSpec, supervisor: Supervisor) -> Meta:
         meta = _measure(spec, supervisor, reading)
         cut_short = meta["outcome"] in _CUT_SHORT
         return meta
+    except BaseException:
+        if run_folder.is_own_folder(spec):  # a meta.json of the program's would pass for ours
+            run_folder.take_back(spec["folder"], ("meta.json",))
+        raise
     finally:
         reading.end(cut_short)
 
@@ -51,8 +56,9 @@ def _measure(spec: RunSpec, supervisor: Supervisor, reading: Reading) -> Meta:
     supervisor.stop_at(spec.get("deadline"))
     threads = {"OMP_NUM_THREADS": str(spec["omp"])} if "omp" in spec else {}
     env = {**os.environ, "PWD": spec["cwd"], **threads, **spec["env"]}
-    _write(folder, "argv.txt", "".join(f"{word}\n" for word in spec["argv"]))
-    _write(folder, "env.txt", _recorded_environment(env, spec["env"]))
+    if not run_folder.is_own_folder(spec):
+        _write_command(spec, env)
+    run_folder.fill(spec)
 
     outcome, exit_code, detail, ended = _attempt(spec, supervisor, env, reading)
     check_code = judge_code = None
@@ -69,6 +75,14 @@ def _measure(spec: RunSpec, supervisor: Supervisor, reading: Reading) -> Meta:
         ended,
         exit_code * (outcome != "completed") or judge_code or check_code or 0,
     )
+
+    is_good = outcome == "completed" and measure["found"] and not measure["unreadable"]
+    is_good = is_good and not (check_code or judge_code or measure["correct"] is False)
+    if run_folder.is_own_folder(spec):
+        run_folder.take_back(folder, run_folder.RECORDS)
+        _write_command(spec, env)
+    if is_good and spec.get("only_logs"):
+        run_folder.keep_only_logs(spec)
 
     wall = round(ended.wall, 9)
     usage = {"user_sec": ended.user, "sys_sec": ended.system, "maxrss": ended.maxrss_kb}
@@ -102,7 +116,11 @@ def _measure(spec: RunSpec, supervisor: Supervisor, reading: Reading) -> Meta:
         "git": spec.get("git", {}),
         "measure": measure,
         "tags": spec.get("tags", {}),
+        "build": spec.get("build") or None,
+        "files": list(spec.get("files", ())),
     }
+    if "product" in spec:
+        meta["product"] = run_folder.digest(spec["product"])
     _write(folder, "status.txt", f"{outcome} exit={exit_code} wall_sec={wall:.6f}\n")
     _write(folder, "resource.json", _json({"schema_version": 1, **usage}))
     _write(folder, "meta.json.part", _json(meta))
@@ -125,7 +143,12 @@ def _attempt(
             if supervisor.run(argv, env, stdin, (len, len), limit).timed_out:
                 break
     reading.prepare()
-    stdout, stderr = _captures(spec, "", None if spec.get("judge") else reading)
+    if spec.get("warmup"):
+        run_folder.fill(spec)  # a warm-up may have changed them
+    is_own_folder = run_folder.is_own_folder(spec)
+    stdout, stderr = _captures(
+        spec, run_folder.CAPTURING * is_own_folder, None if spec.get("judge") else reading
+    )
     try:
         if refusal:
             stderr.write(f"{refusal['detail']}\n{refusal.get('log', '')}".encode())
@@ -137,6 +160,8 @@ def _attempt(
     finally:
         stdout.close()
         stderr.close()
+        if is_own_folder:
+            run_folder.take_back(spec["folder"], (*run_folder.STREAMS, *run_folder.UNTIMED_LOGS))
     if ended.timed_out:
         return "capped" if capped else "timeout", 124, f"stopped after {limit:.4g} s", ended
     if ended.code < 0:
@@ -190,6 +215,11 @@ def _await_preemption(spec: RunSpec, supervisor: Supervisor, ended: Exit, code: 
         supervisor.pause(2.0 if spec.get("preemptible") else 0.25)
         if supervisor.signalled or supervisor.cut_off:
             raise Stopped
+
+
+def _write_command(spec: RunSpec, env: dict[str, str]) -> None:
+    _write(spec["folder"], "argv.txt", "".join(f"{word}\n" for word in spec["argv"]))
+    _write(spec["folder"], "env.txt", _recorded_environment(env, spec["env"]))
 
 
 def _recorded_environment(env: dict[str, str], chosen: dict[str, str]) -> str:

@@ -50,6 +50,15 @@ class RunSpec(TypedDict):
     preemptible: NotRequired[bool]
     #: Folders to make first.
     needs: NotRequired[list[str]]
+    #: By their names in the folder: the text of files to write, and the targets of links to make.
+    files: NotRequired[dict[str, str]]
+    links: NotRequired[dict[str, str]]
+    #: Drop what a good run wrote, and most of its output.
+    only_logs: NotRequired[bool]
+    #: For the record: the command that built the program.
+    build: NotRequired[list[str]]
+    #: A build's folder, whose digest is recorded.
+    product: NotRequired[str]
     refusal: NotRequired[Refusal]
     tags: NotRequired[dict[str, str]]
     git: NotRequired[dict[str, Any]]

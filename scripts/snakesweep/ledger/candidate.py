@@ -3,6 +3,7 @@
 import json
 import math
 import shlex
+from pathlib import Path
 from typing import Any
 
 from snakesweep.ledger import files
@@ -19,7 +20,8 @@ def candidate(
     round_: Round, info: files.Json, config: Config, row: Summary, objective: Objective
 ) -> files.Json:
     """The command comes from the row's snapshot: it is what really ran."""
-    meta = files.read_json(round_.snapshots.path / row.run_id / "meta.json") or {}
+    folder = round_.snapshots.path / row.run_id
+    meta = files.read_json(folder / "meta.json") or {}
     params = config.params if config.params is not None else read_parameters([config.args])[0]
     return {
         "schema_version": 1,
@@ -39,6 +41,8 @@ def candidate(
         "env": meta.get("env", {}),
         "params": {name: _for_json(value) for name, value in params.items()},
         "command": meta.get("command") or [config.bin, *loose_words(config.args)],
+        "build": meta.get("build"),
+        "files": _filled_files(folder, meta.get("files", [])),
         "cwd": meta.get("cwd"),
         "stdin": meta.get("input"),
         **({"instances_done": len(row.instances), "terms": info["terms"]} if row.instances else {}),
@@ -74,6 +78,16 @@ def is_same_run(record: files.Json, other: files.Json) -> bool:
     return "source_run" in record and essence(record) == essence(other)
 
 
+def recipe_lines(record: files.Json, shown_lines: int = 12) -> list[str]:
+    """All that it takes to get the record's result again, for the console."""
+    lines = [f"build: {shlex.join(record['build'])}"] if record.get("build") else []
+    for name, text in record.get("files", {}).items():
+        content = text.splitlines()
+        more = [f"({len(content) - shown_lines:,} more lines)"] * (len(content) > shown_lines)
+        lines += [f"file {name}:", *(f"  {line}" for line in [*content[:shown_lines], *more])]
+    return [f"  {line}" for line in (*lines, "run: " * bool(lines) + command_line(record))]
+
+
 def command_line(record: files.Json) -> str:
     """The record's command, for a shell. runledger's records name no thread count."""
     threads = {"OMP_NUM_THREADS": str(record["omp"])} if "omp" in record else {}
@@ -83,6 +97,12 @@ def command_line(record: files.Json) -> str:
     if record.get("stdin"):
         words.append(f"< {shlex.quote(record['stdin'])}")
     return " ".join(words)
+
+
+def _filled_files(folder: Path, names: list[str]) -> dict[str, str]:
+    """The text of the run's input files."""
+    found = {name: folder / name for name in names if (folder / name).is_file()}
+    return {name: path.read_bytes().decode(errors="replace") for name, path in found.items()}
 
 
 def _for_json(value: str | bool | tuple[str, ...]) -> Any:

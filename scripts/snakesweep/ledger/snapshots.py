@@ -20,6 +20,12 @@ class Scan(NamedTuple):
     index_is_current: bool
 
 
+def read_meta(folder: Path) -> files.Json | None:
+    """A snapshot's meta.json. A program that works in that folder may have written one too."""
+    meta = files.read_json(folder / "meta.json")
+    return meta if meta and {"run_id", "outcome", "busy_sec", "measure"} <= meta.keys() else None
+
+
 class Snapshots:
     def __init__(self, round_path: Path) -> None:
         self.path = round_path / "runs"

@@ -2,6 +2,7 @@
 
 import importlib.util
 import os
+import shlex
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -46,6 +47,7 @@ def render(
         objective=data.objective,
         params={name: words.value(value) for name, value in (best or {}).get("params", {}).items()},
         value_range=best and verdict.value_range(summary) + verdict.coverage(summary),
+        build=best and best.get("build") and shlex.join(best["build"]),
         held_out=verdict.held_out(summary),
         gain=verdict.gain(summary),
         proof=verdict.proof(summary),

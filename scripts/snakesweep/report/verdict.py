@@ -2,6 +2,7 @@
 
 import math
 
+from snakesweep.ledger.candidate import recipe_lines
 from snakesweep.ledger.files import Json
 from snakesweep.records.numbers import brief
 from snakesweep.records.objective import Objective
@@ -17,7 +18,7 @@ def winner_lines(summary: Json, objective: Objective) -> list[str]:
     return [
         f"Best: id {best['id']}, {value}; {claims}.",
         *filter(None, [held_out(summary)]),
-        f"  {best['command_line']}",
+        *recipe_lines(best),
         *notes(summary),
     ]
 
@@ -84,7 +85,12 @@ def proof(summary: Json) -> str:
 
 
 def notes(summary: Json) -> list[str]:
-    return [*filter(None, [_rivals(summary)]), *summary["caveats"]]
+    twins = summary["same_program"]
+    same = twins and (
+        f"Ids {words.listing([summary['best']['id'], *twins])} are one program: their builds gave "
+        "the same bytes, so any difference between them is noise."
+    )
+    return [*filter(None, [same, _rivals(summary)]), *summary["caveats"]]
 
 
 def _rivals(summary: Json) -> str | None:

@@ -23,7 +23,7 @@ def meaning_of(settings: Settings, fingerprints: Fingerprints) -> Json:
         "instances": settings.instances is not None,
         "warmup": settings.warmup,
         "timeout": settings.timeout,
-        "cwd": fingerprints.label(settings.cwd),
+        "cwd": "{run_dir}" if settings.own_folder else fingerprints.label(settings.cwd),
         "stdin": settings.stdin
         and fingerprints.entry(fingerprints.label(settings.stdin))["sha256"],
         "inputs": {label: fingerprints.entry(label)["sha256"] for label in inputs},
@@ -35,7 +35,7 @@ def meaning_of(settings: Settings, fingerprints: Fingerprints) -> Json:
 def changed_setting(old: Json, new: Json, runs: Iterable[Run]) -> str | None:
     """`runs` are the round's. More time changes nothing unless one of them ran out of it."""
     recipe = Recipe.from_json(old["recipe"]).to_json()
-    for name in ("env", "build", "check", "measure", "judge", "ok_exit", "stdin"):
+    for name in ("env", "build", "check", "measure", "judge", "ok_exit", "stdin", "files"):
         if not _alike(recipe[name], new["recipe"][name], old, new):
             return f"the setting '{name}' changed"
     if new["timeout"] < old["timeout"] or (

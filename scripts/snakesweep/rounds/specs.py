@@ -5,11 +5,13 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
+from snakesweep.execution.run_folder import SNAPSHOT_NAMES
 from snakesweep.execution.spec import Refusal, RunSpec
 from snakesweep.ledger.files import Json, read_json, tail
 from snakesweep.records.arguments import read_parameters
 from snakesweep.records.config import Config, Value, as_text, run_name
 from snakesweep.records.plan import PlannedRun
+from snakesweep.rounds.own_folder import Relocator
 from snakesweep.rounds.resume import Resumption
 from snakesweep.settings.recipe import InvalidConfig
 from snakesweep.settings.template import fill, fill_text
@@ -35,9 +37,10 @@ class SpecMaker:
         values = self._values(
             config, rep=str(run.rep), run_dir=str(folder), **self._of_instance(run)
         )
+        cwd = folder if settings.own_folder else settings.cwd
         measure = recipe.measure.copy()
         if "path" in measure:
-            measure["path"] = os.path.join(settings.cwd, fill_text(measure["path"], values))
+            measure["path"] = os.path.join(cwd, fill_text(measure["path"], values))
         if recipe.judge and measure["kind"] == "tune-line":
             measure["stream"] = "both"
         stdin = settings.stdin
@@ -51,7 +54,7 @@ class SpecMaker:
             instance=run.instance,
             stage=run.stage,
             argv=[],
-            cwd=str(settings.cwd),
+            cwd=str(cwd),
             env=recipe.environment(values),
             ranks=config.ranks,
             omp=config.omp,
@@ -64,6 +67,9 @@ class SpecMaker:
             timeout=settings.timeout,
             tags={n: "true" if isinstance(v, bool) else as_text(v) for n, v in params.items()},
             git=self.git,
+            files={name: fill_text(text, values) for name, text in settings.files.items()},
+            only_logs=settings.only_logs,
+            build=fill(recipe.build, values),
         )
         try:
             spec["argv"] = recipe.argv(config, values)
@@ -75,7 +81,20 @@ class SpecMaker:
                 spec["refusal"] = Refusal(outcome="invalid-config", exit_code=2, detail=detail)
             elif refusal := self._failed_build(config):
                 spec["refusal"] = refusal
+        if settings.own_folder:
+            self._relocate(spec, [as_text(value) for value in (config.params or {}).values()])
         return spec
+
+    def _relocate(self, spec: RunSpec, values: list[str]) -> None:
+        settings = self._settings
+        result = os.path.relpath(spec["measure"].get("path", "/"), spec["folder"])
+        mover = Relocator(settings.workdir, [*settings.files, *SNAPSHOT_NAMES, result])
+        spec["links"] = mover.links(
+            [*spec["argv"], *spec["check"], *spec["judge"]], settings.inputs
+        )
+        spec["argv"] = mover.command(spec["argv"], values)
+        spec["check"] = mover.command(spec["check"], values)
+        spec["judge"] = mover.command(spec["judge"], values)
 
     def build(self, config: Config) -> RunSpec:
         folder, values = self._build_folder(config), self._values(config)
@@ -89,6 +108,7 @@ class SpecMaker:
             measure={"kind": "wall"},
             timeout=None,
             needs=[as_text(values["build_dir"])],
+            product=as_text(values["build_dir"]),
         )
 
     def files(
@@ -104,13 +124,14 @@ class SpecMaker:
                 argv, self._settings.cwd, spec["env"].get("PATH"), sources=is_build
             )
             own = (label for label in labels if not label.startswith(inside))
+            own = (one for one in own if one.removeprefix("./") not in spec.get("files", ()))
             yield from (one for one in own if one.removeprefix("./") not in self._instances.by_key)
 
     def _of_instance(self, run: PlannedRun) -> dict[str, str]:
         if not run.instance:
             return {}
         instance, settings = self._instances.by_key[run.instance], self._settings
-        is_elsewhere = instance.path and settings.cwd != settings.workdir
+        is_elsewhere = instance.path and (settings.own_folder or settings.cwd != settings.workdir)
         return {
             "instance": str(instance.path) if is_elsewhere else instance.key,
             "instance_name": instance.name,

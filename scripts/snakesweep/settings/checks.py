@@ -22,7 +22,7 @@ def check_recipe(recipe: Recipe, objective: Objective) -> None:
             "Set objective: min-elapsed, or read a score."
         )
     for setting, words in recipe.templates.items():
-        is_command = setting not in ("args", "env", "measure", "stdin")
+        is_command = setting not in ("args", "env", "measure", "stdin", "files")
         if is_command and words and re.fullmatch(r"[A-Za-z_]\w*=.*", words[0]):
             raise SweepError(
                 f"the setting '{setting}' starts with {words[0]}, but no shell runs it. "
@@ -87,6 +87,23 @@ def check_templates(recipe: Recipe, parameters: Collection[str], instances: bool
     if recipe.args is None:
         return []
     return [f"no template uses the parameter '{name}', so no run sees it" for name in unused]
+
+
+def check_use(recipe: Recipe, defaulted: Collection[str], own_folder: bool) -> list[str]:
+    """Warnings for values that reach the program twice or never. `defaulted` get default args."""
+    others = [word for name, words in recipe.templates.items() if name != "args" for word in words]
+    used = placeholders(others) & placeholders(recipe.args or ())
+    warnings = [
+        f"a template uses {{{name}}}, and the program also gets it as a default argument; "
+        'set args: "" to pass none'
+        for name in [name for name in defaulted if name in used][:1]
+    ]
+    if recipe.files and not own_folder and "run_dir" not in recipe.names:
+        warnings.append(
+            f"'files' writes {{run_dir}}/{min(recipe.files)}, and no command names that folder; "
+            'pass the path as an argument, or set cwd: "{run_dir}"'
+        )
+    return warnings
 
 
 def check_values(space: Space) -> list[str]:

@@ -1,5 +1,6 @@
 """From a Snakemake config to Settings, with every check that needs no table."""
 
+import hashlib
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,7 +10,14 @@ from snakesweep import limits
 from snakesweep.errors import SweepError
 from snakesweep.records.config import Config, Params
 from snakesweep.records.objective import OBJECTIVES
-from snakesweep.settings.checks import check_penalty, check_recipe, check_templates, check_values
+from snakesweep.settings.checks import (
+    check_penalty,
+    check_recipe,
+    check_templates,
+    check_use,
+    check_values,
+)
+from snakesweep.settings.files import read_templates
 from snakesweep.settings.instances import load_instances
 from snakesweep.settings.measure import parse_measure
 from snakesweep.settings.model import Settings
@@ -39,7 +47,10 @@ def load_settings(config: Mapping[str, Any], workdir: Path) -> Settings:
         return _resolve(workdir, given.get(key, default))
 
     space, instances = _space(given, workdir), load_instances(given, workdir)
-    recipe = _recipe(given, space, workdir, path("cwd"))
+    files = read_templates(given.get("files", {}), workdir)
+    own_folder = given.get("cwd", "").rstrip("/") == "{run_dir}"
+    cwd = workdir if own_folder else path("cwd")
+    recipe = _recipe(given, space, files, workdir, cwd)
     search = given.get("search", "grid")
     objective = OBJECTIVES[given.get("objective", "max-score")]
     check_recipe(recipe, objective)
@@ -50,6 +61,7 @@ def load_settings(config: Mapping[str, Any], workdir: Path) -> Settings:
     else:
         ignored = [key for key in _ONLY_FOR_SPACES if key in given]
         warnings = [f"the setting '{key}' has no effect on a table of configs" for key in ignored]
+    warnings += check_use(recipe, space.names if space and "args" not in given else [], own_folder)
     if "aggregate" in given and not instances:
         warnings.append("the setting 'aggregate' has no effect without 'instances'")
     settings = Settings(
@@ -75,7 +87,10 @@ def load_settings(config: Mapping[str, Any], workdir: Path) -> Settings:
         inputs=tuple(_resolve(workdir, name) for name in given.get("inputs", ())),
         retry=frozenset(given.get("retry", ())),
         round=given.get("round"),
-        cwd=path("cwd"),
+        cwd=cwd,
+        own_folder=own_folder,
+        only_logs=given.get("keep") == "logs",
+        files=files,
         sweep_out=sweep_out(config, workdir),
         state=path("state", "state"),
         warnings=tuple(warnings),
@@ -112,14 +127,24 @@ def _space(given: Mapping[str, Any], workdir: Path) -> Space | None:
     return Space(parameters, given.get("constraints", ()))
 
 
-def _recipe(given: Mapping[str, Any], space: Space | None, workdir: Path, cwd: Path) -> Recipe:
+def _recipe(
+    given: Mapping[str, Any],
+    space: Space | None,
+    files: Mapping[str, str],
+    workdir: Path,
+    cwd: Path,
+) -> Recipe:
     words = {
         key: split_template(key, given.get(key, ()))
         for key in ("launcher", "bin_template", "command", "args", "build", "check", "judge")
     }
-    args = None
+    args, in_files = None, placeholders(list(files.values()))
     if space:
-        args = words["args"] if "args" in given else default_args(space.names)
+        args = (
+            words["args"]
+            if "args" in given
+            else default_args([name for name in space.names if name not in in_files])
+        )
     bindir = os.path.expanduser(given.get("bindir", ""))
     if bindir and cwd != workdir:
         bindir = str(_resolve(workdir, bindir))
@@ -134,6 +159,8 @@ def _recipe(given: Mapping[str, Any], space: Space | None, workdir: Path, cwd: P
         build=words["build"],
         check=words["check"],
         measure=parse_measure(given.get("measure", "tune-line")),
+        files={name: hashlib.sha256(os.fsencode(text)).hexdigest() for name, text in files.items()},
+        file_names=tuple(f"{{{name}}}" for name in sorted(in_files)),
         judge=words["judge"],
         ok_exit=tuple(sorted(set(given.get("ok_exit", [0])))),
         stdin=stdin if placeholders([stdin]) and not _resolve(workdir, stdin).exists() else "",
@@ -177,7 +204,10 @@ def _check_search(search: str, given: Mapping[str, Any], space: Space) -> None:
 
 def _check_paths(settings: Settings) -> None:
     if not settings.cwd.is_dir():
-        raise SweepError(f"the setting 'cwd' names {settings.cwd}, which is no folder.")
+        raise SweepError(
+            f"the setting 'cwd' names {settings.cwd}, which is no folder. "
+            'Name one, or write "{run_dir}".'
+        )
     if settings.stdin and not (settings.stdin.is_file() and os.access(settings.stdin, os.R_OK)):
         raise SweepError(f"the setting 'stdin' names {settings.stdin}, which is no readable file.")
     for path in settings.inputs:

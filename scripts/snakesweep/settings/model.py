@@ -1,5 +1,6 @@
 """The checked settings of one sweep."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -32,6 +33,8 @@ class Settings:
     #: None also if it is a template; the recipe then has it.
     stdin: Path | None
     instances: Instances | None
+    #: By name, the text of each template of `files`.
+    files: Mapping[str, str]
     warmup: int
     budget: float
     timeout: float
@@ -44,7 +47,10 @@ class Settings:
     inputs: tuple[Path, ...]
     retry: frozenset[str]
     round: str | None
+    #: Where builds run; and programs, unless each works in its own folder.
     cwd: Path
+    own_folder: bool
+    only_logs: bool
     sweep_out: Path
     state: Path
     warnings: tuple[str, ...]
@@ -83,6 +89,13 @@ class Settings:
         if isinstance(given, bool) or not given:
             return ConfirmLimit() if given else None
         return ConfirmLimit(runs=given)
+
+    @property
+    def shares_result_file(self) -> bool:
+        path = self.recipe.measure.get("path")
+        if path is None or "{run_dir}" in path:
+            return False
+        return not self.own_folder or os.path.isabs(path) or os.path.normpath(path).startswith("..")
 
     @property
     def replaces_stale(self) -> bool:

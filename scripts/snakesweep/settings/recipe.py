@@ -40,6 +40,9 @@ class Recipe:
     ok_exit: tuple[int, ...] = (0,)
     #: The path of the input, if it is a template.
     stdin: str = ""
+    #: By name, a digest of each template of `files`; and the placeholders in all of them.
+    files: Mapping[str, str] = field(default_factory=dict)
+    file_names: Words = ()
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Recipe":
@@ -65,6 +68,7 @@ class Recipe:
             "check": self.check,
             "judge": self.judge,
             "stdin": (self.stdin,),
+            "files": self.file_names,
             "measure": (self.measure.get("path", ""),),
         }
 
@@ -72,10 +76,6 @@ class Recipe:
     def names(self) -> set[str]:
         """Every `{name}` in any template."""
         return placeholders([word for words in self.templates.values() for word in words])
-
-    @property
-    def shares_result_file(self) -> bool:
-        return "path" in self.measure and "{run_dir}" not in self.measure["path"]
 
     def values(self, config: Config, **late: str) -> dict[str, Value]:
         columns = {"bin": config.bin, "ranks": str(config.ranks), "omp": str(config.omp)}

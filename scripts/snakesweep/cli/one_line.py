@@ -1,0 +1,41 @@
+"""Settings for `snakesweep sweep -L level 1,5,9 -- gzip -{level} data`, which needs no file."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from snakesweep.errors import SweepError
+
+#: With no budget given, a run is killed only after this long.
+_BUDGET = "24h"
+
+
+def one_line_settings(
+    lists: Sequence[tuple[str, str]], ranges: Sequence[tuple[str, str, str]]
+) -> dict[str, object]:
+    entries: list[tuple[str, object]] = [
+        (name, [value.replace("\\,", ",") for value in re.split(r"(?<!\\),", values)])
+        for name, values in lists
+    ]
+    for name, *ends in ranges:
+        is_whole = all(re.fullmatch(r"[+-]?\d+", end) for end in ends)
+        entries.append((name, {"int" if is_whole else "float": ends}))
+    names = [name for name, _ in entries]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise SweepError(f"the parameter '{twice[0]}' is given twice. Keep one -L or -P for it.")
+    return {"space": dict(entries)}
+
+
+def one_line_defaults(told: Mapping[str, object]) -> dict[str, object]:
+    """What the form assumes where `told`, the settings that the user gave, is silent."""
+    defaults: dict[str, object] = {
+        "args": "",
+        "budget": told.get("timeout", _BUDGET),
+        "keep": "logs",
+    }
+    objective = re.sub("[_ ]", "-", str(told.get("objective", "")).lower())
+    if str(told.get("measure", "wall")).lower() in ("wall", "none") and objective in (
+        "",
+        "min-elapsed",
+    ):
+        defaults |= {"measure": "wall", "objective": "min-elapsed"}
+    return {key: value for key, value in defaults.items() if key not in told}

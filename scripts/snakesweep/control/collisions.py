@@ -1,0 +1,46 @@
+"""Seeing runs side by side write the same file in the folder that they share."""
+
+import contextlib
+import itertools
+import os
+from collections import Counter
+from pathlib import Path
+
+#: The folder is looked at after this many batches, and this many of its entries.
+_LOOKS, _ENTRIES = 24, 2_000
+
+
+class CollisionWatch:
+    """A file that only ever grows is taken for a log, which does no harm."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._looks = folder, 0
+        self._console = set()
+        for descriptor in (1, 2):
+            with contextlib.suppress(OSError):
+                self._console.add(os.fstat(descriptor).st_ino)
+        self._seen = self._scan()
+        self._changes: Counter[str] = Counter()
+
+    def rewritten_file(self) -> str | None:
+        """Call it after each batch."""
+        self._looks += 1
+        if self._looks > _LOOKS:
+            return None
+        before, self._seen = self._seen, self._scan()
+        for name, (changed, size) in self._seen.items():
+            if name not in before or before[name][0] != changed:
+                self._changes[name] += 1
+                if self._changes[name] > 1 and size <= before.get(name, (0, size))[1]:
+                    self._looks = _LOOKS
+                    return name
+        return None
+
+    def _scan(self) -> dict[str, tuple[int, int]]:
+        found = {}
+        with contextlib.suppress(OSError), os.scandir(self._folder) as entries:
+            for entry in itertools.islice(entries, _ENTRIES):
+                with contextlib.suppress(OSError):
+                    if entry.is_file() and entry.inode() not in self._console:
+                        found[entry.name] = entry.stat().st_mtime_ns, entry.stat().st_size
+        return found

@@ -1,0 +1,78 @@
+"""A run's folder as a place to work in: its input files, what it writes, and what is kept."""
+
+import contextlib
+import hashlib
+import os
+import shutil
+
+from snakesweep import limits
+from snakesweep.execution.spec import RunSpec
+
+STREAMS = ("stdout.txt", "stderr.txt")
+UNTIMED_LOGS = ("check.txt", "judge-stdout.txt", "judge-stderr.txt")
+RECORDS = ("meta.json", "meta.json.part", "argv.txt", "env.txt", "status.txt", "resource.json")
+SNAPSHOT_NAMES = (*STREAMS, *UNTIMED_LOGS, *RECORDS)
+#: Where a file of the program's goes if its name is one of those.
+MOVED = "written"
+#: While a program works in the folder, its output is captured under this prefix.
+CAPTURING = ".capturing-"
+
+
+def is_own_folder(spec: RunSpec) -> bool:
+    return spec["cwd"] == spec["folder"]
+
+
+def fill(spec: RunSpec) -> None:
+    """Write the run's input files, and link to those that it names."""
+    for name, text in spec.get("files", {}).items():
+        os.makedirs(os.path.dirname(path := f"{spec['folder']}/{name}"), exist_ok=True)
+        with open(path, "wb") as file:
+            file.write(text.encode(errors="surrogateescape"))
+    for name, target in spec.get("links", {}).items():
+        with contextlib.suppress(FileExistsError):
+            os.symlink(target, f"{spec['folder']}/{name}")
+
+
+def take_back(folder: str, names: tuple[str, ...]) -> None:
+    """Clear these names for the snapshot, and give the captured output its own."""
+    for name in names:
+        if os.path.lexists(path := f"{folder}/{name}"):
+            os.makedirs(f"{folder}/{MOVED}", exist_ok=True)
+            os.replace(path, f"{folder}/{MOVED}/{name}")
+        with contextlib.suppress(FileNotFoundError):
+            os.replace(f"{folder}/{CAPTURING}{name}", path)
+
+
+def keep_only_logs(spec: RunSpec) -> None:
+    """Drop what the run wrote, and all but the tail of its output."""
+    inputs = {name.partition("/")[0] for name in spec.get("files", {})}
+    for entry in list(os.scandir(spec["folder"])):
+        if entry.name in (*STREAMS, *UNTIMED_LOGS):
+            _keep_tail(entry.path, entry.stat().st_size)
+        elif entry.name in RECORDS or entry.name in inputs or entry.name.startswith(".job-"):
+            continue
+        elif entry.is_dir(follow_symlinks=False):
+            shutil.rmtree(entry.path, ignore_errors=True)
+        else:
+            os.unlink(entry.path)
+
+
+def digest(folder: str) -> str | None:
+    """Of the names and bytes of all files below; None if there are none."""
+    paths = sorted(os.path.join(top, name) for top, _, names in os.walk(folder) for name in names)
+    total = hashlib.sha256()
+    for path in filter(os.path.isfile, paths):
+        with open(path, "rb") as file:
+            total.update(os.fsencode(path[len(folder) :]))
+            total.update(hashlib.file_digest(file, "sha256").digest())
+    return total.hexdigest() if paths else None
+
+
+def _keep_tail(path: str, size: int) -> None:
+    if size > limits.KEPT_TAIL_BYTES:
+        with open(path, "r+b") as log:
+            log.seek(size - limits.KEPT_TAIL_BYTES)
+            tail = log.read()
+            log.seek(0)
+            log.write(f"[snakesweep: {size - len(tail)} bytes left out]\n".encode() + tail)
+            log.truncate()

@@ -1,0 +1,51 @@
+"""The files that a sweep reads, as far as its settings name them. They need not exist yet."""
+
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from snakesweep.settings.template import placeholders, split_template
+from snakesweep.settings.validation import validate
+
+_COMMANDS = ("launcher", "bin_template", "command", "args", "build", "check", "judge")
+
+
+class Dependency(NamedTuple):
+    path: Path
+    #: Else it is only a word of a command, which may name no file at all.
+    is_certain: bool
+
+
+def dependencies(config: Mapping[str, Any], workdir: Path) -> list[Dependency]:
+    given = validate(config)
+    cwd = workdir if "{" in given.get("cwd", "") else workdir / given.get("cwd", ".")
+    found = [(workdir, name, True) for name in _named_files(given)]
+    for key in _COMMANDS:
+        for place, word in enumerate(split_template(key, given.get(key, ()))):
+            is_program = key != "args" and place == 0
+            if not is_program or os.sep in word:
+                found.append((cwd, word.rpartition("=")[2], is_program))
+    space = given.get("space")
+    programs = _texts(given.get("bin")) + _texts(
+        space.get("bin") if isinstance(space, dict) else None
+    )
+    if not given.keys() & {"command", "bin_template"}:
+        found += [(cwd / given.get("bindir", "."), name, True) for name in programs]
+    return [
+        Dependency(Path(os.path.normpath(base / os.path.expanduser(name))), is_certain)
+        for base, name, is_certain in found
+        if name and not placeholders([name]) and "*" not in name
+    ]
+
+
+def _named_files(given: Mapping[str, Any]) -> Iterator[str]:
+    for key in ("inputs", "stdin", "configs", "space", "instances", "test_instances"):
+        value = given.get(key)
+        is_list_file = key.endswith("instances") and isinstance(value, dict)
+        yield from _texts(value.get("file") if is_list_file and value else value)
+    yield from given.get("files", {}).values()
+
+
+def _texts(value: Any) -> list[str]:
+    return [one for one in (value if isinstance(value, list) else [value]) if isinstance(one, str)]

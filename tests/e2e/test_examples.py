@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sys
 
 import pytest
 
@@ -11,17 +12,21 @@ from support import CHECKOUT, Project
 
 @pytest.fixture
 def example(tmp_path):
-    def sweep(name, *settings):
-        ignored = shutil.ignore_patterns("sweeps", "state", ".snakemake")
+    def sweep(name, *settings, generator=None):
+        ignored = shutil.ignore_patterns("sweeps", "state", ".snakemake", "formulas", "cases")
         shutil.copytree(CHECKOUT / "examples", tmp_path / "examples", ignore=ignored)
         project = Project(tmp_path / "examples" / name)
         shutil.copy(CHECKOUT / "examples" / name / "sweep.yaml", project.path)
+        if generator:
+            project.call([sys.executable, *generator.split()])
         project.cli("sweep", "--configfile", "sweep.yaml", "--cores", "2", "--config", *settings)
         best = project.incumbent()
         env = os.environ | {"OMP_NUM_THREADS": str(best["omp"])} | best["env"]
-        again = subprocess.run(
-            best["command"], cwd=best["cwd"], env=env, capture_output=True, check=True
-        )
+        with open(best["stdin"] or os.devnull) as stdin:
+            again = subprocess.run(
+                best["command"], cwd=best["cwd"], env=env, stdin=stdin, capture_output=True
+            )
+        assert again.returncode in project.settings().recipe.ok_exit, again.stderr
         return project, best, again
 
     return sweep
@@ -45,3 +50,21 @@ def test_kernel(example):
 def test_regex(example):
     _, best, again = example("regex", "samples=16", "rep=1")
     assert best["score"] < 17 and b"tour is valid" in again.stdout
+
+
+def test_minisat(example):
+    project, best, again = example(
+        "minisat", "samples=4", "confirm=4", generator="make_formulas.py 8 60"
+    )
+    assert set(project.notes().values()) <= {"ok", "raced", "capped"}
+    assert best["instances_done"] == 6 and b"SATISFIABLE" in again.stdout
+    assert project.json("winner.json")["test"]["instances_done"] == 2
+
+
+def test_contest(example):
+    project, best, again = example("contest", "samples=5", generator="make_cases.py 8")
+    test = project.json("winner.json")["test"]
+    assert best["instances_done"] == 6 and test["instances_done"] == 2 and test["gain"] > 0
+    run = f"runs/{best['source_run']}"
+    assert again.stdout.decode() == project.text(f"{run}/stdout.txt")
+    assert project.text(f"{run}/judge-stdout.txt").startswith("Score = ")

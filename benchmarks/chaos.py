@@ -1,10 +1,11 @@
 """Kill a two-core sweep at random instants, resume it each time, and check that nothing is lost.
 
-python benchmarks/chaos.py [--kills 200] [--seed 0] [--mode search|confirm]
+python benchmarks/chaos.py [--kills 200] [--seed 0] [--mode search|confirm|instances]
 """
 
 import argparse
 import csv
+import itertools
 import json
 import os
 import random
@@ -35,7 +36,7 @@ echo "${1##*/}" >> launches.log
 (trap '' TERM; exec sleep "$3")
 wait
 luck=$(echo "${1##*/}" | cksum)
-echo "#TUNE score=$(($2 + ${luck%% *} % ($4 + 1)))" >&2
+echo "#TUNE score=$(($2 + ${INSTANCE:-0} + ${luck%% *} % ($4 + 1)))" >&2
 """
 
 
@@ -116,9 +117,8 @@ class Chaos(ABC):
             rows = list(csv.DictReader(text.splitlines()))
             by_id = {row["id"]: row for row in rows}
             assert text.endswith("\n") and len(by_id) == len(rows), "a row is torn or doubled"
-            assert self.seen_rows.items() <= by_id.items(), "a row was lost or changed"
+            self.check_rows(by_id)
             for name, row in by_id.items():
-                assert (row["notes"], int(row["rep_done"])) == ("ok", self.runs_per_row()), row
                 assert self.is_score_of(name, float(row["score"])), row
             self.seen_rows = by_id
         metas = {path: path.read_bytes() for path in self.round.glob("runs/*/meta.json")}
@@ -131,6 +131,15 @@ class Chaos(ABC):
             assert held["id"] in self.seen_rows, "the incumbent has no row"
             assert self.round / "runs" / held["source_run"] / "meta.json" in metas, held
             assert self.is_score_of(held["id"], held["score"]), held
+
+    def check_rows(self, rows: dict[str, dict[str, str]]) -> None:
+        assert self.seen_rows.items() <= rows.items(), "a row was lost or changed"
+        for row in rows.values():
+            assert (row["notes"], int(row["rep_done"])) == ("ok", self.runs_per_row()), row
+
+    def summary(self) -> dict[str, Any]:
+        argv = [str(Path(SNAKEMAKE).with_name("snakesweep")), "summary", "--json"]
+        return dict(json.loads(subprocess.check_output(argv, cwd=self.folder, env=ENVIRONMENT)))
 
     def is_score_of(self, name: str, score: float) -> bool:
         return 0 <= score - self.scores[name] <= self.noise
@@ -243,8 +252,7 @@ class ConfirmChaos(Chaos):
     def check(self) -> None:
         super().check()
         assert self.results == (self.round / "results.csv").read_bytes(), "results.csv changed"
-        argv = [str(Path(SNAKEMAKE).with_name("snakesweep")), "summary", "--json"]
-        summary = json.loads(subprocess.check_output(argv, cwd=self.folder, env=ENVIRONMENT))
+        summary = self.summary()
         winner = self.winner = summary["winner"]
         assert summary["rows"] == len(self.rows) and winner["id"] == summary["best"]["id"], summary
         assert self.is_score_of(winner["id"], winner["estimate"]), winner
@@ -267,10 +275,94 @@ class ConfirmChaos(Chaos):
         return f"{super().account()}; kills by phase: {dict(sorted(self.phases.items()))}"
 
 
+class InstancesChaos(Chaos):
+    """A race over instances, some of them held out. Kills fall in each stage in turn.
+
+    An instance is a number that is added to the score. Whenever the round is complete it gains a
+    loser and two configs that beat all before them, so every stage has work again.
+    """
+
+    noise = 50
+    searched, held_out = 6, 6
+
+    def settings(self) -> dict[str, Any]:
+        return super().settings() | {
+            "instances": {"range": [1, self.searched]},
+            "test_instances": {"range": [self.searched + 1, self.searched + self.held_out]},
+            "env": {"INSTANCE": "{instance}"},
+            "race": True,
+            "baseline": "000",
+            "fold": "mean",
+            "confirm": 12,
+        }
+
+    def prepare(self) -> None:
+        self.turns = itertools.cycle(["confirm", "test", "search"])
+        self.stages: Counter[str] = Counter()
+        self.add_rows([(800, 0.02)])
+        self.add_rivals()
+
+    def add_rivals(self) -> None:
+        top = max(self.scores.values()) + 200
+        self.add_rows([(top, 0.05), (500, 0.01), (top, 0.05)])
+
+    def launches_in(self, stage: str) -> int:
+        endings = (name.rpartition("_")[2] for name in self.launches())
+        return sum(stage == (end if end in ("confirm", "test") else "search") for end in endings)
+
+    def start_and_wait(self) -> Sweep:
+        stage = next(self.turns)
+        if stage == "search":
+            self.finish()
+            self.add_rivals()
+        most = 30 if stage == "search" else 4
+        goal, sweep = self.launches_in(stage) + self.rng.randint(1, most), self.start()
+        while sweep.poll() is None and self.launches_in(stage) < goal:
+            if stage == "search" and self.launches()[-1].endswith("_confirm"):
+                break  # the race has needed fewer runs
+            time.sleep(0.005)
+        time.sleep(self.rng.uniform(0, 0.05))
+        self.stages[stage] += 1
+        return sweep
+
+    def check_rows(self, rows: dict[str, dict[str, str]]) -> None:
+        """A race folds a row again as its config meets more instances."""
+        for name, before in self.seen_rows.items():
+            assert name in rows, "a row was lost"
+            assert int(rows[name]["rep_done"]) >= int(before["rep_done"]), "a row lost runs"
+        assert {row["notes"] for row in rows.values()} <= {"ok", "raced"}, rows
+
+    def is_score_of(self, name: str, score: float) -> bool:
+        return 0 <= score - self.scores[name] <= self.noise + self.searched
+
+    def check(self) -> None:
+        before = self.incumbent.get("instances_done", 0)
+        super().check()
+        assert self.incumbent.get("instances_done", 0) >= before, "the incumbent lost instances"
+        for meta in map(json.loads, self.seen_metas.values()):
+            is_held_out = int(meta["instance"]) > self.searched
+            assert is_held_out == (meta["stage"] == "test"), meta
+        assert self.summary()["winner"]["id"] in self.seen_rows, "the winner has no row"
+
+    def finish(self) -> None:
+        super().finish()
+        winner, held = self.summary()["winner"], self.incumbent
+        assert winner == json.loads((self.round / "winner.json").read_text()), winner
+        assert (held["id"], held["instances_done"]) == (winner["id"], self.searched), held
+        assert self.scores[winner["id"]] == max(self.scores.values()), "the winner is not the best"
+        assert winner["confirmed"] and winner["baseline"]["verdict"] == "better", winner
+        test = winner["test"]
+        assert (test["instances_done"], test["verdict"]) == (self.held_out, "better"), winner
+
+    def account(self) -> str:
+        return f"{super().account()}; kills by stage: {dict(sorted(self.stages.items()))}"
+
+
 #: Each with its part of the kills.
 MODES: dict[str, tuple[type[Chaos], int]] = {
     "search": (SearchChaos, 2),
     "confirm": (ConfirmChaos, 1),
+    "instances": (InstancesChaos, 1),
 }
 
 

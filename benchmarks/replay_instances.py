@@ -17,9 +17,9 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
+
 import peer_irace
 import peer_smac
-
 from instance_table import PENALTY, InstanceTable, Meter, OutOfTime
 from simulation import Result, simulate
 from snakesweep.planning.adaptive import AdaptiveSampler

@@ -68,6 +68,25 @@ def test_a_host_workflows_job_gets_the_winner_on_a_node(project):
     assert "score=7" in (project.path / "best.txt").read_text()
 
 
+def test_a_race_over_instances_and_its_held_out_test(project):
+    for name, size in {"in/a b.txt": 1, "in/é.txt": 10, "unseen/c.txt": 100}.items():
+        project.write(name, f"{size}\n")
+    project.table("1", "2").set(
+        command=["sh", "-c", 'read size; echo "#TUNE score=$(($0 * size))" >&2'],
+        stdin="{instance}",
+        instances="in",
+        test_instances="unseen",
+        race=True,
+        budget=100,
+    )
+    project.snakemake(*on("cluster-generic"), cores=None)
+    best, (tested,) = project.incumbent(), project.runs("test")
+    assert (best["id"], best["score"], best["instances_done"]) == ("001", 11, 2)
+    assert (tested["id"], tested["instance"]) == ("001", "unseen/c.txt")
+    assert project.json("winner.json")["test"]["estimate"] == 200
+    assert "SLURM_JOB_ID=" in project.text(f"runs/{tested['run_id']}/env.txt")
+
+
 def mpi_example(tmp_path):
     project = Project(tmp_path / "mpi")
     shutil.copytree(CHECKOUT / "examples" / "mpi", project.path, dirs_exist_ok=True)

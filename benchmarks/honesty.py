@@ -120,11 +120,16 @@ def round_data(standings: Standings) -> RoundData:
     policy = standings.policy
     return RoundData(
         Round(Path("simulated")),
-        {"baseline": policy.baseline, "interleaved": policy.interleaved},
+        {
+            "baseline": policy.baseline,
+            "interleaved": policy.interleaved,
+            "instances": len(policy.instances) * bool(policy.objective.aggregate),
+            "test_instances": len(policy.test_instances),
+        },
         policy.objective,
         "complete",
         standings.configs,
-        standings.rows,
+        dict(standings.rows),
         {name: list(own.values()) for name, own in standings.runs.items()},
         list(standings.later.values()),
         standings.confirmation,
@@ -208,6 +213,43 @@ def table(drift: float, step: float, noise: str, seed: int, interleaved: bool = 
     return {"drift named": analysis.claims.drift.detected, "matters": "matters" in verdicts}
 
 
+def on_instances(gain: float, noise: str, seed: int) -> Figures:
+    """A race of 20 configs on 40 instances, with 20 more held out. One config has a true `gain`.
+
+    Instances differ a hundredfold in size, and each suits each config a little better or worse.
+    """
+    rng, timed = random.Random(seed), noise.endswith("time")
+    names = [str(number) for number in range(60)]
+    sizes = {name: rng.lognormvariate(0, 1.2) for name in names}
+    suits = {(str(c), name): rng.gauss(1, 2 * SPREAD) for c in range(20) for name in names}
+    objective = OBJECTIVES["min-elapsed" if timed else "min-score"]
+    policy = Policy(
+        objective._replace(fold="mean", aggregate="mean"),
+        *(1e9, 1e9, True, True, timed, seed, "0", ConfirmLimit(), frozenset("0")),
+        instances=tuple(names[:40]),
+        test_instances=tuple(names[40:]),
+    )
+    machine, best = Machine(noise, seed, 400), str(1 + seed % 19)
+
+    def truth(name: str) -> float:
+        return 1 - gain * (name == best)
+
+    def program(config: Config, run: PlannedRun, began: float) -> Result:
+        value = truth(config.id) * sizes[run.instance] * suits[config.id, run.instance]
+        value *= machine.factor(run)
+        return Result(value) if timed else Result(1.0, value)
+
+    standings = Standings(policy, configs := numbered(20, 1))
+    simulate(Planner(Context(standings), configs), program, room=8)
+    claims = Claims(round_data(standings))
+    assert claims.winner and claims.test and claims.test.gain
+    found = claims.test.gain
+    return {
+        "better on unseen": found.verdict == "better",
+        "gain on unseen held": found.low <= 1 - truth(claims.winner.id) <= found.high,
+    }
+
+
 STEADY = ["normal time", "log-normal time", "outliers time", "busy time"]
 #: Each case's function of the noise and the seed, and its kinds of noise.
 CASES: dict[str, tuple[Callable[[str, int], Figures], list[str]]] = {
@@ -217,6 +259,8 @@ CASES: dict[str, tuple[Callable[[str, int], Figures], list[str]]] = {
     "one-better": (functools.partial(one_better, 6, ConfirmLimit(share=0.6)), NOISES),
     "one-better-default": (functools.partial(one_better, 10, ConfirmLimit()), NOISES),
     "gain": (true_gain, NOISES),
+    "instances-equal": (functools.partial(on_instances, 0.0), ["normal score", "outliers time"]),
+    "instances-gain": (functools.partial(on_instances, 0.2), ["normal score", "outliers time"]),
     "drift": (functools.partial(table, DRIFT, 0.0), STEADY),
     "no-drift": (functools.partial(table, 0.0, 0.0), STEADY),
     "no-drift-real-effect": (functools.partial(table, 0.0, 0.1), STEADY),

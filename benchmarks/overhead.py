@@ -1,6 +1,7 @@
 """How much of the user's time and memory a sweep takes for itself.
 
     python benchmarks/overhead.py [cost] [scale] [start] [slots] [fill] [timing] [memory]
+                                  [instances]
 
 With no name, all run. Leave the machine otherwise idle. `cost` and `timing` need hyperfine.
 """
@@ -105,6 +106,38 @@ def scale() -> None:
             again = statistics.median(sweep(folder, 1, command="true").seconds for _ in range(3))
             base = own_start_up()
             print(f"  rerun when complete: start-up ({base:.2f} s) {again - base:+.2f} s")
+
+
+def instances() -> None:
+    """200 configs on 1,000 instances. The last 3 configs run; the others' snapshots are copies."""
+    settings = {"command": "true {instance}", "instances": {"range": [1, 1000]}, "order": "table"}
+    with scratch() as folder:
+        small = small_costs()
+        write_table(folder, trivial_args(1))
+        sweep(folder, 1, **settings)
+        copy_first_config(folder / "sweeps" / "latest", 197)
+        write_table(folder, trivial_args(200))
+        peak = sweep(folder, 1, **settings).peak_mb
+        ends = [run["ended"] for run in runs(folder)]
+        small += small_costs()
+        each = (ends[-1] - ends[197_000]) / (len(ends) - 197_001)
+        report = timed([sys.executable, "-m", "snakesweep", "report"], folder)
+    print(
+        f"{len(ends)} runs on instances: {each * 1e3:.1f} ms each, "
+        f"{each / statistics.median(small):.2f} x the cost at 200; {peak:.0f} MB; "
+        f"all reports in {report.seconds:.1f} s and {report.peak_mb:.0f} MB"
+    )
+
+
+def copy_first_config(round_: Path, count: int) -> None:
+    for snapshot in list((round_ / "runs").iterdir()):
+        meta = json.loads((snapshot / "meta.json").read_text())
+        for number in range(1, count):
+            copy = snapshot.with_name(f"{number:03d}{snapshot.name[3:]}")
+            copy.mkdir()
+            changed = {"name": f"{number:03d}", "run_id": copy.name}
+            (copy / "meta.json").write_text(json.dumps(meta | changed))
+    write_table(round_, trivial_args(count))
 
 
 def start() -> None:

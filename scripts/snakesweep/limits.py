@@ -14,6 +14,8 @@ RESULT_FILE_BYTES = MIB
 #: Of a longer stdout or stderr, this much of the start and of the end is stored.
 OUTPUT_HEAD_BYTES = 16 * MIB
 OUTPUT_TAIL_BYTES = 4 * MIB
+#: In place of that start, for a stdout that a judge is to read.
+JUDGED_HEAD_BYTES = 1024 * MIB
 #: What `keep: logs` leaves of each.
 KEPT_TAIL_BYTES = 4096
 #: The longest `#TUNE` line or pattern match, in characters.

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import shutil
 
 import pytest
@@ -225,3 +226,43 @@ def test_an_adaptive_search_on_instances_in_a_folder_that_moves(many, tmp_path):
 def test_a_dry_run_counts_every_instance(many):
     output = many.table("1", "2", rep=2).snakemake("-n")
     assert "2 configs, 12 runs" in output and "Instances: 3" in output
+
+
+def test_touching_the_instances_leaves_the_incumbent_a_bar(many):
+    many.table("2").sweep()
+    for path in (many.path / "in").rglob("*.txt"):
+        os.utime(path, (0, 0))
+    many.table("1").sweep()
+    assert (many.round_name, many.incumbent()["score"]) == ("round-002", 74)
+
+
+def test_a_judge_reads_more_output_than_is_otherwise_stored(project):
+    project.table("").sweep(
+        command="head -c 22000000 /dev/zero",
+        judge="wc -c",
+        measure={"score": r"(\d+)"},
+        keep="logs",
+    )
+    assert project.incumbent()["score"] == 22_000_000
+
+
+def test_penalties_on_every_unseen_instance_are_a_result(many):
+    many.write("other/x.txt", "7\n").write("other/y.txt", "7 \n").table("3", "5 crash7")
+    many.sweep(test_instances="other", penalty=0, baseline="000")
+    test = many.json("winner.json")["test"]
+    assert (test["estimate"], test["gain"], test["verdict"]) == (0, -1, "worse")
+
+
+def test_a_negative_score_under_geomean_is_named(many):
+    assert (
+        "geomean takes none"
+        in many.table("-1")
+        .sweep(
+            aggregate="geomean",
+            objective="min-score",
+            stdin=None,
+            command=["sh", "-c", "echo '#TUNE score=-{instance}' >&2"],
+            instances=[1, 2],
+        )
+        .failure
+    )

@@ -101,3 +101,47 @@ def test_any_sweep_ends_within_its_limits_and_resumes_after_a_kill(
         record = standings.confirmation
         fresh = [run for run in standings.later if record and run.rep >= record.counted_from]
         assert all(sum(run.config_id == c.id for run in fresh) <= limit.runs for c in configs)
+
+
+def test_equal_configs_are_seldom_called_better_on_unseen_instances():
+    found = sample("instances-equal", "normal score", seeds=12)
+    assert found["better on unseen"] < 0.2 and found["gain on unseen held"] > 0.8
+
+
+@given(
+    objective=st.sampled_from(list(OBJECTIVES.values())),
+    aggregate=st.sampled_from(["mean", "geomean", "median", "worst"]),
+    penalty=st.sampled_from([None, 90.0]),
+    shape=st.tuples(st.integers(1, 5), st.integers(1, 9), st.integers(1, 2), st.integers(1, 3)),
+    failures=st.sampled_from([0, 0.1, 0.7]),
+    floor=st.sampled_from([-1, 0, 1]),
+    elapse=st.sampled_from([None, 30, 400]),
+    race=st.booleans(),
+    kill=st.integers(0, 60),
+)
+def test_any_sweep_over_instances_ends_and_its_best_has_met_the_most(
+    objective, aggregate, penalty, shape, failures, floor, elapse, race, kill
+):
+    (count, instances, rep, room), rng = shape, random.Random(kill)
+    policy = Policy(
+        objective._replace(fold="mean", aggregate=aggregate, penalty=penalty),
+        *(99, 99, True, race, False, 0, "0", ConfirmLimit(), frozenset("0")),
+        instances=tuple(map(str, range(instances))),
+        test_instances=("x", "7"),
+    )
+
+    def program(config, run, began):
+        value = (1 + int(config.id) % 3) * (1 + ord(run.instance) % 4) * rng.uniform(0.9, 1.1)
+        return Result(
+            value, round(value) - 1 + floor, "failed" if rng.random() < failures else "completed"
+        )
+
+    configs = honesty.numbered(count, rep)
+    standings = Standings(policy, configs)
+    for stop in (kill, 10**5):
+        planner = Planner(Context(standings, Deadline(elapse, 0), room), configs)
+        simulate(planner, program, room, stop)
+        to_json(Claims(honesty.round_data(standings)).to_json())
+    assert elapse or planner.finished
+    if not elapse and standings.best:
+        assert len(standings.best.instances) == instances

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from snakesweep.ledger.files import Json
 from snakesweep.ledger.stored import RoundData
 from snakesweep.records.numbers import mean
+from snakesweep.records.objective import Objective
 from snakesweep.records.run import Run
 from snakesweep.statistics.intervals import Interval, finite, interval_of
 from snakesweep.statistics.paired import Gain, Pairs, gain_json, paired_gain
-from snakesweep.statistics.summary import Summary, summarise_runs
+from snakesweep.statistics.summary import Summary, aggregate, fold_instance
 
 
 def on_common_instances(own: Summary, other: Summary) -> Pairs:
@@ -35,7 +36,9 @@ def interval_over_instances(
     found = interval_of(winner.values, objective, alpha)
     if found and min(winner.values) > 0:  # a skewed sample can reach below zero
         found = Interval(max(found.low, 0.0), found.high)
-    return found and Interval(min(found.low, estimate), max(found.high, estimate))
+    # Fresh runs may have corrected the estimate since these values were taken.
+    shift = estimate - aggregate(objective.aggregate or "mean", winner.values, objective.sign)
+    return found and finite(min(found.low + shift, estimate), max(found.high + shift, estimate))
 
 
 class HeldOut:
@@ -47,18 +50,28 @@ class HeldOut:
         #: The winner's runs that gave no result and have no penalty to count as.
         self.failures = [run for run in runs[winner] if not run.is_sound(objective)]
         self.planned: int = data.info["test_instances"]
-        own = summarise_runs(runs[winner], objective, 0.0) if runs[winner] else None
-        self.estimate = own.estimate if own else None
-        self.instances = len(own.instances) if own else 0
+        own, theirs = (_by_instance(runs[name], objective) for name in (winner, baseline))
+        self.estimate: float | None = None
+        if own and not self.failures:
+            value = aggregate(objective.aggregate or "mean", list(own.values()), objective.sign)
+            self.estimate = None if math.isnan(value) else value
+        self.instances = len(own)
         self.gain: Gain | None = None
         if own and baseline == winner:
             self.gain = Gain(0.0, 0.0, 0.0)
-        elif own and runs[baseline] and not self.failures:
-            pairs = on_common_instances(own, summarise_runs(runs[baseline], objective, 0.0))
+        elif theirs and not self.failures:
+            pairs = [(value, theirs[name]) for name, value in own.items() if name in theirs]
             self.gain, self.instances = paired_gain(pairs, objective), len(pairs)
 
     def to_json(self) -> Json:
         return {**gain_json(self.gain), "estimate": self.estimate, "instances_done": self.instances}
+
+
+def _by_instance(runs: Sequence[Run], objective: Objective) -> dict[str, float]:
+    sound: dict[str, list[Run]] = {}
+    for run in (run for run in runs if run.is_sound(objective)):
+        sound.setdefault(run.instance, []).append(run)
+    return {name: fold_instance(own, objective).value for name, own in sound.items()}
 
 
 def instance_columns(data: RoundData, rows: Sequence[Summary]) -> dict[str, list[float | None]]:

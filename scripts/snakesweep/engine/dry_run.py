@@ -28,6 +28,8 @@ class DryRun:
         self._sampler = sampler = make_sampler(found, None)
         self._planner = Planner(Context(self._standings), found.queue(), sampler)
         self._pending = list(self._planner.search.queue)
+        if found.settings.instances and not self._planner.search.finished:  # any may go on
+            self._pending = list(filter(self._standings.count_missing, found.queue()))
         #: Configs that the sampler has yet to give, if their number is known.
         total = found.selection.total
         self._unlisted = total and total - len(found.selection.configs)

@@ -15,11 +15,16 @@ class Capture:
     about to be dropped or the run is over, so that reading does not slow an ordinary run.
     """
 
-    def __init__(self, path: str, reader: Callable[[str], None] | None = None) -> None:
-        self._path = path
+    def __init__(
+        self,
+        path: str,
+        reader: Callable[[str], None] | None = None,
+        head: int = limits.OUTPUT_HEAD_BYTES,
+    ) -> None:
+        self._path, self._head = path, head
         self._reader = reader
         self._file = open(path, "wb")  # noqa: SIM115
-        self._room = limits.OUTPUT_HEAD_BYTES
+        self._room = self._head
         self._spools: list[str] = []
         self._unread = [path]
         self._total = 0
@@ -59,7 +64,7 @@ class Capture:
                         self._reader(block)
 
     def _append_tail(self) -> None:
-        dropped = self._total - limits.OUTPUT_HEAD_BYTES - limits.OUTPUT_TAIL_BYTES
+        dropped = self._total - self._head - limits.OUTPUT_TAIL_BYTES
         skip = sum(map(os.path.getsize, self._spools)) - limits.OUTPUT_TAIL_BYTES
         with open(self._path, "ab") as stored:
             if dropped > 0:

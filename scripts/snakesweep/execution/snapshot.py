@@ -9,6 +9,7 @@ import time
 from datetime import datetime
 from typing import Any, Literal
 
+from snakesweep import limits
 from snakesweep.execution import run_folder
 from snakesweep.execution.capture import Capture
 from snakesweep.execution.measure import Reading, reading_for
@@ -173,12 +174,11 @@ def _attempt(
 
 
 def _captures(spec: RunSpec, prefix: str, reading: Reading | None) -> list[Capture]:
-    return [
-        Capture(
-            f"{spec['folder']}/{prefix}{stream}.txt", reading.reader(stream) if reading else None
-        )
-        for stream in ("stdout", "stderr")
-    ]
+    """With no `reading`, a judge is to read the output."""
+    stdout, stderr = (f"{spec['folder']}/{prefix}{name}" for name in run_folder.STREAMS)
+    if reading is None:
+        return [Capture(stdout, head=limits.JUDGED_HEAD_BYTES), Capture(stderr)]
+    return [Capture(stdout, reading.reader("stdout")), Capture(stderr, reading.reader("stderr"))]
 
 
 def _untimed(

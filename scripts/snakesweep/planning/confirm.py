@@ -22,6 +22,8 @@ from snakesweep.statistics.paired import Pairs, paired_gain
 _MOST_FINALISTS = 16
 #: After this many have failed with no success, confirmation is taken to be impossible.
 _MOST_FAILURES = 12
+#: A program that seems exact is run again on this many instances.
+_SPOT_CHECKS = 8
 
 
 class ConfirmStage:
@@ -178,6 +180,7 @@ class ConfirmStage:
     def _estimate(self, record: Confirmation, left: int) -> Confirmation:
         ids = self._measured(record.leader)
         blocks = fewest = 1 if self._standings.is_exact or len(ids) > 1 else 2
+        blocks = max(blocks, min(len(self._policy.instances), _SPOT_CHECKS))
         if not self._finalists.are_exact(ids):
             fewest = 2
             seen = self._pairs(record.leader, ids[1], 0) if ids[1:] else None

@@ -42,7 +42,7 @@ class ConfirmBudget:
             seconds = min(seconds, 6 * self._seconds_each([standings.best.id]))
         elif self.limit.runs:
             seconds = min(seconds, 5 * self.limit.runs * self._seconds_each([standings.best.id]))
-        return min(seconds, max(self._share, 0.3) * (deadline.elapse - deadline.margin))
+        return seconds
 
     def runs_left(self, record: Confirmation, spent: float) -> int:
         standings, deadline = self._standings, self._context.deadline

@@ -1,5 +1,6 @@
 """The stages of a round in sequence. The controller, or a simulation, calls only this."""
 
+import math
 from collections.abc import Iterable
 
 from snakesweep.planning.confirm import ConfirmStage
@@ -13,6 +14,9 @@ from snakesweep.planning.stage import Context, Permit, Proposal, Stage
 from snakesweep.records.config import Config
 from snakesweep.records.plan import PlannedRun
 from snakesweep.records.run import Run
+
+#: Of the time for runs, the share that the later stages may keep, unless `confirm` asks for more.
+_MOST_RESERVED = 0.4
 
 
 class Planner:
@@ -34,7 +38,8 @@ class Planner:
             self._stages.append(ConfirmStage(context, limit, earlier))
         if policy.test_instances:
             self._stages.append(HeldOutStage(context))
-        self._place = 0
+        self._place, self._began = 0, math.inf
+        self._most = max(_MOST_RESERVED, (policy.confirm and policy.confirm.share) or 0)
 
     @property
     def stage(self) -> Stage:
@@ -55,7 +60,10 @@ class Planner:
     def plan(self, spent: float, room: int) -> Proposal:
         stage = self.stage
         later = self._stages[self._place + 1 :]
-        self.context.deadline.reserved = sum(one.reserve() for one in later)
+        deadline, self._began = self.context.deadline, min(self._began, spent)
+        # Start-up can take much of a short sweep, and the search must keep its share of the rest.
+        usable = (deadline.elapse or 0.0) - deadline.margin - self._began
+        deadline.reserved = min(sum(one.reserve() for one in later), max(self._most * usable, 0))
         return stage.propose(spent, room)
 
     def start(self, run: PlannedRun, spent: float) -> Permit | None:

@@ -53,7 +53,7 @@ def held_out(summary: Json) -> str | None:
         return None
     done, total = test["instances_done"], summary["test_instances"]
     if not done:
-        return "It has no result on the unseen instances yet."
+        return "It has no result on the unseen instances."
     share = "" if done == total else f"{done:,} of "
     where, baseline = (
         f"On {share}{words.count(total, 'unseen instance')}",
@@ -108,7 +108,7 @@ def _rivals(summary: Json) -> str | None:
             "only a very large lead is sure. Set order: interleaved or confirm: true."
         )
     if not close:
-        return "Every other config is shown to be worse."
+        return "Every other measured config is shown to be worse."
     return f"Not shown to be worse: {'id' if len(close) == 1 else 'ids'} {words.listing(close)}."
 
 
@@ -119,5 +119,7 @@ def _amounts(claim: Json, sign: int) -> str:
         return f"{brief(100 * value, 3)}%" if claim["relative"] else f"{brief(value, 4)} points"
 
     low, high = sorted(sign * claim[end] for end in ("low", "high"))
-    interval = "exactly" if low == high else f"95% interval {amount(low)} to {amount(high)}"
+    interval = (
+        "the same in every run" if low == high else f"95% interval {amount(low)} to {amount(high)}"
+    )
     return f"{amount(sign * claim['value'])} ({interval})"

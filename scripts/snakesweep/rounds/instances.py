@@ -12,6 +12,9 @@ from snakesweep.records.plan import TEST, PlannedRun
 from snakesweep.settings.instances import Instance, Instances
 from snakesweep.settings.model import Settings
 
+#: Reading all instances whole would delay the first run, so `terms` takes this much of each.
+_HEAD = 65_536
+
 
 class RoundInstances:
     """instances.jsonl has a line for each one that a run has been planned on."""
@@ -68,9 +71,9 @@ class RoundInstances:
         facts: list[object] = [objective.aggregate, objective.penalty]
         for key in sorted(self.searched):
             facts.append(key)
-            with contextlib.suppress(OSError):
-                if path := self.by_key[key].path:
-                    facts.append(((stat := path.stat()).st_size, int(stat.st_mtime)))
+            if (path := self.by_key[key].path) and path.is_file():
+                with contextlib.suppress(OSError), path.open("rb") as file:
+                    facts += [path.stat().st_size, hashlib.sha256(file.read(_HEAD)).hexdigest()]
         return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
 
     def _content(self, key: str) -> files.Json:

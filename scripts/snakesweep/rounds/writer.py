@@ -132,6 +132,8 @@ class RoundWriter:
 
     def cause(self, row: Summary) -> str:
         run = self._runs[row.run_id]
+        if row.status == "no-measurement" and run.status(self._objective) == "ok":
+            return f"{row.status}: a score is negative, and the 'aggregate' geomean takes none"
         detail = f"{run.detail} on {run.instance}".strip() if run.instance else run.detail
         return f"{row.status}: {detail}" if detail else row.status
 

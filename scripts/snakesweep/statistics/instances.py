@@ -181,20 +181,32 @@ def on_equal_terms(
     if not known:
         return dict(rows)
     best = best_of(known, objective) or max(known, key=lambda row: len(row.instances))
-    others = [row for row in known if not row.correct or len(row.instances) != len(best.instances)]
-    others = [row for row in others if not len(row.instances) == len(best.instances) == instances]
+    level = len(best.instances)
+    is_level = {row.id: len(row.instances) == level for row in known}
+    others = [r for r in known if not (is_level[r.id] and (r.correct or level == instances))]
     if not others:
         return dict(rows)
     model = InstanceModel(objective, instances)
     for row in known:
         for instance, value in zip(row.instances, row.values, strict=True):
             model.put(row.id, instance, value)
-    effects, value, adjusted = model.fit(), best.estimate or 0.0, dict(rows)
+    effects, adjusted = model.fit(), dict(rows)
     for row in others:
-        behind = float(effects.loss[model.ids[row.id]] - effects.loss[model.ids[best.id]])
-        if min(min(row.values), min(best.values)) > 0:
-            estimate = value * math.exp(min(-objective.sign * behind, 700))
+        if effects.by_ratio:
+            behind = float(effects.loss[model.ids[row.id]] - effects.loss[model.ids[best.id]])
+            estimate = (best.estimate or 0.0) * math.exp(min(-objective.sign * behind, 700))
         else:
-            estimate = value - objective.sign * behind * float(np.abs(best.values).mean())
+            estimate = _scaled_to(best, row, objective)
         adjusted[row.id] = row._replace(estimate=estimate)
     return adjusted
+
+
+def _scaled_to(best: Summary, row: Summary, objective: Objective) -> float:
+    """By how much harder the best one found all its instances than those that the two share."""
+    shared, own = set(row.instances), row.estimate or 0.0
+    values = [v for name, v in zip(best.instances, best.values, strict=True) if name in shared]
+    there = aggregate(objective.aggregate or "mean", values or best.values, objective.sign)
+    everywhere = best.estimate or 0.0
+    if min(own, there, everywhere) >= 0:
+        return own * everywhere / there if there else own
+    return own + everywhere - there

@@ -111,10 +111,10 @@ def _bootstrapped(
     pick: Any = np.median if kind == "median" else np.min if sign > 0 else np.max
     won, reference = sign * float(pick(own) - pick(other)), float(pick(other))
     found = stats.bootstrap(
-        (own, other),
+        np.array([own, other], dtype=float),
         lambda a, b, axis: sign * (pick(a, axis=axis) - pick(b, axis=axis)),
         paired=True,
-        n_resamples=2_000,
+        n_resamples=min(max(200_000 // len(own), 400), 2_000),
         batch=200,
         confidence_level=1 - alpha / 2,
         method="percentile",

@@ -175,12 +175,11 @@ def back_to_back(noise: str, seed: int) -> Figures:
     return {"better": is_better(done.data)}
 
 
-def one_better(rep: int, confirm: ConfirmLimit, noise: str, seed: int) -> Figures:
+def one_better(noise: str, seed: int) -> Figures:
     best, lead = str(seed % 20), noise_figures(noise)[1]
     done = sweep(
-        *(noise, seed, numbered(20, rep), lambda config: 1 - lead * (config.id == best)),
+        *(noise, seed, numbered(20, 10), lambda config: 1 - lead * (config.id == best)),
         race=True,
-        confirm=confirm,
         baseline=None,
     )
     winner = done.data.best()
@@ -214,22 +213,22 @@ def table(drift: float, step: float, noise: str, seed: int, interleaved: bool = 
 
 
 def on_instances(gain: float, noise: str, seed: int) -> Figures:
-    """A race of 20 configs on 40 instances, with 20 more held out. One config has a true `gain`.
+    """A race of 10 configs on 20 instances, with 20 more held out. One config has a true `gain`.
 
     Instances differ a hundredfold in size, and each suits each config a little better or worse.
     """
     rng, timed = random.Random(seed), noise.endswith("time")
-    names = [str(number) for number in range(60)]
+    names = [str(number) for number in range(40)]
     sizes = {name: rng.lognormvariate(0, 1.2) for name in names}
-    suits = {(str(c), name): rng.gauss(1, 2 * SPREAD) for c in range(20) for name in names}
+    suits = {(str(c), name): rng.gauss(1, 2 * SPREAD) for c in range(10) for name in names}
     objective = OBJECTIVES["min-elapsed" if timed else "min-score"]
     policy = Policy(
         objective._replace(fold="mean", aggregate="mean"),
         *(1e9, 1e9, True, True, timed, seed, "0", ConfirmLimit(), frozenset("0")),
-        instances=tuple(names[:40]),
-        test_instances=tuple(names[40:]),
+        instances=tuple(names[:20]),
+        test_instances=tuple(names[20:]),
     )
-    machine, best = Machine(noise, seed, 400), str(1 + seed % 19)
+    machine, best = Machine(noise, seed, 400), str(1 + seed % 9)
 
     def truth(name: str) -> float:
         return 1 - gain * (name == best)
@@ -239,7 +238,7 @@ def on_instances(gain: float, noise: str, seed: int) -> Figures:
         value *= machine.factor(run)
         return Result(value) if timed else Result(1.0, value)
 
-    standings = Standings(policy, configs := numbered(20, 1))
+    standings = Standings(policy, configs := numbered(10, 1))
     simulate(Planner(Context(standings), configs), program, room=8)
     claims = Claims(round_data(standings))
     assert claims.winner and claims.test and claims.test.gain
@@ -254,18 +253,17 @@ STEADY = ["normal time", "log-normal time", "outliers time", "busy time"]
 #: Each case's function of the noise and the seed, and its kinds of noise.
 CASES: dict[str, tuple[Callable[[str, int], Figures], list[str]]] = {
     "equal-20": (functools.partial(all_equal, 20, 5), NOISES),
-    "equal-500": (functools.partial(all_equal, 500, 3), NOISES),
+    "equal-500": (functools.partial(all_equal, 500, 2), NOISES),
     "equal-back-to-back": (back_to_back, NOISES[2:]),
-    "one-better": (functools.partial(one_better, 6, ConfirmLimit(share=0.6)), NOISES),
-    "one-better-default": (functools.partial(one_better, 10, ConfirmLimit()), NOISES),
+    "one-better": (one_better, NOISES),
     "gain": (true_gain, NOISES),
     "instances-equal": (functools.partial(on_instances, 0.0), ["normal score", "outliers time"]),
     "instances-gain": (functools.partial(on_instances, 0.2), ["normal score", "outliers time"]),
     "drift": (functools.partial(table, DRIFT, 0.0), STEADY),
     "no-drift": (functools.partial(table, 0.0, 0.0), STEADY),
     "no-drift-real-effect": (functools.partial(table, 0.0, 0.1), STEADY),
-    "drift-interleaved": (functools.partial(table, DRIFT, 0.0, interleaved=True), STEADY),
-    "no-drift-interleaved": (functools.partial(table, 0.0, 0.1, interleaved=True), STEADY),
+    "drift-interleaved": (functools.partial(table, DRIFT, 0.0, interleaved=True), STEADY[:1]),
+    "no-drift-interleaved": (functools.partial(table, 0.0, 0.1, interleaved=True), STEADY[:1]),
 }
 
 

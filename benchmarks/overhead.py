@@ -195,7 +195,7 @@ def memory() -> None:
     print(f"200 MB on each stream adds {runner:.1f} MB to the runner, {main:.1f} MB to Snakemake")
 
 
-BENCHMARKS: list[Callable[[], None]] = [cost, scale, start, slots, fill, timing, memory]
+BENCHMARKS: list[Callable[[], None]] = [cost, scale, instances, start, slots, fill, timing, memory]
 
 if __name__ == "__main__":
     by_name = {benchmark.__name__: benchmark for benchmark in BENCHMARKS}

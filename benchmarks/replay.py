@@ -113,7 +113,9 @@ def replay(table: Table, sampler: Sampler, race: bool, seed: int, share: float =
     """The final incumbent's time over the optimum. With no incumbent, the slowest config's."""
     elapse = share * MEDIANS * MEDIAN_SECONDS
     objective = OBJECTIVES["min-elapsed"]
-    standings = Standings(Policy(objective, elapse, elapse, fill=True, race=race))
+    standings = Standings(
+        Policy(objective, elapse, elapse, fill=True, race=race, interleaved=race, seed=seed)
+    )
     planner = Planner(Context(standings, Deadline(elapse, 0)), [], sampler)
     rng = np.random.default_rng([seed, 1])
     simulate(planner, lambda config, run, began: table.measure(config, rng))

@@ -35,7 +35,7 @@ def test_equal_configs_are_seldom_called_better_and_intervals_hold(noise):
 
 
 def test_a_true_lead_is_found():
-    assert sample("one-better-default", "normal score")["it wins"] >= 0.9
+    assert sample("one-better", "normal score")["it wins"] >= 0.9
     assert sample("gain", "normal time", seeds=20)["better"] >= 0.9
 
 

@@ -6,7 +6,6 @@ import secrets
 import shutil
 import threading
 import time
-from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 
@@ -17,6 +16,7 @@ from snakesweep.backends.jobs import Job, RunJob, winner_file
 from snakesweep.backends.local import LocalBackend
 from snakesweep.control.clock import Clock, resolve_elapse
 from snakesweep.control.collisions import CollisionWatch
+from snakesweep.control.losses import Losses
 from snakesweep.control.progress import ProgressReporter
 from snakesweep.control.queue import JobQueue
 from snakesweep.errors import SweepError, explain
@@ -40,7 +40,6 @@ _HEARTBEAT = 10.0
 _STOPPING, _LEAVING = 0.3, 0.45
 #: At most this share of `elapse` is kept for the parts of the reports that can be skipped.
 _ANALYSIS_SHARE = 0.1
-_MOST_LOSSES = 4
 
 
 class Controller:
@@ -57,8 +56,6 @@ class Controller:
         self._held = threading.Semaphore()
         # Snakemake's `threads` keep such runs apart too, but a user can override those.
         self._turn = threading.Lock() if site.one_at_a_time(settings) else nullcontext()
-        #: How often each run or build has ended without a snapshot.
-        self._losses: Counter[str] = Counter()
         self._launched = 0
         self._collisions: CollisionWatch | None = None
         # A deadline that had passed before we started is beyond saving: finish properly.
@@ -78,6 +75,7 @@ class Controller:
         self._refresher = Refresher(self._data, self._time_to_run, clock.slowdown())
         self.queue = JobQueue(found, self._writer, site, self._deadline, self.token)
         self._planner = self.queue.planner
+        self._losses = Losses(self._planner, self._writer)
         if self._has_nothing_to_do():
             self.token = self._writer.info["invocations"][-1]["token"]
             self.stopping = True
@@ -147,8 +145,8 @@ class Controller:
                 self._launched -= bool(outcome.refusal)
                 if outcome.refusal == "cutoff":
                     self._planner.withdraw(job.config.id, self.clock.spent())
-                elif not any(outcome):
-                    self._lost(job)
+                elif not any(outcome) and not self._was_stopped(job):
+                    self._losses.note(job)
 
     def finish_batch(self, key: str) -> None:
         with self._guarded():
@@ -265,20 +263,8 @@ class Controller:
         self.backend.submit(job, self.clock.epoch(start_by))
         return True
 
-    def _lost(self, job: Job) -> None:
-        """It is no evidence against its config, and the planner will admit it again."""
-        if self.stopping or self.clock.epoch_is_near(job.spec.get("deadline")):
-            return
-        name = job.folder.name
-        self._losses[name] += 1
-        if (losses := self._losses[name]) < _MOST_LOSSES:
-            self._writer.warn(f"the job of {name} was lost (attempt {losses}); it runs again")
-            return
-        trouble = f"the job of {name} was lost {_MOST_LOSSES} times"
-        if not isinstance(job, RunJob) or not self._writer.standings.runs:
-            raise SweepError(f"{trouble}. Look in the scheduler's log for the cause, and rerun.")
-        self._writer.warn(f"{trouble}; a rerun will try it again")
-        self._planner.withdraw(job.config.id)
+    def _was_stopped(self, job: Job) -> bool:
+        return self.stopping or self.clock.epoch_is_near(job.spec.get("deadline"))
 
     def _on_row(self, row: Summary) -> None:
         try:
@@ -294,8 +280,7 @@ class Controller:
             planner.stage.cut_off(self.clock.spent())
         if planner.cutoff:
             self._progress.cutoff(planner.cutoff, launched=self._launched > 0)
-        abandoned = max(self._losses.values(), default=0) >= _MOST_LOSSES
-        status = "complete" if planner.finished and not abandoned else "interrupted"
+        status = "complete" if planner.finished and not self._losses.gave_up else "interrupted"
         self._writer.finish("cutoff" if planner.cutoff else status)
 
     def _time_to_run(self) -> float:

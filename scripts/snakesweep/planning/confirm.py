@@ -1,12 +1,9 @@
-"""The confirmation stage: fresh runs pick the winner, and further fresh runs measure it.
-
-All runs come in blocks: one of each config concerned, in random order.
-"""
+"""The confirmation stage: fresh runs pick the winner, and further fresh runs measure it."""
 
 import math
-import random
 from collections.abc import Iterator
 
+from snakesweep.planning.blocks import Blocks
 from snakesweep.planning.confirm_budget import ConfirmBudget
 from snakesweep.planning.cutoff import Cutoff
 from snakesweep.planning.finalists import Finalists
@@ -34,6 +31,8 @@ class ConfirmStage:
         self._policy, self._budget = self._standings.policy, ConfirmBudget(context, limit)
         self._finalists = Finalists(self._standings, earlier)
         self.cutoff: Cutoff | None = None
+        #: The present step's runs, after the record and the ids that are out, which give them.
+        self._blocks: tuple[Confirmation, set[str], Blocks] | None = None
 
     @property
     def finished(self) -> bool:
@@ -46,18 +45,10 @@ class ConfirmStage:
         return self._budget.reserve()
 
     def propose(self, spent: float, room: int) -> Proposal:
-        proposal, in_flight = Proposal(), self._context.in_flight
-        while not self.finished and not in_flight and not any(self._due()):
+        while not self.finished and not self._context.in_flight and not any(self._due()):
             self._standings.note_confirmation(self._next_step(spent))
-        for run in () if self.finished else self._due():
-            config = self._standings.configs[run.config_id]
-            if room <= 0 or not self._fits(run, spent):
-                break
-            if not self._context.is_built(config):
-                proposal.upcoming.append(config)
-                break
-            room -= self._context.admit(proposal, [run])
-        return proposal
+        due = () if self.finished else self._due()
+        return self._context.admit_each(due, room, lambda run: self._fits(run, spent))
 
     def permit(self, run: PlannedRun, spent: float) -> Permit | None:
         if self.cutoff or run.config_id in self._out() or not self._fits(run, spent):
@@ -80,23 +71,20 @@ class ConfirmStage:
 
     def _due(self) -> Iterator[PlannedRun]:
         """The runs that the present step still lacks."""
-        record, standings = self._standings.confirmation, self._standings
+        record, out = self._standings.confirmation, self._out()
         if not record or record.limit != self._budget.limit.text:
-            return
-        out = self._out()
-        if record.estimate_from is None:
-            ids, first, blocks = record.contenders, record.pick_from, record.pick_blocks
-        elif record.leader in out:
-            return
-        else:
-            ids, first = self._measured(record.leader), record.estimate_from
-            blocks = record.estimate_blocks
-        for instance, rep in self._finalists.blocks(first, blocks):
-            runs = [PlannedRun(name, rep, instance, CONFIRM) for name in ids if name not in out]
-            if any(run not in standings.later for run in runs):
-                random.Random(f"{self._policy.seed} {instance} {rep}").shuffle(runs)
-                pending = self._context.in_flight
-                yield from (r for r in runs if r not in standings.later and r not in pending)
+            return iter(())
+        if not self._blocks or self._blocks[:2] != (record, out):
+            ids, first, count = record.contenders, record.pick_from, record.pick_blocks
+            if record.estimate_from is not None:
+                ids = () if record.leader in out else self._measured(record.leader)
+                first, count = record.estimate_from, record.estimate_blocks
+            ids, places = (
+                tuple(n for n in ids if n not in out),
+                self._finalists.blocks(first, count),
+            )
+            self._blocks = record, out, Blocks(self._context, CONFIRM, ids, places)
+        return self._blocks[2].due()
 
     def _out(self) -> set[str]:
         return self._standings.failed_later | self._context.withdrawn

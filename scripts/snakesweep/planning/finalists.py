@@ -52,8 +52,12 @@ class Finalists:
         if contenders and not level and len(fresh[contenders[0]]) > 1 and places + most > len(new):
             # The leader has done so badly that another's figure from the search is surely better.
             value = statistics.median(fresh[contenders[0]])
-            ahead = (r.id for r in correct[len(new) :] if self._lead(r, value) > self._allowance(r))
-            new += list(ahead)[:1]
+            ahead = (
+                r.id
+                for r in correct[len(new) : len(new) + most]
+                if self._lead(r, value) > self._allowance(r)
+            )
+            new += itertools.islice(ahead, 1)
         if not record.finalists and (earlier := self._earlier_id()) and earlier not in (*new, *out):
             new.insert(1, earlier)
         if not contenders and not new:

@@ -1,8 +1,8 @@
 """The test stage: the winner and the baseline run on instances that the search never saw."""
 
-import random
 from collections.abc import Iterator
 
+from snakesweep.planning.blocks import Blocks
 from snakesweep.planning.cutoff import Cutoff
 from snakesweep.planning.in_flight import Batch
 from snakesweep.planning.stage import Context, Permit, Proposal
@@ -18,8 +18,8 @@ class HeldOutStage:
         self._context, self._standings = context, context.standings
         self._policy = context.standings.policy
         self.cutoff: Cutoff | None = None
-        #: The ids to run, and the state of the round from which they follow.
-        self._tested: tuple[object, list[str]] = (None, [])
+        #: The runs, after the state of the round from which they follow.
+        self._blocks: tuple[object, Blocks] | None = None
 
     @property
     def finished(self) -> bool:
@@ -38,16 +38,8 @@ class HeldOutStage:
         return min(seconds + self._standings.duration(0.9), _SHARE * elapse)
 
     def propose(self, spent: float, room: int) -> Proposal:
-        proposal = Proposal()
-        for run in () if self.cutoff else self._due():
-            config = self._standings.configs[run.config_id]
-            if room <= 0 or not self.permit(run, spent):
-                break
-            if not self._context.is_built(config):
-                proposal.upcoming.append(config)
-                break
-            room -= self._context.admit(proposal, [run])
-        return proposal
+        due = () if self.cutoff else self._due()
+        return self._context.admit_each(due, room, lambda run: self.permit(run, spent))
 
     def permit(self, run: PlannedRun, spent: float) -> Permit | None:
         seconds, deadline = self._standings.duration(0.5), self._context.deadline
@@ -63,21 +55,13 @@ class HeldOutStage:
         self.cutoff = self.cutoff or self._context.deadline.cutoff(name, spent, seconds)
 
     def _due(self) -> Iterator[PlannedRun]:
-        """Both on one instance, in random order, and then both on the next."""
-        later, in_flight, ids = self._standings.later, self._context.in_flight, self._ids()
-        reps = max((self._standings.configs[name].rep for name in ids), default=0)
-        for rep in range(1, reps + 1):
-            for instance in self._policy.test_instances:
-                runs = [PlannedRun(name, rep, instance, TEST) for name in ids]
-                if not all(run in later for run in runs):
-                    random.Random(f"{self._policy.seed} {instance} {rep}").shuffle(runs)
-                    yield from (run for run in runs if run not in later and run not in in_flight)
-
-    def _ids(self) -> list[str]:
-        standings = self._standings
-        state = standings.best, standings.confirmation, len(standings.failed_later)
-        if state != self._tested[0]:
+        standings, withdrawn = self._standings, self._context.withdrawn
+        state = standings.best, standings.confirmation, len(standings.failed_later), len(withdrawn)
+        if not self._blocks or self._blocks[0] != state:
             winner = standings.fresh().winner(standings.rows)
-            ids = [winner.id, self._policy.baseline] if winner else []
-            self._tested = state, [name for name in dict.fromkeys(ids) if name]
-        return [name for name in self._tested[1] if name not in self._context.withdrawn]
+            both = dict.fromkeys([winner.id, self._policy.baseline] if winner else [])
+            ids = [name for name in both if name and name not in withdrawn]
+            reps = range(1, 1 + max((standings.configs[name].rep for name in ids), default=0))
+            places = ((instance, rep) for rep in reps for instance in self._policy.test_instances)
+            self._blocks = state, Blocks(self._context, TEST, ids, places)
+        return self._blocks[1].due()

@@ -210,6 +210,8 @@ class SearchStage:
     def _estimate(self, config: Config) -> float:
         """The seconds from the start of a config's first run to the end of its last."""
         standings, context = self._standings, self._context
+        if context.deadline.elapse is None:  # nothing depends on it
+            return 0.0
         seconds = self._run_estimate() * standings.count_missing(config)
         typical = standings.duration(_FILL_QUANTILE)
         if self._policy.objective.aggregate:  # its many runs spread over the slots, and even out

@@ -52,6 +52,21 @@ class Context:
         proposal.batches.append(batch)
         return batch.width * len(runs)
 
+    def admit_each(
+        self, runs: Iterable[PlannedRun], room: int, fits: Callable[[PlannedRun], object]
+    ) -> Proposal:
+        """A batch for each in turn, until the room is full, or one does not fit or is unbuilt."""
+        proposal = Proposal()
+        for run in runs:
+            config = self.standings.configs[run.config_id]
+            if room <= 0 or not fits(run):
+                break
+            if not self.is_built(config):
+                proposal.upcoming.append(config)
+                break
+            room -= self.admit(proposal, [run])
+        return proposal
+
 
 class Stage(Protocol):
     #: Set once the deadline has ended the stage.

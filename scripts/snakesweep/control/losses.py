@@ -1,0 +1,33 @@
+"""Jobs that end without a snapshot, as after pre-emption: no evidence against a config."""
+
+from collections import Counter
+
+from snakesweep.backends.jobs import Job, RunJob
+from snakesweep.errors import SweepError
+from snakesweep.planning.planner import Planner
+from snakesweep.rounds.writer import RoundWriter
+
+_MOST = 4
+
+
+class Losses:
+    def __init__(self, planner: Planner, writer: RoundWriter) -> None:
+        self._planner, self._writer = planner, writer
+        self._counts: Counter[str] = Counter()
+
+    @property
+    def gave_up(self) -> bool:
+        return max(self._counts.values(), default=0) >= _MOST
+
+    def note(self, job: Job) -> None:
+        """Its stage admits it again, up to a limit."""
+        name = job.folder.name
+        self._counts[name] += 1
+        if (count := self._counts[name]) < _MOST:
+            self._writer.warn(f"the job of {name} was lost (attempt {count}); it runs again")
+            return
+        trouble = f"the job of {name} was lost {_MOST} times"
+        if not isinstance(job, RunJob) or not self._writer.standings.runs:
+            raise SweepError(f"{trouble}. Look in the scheduler's log for the cause, and rerun.")
+        self._writer.warn(f"{trouble}; a rerun will try it again")
+        self._planner.withdraw(job.config.id)

@@ -81,7 +81,9 @@ def instance_columns(data: RoundData, rows: Sequence[Summary]) -> dict[str, list
     solved: list[dict[str, float]] = []
     for row in rows:
         runs = data.runs.get(row.id, ())
-        failed = {run.instance for run in runs if run.status(data.objective) != "ok"}
+        failed = {
+            run.instance for run in runs if not run.correct or run.measured(data.objective) is None
+        }
         values = zip(row.instances, row.values, strict=True)
         solved.append({name: value for name, value in values if name not in failed})
         for name, value in solved[-1].items() if row.estimate is not None else ():

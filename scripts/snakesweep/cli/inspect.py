@@ -1,5 +1,6 @@
 """The commands that read a stored round: summary, incumbent, sensitivity and report."""
 
+import gc
 import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -175,6 +176,7 @@ def show_run(folder: Path, as_json: bool) -> None:
 def _load(path: Path, objective: str | None) -> "RoundData":
     from snakesweep.ledger.stored import load_round
 
+    gc.disable()  # a large round makes many objects and no garbage, and the command soon ends
     if not path.exists() and ("sweeps" / path).is_dir():  # a round's bare name
         path = "sweeps" / path
     data = load_round(path, OBJECTIVES[objective] if objective else None)

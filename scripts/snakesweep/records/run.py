@@ -75,7 +75,7 @@ class Run(NamedTuple):
         """The objective, if this run can be trusted to give it."""
         if self.outcome != "completed" or self.elapsed is None or self.rejected:
             return None
-        return objective.value(self.elapsed, self.score)
+        return objective.metric.value(self.elapsed, self.score)
 
     def value(self, objective: Objective) -> float | None:
         """What the run counts as: what it measured, or else any penalty."""

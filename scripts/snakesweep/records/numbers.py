@@ -6,6 +6,8 @@ from collections.abc import Sequence
 
 _PRINTED = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eEdD][+-]?\d+)?", re.ASCII)
 _CANONICAL = re.compile(r"-?(0|[1-9]\d{0,17})(\.\d+)?([eE][+-]?\d+)?", re.ASCII)
+_SWITCHES = {"true": True, "yes": True, "on": True, "1": True}
+_SWITCHES |= {"false": False, "no": False, "off": False, "0": False}
 
 
 def parse_number(text: str) -> float | None:
@@ -15,6 +17,11 @@ def parse_number(text: str) -> float | None:
         return None
     value = float(text.lower().replace("d", "e"))
     return value if math.isfinite(value) else None
+
+
+def parse_switch(text: str) -> bool | None:
+    """None if `text` says neither on nor off."""
+    return _SWITCHES.get(text.strip().strip(".").lower())
 
 
 def typed(text: str) -> int | float | str:

@@ -38,12 +38,15 @@ def select_configs(
     settings: Settings, earlier: Mapping[str, Config], kept: Iterable[Config] = ()
 ) -> Selection:
     """Generated configs take their ids from `earlier`, and the draw goes on from `kept`."""
+    wanted = settings.baseline
     if settings.space is None:
         configs, complaints = _from_table(settings)
         selection = Selection(configs, None, complaints, total=len(configs))
     else:
         selection = _from_space(settings, settings.space, earlier, kept)
-    if baseline := _find_baseline(settings.baseline, selection.configs):
+        if isinstance(wanted, Mapping):
+            wanted = _baseline_point(settings.space, wanted)
+    if baseline := _find_baseline(wanted, selection.configs):
         others = (config for config in selection.configs if config is not baseline)
         return selection._replace(configs=[baseline, *others], baseline=baseline.id)
     return selection
@@ -138,6 +141,10 @@ def _baseline_point(space: Space, given: Params) -> Params:
         value = given.get(parameter.name, parameter.value(0))
         code = parameter.code(value)
         own = value if code is None else parameter.value(code)
+        if parameter.kind == "flag":
+            if code is None:
+                raise SweepError(f"the baseline's '{parameter.name}' is a flag. Give on or off.")
+            value = own
         point[parameter.name] = own if typed(as_text(own)) == typed(as_text(value)) else value
         if parameter.name in ("omp", "ranks") and not as_text(value).lstrip("0").isdecimal():
             raise SweepError(f"the baseline's '{parameter.name}' must be a whole number from 1 up.")

@@ -9,10 +9,13 @@ from snakesweep import limits
 from snakesweep.errors import SweepError, suggestion
 from snakesweep.records.arguments import split_args
 from snakesweep.records.config import Value
+from snakesweep.records.numbers import parse_switch
 from snakesweep.records.textfile import SEPARATORS, read_lines, split_cells
-from snakesweep.space.parameter import KINDS, Parameter, define
+from snakesweep.space.definition import define
+from snakesweep.space.parameter import KINDS, Parameter
 
 _FIRST_SEPARATOR = re.compile(rf'"?[^\s"{SEPARATORS}]+"? *([{SEPARATORS}])')
+_OPTIONS = ("steps", "step")
 _FORM = "Each line reads like `block pow2 32 512` or `algo choice fast exact`."
 
 
@@ -33,13 +36,15 @@ def _from_spec(name: str, spec: Any) -> Parameter:
         return define(name, "choice", _values(spec))
     spec = {key.lower(): value for key, value in spec.items()}
     for key in spec:
-        if key not in (*KINDS, "steps"):
-            raise SweepError(f"unknown key '{key}'. {suggestion(key, (*KINDS, 'steps'))}")
-    kinds = [key for key in spec if key != "steps"]
+        if key not in (*KINDS, *_OPTIONS):
+            raise SweepError(f"unknown key '{key}'. {suggestion(key, (*KINDS, *_OPTIONS))}")
+    # `log` is a type where it has a range, and a switch on another type where it has not.
+    log = parse_switch(spec["log"]) if isinstance(spec.get("log"), str) else None
+    kinds = [key for key in spec if key in KINDS and (key != "log" or log is None)]
     if len(kinds) != 1:
         raise SweepError(f"give exactly one of {', '.join(KINDS)}, as in {{int: [1, 8]}}.")
-    steps = str(spec["steps"]) if "steps" in spec else None
-    return define(name, kinds[0], _values(spec[kinds[0]]), steps)
+    steps, step = (str(spec[key]) if key in spec else None for key in _OPTIONS)
+    return define(name, kinds[0], _values(spec[kinds[0]]), steps, step, bool(log))
 
 
 def _values(items: Any) -> list[Value]:
@@ -75,9 +80,13 @@ def from_file(path: Path) -> list[Parameter]:
 def _preamble(entries: list[tuple[int, str]]) -> int:
     """How many leading entries are a title or a header, where that is beyond doubt."""
     words = [re.findall(r'[^\s,;|"]+', line.lower()) for _, line in entries]
-    first = next((i for i, line in enumerate(words) if set(line[1:2]) & set(KINDS)), 0)
-    if first and words[first - 1][1:2] in (["type"], ["kind"]):
-        return first
+    typed = (i for i, line in enumerate(words) if set(line[1:2]) & set(KINDS))
+    first = next(typed, len(words))
+    headers = [i for i, line in enumerate(words[:first]) if line[1:2] in (["type"], ["kind"])]
+    if headers:
+        return headers[-1] + 1
+    if first == len(words):
+        return 0
     delimited = first and _FIRST_SEPARATOR.match(entries[first][1])
     if delimited and not any(delimited[1] in line for _, line in entries[:first]):
         return first
@@ -94,6 +103,8 @@ def _cells(line: str) -> list[str]:
             cells = cells if re.search(r",\s", cells[2]) else cells[:2] + _words(cells[2])
     else:
         cells = _words(line)
+    if cells[1:] and cells[1].lower() == "flag":  # its text may hold commas, as -Wl,-O1 does
+        return cells
     listed = " ".join(cells[2:])
     if len(cells) == 3 or (cells[3:] and all(cell.endswith(",") for cell in cells[2:-1])):
         return cells[:2] + [value.strip() for value in listed.split(",")]
@@ -112,6 +123,17 @@ def _from_cells(cells: list[str]) -> Parameter:
         fault = f"unknown type '{cells[1]}'. {suggestion(cells[1], KINDS)}" if cells[1:] else _FORM
         raise SweepError(f"{fault} Start a title or comment with #.")
     name, kind, *items = cells
-    if kind.lower() != "choice" and len(items) == 3:
-        return define(name, kind, items[:2], steps=items[2])
-    return define(name, kind, items)
+    if kind.lower() in ("choice", "flag"):
+        return define(name, kind, items)
+    options: dict[str, str] = {}
+    for word in items[2:]:
+        key, named, value = word.lower().rpartition("=")
+        key = key if named else "log" if value == "log" else "steps"
+        if key not in (*_OPTIONS, "log") or key in options:
+            raise SweepError(
+                f"{kind} takes two numbers, low and high, and then perhaps a number of steps, "
+                f"step=WIDTH or log; got {' '.join(items)}."
+            )
+        options[key] = value
+    log = parse_switch(options.get("log", "off")) is not False
+    return define(name, kind, items[:2], options.get("steps"), options.get("step"), log)

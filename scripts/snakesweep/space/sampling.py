@@ -53,7 +53,7 @@ def draw_lazily(
 def random_points(space: Space, _count: int | None, rng: np.random.Generator) -> Iterator[Floats]:
     """Distinct points in an order that does not depend on how many are taken."""
     if space.listable:
-        yield from rng.permutation(space.listing())
+        yield from _shuffled(space, rng)
         return
     seen: set[Key] = set()
     fruitless = 0
@@ -67,6 +67,15 @@ def random_points(space: Space, _count: int | None, rng: np.random.Generator) ->
                 yield point
     if not seen:
         raise space.impossible(batch, f"none of {_BATCH * _PATIENCE:,} random points")
+
+
+def _shuffled(space: Space, rng: np.random.Generator) -> Floats:
+    """Every point. On a log scale, a small whole number is likelier to come early."""
+    points = space.listing()
+    shares = [np.log1p(1 / p.column(points[:, i])) for i, p in enumerate(space.parameters) if p.log]
+    if not shares:
+        return rng.permutation(points)
+    return points[np.argsort(rng.exponential(size=len(points)) / np.prod(shares, axis=0))]
 
 
 def _grid(space: Space, count: int | None, rng: np.random.Generator) -> Iterable[Floats]:

@@ -24,7 +24,9 @@ class Space:
             )
         self.parameters = tuple(parameters)
         self.names = [parameter.name for parameter in parameters]
-        self.constraints = [Constraint(text, self.names) for text in constraints]
+        self.constraints = [Constraint(text, parameters) for text in constraints]
+        for constraint in self.constraints:
+            constraint.check_values()
 
     @property
     def size(self) -> float:
@@ -36,8 +38,10 @@ class Space:
         return self.size <= LISTABLE
 
     def on_grid(self) -> "Space":
-        texts = [constraint.text for constraint in self.constraints]
-        return Space([parameter.on_grid() for parameter in self.parameters], texts)
+        grid = Space([parameter.on_grid() for parameter in self.parameters])
+        # Not checked again: a constraint may name a value of a range that the grid leaves out.
+        grid.constraints = [Constraint(one.text, grid.parameters) for one in self.constraints]
+        return grid
 
     def params(self, point: Floats) -> Params:
         return {p.name: p.value(code) for p, code in zip(self.parameters, point, strict=True)}
@@ -84,8 +88,4 @@ class Space:
         )
 
     def _holds(self, constraint: Constraint, points: Floats) -> NDArray[np.bool_]:
-        columns = {}
-        for name in constraint.names:
-            index = self.names.index(name)
-            columns[name] = self.parameters[index].column(points[:, index])
-        return constraint.holds(columns)
+        return constraint.holds({n: points[:, self.names.index(n)] for n in constraint.names})

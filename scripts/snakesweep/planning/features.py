@@ -22,6 +22,9 @@ class Group(NamedTuple):
 
 def feature_groups(axis: int, parameter: Parameter) -> Iterator[Group]:
     size = parameter.size
+    if parameter.log:
+        yield Group(axis, lambda codes: parameter.position(codes)[:, np.newaxis], 1.0)
+        return
     if parameter.continuous or (not parameter.values and size > _MAX_LISTED):
         top = 1.0 if parameter.continuous else size - 1
         yield Group(axis, lambda codes: codes[:, np.newaxis] / top, 1.0)

@@ -10,6 +10,9 @@ PARAMETERS = 200
 GRID_POINTS = 5_000_000
 TABLE_BYTES = 256 * MIB
 SETTINGS_BYTES = 4 * MIB
+#: Of the settings with their YAML aliases written out.
+SETTINGS_VALUES = 1_000_000
+SETTINGS_DEPTH = 32
 RESULT_FILE_BYTES = MIB
 #: Of a longer stdout or stderr, this much of the start and of the end is stored.
 OUTPUT_HEAD_BYTES = 16 * MIB
@@ -20,6 +23,8 @@ JUDGED_HEAD_BYTES = 1024 * MIB
 KEPT_TAIL_BYTES = 4096
 #: The longest `#TUNE` line or pattern match, in characters.
 MATCH_LENGTH = 65_536
+#: CPU time for one pattern on one block of output, which is some 300,000 characters.
+MATCH_SECONDS = 2.0
 EXTRA_METRICS = 100
 HEATMAPS = 120
 HEATMAP_CELLS = 2_500

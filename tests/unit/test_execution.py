@@ -160,7 +160,7 @@ def verdict(meta):
 @pytest.mark.parametrize(
     ("printed", "expected"),
     [
-        ("#TUNE score=1\n#TUNE score=2\nsee #TUNE score=3", ("ok", 2)),
+        ("#TUNE score=1\n#TUNE score=2\nsee #TUNE score=3", ("ok", 3)),
         ("50%\r#TUNE score=0\r\n", ("ok", 0)),
         ("#TUNE Score = -4, correct=true", ("ok", -4)),
         ("#TUNE score=1.5D+03", ("ok", 1500)),

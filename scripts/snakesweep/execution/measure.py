@@ -1,20 +1,23 @@
 """Reading a run's figures from its output or its result file."""
 
-import json
 import os
 import re
 from collections.abc import Callable
 from typing import Any
 
 from snakesweep import limits
-from snakesweep.execution import correctness, result_file
+from snakesweep.execution import correctness, json_report, result_file
+from snakesweep.execution.figures import UNIT, NumberPattern, read_figure, read_seconds
+from snakesweep.execution.patterns import BoundedMatch, LastMatch
 from snakesweep.execution.spec import Measure
-from snakesweep.records.numbers import parse_number
 
-# The literal comes first because `re` finds a literal far faster than it tests `^`.
-_TUNE_LINE = rf"#TUNE(?<![^\n]#TUNE)(?!\w)(.{{0,{limits.MATCH_LENGTH - 8}}})"
-_PAIR = re.compile(r"(?<!\S)([^\s=]+)\s*=[ \t]*(?![^\s=]+=)(\S*)")
-_EXPONENT = re.compile(r"[eEdD][+-]?\d+")
+# The literal comes first because `re` finds a literal far faster than it tests `^`. A report has
+# a key: anywhere if it starts its line, and else at once. It ends where the next one starts.
+_TUNE_LINE = (
+    r"#TUNE(?:(?<![^\n]#TUNE)(?!\w)(?=[^\n#]{0,999}?\w[ \t]*=)|(?=[: \t]+[\w./-]{1,99}[ \t]*=))"
+    r"([^\n#]*+(?:#(?!TUNE)[^\n#]*+)*+)"
+)
+_PAIR = re.compile(r"(?<!\S)([^\s=]+)\s*=[ \t]*(?![^\s=]+=)(\S*)(?: ([^\s=\d]+)(?!\S|\s*=))?")
 
 Report = dict[str, Any]
 
@@ -24,7 +27,7 @@ class Reading:
 
     def __init__(self, measure: Measure) -> None:
         self.measure = measure
-        #: Set by `result` if `correct` was neither true nor false.
+        #: Set by `result` if there is something to tell about the report, or about its absence.
         self.complaint = ""
 
     def reader(self, stream: str) -> Callable[[str], None] | None:
@@ -52,7 +55,7 @@ class Reading:
         unreadable = {}
         for key, raw in (report or {}).items():
             name, text = key.lower(), str(raw)
-            number = parse_number(text)
+            number = read_seconds(text) if name == "elapsed" else read_figure(text)
             if name == "correct":
                 figures[name] = self._is_correct("null" if raw is None else text)
             elif name in figures:
@@ -76,50 +79,10 @@ class Reading:
         return bool(truth)
 
 
-def _first_group(match: re.Match[str]) -> str:
-    group = min(match.re.groups, 1)
-    # A group such as `[\d.]+` must not turn 1.5D+03 into 1.5.
-    exponent = _EXPONENT.match(match.string, max(match.end(group), 0))
-    return (match[group] or "") + (exponent[0] if exponent else "")
-
-
-class _LastMatch:
-    """The last match of a pattern in a text that arrives in blocks."""
-
-    def __init__(self, pattern: str, read: Callable[[re.Match[str]], str] = _first_group) -> None:
-        self._read = read
-        self._pattern = re.compile(pattern, re.MULTILINE)
-        self._text = ""
-        self._start = 0
-        self._last: str | None = None
-
-    def feed(self, block: str) -> None:
-        self._text += block
-        settled = len(self._text) - limits.MATCH_LENGTH
-        if settled > limits.MATCH_LENGTH:
-            self._search(settled)
-            # Some context stays, so that `^` and look-behinds see what came before.
-            cut = settled - 256
-            self._text, self._start = self._text[cut:], max(self._start, settled) - cut
-
-    def last(self) -> str | None:
-        self._search(len(self._text) + 1)
-        return self._last
-
-    def _search(self, before: int) -> None:
-        last = None
-        for match in self._pattern.finditer(self._text, self._start):
-            if match.start() >= before:
-                break
-            last = match
-        if last:
-            self._last, self._start = self._read(last), last.end()
-
-
 class _TuneLine(Reading):
     def __init__(self, measure: Measure) -> None:
         super().__init__(measure)
-        self._line = _LastMatch(_TUNE_LINE)
+        self._line = LastMatch(_TUNE_LINE, lambda match: match[1][: limits.MATCH_LENGTH])
 
     def reader(self, stream: str) -> Callable[[str], None] | None:
         return self._line.feed if self.measure.get("stream", "stderr") in (stream, "both") else None
@@ -128,16 +91,23 @@ class _TuneLine(Reading):
         line = self._line.last()
         if line is None:
             return None
-        return {key: text.rstrip(",;") for key, text in _PAIR.findall(line.lstrip(":"))}
+        report = {}
+        for key, text, word in _PAIR.findall(line.lstrip(":")):
+            has_unit = word and key.lower() == "elapsed" and re.fullmatch(UNIT + "[,;]?", word)
+            report[key] = (text + word if has_unit else text).rstrip(",;")
+        return report
 
 
 class _Patterns(Reading):
     def __init__(self, measure: Measure) -> None:
         super().__init__(measure)
-        self._matches = {
-            key: _LastMatch(text, correctness.verdict_in if key == "correct" else _first_group)
-            for key, text in measure["patterns"].items()
-        }
+        self._matches = {}
+        for key, text in measure["patterns"].items():
+            if key == "correct":
+                self._matches[key] = BoundedMatch(text, correctness.verdict_in)
+            else:
+                number = NumberPattern(text, is_time=key == "elapsed")
+                self._matches[key] = BoundedMatch(number.pattern, number.read)
 
     def reader(self, stream: str) -> Callable[[str], None] | None:
         return self._feed if stream == self.measure["stream"] else None
@@ -148,6 +118,14 @@ class _Patterns(Reading):
 
     def report(self) -> Report | None:
         found = {key: match.last() for key, match in self._matches.items()}
+        for key in (key for key, match in self._matches.items() if match.gave_up):
+            self.complaint = (
+                f"the {key} pattern '{self.measure['patterns'][key]}' was stopped after "
+                f"{limits.MATCH_SECONDS:g} s of matching; start it with fixed text, not with .*, "
+                "and put no repeat inside another"
+            )
+            if key in json_report.FIGURES:
+                return None
         report: Report = {key: text for key, text in found.items() if text is not None}
         if not report and set(found) != {"correct"}:
             return None
@@ -184,10 +162,10 @@ class _ResultFile(Reading):
 class _JsonFile(_ResultFile):
     def _parse(self, text: str) -> Report | None:
         try:
-            report = json.loads(text)
-        except (ValueError, RecursionError):
+            return json_report.read_report(text, self.measure.get("keys_at", {}))
+        except json_report.NoReport as cause:
+            self.complaint = str(cause)
             return None
-        return report if isinstance(report, dict) else None
 
 
 _KINDS: dict[str, type[Reading]] = {

@@ -11,6 +11,8 @@ class Measure(TypedDict):
     path: NotRequired[str]
     stream: NotRequired[str]
     patterns: NotRequired[dict[str, str]]
+    #: Where a JSON file holds each figure, such as `results.0.elapsed`.
+    keys_at: NotRequired[dict[str, str]]
 
 
 class Refusal(TypedDict):

@@ -21,6 +21,8 @@ def parse_measure(setting: str | Mapping[str, str]) -> Measure:
         raise SweepError(f"the setting 'measure' cannot be '{kind}'. {suggestion(kind, _KINDS)}")
     if kind == "regex":
         return _patterns(options)
+    if kind == "json" and "path" in options and len(options) > 1:
+        return {"kind": kind, "path": options.pop("path"), "keys_at": _keys(options)}
     if kind in ("json", "file"):
         if set(options) != {"path"}:
             raise SweepError(f"the setting 'measure' needs a path: {kind}:{{run_dir}}/result.")
@@ -28,6 +30,24 @@ def parse_measure(setting: str | Mapping[str, str]) -> Measure:
     if options:
         raise SweepError(f"the setting 'measure' takes nothing further with {kind}.")
     return {"kind": "wall" if kind == "none" else kind}
+
+
+def _keys(options: dict[str, str]) -> dict[str, str]:
+    """`$.results[0].mean` and jq's `.results[0].mean` are `results.0.mean`."""
+    if "stream" in options:
+        raise SweepError("measure: json reads a file, and takes no stream. Remove it.")
+    for key in options:
+        _check_spelling(key, options)
+    return {
+        key: re.sub(r"\[(-?\d+)\]", r".\1", path.strip()).removeprefix("$.").lstrip(".")
+        for key, path in options.items()
+    }
+
+
+def _check_spelling(key: str, options: Mapping[str, str]) -> None:
+    meant = nearest(key, ("stream", *_FIGURES), cutoff=0.8)
+    if meant and meant not in options:
+        raise SweepError(f"measure: unknown key '{key}'. Did you mean '{meant}'?")
 
 
 def _patterns(options: dict[str, str]) -> Measure:
@@ -39,12 +59,10 @@ def _patterns(options: dict[str, str]) -> Measure:
             r"measure: regex needs a pattern, as in {kind: regex, score: 'best: (\S+)'}."
         )
     for key, pattern in options.items():
-        meant = nearest(key, ("stream", *_FIGURES), cutoff=0.8)
-        if meant and meant not in options:
-            raise SweepError(f"measure: unknown key '{key}'. Did you mean '{meant}'?")
+        _check_spelling(key, options)
         try:
             groups = re.compile(pattern).groups
-        except re.error as error:
+        except (re.error, OverflowError, RecursionError) as error:
             raise SweepError(
                 f"measure: the {key} pattern '{pattern}' is no regular expression ({error}). "
                 "Put a backslash before a bracket that is meant literally."

@@ -13,6 +13,7 @@ import yaml
 from snakesweep import limits
 from snakesweep.errors import SweepError
 from snakesweep.records.textfile import read_lines
+from snakesweep.settings import extent
 
 
 class _TextLoader(yaml.SafeLoader):
@@ -36,6 +37,7 @@ def as_typed(
 ) -> dict[str, Any]:
     """`config` with each value replaced by its text in `files` or `--config` assignments."""
     places = [place for file in files for place in _places(*_read_twice(file))]
+    extent.check_values(config)
     typed = {key: _restore(key, value, places) for key, value in config.items()}
     for assignment in assignments:
         key, _, text = assignment.partition("=")
@@ -47,8 +49,10 @@ def as_typed(
 def check_yaml(file: Path) -> None:
     """For a file that Snakemake has yet to read: its own message would name no line."""
     text = "\n".join(read_lines(file, "the settings file", limits.SETTINGS_BYTES))
+    text = text.replace("\t", " ") if file.suffix == ".json" else text
     try:
-        content = yaml.safe_load(text.replace("\t", " ") if file.suffix == ".json" else text)
+        extent.check_text(text, file)
+        content = yaml.safe_load(text)
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         raise SweepError(
@@ -63,6 +67,7 @@ def check_yaml(file: Path) -> None:
 def _read_twice(file: Path) -> tuple[Any, Any]:
     text = "\n".join(read_lines(file, "the settings file", limits.SETTINGS_BYTES))
     try:
+        extent.check_text(text, file)
         return yaml.safe_load(text), yaml.load(text, _TextLoader)
     except SweepError as error:
         raise SweepError(f"{file}, {error}") from error

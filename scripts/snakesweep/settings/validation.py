@@ -14,11 +14,10 @@ import yaml
 
 import snakesweep
 from snakesweep.errors import SweepError, suggestion
-from snakesweep.records.numbers import parse_number
+from snakesweep.records.numbers import parse_number, parse_switch
+from snakesweep.settings import extent
 
 _UNSET = ("", "~", "null", "none")
-_SWITCHES = {"true": True, "yes": True, "on": True, "1": True}
-_SWITCHES |= {"false": False, "no": False, "off": False, "0": False}
 _CLOCK = re.compile(r"(?:(\d+)-)?(\d+):([0-5]\d):([0-5]\d)")
 _SPAN = re.compile(r"\d+(?:\.\d+)? *[a-z]+")
 
@@ -36,6 +35,8 @@ def canonical_key(key: object) -> str:
 
 def validate(config: Mapping[str, Any]) -> dict[str, Any]:
     """The settings that were given, under their canonical names and in their proper types."""
+    extent.check_values(config)
+    config = _with_switches_spelt(config)
     rules = schema()["properties"]
     values: dict[str, Any] = {}
     for typed_key, value in config.items():
@@ -83,6 +84,22 @@ def parse_duration(text: str) -> float | None:
     return parse_number(text)
 
 
+def _with_switches_spelt(config: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Python's True and False are welcome where no program sees them: `log`, a baseline's flag."""
+    space, baseline = config.get("space"), config.get("baseline")
+    if not isinstance(space, Mapping):
+        return config
+    specs = {name: spec for name, spec in space.items() if isinstance(spec, Mapping)}
+    logs = {n: {**s, "log": str(s["log"])} for n, s in specs.items() if type(s.get("log")) is bool}
+    spelt = {**config, "space": {**space, **logs}}
+    if isinstance(baseline, Mapping):
+        spelt["baseline"] = {
+            name: str(value) if isinstance(value, bool) and "flag" in specs.get(name, ()) else value
+            for name, value in baseline.items()
+        }
+    return spelt
+
+
 def _as_text(key: str, value: Any) -> Any:
     """Settings that came from Python rather than from a file, made to look typed."""
     if isinstance(value, Mapping):
@@ -110,13 +127,13 @@ def _convert(value: Any, rule: Mapping[str, Any]) -> Any:
             return [_convert(item, rule["items"]) for item in value]
     if not isinstance(value, str):
         return value
-    word = value.strip().lower()
+    word, switch = value.strip().lower(), parse_switch(value)
     if "enum" in rule:
         return re.sub("[_ ]", "-", word)
     if kind == "boolean":
-        return _SWITCHES.get(word, value)
+        return value if switch is None else switch
     if isinstance(kind, list) and "boolean" in kind:  # a switch, a count or a share
-        return int(word) if word.isdecimal() else _SWITCHES.get(word, word)
+        return int(word) if word.isdecimal() else word if switch is None else switch
     if rule.get("format") == "penalty":
         word = re.sub(r"^par *(\d+)$", r"\1x", word)
         return word if (number := parse_duration(word)) is None else number

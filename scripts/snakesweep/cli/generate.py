@@ -53,7 +53,8 @@ def gen_configs(
     """
     from snakesweep.ledger.table import HEADER, table_lines
     from snakesweep.records.config import Config
-    from snakesweep.settings.recipe import Recipe, default_args
+    from snakesweep.settings.recipe import Recipe
+    from snakesweep.settings.template import default_args
     from snakesweep.space.reading import from_file
     from snakesweep.space.sampling import draw
     from snakesweep.space.space import Space
@@ -62,7 +63,7 @@ def gen_configs(
     whole = method == "grid" and ctx.get_parameter_source("n") is ParameterSource.DEFAULT
     points = draw(axes, method, None if whole else n, seed)
     recipe, defaults = (
-        Recipe(args=default_args(axes.names)),
+        Recipe(args=default_args(axes.parameters)),
         Config("", target, program, ranks, omp, rep),
     )
     configs = (recipe.generate(defaults, f"{i:03d}", point) for i, point in enumerate(points))

@@ -10,6 +10,7 @@ from snakesweep import limits
 from snakesweep.errors import SweepError
 from snakesweep.records.config import Config, Params
 from snakesweep.records.objective import OBJECTIVES
+from snakesweep.settings.advice import advice
 from snakesweep.settings.checks import (
     check_penalty,
     check_recipe,
@@ -21,8 +22,8 @@ from snakesweep.settings.files import read_templates
 from snakesweep.settings.instances import load_instances
 from snakesweep.settings.measure import parse_measure
 from snakesweep.settings.model import Settings
-from snakesweep.settings.recipe import Recipe, default_args
-from snakesweep.settings.template import placeholders, split_template
+from snakesweep.settings.recipe import Recipe
+from snakesweep.settings.template import default_args, placeholders, split_template, variables
 from snakesweep.settings.validation import canonical_key, is_unset, validate
 from snakesweep.space import reading
 from snakesweep.space.space import Space
@@ -64,6 +65,7 @@ def load_settings(config: Mapping[str, Any], workdir: Path) -> Settings:
     warnings += check_use(recipe, space.names if space and "args" not in given else [], own_folder)
     if "aggregate" in given and not instances:
         warnings.append("the setting 'aggregate' has no effect without 'instances'")
+    warnings += advice(given, recipe, space, workdir)
     settings = Settings(
         given=given,
         workdir=workdir,
@@ -140,15 +142,13 @@ def _recipe(
     }
     args, in_files = None, placeholders(list(files.values()))
     if space:
-        args = (
-            words["args"]
-            if "args" in given
-            else default_args([name for name in space.names if name not in in_files])
-        )
+        passed = [one for one in space.parameters if one.name not in in_files]
+        args = words["args"] if "args" in given else default_args(passed)
     bindir = os.path.expanduser(given.get("bindir", ""))
     if bindir and cwd != workdir:
         bindir = str(_resolve(workdir, bindir))
     stdin = given.get("stdin", "")
+    is_template = placeholders([stdin]) or variables([stdin])
     return Recipe(
         launcher=words["launcher"],
         bin_template=words["bin_template"],
@@ -163,7 +163,7 @@ def _recipe(
         file_names=tuple(f"{{{name}}}" for name in sorted(in_files)),
         judge=words["judge"],
         ok_exit=tuple(sorted(set(given.get("ok_exit", [0])))),
-        stdin=stdin if placeholders([stdin]) and not _resolve(workdir, stdin).exists() else "",
+        stdin=stdin if is_template and not _resolve(workdir, stdin).exists() else "",
     )
 
 

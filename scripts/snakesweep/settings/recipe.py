@@ -88,7 +88,7 @@ class Recipe:
     def argv(self, config: Config, values: Params) -> list[str]:
         program = fill(self.bin_template or self.command, values)
         if not program and config.bin:
-            program = [os.path.join(self.bindir, config.bin) if self.bindir else config.bin]
+            program = [os.path.join(self.bindir, os.path.expanduser(config.bin))]
         if not program:
             raise InvalidConfig("it names no program; fill its bin column or set 'command'")
         if self.args is not None and config.params is not None:
@@ -100,7 +100,9 @@ class Recipe:
                 raise InvalidConfig(
                     f"args has an unclosed quote or ends in a backslash: {config.args}"
                 ) from error
-            args = fill(words, {name: values[name] for name in _LATE if name in values})
+            args = fill(
+                words, {name: values[name] for name in _LATE if name in values}, ambient=False
+            )
         return [*fill(self.launcher, values), *program, *args]
 
     def environment(self, values: Params) -> dict[str, str]:
@@ -134,8 +136,3 @@ class Recipe:
             omp=int(as_text(params["omp"])) if "omp" in params else defaults.omp,
         )
         return config._replace(args=shlex.join(fill(self.args or (), self.values(config))))
-
-
-def default_args(names: list[str]) -> Words:
-    passed = (name for name in names if name not in ("omp", "ranks", "bin"))
-    return tuple(word for name in passed for word in (f"--{name}", f"{{{name}}}"))

@@ -8,8 +8,8 @@ from snakesweep.analysis.answer import drift_warning, summarise
 from snakesweep.analysis.winner import Claims
 from snakesweep.backends.base import Site
 from snakesweep.control.clock import Clock
+from snakesweep.control.failures import FailureReporter
 from snakesweep.control.load import LoadMeter
-from snakesweep.errors import SweepError
 from snakesweep.ledger import files
 from snakesweep.ledger.candidate import value_of
 from snakesweep.planning.cutoff import Cutoff
@@ -23,13 +23,7 @@ from snakesweep.statistics.summary import Summary
 
 #: `snakesweep sweep --json` sets this to have the closing summary as JSON.
 JSON_VARIABLE = "SNAKESWEEP_JSON"
-_UNREADABLE_IN_A_ROW = 5
 _LOAD_SECONDS = 10.0
-_MEASURE_HINTS = {
-    "tune-line": "no '#TUNE score=...' line on stderr. For an unmodified program try "
-    "measure: wall with objective: min-elapsed, or measure: {kind: regex, score: 'best: (\\S+)'}",
-    "regex": "nothing that the patterns match. Check them, and the stream, in 'measure'",
-}
 
 
 class ProgressReporter:
@@ -45,7 +39,8 @@ class ProgressReporter:
         self._elapse = elapse
         self._objective = found.settings.objective
         self._total: int | None = 0
-        self._done = self._resumed = self._unreadable = 0
+        self._done = self._resumed = 0
+        self._failures = FailureReporter(found.settings.recipe, writer, console)
         self._began = self._load_checked = 0.0
         self._shown: set[str] = set()
         self._best_shown = ("", 0)
@@ -129,12 +124,7 @@ class ProgressReporter:
             f"[{progress.position():>{width}}] {row.id}  {result:<24}  {progress.outlook()}"
         )
         self._check_fold(row)
-        silent = row.status == "no-measurement" == self._writer.cause(row)
-        self._unreadable = self._unreadable + 1 if silent else 0
-        if self._unreadable == _UNREADABLE_IN_A_ROW and self._done != self._total:
-            rows = self._writer.standings.rows.values()
-            if all(other.status == "no-measurement" for other in rows):
-                raise SweepError(self._nothing_readable(row))
+        self._failures.row(row, is_last=self._done == self._total)
 
     def _check_fold(self, row: Summary) -> None:
         if self._objective.uses_score and self._objective.fold == "representative" and row.correct:
@@ -226,38 +216,4 @@ class ProgressReporter:
         self._console.result("\n" + "\n".join(lines))
 
     def no_winner(self) -> str:
-        rows = self._writer.standings.rows.values()
-        if all(row.correct for row in rows):
-            return "every finalist failed in confirmation. errors.log names the runs."
-        first = next(row for row in rows if not row.correct)
-        if first.status == "no-measurement" == self._writer.cause(first):
-            return self._nothing_readable(first)
-        kinds = ",".join(dict.fromkeys(row.status for row in rows))
-        folder = self._writer.round.snapshots.path / first.run_id
-        logs = (folder / name for name in ("check.txt", "judge-stderr.txt"))
-        log = next(filter(os.path.exists, logs), folder / "stderr.txt")
-        said = files.tail(log).strip().split("\n")[-3:]
-        return "\n  ".join(
-            [
-                f"no config was correct. Id {first.id} gave {self._writer.cause(first)}.",
-                f"command: {self._command(first)}",
-                f"{words.near(log)}:",
-                *(f"  {line[:200]}" for line in said if line),
-                f"If the cause lay outside the settings, rerun with --config retry={kinds}",
-            ]
-        )
-
-    def _command(self, row: Summary) -> str:
-        meta = files.read_json(self._writer.round.snapshots.path / row.run_id / "meta.json")
-        return shlex.join((meta or {}).get("command", []))
-
-    def _nothing_readable(self, row: Summary) -> str:
-        folder = self._writer.round.snapshots.path / row.run_id
-        measure = self._found.settings.recipe.measure
-        hint = _MEASURE_HINTS.get(measure["kind"]) or (
-            f"no result in {measure.get('path')}. Check the path in 'measure'"
-        )
-        return (
-            f"the first configs exited 0 but gave {hint}.\n  command: {self._command(row)}\n"
-            f"  its output: {words.near(folder)}/stdout.txt and stderr.txt"
-        )
+        return self._failures.no_winner()

@@ -1,6 +1,7 @@
 """configs.tsv, as people save and type it."""
 
 import itertools
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -17,6 +18,9 @@ HEADER = "\t".join(COLUMNS) + "\n"
 _SEARCHED = 50
 _SPACES = " "
 _OTHER_NAMES = {"arguments": "args", "repetitions": "rep", "repeats": "rep", "binary": "bin"}
+_TOTAL = re.compile(r"((grand|sub)[ -]?)?totals?:?", re.IGNORECASE)
+#: These label a spreadsheet's last row too, but could be meant as ids.
+_STATISTIC = re.compile(r"(sum|summe|gesamt|average|avg|mean|count|.* total|total .*):?", re.I)
 _FORM = f"Its columns are {', '.join(COLUMNS)}, separated by tabs."
 
 
@@ -42,12 +46,12 @@ class _Layout(NamedTuple):
 
 
 def read_table(path: Path, defaults: Config | None = None) -> Table:
-    """`defaults` gives the values of columns that are missing or empty."""
+    """`defaults` comes with a user's table, for the columns that are missing or empty."""
     lines = read_lines(path, "the table", limits.TABLE_BYTES)
     if len(lines) > limits.CONFIGS and sum(map(bool, lines)) > limits.CONFIGS + _SEARCHED:
         raise SweepError(f"the table {path} has over {limits.CONFIGS:,} rows. Split it up.")
     layout = _layout(lines, path)
-    reader = _RowReader(layout, defaults or Config(""), path)
+    reader = _RowReader(layout, defaults, path)
     for number, line in enumerate(lines[layout.start :], start=layout.start + 1):
         if line.strip() and not line.lstrip().startswith("#"):
             reader.read(line, number)
@@ -121,11 +125,12 @@ def _check_header(names: list[str], where: str) -> None:
 
 
 class _RowReader:
-    def __init__(self, layout: _Layout, defaults: Config, path: Path) -> None:
+    def __init__(self, layout: _Layout, defaults: Config | None, path: Path) -> None:
         self.configs: dict[str, Config] = {}
         self.complaints: list[str] = []
         self.place = {name: layout.names.index(name) for name in COLUMNS if name in layout.names}
-        self._layout, self._defaults, self._path = layout, defaults, path
+        self._layout, self._defaults, self._path = layout, defaults or Config(""), path
+        self._is_users = defaults is not None
         self._last = max(self.place.values())
         # A column that the table lacks reads the empty cell added after the last.
         self._order = [self.place.get(name, self._last + 1) for name in COLUMNS]
@@ -144,6 +149,8 @@ class _RowReader:
                 self._complain(number, "malformed row skipped: it has no id")
         elif name in self.configs:
             self._complain(number, f"duplicate id '{name}' skipped")
+        elif self._is_users and self._is_total(name, program, args, number):
+            self._complain(number, f"the row '{name}' is skipped as a spreadsheet's total")
         elif name.lower() != "id" or [c.strip().lower() for c in cells[:-1]] != list(
             self._layout.names[: self._last + 1]
         ):
@@ -159,6 +166,16 @@ class _RowReader:
                 None,
                 number,
             )
+
+    def _is_total(self, name: str, program: str, args: str, number: int) -> bool:
+        if name.isdecimal() or not (_TOTAL.fullmatch(name) or _STATISTIC.fullmatch(name)):
+            return False
+        if any(cell and parse_number(cell) is None for cell in (program, args)):
+            return False
+        if _TOTAL.fullmatch(name) and not args.strip("0"):
+            return True
+        self._complain(number, f"the row '{name}' looks like a spreadsheet's total, and is run")
+        return False
 
     def _mend(self, cells: list[str], number: int) -> bool:
         """Allow for a trimmed last cell, and for separators inside args."""

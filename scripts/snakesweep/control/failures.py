@@ -1,0 +1,132 @@
+"""What a sweep tells its user about configs that fail."""
+
+import os
+import re
+import shlex
+from collections import Counter
+from pathlib import Path
+
+from snakesweep.errors import SweepError
+from snakesweep.ledger import files
+from snakesweep.report import words
+from snakesweep.report.console import Console
+from snakesweep.rounds.writer import RoundWriter
+from snakesweep.settings.recipe import Recipe
+from snakesweep.statistics.summary import Summary
+
+_UNREADABLE_IN_A_ROW = 5
+_ALIKE = 10
+#: For these, the cause in the row's own line says it all.
+_NO_LOG = ("no-measurement", "missing-bin", "invalid-config")
+_POINTS_TO_HELP = re.compile(r"(?i)\s*(try|see|run|use|for) .*(help|-h)\b")
+_MEASURE_HINTS = {
+    "tune-line": "no '#TUNE score=...' line on stderr. For an unmodified program try "
+    "measure: wall with objective: min-elapsed, or measure: {kind: regex, score: 'best: (\\S+)'}",
+    "regex": "nothing that the patterns match. Check them, and the stream, in 'measure'",
+}
+
+
+class FailureReporter:
+    def __init__(self, recipe: Recipe, writer: RoundWriter, console: Console) -> None:
+        self._recipe, self._writer, self._console = recipe, writer, console
+        self._unreadable = 0
+        self._shown: set[tuple[str, int]] = set()
+        #: How often each failure was seen. None once there is nothing more to say about that.
+        self._alike: Counter[tuple[str, int, str]] | None = Counter()
+
+    def row(self, row: Summary, is_last: bool) -> None:
+        """Raises SweepError when the first configs all print nothing that can be read."""
+        if row.correct or row.status in ("capped", "raced"):
+            self._alike = None
+            return
+        if self._writer.standings.best:
+            self._alike = None
+        kind = row.status, row.exit_code
+        if kind not in self._shown:
+            self._shown.add(kind)
+            if said := self._last_words(row):
+                self._console.say(f"  {words.near(self._log(row))}: {said}")
+        if self._alike is None:
+            return
+        self._unreadable += self._is_silent(row)
+        if self._unreadable == _UNREADABLE_IN_A_ROW and not is_last:
+            rows = self._writer.standings.rows.values()
+            if all(other.status == "no-measurement" for other in rows):
+                raise SweepError(self._nothing_readable(row))
+        said = self._last_words(row)
+        failure = (*kind, self._without_values(said, row))
+        self._alike[failure] += 1
+        if self._alike[failure] == _ALIKE:
+            self._alike = None
+            cause = ": ".join(filter(None, [self._writer.cause(row), said]))
+            self._writer.warn(
+                f"{_ALIKE} configs failed alike and none has succeeded, so the mistake looks "
+                f"common to all ({cause}). Stop with Ctrl-C, and try: {self._command(row)}"
+            )
+
+    def no_winner(self) -> str:
+        rows = self._writer.standings.rows.values()
+        if all(row.correct for row in rows):
+            return "every finalist failed in confirmation. errors.log names the runs."
+        first = next(row for row in rows if not row.correct)
+        if self._is_silent(first):
+            return self._nothing_readable(first)
+        kinds = ",".join(dict.fromkeys(row.status for row in rows))
+        log = self._log(first)
+        said = files.tail(log).strip().split("\n")[-3:]
+        return "\n  ".join(
+            [
+                f"no config was correct. Id {first.id} gave {self._writer.cause(first)}.",
+                f"command: {self._command(first)}",
+                f"{words.near(log)}:",
+                *(f"  {line[:200]}" for line in said if line),
+                f"If the cause lay outside the settings, rerun with --config retry={kinds}",
+            ]
+        )
+
+    def _folder(self, row: Summary) -> Path:
+        return self._writer.round.snapshots.path / row.run_id
+
+    def _meta(self, row: Summary) -> files.Json:
+        return files.read_json(self._folder(row) / "meta.json") or {}
+
+    def _command(self, row: Summary) -> str:
+        return shlex.join(self._meta(row).get("command", []))
+
+    def _log(self, row: Summary) -> Path:
+        logs = (self._folder(row) / name for name in ("check.txt", "judge-stderr.txt"))
+        return next(filter(os.path.exists, logs), self._folder(row) / "stderr.txt")
+
+    def _last_words(self, row: Summary) -> str:
+        text = "" if row.status in _NO_LOG else files.tail(self._log(row))
+        lines = [line.strip()[:200] for line in text.splitlines() if line.strip()]
+        return " ".join(lines[-2 if lines and _POINTS_TO_HELP.match(lines[-1]) else -1 :])
+
+    def _without_values(self, said: str, row: Summary) -> str:
+        """Messages that differ only in the config that they quote are alike."""
+        own = set(re.findall(r"\w+", self._writer.standings.configs[row.id].args))
+        return " ".join(w for w in re.findall(r"\w+", said) if w not in own and w.isalpha())
+
+    def _is_silent(self, row: Summary) -> bool:
+        """Whether the run gave no report, as opposed to one with a bad figure."""
+        return row.status == "no-measurement" and (
+            self._writer.cause(row) == row.status
+            or not self._meta(row).get("measure", {}).get("found", True)
+        )
+
+    def _nothing_readable(self, row: Summary) -> str:
+        measure = self._recipe.measure
+        hint = _MEASURE_HINTS.get(measure["kind"]) or (
+            f"no result in {measure.get('path')}. Check the path in 'measure'"
+        )
+        if detail := self._meta(row).get("detail"):
+            hint = f"no result: {detail}"
+        elif self._recipe.check:
+            hint += (
+                ". 'check' runs after the result is read: if it is what gives the result, "
+                "make it the setting 'judge'"
+            )
+        return (
+            f"the first configs exited 0 but gave {hint}.\n  command: {self._command(row)}\n"
+            f"  its output: {words.near(self._folder(row))}/stdout.txt and stderr.txt"
+        )

@@ -1,7 +1,6 @@
 """Refusing settings that are too deep, or too large once their YAML aliases are written out."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import yaml
@@ -19,7 +18,7 @@ _TOO_MANY = (
 )
 
 
-def check_text(text: str, file: Path) -> None:
+def check_text(text: str) -> None:
     """Looks at the parser's events, as building the values is what would take too long."""
     sizes: dict[str | None, int] = {}
     opened: list[tuple[str | None, int]] = []
@@ -39,7 +38,7 @@ def check_text(text: str, file: Path) -> None:
         too_deep = endless or len(opened) > limits.SETTINGS_DEPTH
         if too_deep or count > limits.SETTINGS_VALUES:
             line = event.start_mark.line + 1 if event.start_mark else 1
-            raise SweepError(f"{file}, line {line}: {_TOO_DEEP if too_deep else _TOO_MANY}")
+            raise SweepError(f"line {line}: {_TOO_DEEP if too_deep else _TOO_MANY}")
 
 
 def check_values(config: Mapping[str, Any]) -> None:

@@ -51,8 +51,10 @@ def check_yaml(file: Path) -> None:
     text = "\n".join(read_lines(file, "the settings file", limits.SETTINGS_BYTES))
     text = text.replace("\t", " ") if file.suffix == ".json" else text
     try:
-        extent.check_text(text, file)
+        extent.check_text(text)
         content = yaml.safe_load(text)
+    except SweepError as error:
+        raise SweepError(f"{file}, {error}") from error
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         raise SweepError(
@@ -67,7 +69,7 @@ def check_yaml(file: Path) -> None:
 def _read_twice(file: Path) -> tuple[Any, Any]:
     text = "\n".join(read_lines(file, "the settings file", limits.SETTINGS_BYTES))
     try:
-        extent.check_text(text, file)
+        extent.check_text(text)
         return yaml.safe_load(text), yaml.load(text, _TextLoader)
     except SweepError as error:
         raise SweepError(f"{file}, {error}") from error

@@ -13,7 +13,7 @@ lint: .venv/.has-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/snakefmt --check Snakefile workflow scripts/snakesweep/cli/starter/Snakefile
+	$(BIN)/snakefmt --check Snakefile workflow examples/host/Snakefile scripts/snakesweep/cli/starter/Snakefile
 	$(BIN)/lint-imports
 
 # Needs root on Debian: it installs Slurm and MPICH, and runs two nodes on loopback.

@@ -16,5 +16,5 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}
-      - run: sudo apt-get update -qq && sudo apt-get install -y -qq minisat
+      - run: sudo apt-get update -qq && sudo apt-get install -y -qq --no-install-recommends minisat ngspice
       - run: make test

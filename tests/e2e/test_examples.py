@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from support import CHECKOUT, Project
+from support import BIN, CHECKOUT, Project
 
 
 @pytest.fixture
@@ -68,3 +68,24 @@ def test_contest(example):
     run = f"runs/{best['source_run']}"
     assert again.stdout.decode() == project.text(f"{run}/stdout.txt")
     assert project.text(f"{run}/judge-stdout.txt").startswith("Score = ")
+
+
+def test_ngspice(example):
+    space = "space={method: [trap], reltol: [1e-3], trtol: [7], max_step: [30p, 100p]}"
+    project, best, again = example("ngspice", space, "rep=1", "confirm=false")
+    assert sorted(project.notes().values()) == ["incorrect", "ok", "ok"]
+    assert best["params"]["max_step"] == "30p" and b"cycles " in again.stdout
+    assert " 0 30p uic" in best["files"]["ring.cir"] and "w={2*wn}" in best["files"]["ring.cir"]
+    assert not (project.path / "ring.raw").exists()
+    assert not (project.round / "runs/000_rep001/ring.raw").exists()
+
+
+def test_host(tmp_path):
+    ignored = shutil.ignore_patterns("sweeps", "state", ".snakemake", "results")
+    project = Project(tmp_path / "host")
+    shutil.copytree(CHECKOUT / "examples/host", project.path, ignore=ignored, dirs_exist_ok=True)
+    small = ("size=20000", "tuning={rep: 1, samples: 3, confirm: false}")
+    project.call([BIN / "snakemake", "--cores", "2", "--config", *small])
+    cutoff = project.incumbent()["params"]["cutoff"]
+    assert (project.path / "results/tuned.h").read_text() == f"#define CUTOFF {cutoff}\n"
+    assert set(project.notes().values()) == {"ok"}

@@ -87,6 +87,28 @@ def test_a_race_over_instances_and_its_held_out_test(project):
     assert "SLURM_JOB_ID=" in project.text(f"runs/{tested['run_id']}/env.txt")
 
 
+def test_files_and_own_folders_with_confirmation(project):
+    script = '#!/bin/sh\necho $(($(cat n.txt) * $(cat "$1"))) > result\n'
+    project.write("program", script, executable=True).write("n.in", "{n}").write("in/a b", "10")
+    project.set(
+        space={"n": [1, 2]},
+        command="./program {instance}",
+        instances="in",
+        files={"n.txt": "n.in"},
+        cwd="{run_dir}",
+        measure="file:result",
+        confirm=2,
+        budget=100,
+    )
+    project.snakemake(*on("cluster-generic"), cores=None)
+    best, fresh = project.incumbent(), project.runs("confirm")
+    assert (best["score"], best["files"]) == (20, {"n.txt": "2"}) and best["confirmed"]
+    assert fresh and not (project.path / "result").exists()
+    for run in fresh:
+        assert float(project.text(f"runs/{run['run_id']}/result")) == float(run["score"])
+        assert "SLURM_JOB_ID=" in project.text(f"runs/{run['run_id']}/env.txt")
+
+
 def mpi_example(tmp_path):
     project = Project(tmp_path / "mpi")
     shutil.copytree(CHECKOUT / "examples" / "mpi", project.path, dirs_exist_ok=True)

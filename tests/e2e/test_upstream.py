@@ -2,6 +2,11 @@
 
 import json
 
+import pytest
+from snakemake.api import SnakemakeApi
+from snakemake.settings.types import ResourceSettings
+
+from snakesweep.engine.upstream import made_by_host
 from support import BIN, CHECKOUT
 
 HOST = f"""
@@ -39,3 +44,21 @@ def test_one_call_makes_the_inputs_and_sweeps_the_new_version(project):
     assert "Nothing to be done" in project.call([BIN / "snakemake", "--cores", "2"])
     project.write("source.sh", SOURCE.replace("FORMULA", "-$1"))
     assert best() == ("round-002", 1, -10)
+
+
+@pytest.mark.parametrize(
+    ("config", "made"),
+    [
+        ({"configs": "configs.tsv", "bindir": "bin"}, ["bin/solver"]),
+        ({"configs": "configs.tsv", "bin_template": "bin/{bin}"}, ["bin/solver"]),
+        ({"command": "sh -c 'bin/solver | cat'"}, ["bin/solver"]),
+        ({"command": "cat x.txt", "instances": "in/*"}, ["in/a", "in/b"]),
+        ({"command": "cat", "instances": "in", "stdin": "x.txt"}, ["in/a", "in/b", "x.txt"]),
+    ],
+)
+def test_the_files_that_a_sweep_waits_for(project, config, made):
+    rules = 'rule a:\n    output: "bin/solver", "in/a", "in/b"\nrule b:\n    output: "{name}.txt"\n'
+    project.table("").write("Snakefile", rules)
+    with SnakemakeApi() as api:
+        workflow = api.workflow(ResourceSettings(), snakefile=project.path / "Snakefile")._workflow
+        assert sorted(made_by_host(workflow, {**config, "budget": 1}, project.path)) == made

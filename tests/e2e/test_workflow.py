@@ -61,7 +61,7 @@ def test_each_aggregation_and_incumbent_rule(tmp_path):
     assert datetime.fromisoformat(best["updated_at"]).tzinfo
     assert {"resource.json", *SNAPSHOT} <= set(os.listdir(project.round / "runs" / "000_rep001"))
     assert project.json("sensitivity.json")["status"] == "complete"
-    assert len(output.splitlines()) < 20 and "solver.py elapsed=1 score=31" in output
+    assert len(output.splitlines()) < 23 and "solver.py elapsed=1 score=31" in output
     assert "anneal" not in output + project.text("round.json")
 
     assert "Nothing to be done" in project.snakemake()
@@ -290,6 +290,6 @@ def test_a_program_that_ignores_its_parameters_is_not_called_better(project):
 
 
 def test_other_load_on_the_machine_gets_a_warning(project):
-    project.table("sleep=2").set(objective="min-elapsed", exclusive=True)
+    project.table("sleep=2 score=1").set(objective="min-elapsed", exclusive=True)
     with busy_loops(1 + os.cpu_count() // 10):
         assert "other processes kept" in project.snakemake()

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from snakesweep.errors import SweepError
+from support import Project
 
 #: Reads in.json where it runs, and writes there under names that a snapshot uses too.
 PROGRAM = """#!/bin/sh
@@ -124,3 +125,20 @@ def test_the_answer_has_the_build_and_names_equal_builds_as_one_program(project,
     assert "are one program" in shown and "better than" not in shown
     assert project.json("winner.json")["baseline"]["gain"] == 0
     assert 'id="build"' in project.text("report.html") and "build: sh" in project.cli("incumbent")
+
+
+@pytest.mark.parametrize("command", [["tee", "out.txt"], ["sh", "-c", "echo 1 | tee out.txt"]])
+def test_an_output_that_was_taken_for_an_input_gives_no_result(project, command):
+    project.write("out.txt", "old result").table("")
+    failure = project.sweep(command=command, cwd="{run_dir}", measure="file:out2").failure
+    assert project.notes() == {"000": "invalid-config"} and "{run_dir}/out.txt" in failure
+
+
+def test_the_run_starts_clean_after_warm_ups_and_its_input_stays_on_record(tmp_path):
+    project = Project(tmp_path / "with space").write("t", "{n}").write("out/r", "7")
+    project.write("p", "#!/bin/sh\ncat in >> out/r; echo gone > in\n", executable=True)
+    project.set(space={"n": [4]}, files={"in": "t"}, cwd="{run_dir}", measure="file:out/r")
+    project.sweep(command="sh -c ./p", warmup=2)
+    assert (project.incumbent()["score"], project.incumbent()["files"]) == (4, {"in": "4"})
+    assert project.text("runs/000_rep001/written/in") == "gone\n"
+    assert (project.path / "out" / "r").read_text() == "7"

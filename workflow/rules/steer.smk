@@ -1,15 +1,10 @@
 # The bookkeeping. It stays on the submitting host, and holds no slot.
 
 
-def made_by_host(wildcards):
-    """`local` keeps a module's prefix off the paths."""
-    return [local(path) for path in SWEEP.upstream(wildcards)]
-
-
 checkpoint await_inputs:
     """The round opens only once a host workflow has made the sweep's programs and inputs."""
     input:
-        made_by_host,
+        SWEEP.upstream,
     output:
         touch(SWEEP.path("{sweep_token}.ready")),
     localrule: True

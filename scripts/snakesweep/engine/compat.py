@@ -35,7 +35,7 @@ ESSENTIAL = _names(
     {
         _WORKFLOW: "is_main_process executor_plugin dryrun touch local_exec nodes rules scheduler "
         "configfiles config_settings execution_settings output_settings resource_settings",
-        _RULE: "name norun run_func wildcard_names is_checkpoint is_producer",
+        _RULE: "name norun run_func wildcard_names is_checkpoint is_producer output",
         _JOB: "rule is_group",
         _SETTINGS + "ConfigSettings": "config_args",
         _SETTINGS + "OutputSettings": "verbose",

@@ -26,7 +26,6 @@ from snakesweep.errors import SweepError, explain
 from snakesweep.ledger import files
 from snakesweep.ledger.rounds import Round, latest_round
 from snakesweep.report.console import Console
-from snakesweep.settings.dependencies import dependencies
 from snakesweep.settings.loading import load_settings
 
 #: Stands for the round of a sweep that could not open one.
@@ -69,7 +68,9 @@ class Sweep:
 
     def upstream(self, wildcards: Wildcards) -> list[str]:
         """The sweep's programs and inputs that a rule of the host makes."""
-        return self._upstream
+        from snakemake.io import local
+
+        return [local(path) for path in self._upstream]  # which keeps a module's prefix off them
 
     def page(self, wildcards: Wildcards) -> list[str]:
         """Only `--report` and `--summary` need to be told of the page."""
@@ -167,9 +168,10 @@ class Sweep:
     def _upstream(self) -> list[str]:
         if self._host.standalone or self._host.on_node or not self.config:
             return []
-        with self._host.plain_errors():
-            wanted = dependencies(self.config, self._workdir)
-        return made_by_host(self._host.workflow, wanted, self._workdir)
+        try:
+            return sorted(made_by_host(self._host.workflow, self.config, self._workdir))
+        except SweepError:  # opening the round will say so
+            return []
 
     def _await_inputs(self) -> None:
         """Raises, so that Snakemake asks again, until the host's rules have made them."""

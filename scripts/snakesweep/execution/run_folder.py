@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import os
 import shutil
+from collections.abc import Collection
 
 from snakesweep import limits
 from snakesweep.execution.spec import RunSpec
@@ -33,11 +34,41 @@ def fill(spec: RunSpec) -> None:
             os.symlink(target, f"{spec['folder']}/{name}")
 
 
+def reset(spec: RunSpec) -> None:
+    """Undo what warm-ups have done."""
+    if is_own_folder(spec):
+        _drop_all_but(spec["folder"], ())
+        for needed in spec.get("needs", ()):
+            os.makedirs(needed, exist_ok=True)
+    fill(spec)
+
+
+def restore_inputs(spec: RunSpec) -> None:
+    """The snapshot records what the run was given, whatever it has made of that."""
+    for name, text in spec.get("files", {}).items():
+        with contextlib.suppress(FileNotFoundError), open(f"{spec['folder']}/{name}", "rb") as file:
+            if file.read() == text.encode(errors="surrogateescape"):
+                continue
+        take_back(spec["folder"], (name,))
+        fill({**spec, "files": {name: text}, "links": {}})
+
+
+def stamps(paths: list[str]) -> dict[str, tuple[int, int]]:
+    files = ((path, os.stat(path)) for path in paths if os.path.isfile(path))
+    return {path: (stat.st_mtime_ns, stat.st_size) for path, stat in files}
+
+
+def rewritten(before: dict[str, tuple[int, int]]) -> str | None:
+    """A file that has changed since its stamp was taken, other than by growing as a log does."""
+    now = stamps(list(before))
+    return next((p for p in now if now[p] != before[p] and now[p][1] <= before[p][1]), None)
+
+
 def take_back(folder: str, names: tuple[str, ...]) -> None:
     """Clear these names for the snapshot, and give the captured output its own."""
     for name in names:
         if os.path.lexists(path := f"{folder}/{name}"):
-            os.makedirs(f"{folder}/{MOVED}", exist_ok=True)
+            os.makedirs(os.path.dirname(f"{folder}/{MOVED}/{name}"), exist_ok=True)
             os.replace(path, f"{folder}/{MOVED}/{name}")
         with contextlib.suppress(FileNotFoundError):
             os.replace(f"{folder}/{CAPTURING}{name}", path)
@@ -46,12 +77,17 @@ def take_back(folder: str, names: tuple[str, ...]) -> None:
 def keep_only_logs(spec: RunSpec) -> None:
     """Drop what the run wrote, and all but the tail of its output."""
     inputs = {name.partition("/")[0] for name in spec.get("files", {})}
-    for entry in list(os.scandir(spec["folder"])):
-        if entry.name in (*STREAMS, *UNTIMED_LOGS):
-            _keep_tail(entry.path, entry.stat().st_size)
-        elif entry.name in RECORDS or entry.name in inputs or entry.name.startswith(".job-"):
+    _drop_all_but(spec["folder"], {*SNAPSHOT_NAMES, *inputs})
+    for name in (*STREAMS, *UNTIMED_LOGS):
+        with contextlib.suppress(FileNotFoundError):
+            _keep_tail(path := f"{spec['folder']}/{name}", os.path.getsize(path))
+
+
+def _drop_all_but(folder: str, kept: Collection[str]) -> None:
+    for entry in list(os.scandir(folder)):
+        if entry.name in kept or entry.name.startswith(".job-"):
             continue
-        elif entry.is_dir(follow_symlinks=False):
+        if entry.is_dir(follow_symlinks=False):
             shutil.rmtree(entry.path, ignore_errors=True)
         else:
             os.unlink(entry.path)

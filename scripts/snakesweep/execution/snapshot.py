@@ -61,7 +61,14 @@ def _measure(spec: RunSpec, supervisor: Supervisor, reading: Reading) -> Meta:
         _write_command(spec, env)
     run_folder.fill(spec)
 
+    shared = run_folder.stamps(spec.get("shared", []))
     outcome, exit_code, detail, ended = _attempt(spec, supervisor, env, reading)
+    if outcome == "completed" and (path := run_folder.rewritten(shared)):
+        outcome, exit_code = "invalid-config", 2
+        detail = (
+            f"{path} was taken for an input, as it exists, but it was written, and all runs share "
+            f"it; name it as {{run_dir}}/{os.path.basename(path)}"
+        )
     check_code = judge_code = None
     if outcome == "completed" and spec.get("judge"):
         judge_code, detail = _untimed("judge", spec, supervisor, env, reading)
@@ -82,6 +89,7 @@ def _measure(spec: RunSpec, supervisor: Supervisor, reading: Reading) -> Meta:
     if run_folder.is_own_folder(spec):
         run_folder.take_back(folder, run_folder.RECORDS)
         _write_command(spec, env)
+    run_folder.restore_inputs(spec)
     if is_good and spec.get("only_logs"):
         run_folder.keep_only_logs(spec)
 
@@ -145,7 +153,7 @@ def _attempt(
                 break
     reading.prepare()
     if spec.get("warmup"):
-        run_folder.fill(spec)  # a warm-up may have changed them
+        run_folder.reset(spec)
     is_own_folder = run_folder.is_own_folder(spec)
     stdout, stderr = _captures(
         spec, run_folder.CAPTURING * is_own_folder, None if spec.get("judge") else reading

@@ -55,6 +55,8 @@ class RunSpec(TypedDict):
     #: By their names in the folder: the text of files to write, and the targets of links to make.
     files: NotRequired[dict[str, str]]
     links: NotRequired[dict[str, str]]
+    #: Files outside the run's own folder that it is taken to read only.
+    shared: NotRequired[list[str]]
     #: Drop what a good run wrote, and most of its output.
     only_logs: NotRequired[bool]
     #: For the record: the command that built the program.

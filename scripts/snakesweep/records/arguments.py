@@ -55,6 +55,11 @@ def parameter_columns(configs: Sequence[Config]) -> dict[str, list[Any]]:
     return columns
 
 
+def script_words(script: str) -> list[str]:
+    """The words of a shell script that may be paths, and its `>` signs."""
+    return re.findall(r"""[^\s;&|()<>"'=]+|>>?""", script)
+
+
 def loose_words(args: str) -> list[str]:
     """Like `split_args`, but a line with an unclosed quote has no words."""
     try:

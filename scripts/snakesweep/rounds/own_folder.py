@@ -5,8 +5,11 @@ import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from snakesweep.records.arguments import script_words
+
 _OUTPUT_OPTION = re.compile(r"-o|--?out(put|file|[-_]\w+)?|>>?")
-_SCRIPT_WORD = re.compile(r"""[^\s;&|()<>"'=]+|>>?""")
+_SCRIPT_OPTION = re.compile(r"-[a-z]*c")
+_SHELL = re.compile(r"(.*/)?(ba|z|da|k)?sh")
 
 
 class Relocator:
@@ -14,6 +17,7 @@ class Relocator:
 
     def __init__(self, workdir: Path, own: Collection[str]) -> None:
         self._workdir, self._own = workdir, {os.path.normpath(name) for name in own}
+        self._own |= {name.partition(os.sep)[0] for name in self._own} - {".."}
 
     def command(self, argv: Sequence[str], values: Collection[str]) -> list[str]:
         """With each word that names an existing file made absolute, but for outputs.
@@ -25,7 +29,7 @@ class Relocator:
             option, equals, path = word.partition("=") if word.startswith("-") else ("", "", word)
             is_output = _OUTPUT_OPTION.fullmatch(option or (argv[place - 1] if place else ""))
             is_bare = os.sep not in path and (place == 0 or (path in values and "." not in path))
-            if not is_output and not is_bare and self._is_outside(path):
+            if not (is_output or is_bare or _is_script(argv, place)) and self._is_outside(path):
                 word = f"{option}{equals}{os.path.normpath(self._workdir / path)}"
             moved.append(word)
         return moved
@@ -33,8 +37,10 @@ class Relocator:
     def links(self, argv: Sequence[str], inputs: Sequence[Path]) -> dict[str, str]:
         """For paths that cannot be rewritten: those inside a script, and those in input files."""
         names = [os.path.relpath(path, self._workdir) for path in inputs]
-        for script in (word for word in argv if " " in word):
-            words = _SCRIPT_WORD.findall(script)
+        for script in (
+            word for place, word in enumerate(argv) if " " in word or _is_script(argv, place)
+        ):
+            words = script_words(script)
             pairs = zip(["", *words], words, strict=False)
             names += [word for before, word in pairs if not _OUTPUT_OPTION.fullmatch(before)]
         tops = (
@@ -48,3 +54,10 @@ class Relocator:
         name = os.path.normpath(path)
         is_relative = bool(path) and not os.path.isabs(path) and name not in (".", *self._own)
         return is_relative and os.path.exists(self._workdir / path)
+
+
+def _is_script(argv: Sequence[str], place: int) -> bool:
+    before = argv[max(place - 2, 0) : place]
+    return len(before) == 2 and bool(
+        _SHELL.fullmatch(before[0]) and _SCRIPT_OPTION.fullmatch(before[1])
+    )

@@ -92,7 +92,10 @@ class SpecMaker:
         spec["links"] = mover.links(
             [*spec["argv"], *spec["check"], *spec["judge"]], settings.inputs
         )
-        spec["argv"] = mover.command(spec["argv"], values)
+        typed, spec["argv"] = spec["argv"], mover.command(spec["argv"], values)
+        moved = (word.rpartition("=")[2] for word in spec["argv"] if word not in typed)
+        spec["shared"] = [*moved, *spec["links"].values()]
+        spec["needs"] = [os.path.dirname(spec["measure"].get("path", spec["folder"] + "/"))]
         spec["check"] = mover.command(spec["check"], values)
         spec["judge"] = mover.command(spec["judge"], values)
 

@@ -377,3 +377,16 @@ def test_a_stored_round_of_format_1_opens_whole_and_extends(project):
     project.sweep()
     assert project.round_name == "round-001" and before.items() <= project.snapshots().items()
     assert project.text("results.csv").startswith(results) and project.incumbent()["score"] == 3
+
+
+def test_an_old_round_whose_times_lack_their_unit_does_not_go_on(project, capsys):
+    project.table("850ms").sweep(
+        command="echo took", measure={"elapsed": r"took ([\d.]+)"}, objective="min-elapsed"
+    )
+    info, meta = project.json("round.json"), project.json("runs/000_rep001/meta.json")
+    assert meta["measure"]["elapsed"] == 0.85
+    del info["fold"]
+    meta["measure"]["elapsed"] = 850
+    project.write("sweeps/latest/round.json", json.dumps(info))
+    project.write("sweeps/latest/runs/000_rep001/meta.json", json.dumps(meta)).sweep()
+    assert project.round_name == "round-002" and "without its unit" in capsys.readouterr().err

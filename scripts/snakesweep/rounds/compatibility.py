@@ -1,16 +1,24 @@
 """What a measured id means, and whether new settings still mean the same by it."""
 
+import itertools
 import json
 import shlex
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
-from snakesweep.ledger.files import Json
+from snakesweep.execution.measure import reading_for
+from snakesweep.execution.spec import Measure
+from snakesweep.ledger.files import Json, tail
 from snakesweep.ledger.fingerprint import Fingerprints
+from snakesweep.ledger.snapshots import read_meta
 from snakesweep.records.config import Config
 from snakesweep.records.run import Run
 from snakesweep.settings.model import Settings
 from snakesweep.settings.recipe import InvalidConfig, Recipe
+
+#: How many of an old round's outputs are read again, and how much of each.
+_REREAD, _REREAD_BYTES = 20, 65_536
 
 
 def meaning_of(settings: Settings, fingerprints: Fingerprints) -> Json:
@@ -93,6 +101,20 @@ def changed_file(
                 return f"the content of {label} changed"
             if not retrying:
                 return f"{label} was missing and is there now"
+    return None
+
+
+def changed_reading(measure: Measure, folders: Iterable[Path]) -> str | None:
+    """A stored run may hold `850 ms` as 850, and must not rank beside ones in seconds."""
+    if "elapsed" not in measure.get("patterns", ()):
+        return None
+    for folder in itertools.islice(folders, _REREAD):
+        reading, stored = reading_for(measure), (read_meta(folder) or {}).get("measure", {})
+        if feed := reading.reader(measure["stream"]):
+            feed(tail(folder / f"{measure['stream']}.txt", _REREAD_BYTES))
+        now, then = reading.result()["elapsed"], stored.get("elapsed")
+        if None not in (now, then) and now != then:
+            return f"the time of {folder.name} was read without its unit, as {then:g} for {now:g} s"
     return None
 
 

@@ -171,6 +171,9 @@ def _resumed(settings: Settings, round_: Round, live: bool) -> Resumption | str:
     old, new = info["meaning"], compatibility.meaning_of(settings, fingerprints)
     if reason := compatibility.changed_setting(old, new, scan.runs):
         return reason
+    folders = (round_.snapshots.path / run.name for run in scan.runs if "fold" not in info)
+    if reason := compatibility.changed_reading(settings.recipe.measure, folders):
+        return reason
     selection = select_configs(settings, earlier, _kept(settings, info, earlier, measured))
     now = {config.id: config for config in selection.configs}
     if lost := measured - earlier.keys():

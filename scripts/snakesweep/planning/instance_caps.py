@@ -13,7 +13,9 @@ _DEVIATIONS, _LEAST_FACTOR = 3.0, 1.5
 #: A run that is measured again gets this many times its last cap.
 _GROWTH = 4.0
 #: An instance is put off if its first run takes this share of the stage, and this many usual runs.
-_SLOW_SHARE, _SLOW_RUNS = 1 / 150, 2.0
+_SLOW_SHARE, _SLOW_RUNS = 1 / 50, 2.0
+#: Nearly every config meets the first few instances, so those get this part of that share.
+_FIRST_INSTANCES, _FIRST_PART = 3, 1 / 3
 #: None is if the timeout is within this multiple of that.
 _SLOW_TIMEOUT = 10
 
@@ -70,7 +72,8 @@ class InstanceCaps:
         if math.isinf(seconds):
             return None
         slots, standings = self._context.slots, self._standings
-        limit = max(_SLOW_SHARE * seconds * slots, _SLOW_RUNS * standings.duration(0.5), 1.0)
+        share = _SLOW_SHARE * (_FIRST_PART if len(self._order.met) < _FIRST_INSTANCES else 1)
+        limit = max(share * seconds * slots, _SLOW_RUNS * standings.duration(0.5), 1.0)
         # If most instances are too slow, it is the limit that is wrong.
         limit *= 2.0 ** min(max(self._order.put_off_count - len(self._order.met), 0), 60)
         return limit if _SLOW_TIMEOUT * limit < self._policy.timeout else None

@@ -31,7 +31,7 @@ _EARLY_LEADERS = 4
 #: Up to this many configs unlike the leader meet this many instances, in this share of runs.
 _OUTSIDERS, _OUTSIDER_INSTANCES, _OUTSIDER_SHARE = 3, 7, 0.12
 #: Halving starts with as many contenders as can each get this many runs, and ends at this share.
-_RUNS_EACH, _HALVING_ENDS = 3, 0.75
+_RUNS_EACH, _HALVING_ENDS = 6, 0.8
 #: A config's next batch has one instance, and one more for this many that it has met.
 _BATCH_GROWTH, _BATCH_RUNS = 24, 16
 

@@ -22,6 +22,10 @@ _PRIOR_SCATTER, _PRIOR_WEIGHT = 0.3, 0.5
 _ERRATIC = 0.25
 #: Such values are compared by this power, which lies between their logarithm and themselves.
 _POWER = 0.2
+#: A mean owes most to its large instances, so a value's weight is this power of their size.
+_SIZE_POWER = 0.75
+#: A logarithm counts as no further from the usual than this many typical gaps.
+_CLIP = 3.0
 
 
 class Effects(NamedTuple):
@@ -84,6 +88,8 @@ class InstanceModel:
             by_ratio = kind == "geomean" or fit.typical_gap < _ERRATIC
         if by_ratio:
             usual = np.exp(-sign * fit.by_column)
+            if kind == "mean":
+                fit.favour((usual / usual.max()) ** _SIZE_POWER)
         else:
             power = _POWER if positive else 1.0
             sized = values / (np.abs(values).max() or 1.0)
@@ -94,7 +100,7 @@ class InstanceModel:
         met = np.minimum(count / self._total, 1) if kind in ("mean", "geomean") else count > 0
         plain = self._plain_loss(rows, values, usual, len(count), by_ratio)
         loss = np.where(count > 0, met * plain + (1.0 - met) * fit.by_row, np.inf)
-        unknown = np.maximum(1 - count / self._total, 0) / np.maximum(count, 1)
+        unknown = np.maximum(1 - count / self._total, 0) / np.maximum(fit.worth, 1)
         error = fit.scatter_by_row * np.sqrt(unknown if kind != "worst" else unknown > 0)
         return Effects(loss, error, count, fit.scatter, fit.freedom, by_ratio)
 
@@ -135,6 +141,9 @@ class _TwoWay:
         size, divisor = len(count), np.maximum(count, 1)
         shared = np.bincount(columns)[columns] > 1
         alone = np.bincount(rows, shared, size)
+        #: How many values of equal weight each row's effect is worth.
+        self.worth: Floats = count.astype(float)
+        self._rows, self._shared = rows, shared
         # The first guess pairs each row with the one that has the most values.
         reference = np.full(columns.max() + 1, np.nan)
         is_reference = rows == count.argmax()
@@ -156,7 +165,8 @@ class _TwoWay:
             gaps = np.abs(rest[telling]) / np.sqrt(free[telling])
             self.typical_gap = float(np.median(gaps)) if len(gaps) > 3 else 0.0
             if clip and step and self.typical_gap:
-                rest = np.clip(rest, -3 * self.typical_gap, 3 * self.typical_gap)
+                rest = np.clip(rest, -_CLIP * self.typical_gap, _CLIP * self.typical_gap)
+            self._row_before, self._rest = self.by_row, rest
             self.by_row = self.by_row + np.bincount(rows, rest * shared, size) / np.maximum(
                 alone, 1
             )
@@ -171,6 +181,14 @@ class _TwoWay:
         )
         own, own_freedom = np.bincount(rows, squares, size), np.bincount(rows, free, size)
         self.scatter_by_row = np.sqrt((8 * self.scatter**2 + own) / (8 + own_freedom))
+
+    def favour(self, weights: Floats) -> None:
+        """Let some values count for more in their row's effect."""
+        rows, size = self._rows, len(self.by_row)
+        weights = weights * self._shared
+        total = np.maximum(np.bincount(rows, weights, size), 1e-300)
+        self.by_row = self._row_before + np.bincount(rows, weights * self._rest, size) / total
+        self.worth = total**2 / np.maximum(np.bincount(rows, weights**2, size), 1e-300)
 
 
 def on_equal_terms(

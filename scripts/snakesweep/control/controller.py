@@ -278,6 +278,7 @@ class Controller:
         self._progress.check_load()
         if not planner.finished and not self.failure and self.elapse is not None:
             planner.stage.cut_off(self.clock.spent())
+            self._writer.write_decisions()
         if planner.cutoff:
             self._progress.cutoff(planner.cutoff, launched=self._launched > 0)
         status = "complete" if planner.finished and not self._losses.gave_up else "interrupted"

@@ -2,10 +2,12 @@
 
 import itertools
 from collections.abc import Callable, Iterable
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from snakesweep.planning.outcomes import gather_outcomes
 from snakesweep.planning.standings import Standings
 from snakesweep.records.config import Config, Params
 from snakesweep.space.parameter import Floats
@@ -14,6 +16,7 @@ from snakesweep.space.space import Space
 
 if TYPE_CHECKING:
     from snakesweep.planning.model import Model
+    from snakesweep.planning.several_metrics import MetricModels
 
 #: Configs drawn at random before the model is asked.
 _RANDOM_START = 6
@@ -68,22 +71,24 @@ class AdaptiveSampler:
             self._model = Model(self._space, self._rng)
         return self._model
 
+    @cached_property
+    def _metric_models(self) -> "MetricModels":
+        from snakesweep.planning.several_metrics import MetricModels
+
+        return MetricModels(self._space, self._rng)
+
     def prepare(self, count: int, standings: Standings) -> Callable[[], None] | None:
         if self._picks is not None or len(self._points) < _RANDOM_START:
             return None
-        measured = {name: one for name in self._points if (one := _outcome(standings, name))}
-        outcomes = np.array(list(measured.values())).reshape(-1, 2)
-        losses, bounded = outcomes[:, 0], outcomes[:, 1].astype(bool)
-        if len(set(losses[np.isfinite(losses)])) < 2:
+        if (known := gather_outcomes(standings, self._points)) is None:
             return None
-        points = np.array([self._points[name] for name in measured])
-        pending = [point for name, point in self._points.items() if name not in measured]
 
         def choose() -> None:
-            candidates = self._candidates(points[np.argsort(losses, kind="stable")[:_PARENTS]])
+            candidates = self._candidates(known.points[known.best_first()[:_PARENTS]])
             picks: Iterable[Floats] = ()
             if len(candidates):
-                picks = self.load_model().choose(points, losses, bounded, pending, candidates)
+                model = self._metric_models if known.has_several_metrics else self.load_model()
+                picks = model.choose(known, candidates)
             untried = (pick for pick in picks if not self._is_tried(pick))
             self._picks = list(itertools.islice(untried, count))
 
@@ -127,7 +132,7 @@ class AdaptiveSampler:
         near = parents[np.minimum(rng.geometric(0.4, _NEIGHBOURS), len(parents)) - 1]
         moved = rng.random(near.shape) < 1 / axes
         moved[np.arange(len(near)), rng.integers(axes, size=len(near))] = True
-        near = np.where(moved, self._moves(near), near)
+        near = space.canonical(np.where(moved, self._moves(near), near), rng)
         pool = np.unique(np.concatenate([near, anywhere]), axis=0)
         tried = {point.tobytes() for point in self._points.values()}
         pool = pool[[point.tobytes() not in tried for point in pool]]
@@ -144,24 +149,3 @@ class AdaptiveSampler:
         return (
             np.where(rng.random(points.shape) < 0.5, np.clip(points + steps, 0, top), fresh) + 0.0
         )
-
-
-def _outcome(standings: Standings, config_id: str) -> tuple[float, bool] | None:
-    """A config's loss (NaN for a failure, infinite for a time-out), and if it is a lower bound.
-
-    None while nothing is known that compares with the other configs.
-    """
-    if standings.losses and config_id in standings.losses:
-        return standings.losses[config_id], False
-    config = standings.configs.get(config_id)
-    is_partial = standings.policy.objective.aggregate and not (
-        config and standings.is_complete(config)
-    )
-    if config_id not in standings.runs or is_partial:
-        return None
-    summary = standings.summary(config_id)
-    if summary.estimate is not None:
-        return -standings.policy.objective.sign * summary.estimate, False
-    if summary.status == "capped":
-        return summary.elapsed, True
-    return np.inf if summary.status == "timeout" else np.nan, False

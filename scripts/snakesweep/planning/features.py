@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from snakesweep.space.parameter import Floats, Parameter
+from snakesweep.space.parameter import INACTIVE, Floats, Parameter
 
 #: Up to this many ordered values, each may also have an effect of its own.
 _MAX_INDIVIDUAL = 64
@@ -21,6 +21,22 @@ class Group(NamedTuple):
 
 
 def feature_groups(axis: int, parameter: Parameter) -> Iterator[Group]:
+    for group in _groups(axis, parameter):
+        yield _conditional(group, parameter) if parameter.when else group
+
+
+def _conditional(group: Group, parameter: Parameter) -> Group:
+    """An inactive parameter counts as its average value. Its condition tells the two apart."""
+    average = group.encode(parameter.codes(np.linspace(0, 1, 64, endpoint=False))).mean(axis=0)
+
+    def encode(codes: Floats) -> Floats:
+        is_inactive = (codes == INACTIVE)[:, np.newaxis]
+        return np.where(is_inactive, average, group.encode(np.maximum(codes, 0)))
+
+    return group._replace(encode=encode)
+
+
+def _groups(axis: int, parameter: Parameter) -> Iterator[Group]:
     size = parameter.size
     if parameter.log:
         yield Group(axis, lambda codes: parameter.position(codes)[:, np.newaxis], 1.0)

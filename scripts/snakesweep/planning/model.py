@@ -11,6 +11,7 @@ from sklearn.gaussian_process.kernels import Matern
 from threadpoolctl import ThreadpoolController
 
 from snakesweep.planning.features import feature_groups
+from snakesweep.planning.outcomes import Outcomes
 from snakesweep.planning.scales import JITTER, fit_scales
 from snakesweep.space.parameter import Floats
 from snakesweep.space.space import Space
@@ -35,19 +36,16 @@ class Model:
         self._kernel = Matern(nu=1.5)
         self._threads = ThreadpoolController()
 
-    def choose(
-        self,
-        points: Floats,
-        losses: Floats,
-        bounded: NDArray[np.bool_],
-        pending: Sequence[Floats],
-        candidates: Floats,
-    ) -> Iterator[Floats]:
-        """Candidates by expected improvement, each kept away from `pending` and earlier picks.
+    def choose(self, known: Outcomes, candidates: Floats) -> Iterator[Floats]:
+        """Candidates by expected improvement."""
+        y = normal_scores(known.losses, known.bounded)
+        mean, deviation = self.predict(known.points, y, candidates)
+        gain = expected_improvement(y.min(), mean, deviation)
+        return self.apart(candidates, gain, known.pending)
 
-        A loss is NaN for a failure and infinite for a time-out; `bounded` marks lower bounds.
-        """
-        y, seen = _normal_scores(losses, bounded), len(losses)
+    def predict(self, points: Floats, y: Floats, candidates: Floats) -> tuple[Floats, Floats]:
+        """Each candidate's mean and deviation. `y` is standardised, and small is of interest."""
+        seen = len(y)
         if seen > _MAX_RESULTS:
             best, rest = np.split(np.argsort(y), [_MAX_RESULTS // 2])
             kept = np.r_[best, self._rng.choice(rest, _MAX_RESULTS // 2, replace=False)]
@@ -61,10 +59,14 @@ class Model:
             process = GaussianProcessRegressor(
                 signal * self._kernel, alpha=noise + JITTER, optimizer=None
             ).fit(self._scaled(points), y)
-            places = self._scaled(candidates)
-            mean, deviation = process.predict(places, return_std=True)
-        z = (y.min() - mean) / (deviation + 1e-9)
-        gain = deviation * (z * special.ndtr(z) + np.exp(-z * z / 2) / np.sqrt(2 * np.pi)) + 1e-200
+            mean, deviation = process.predict(self._scaled(candidates), return_std=True)
+        return mean, deviation
+
+    def apart(
+        self, candidates: Floats, gain: Floats, pending: Sequence[Floats]
+    ) -> Iterator[Floats]:
+        """Candidates by their gain, each kept away from `pending` and from earlier picks."""
+        places, gain = self._scaled(candidates), gain + 1e-200
         taken = self._scaled(np.array(pending)) if len(pending) else None
         for _ in candidates:
             if taken is not None:
@@ -81,7 +83,12 @@ class Model:
         return np.hstack([columns * weight for columns, weight in weighted])
 
 
-def _normal_scores(losses: Floats, bounded: NDArray[np.bool_]) -> Floats:
+def expected_improvement(best: float, mean: Floats, deviation: Floats) -> Floats:
+    z = (best - mean) / (deviation + 1e-9)
+    return np.asarray(deviation * (z * special.ndtr(z) + np.exp(-z * z / 2) / np.sqrt(2 * np.pi)))
+
+
+def normal_scores(losses: Floats, bounded: NDArray[np.bool_]) -> Floats:
     """Ranks on a normal scale, which neither heavy tails nor the sign of a score can distort."""
     losses, finite = losses.copy(), np.isfinite(losses)
     exact = np.sort(losses[finite & ~bounded])

@@ -40,7 +40,10 @@ class SearchStage:
         self._untested: dict[str, Config] = {}
         for config in configs:
             row = self._standings.rows.get(config.id)
-            if row and row.status in ("raced", "capped") and config.id in self._standings.runs:
+            status = row.status if row and config.id in self._standings.runs else None
+            if status in ("raced", "capped") or (
+                status == "over-limit" and self._race.is_beaten(config.id)
+            ):
                 self._race.note_dropped(config.id)
             elif not self._standings.is_complete(config):
                 self.queue.append(config)

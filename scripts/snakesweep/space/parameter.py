@@ -16,6 +16,8 @@ Floats = NDArray[np.float64]
 KINDS = ("choice", "int", "pow2", "float", "log", "flag")
 #: The levels that a grid gives a float or log range without `steps`.
 DEFAULT_STEPS = 5
+#: The code of a parameter whose condition does not hold.
+INACTIVE = -1.0
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,8 @@ class Parameter:
     #: Of an `int`: the distance between its values, and whether they are drawn on a log scale.
     step: int = 1
     log: bool = False
+    #: The condition under which it has a value at all.
+    when: str = ""
 
     @property
     def continuous(self) -> bool:

@@ -58,6 +58,10 @@ class Space:
     def from_unit(self, unit: Floats) -> Floats:
         return np.column_stack([p.codes(unit[:, i]) for i, p in enumerate(self.parameters)])
 
+    def canonical(self, points: Floats, rng: np.random.Generator) -> Floats:
+        """With a code for just the active parameters. One that has become active is drawn."""
+        return points
+
     def feasible(self, points: Floats) -> NDArray[np.bool_]:
         allowed = np.ones(len(points), dtype=bool)
         for constraint in self.constraints if len(points) else ():

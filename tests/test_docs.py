@@ -34,9 +34,10 @@ def test_every_setting_is_documented():
 
 
 def test_the_documented_space_and_constraints_load(project):
-    text = "".join(blocks("config/README.md", "yaml")) + "command: x\nbudget: 1\n"
-    space = project.write("sweep.yaml", text).settings().space
-    assert len(space.on_grid().listing()) > 100
+    space, constraints, conditional = blocks("config/README.md", "yaml")
+    for text, fewest in ((space + constraints, 100), (conditional, 8)):
+        loaded = project.write("sweep.yaml", text + "command: x\nbudget: 1\n").settings().space
+        assert len(loaded.on_grid().listing()) > fewest
 
 
 def test_every_stored_field_is_documented(project):

@@ -26,6 +26,7 @@ MATCH_LENGTH = 65_536
 #: CPU time for one pattern on one block of output, which is some 300,000 characters.
 MATCH_SECONDS = 2.0
 EXTRA_METRICS = 100
+TRADED = 6
 HEATMAPS = 120
 HEATMAP_CELLS = 2_500
 #: Pairs are examined among this many axes, the most important ones.

@@ -33,11 +33,10 @@ def example(tmp_path):
 
 
 def test_xz(example):
-    project, best, again = example("xz", "samples=4")
-    assert set(project.notes().values()) == {"ok"} and best["params"]["preset"] == 6
-    assert len(again.stdout) / os.path.getsize("/bin/bash") == pytest.approx(
-        best["score"], abs=0.001
-    )
+    small = "space={preset: [0, 6], finder: [hc4], lc: [3]}"
+    project, best, again = example("xz", small, "rep=1", "require=elapsed < 9", "confirm=false")
+    assert best["params"]["preset"] == 6 and len(again.stdout) == best["metrics"]["stdout_bytes"]
+    assert f"\n{best['id']},6," in project.text("pareto.csv")
 
 
 def test_kernel(example):

@@ -79,7 +79,7 @@ def test_whole_numbers_on_a_log_scale(method, high):
 def test_flags_and_scales_in_a_file(tmp_path):
     path = tmp_path / "space.tsv"
     path.write_text("a flag -Wl,-O1\nb\tflag\t--b\t--no-b\nn int 1 99 log\nm int 0 9 step=3\n")
-    a, b, n, m = from_file(path)
+    (a, b, n, m), _ = from_file(path)
     assert (a.values, b.values, n.log, m.size) == (("", "-Wl,-O1"), ("--no-b", "--b"), True, 4)
 
 

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 
 from snakesweep.ledger.results import result_line
 from snakesweep.records.config import run_name
+from snakesweep.records.limit import Limit
 from snakesweep.records.numbers import decimal, parse_number, typed
-from snakesweep.records.objective import ELAPSED, OBJECTIVES, Limit
+from snakesweep.records.objective import OBJECTIVES
 from snakesweep.records.plan import PlannedRun
 from snakesweep.statistics.summary import best_of, summarise_runs
 from support import make_run
@@ -84,7 +85,7 @@ def test_each_fold_gives_the_estimate_and_its_interval(fold, score):
 
 
 def test_a_config_past_a_limit_is_evidence_but_cannot_win():
-    objective = MAX_SCORE._replace(limits=(Limit(ELAPSED, high=2),))
+    objective = MAX_SCORE._replace(limits=(Limit("elapsed <= 2"),))
     rows = [summarise_runs([make_run(str(n), 1, n, n)], objective, 9) for n in (2, 3)]
     assert [(row.status, row.estimate) for row in rows] == [("ok", 2), ("over-limit", 3)]
     assert best_of(rows, objective).id == "2"

@@ -59,7 +59,7 @@ def test_typed_text_is_found_for_a_module_and_on_the_command_line(tmp_path):
         (SPACE + "timeout: -1", "'timeout' cannot be -1.0. It takes a duration above 0"),
         (SPACE + "elapse: 1:30", "'elapse' cannot be '1:30'"),
         (SPACE + "timeout: .inf", "'timeout' cannot be"),
-        (SPACE + "objective: fastest", "'objective' cannot be 'fastest'"),
+        (SPACE + "objective: fastest", "no objective 'fastest'"),
         (SPACE + "retry: [faild]", "Did you mean 'failed'"),
         (SPACE + "rep: 99999", "limit is 10,000"),
         (SPACE + "round: ../up", "'round' cannot be"),

@@ -98,7 +98,7 @@ def test_a_bad_constraint_is_named(constraint, message, size):
 )
 def test_space_files_as_people_save_them(tmp_path, text):
     (tmp_path / "space.tsv").write_text(text, encoding="utf-8", newline="")
-    found = {parameter.name: parameter.values for parameter in from_file(tmp_path / "space.tsv")}
+    found = {parameter.name: parameter.values for parameter in from_file(tmp_path / "space.tsv")[0]}
     assert found == {"block": ("32", "64", "128"), "algo": ("fast", "very slow")}
 
 

@@ -10,7 +10,7 @@ properties:
   configs: {type: string, description: "the path of a configs.tsv"}
   space:
     type: [string, object]
-    description: "the path of a space.tsv, or a mapping from parameter names to their values"
+    description: "the path of a space.tsv or of irace's parameters.txt, or a mapping from parameter names to their values"
   constraints:
     type: array
     items: {type: string}
@@ -44,7 +44,27 @@ properties:
     type: [string, object]
     additionalProperties: {type: string}
     description: "tune-line, wall, json:PATH, file:PATH or {kind: regex, score: 'PATTERN'}"
-  objective: {enum: [max-score, min-elapsed, score-per-sec, min-score]}
+  objective:
+    type: string
+    format: objectives
+    description: "max-score, min-elapsed, score-per-sec, min-score, min:METRIC or max:METRIC"
+  tradeoff:
+    type: array
+    format: objectives
+    items: {type: string}
+    description: "a list of objectives, such as [min:elapsed, min:size]"
+  require:
+    type: array
+    items: {type: string}
+    description: "a list of comparisons of metrics, such as maxrss_mb <= 512"
+  sizes:
+    type: object
+    additionalProperties: {type: string}
+    description: "a mapping from metric names to paths; quote a path that starts with a brace"
+  start:
+    type: [string, object, array]
+    items: {type: [string, object]}
+    description: "a mapping from parameter names to values, a round, or a list of these"
   instances: &instances
     type: [string, array, object]
     description: "a glob, a folder, a list, {file: list.txt}, {range: [0, 99]} or {values: [a, b]}"
@@ -93,7 +113,7 @@ properties:
     type: array
     items:
       enum: [ok, incorrect, failed, timeout, killed-or-incomplete, missing-bin, invalid-config,
-        no-measurement, build-failed, raced, capped]
+        no-measurement, build-failed, raced, capped, over-limit]
     description: "a list of notes values, such as [failed]"
   round:
     type: string

@@ -2,12 +2,16 @@
 
 import statistics
 from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
 from snakesweep.analysis.leaderboard import ranked_rows
+from snakesweep.analysis.tradeoff import pareto_rows
 from snakesweep.analysis.winner import Claims
 from snakesweep.ledger.candidate import command_line, winner_of
 from snakesweep.ledger.files import Json
+from snakesweep.ledger.stored import RoundData
+from snakesweep.statistics.limits import doubtful_limits
 from snakesweep.statistics.paired import Gain
 from snakesweep.statistics.summary import Summary
 
@@ -35,6 +39,17 @@ def summarise(claims: Claims, top: int = 10) -> Json:
         "gain": _gain(claims, best) if best else None,
         "within_noise": claims.rivals if best and can_tell else None,
         "caveats": _caveats(claims, best) if best else [],
+        "require": [limit.text for limit in data.objective.limits],
+        "closest": None if best else _closest(data),
+        "tradeoff": list(data.objective.tradeoff),
+        "pareto": [
+            {
+                "id": row.id,
+                "values": data.objective.traded(row.figures),
+                "args": data.configs[row.id].args,
+            }
+            for row in pareto_rows(data)
+        ],
         "top": [
             {
                 "id": row.id,
@@ -47,6 +62,28 @@ def summarise(claims: Claims, top: int = 10) -> Json:
             if row.correct and row.estimate is not None and row.id not in data.fresh.barred
         ],
     }
+
+
+def _closest(data: RoundData) -> Json | None:
+    """Of the configs that missed `require`, the one that missed it by the least."""
+    missing = {row.id: row.figures for row in data.rows.values() if row.status == "over-limit"}
+    missing |= {name: data.fresh.figures(name) for name in data.fresh.over_limit}
+    if not missing:
+        return None
+    name = min(missing, key=lambda name: data.objective.excess(missing[name]))
+    return {"id": name, "args": data.configs[name].args, "metrics": dict(missing[name])}
+
+
+def _limit_caveats(claims: Claims, best: Summary) -> Iterator[str]:
+    data, baseline = claims.data, claims.baseline
+    if over := data.fresh.over_limit:
+        yield f"Out, as fresh runs missed 'require': id {', '.join(over[:6])}."
+    if baseline and baseline.status == "over-limit":
+        yield f"The baseline, id {baseline.id}, does not meet 'require'."
+    if data.objective.limits and not data.objective.aggregate:
+        runs = claims.runs if len(claims.runs) > 1 else data.runs.get(best.id, ())
+        for text in doubtful_limits(runs, data.objective):
+            yield f"It meets {text} by less than the noise of its runs, and may miss it next time."
 
 
 def _caveats(claims: Claims, best: Summary) -> list[str]:
@@ -87,6 +124,7 @@ def _caveats(claims: Claims, best: Summary) -> list[str]:
             f"It gave no result on {len(lost)} unseen instance(s) (see runs/{lost[0].name}). "
             "Set 'penalty' to have such runs counted."
         )
+    caveats += _limit_caveats(claims, best)
     if claims.drift.detected:
         caveats.append(drift_warning(claims))
     return caveats

@@ -12,7 +12,7 @@ from snakesweep.analysis.winner import Claims
 from snakesweep.errors import SweepError, suggestion
 from snakesweep.ledger.files import Json
 from snakesweep.ledger.stored import RoundData, load_round
-from snakesweep.records.objective import OBJECTIVES
+from snakesweep.records.objective import objective_named
 
 _STATISTICS = ("best", "mean", "worst", "count", "excluded")
 
@@ -93,6 +93,4 @@ class Analysis:
 
 def analyse(round_path: str | Path, objective: str | None = None) -> Analysis:
     """Read a round, finished or not. The objective defaults to the round's own."""
-    if objective is not None and objective not in OBJECTIVES:
-        raise SweepError(f"no objective '{objective}'. {suggestion(objective, OBJECTIVES)}")
-    return Analysis(load_round(Path(round_path), OBJECTIVES[objective] if objective else None))
+    return Analysis(load_round(Path(round_path), objective_named(objective) if objective else None))

@@ -1,7 +1,7 @@
 """The axes of a round: the parameters that vary, and each row's place on them."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -24,7 +24,7 @@ _MAX_BINS = 10
 class Axis:
     name: str
     levels: list[Level]
-    #: For each row, its index in `levels`.
+    #: For each row, its index in `levels`; -1 where the parameter is inactive.
     codes: Codes
     #: The same for configs that are only planned; -1 for none.
     planned: Codes
@@ -34,6 +34,10 @@ class Axis:
     @property
     def numeric(self) -> bool:
         return all(map(_is_number, self.levels))
+
+    @property
+    def active(self) -> NDArray[np.bool_]:
+        return self.codes >= 0
 
     def labels(self) -> list[str]:
         if self.bins:
@@ -54,6 +58,13 @@ class Evidence:
     def usable(self) -> NDArray[np.bool_]:
         return ~np.isnan(self.values)
 
+    def where(self, rows: NDArray[np.bool_]) -> "Evidence":
+        """Just these rows, with the axes that are active throughout them."""
+        if rows.all() and all(axis.active.all() for axis in self.axes):
+            return self
+        axes = [replace(a, codes=a.codes[rows]) for a in self.axes if a.active[rows].all()]
+        return Evidence(axes, self.values[rows], self.capped[rows])
+
 
 def label(level: Level) -> str:
     if level is None or isinstance(level, bool):
@@ -63,7 +74,11 @@ def label(level: Level) -> str:
 
 def gather_evidence(data: RoundData) -> Evidence:
     rows = list(data.rows.values())
-    axes = (_axis(name, column, len(rows)) for name, column in data.parameters.items())
+    generated = [params for row in rows if (params := data.configs[row.id].params) is not None]
+    axes = (
+        _axis(name, column, len(rows), any(name not in params for params in generated))
+        for name, column in data.parameters.items()
+    )
     return Evidence(
         axes=[axis for axis in axes if axis],
         values=np.array([row.estimate for row in rows], dtype=float),
@@ -71,10 +86,12 @@ def gather_evidence(data: RoundData) -> Evidence:
     )
 
 
-def _axis(name: str, column: list[Any], rows: int) -> Axis | None:
+def _axis(name: str, column: list[Any], rows: int, is_conditional: bool) -> Axis | None:
+    """In a hand-written table, an absent option is a level. An inactive parameter is none."""
     raw = set(column)
     if len(raw) > _MAX_LEVELS:
         raw = set(column[:rows])
+    raw -= {None} if is_conditional else set()
     is_flag = raw <= {True, None}
     meaning = {text: bool(text) if is_flag else _level(text) for text in raw}
     levels = sorted(set(meaning.values()), key=_order)
@@ -84,8 +101,8 @@ def _axis(name: str, column: list[Any], rows: int) -> Axis | None:
     code = {text: place[level] for text, level in meaning.items()}
     codes = np.array([code.get(text, -1) for text in column], dtype=np.intp)
     axis = Axis(name, levels, codes[:rows], codes[rows:])
-    distinct = len(np.unique(axis.codes))
-    if axis.numeric and (distinct > _MAX_LEVELS or distinct > max(8, 0.6 * rows)):
+    distinct = len(np.unique(axis.codes[axis.active]))
+    if axis.numeric and (distinct > _MAX_LEVELS or distinct > max(8, 0.6 * axis.active.sum())):
         return _binned(axis)
     return axis
 
@@ -108,11 +125,13 @@ def _order(level: Level) -> tuple[int, Any]:
 
 def _binned(axis: Axis) -> Axis:
     """Bins of about equal counts. A bin's level is the median of its values."""
-    numbers = np.array(axis.levels, dtype=float)[axis.codes]
+    numbers = np.array(axis.levels, dtype=float)[axis.codes[axis.active]]
     count, ordered = min(_MAX_BINS, round(math.sqrt(len(numbers)))), np.sort(numbers)
     shares = np.searchsorted(ordered, numbers) * count // len(numbers)
     codes = np.unique(shares, return_inverse=True)[1]
     groups = np.split(ordered, np.cumsum(np.bincount(codes))[:-1])
     bins = [(float(group[0]), float(group[-1])) for group in groups]
     levels: list[Level] = [float(np.median(group)) for group in groups]
-    return Axis(axis.name, levels, codes, np.full(len(axis.planned), -1), bins)
+    everywhere = np.full(len(axis.codes), -1)
+    everywhere[axis.active] = codes
+    return Axis(axis.name, levels, everywhere, np.full(len(axis.planned), -1), bins)

@@ -91,7 +91,7 @@ def find_drift(data: RoundData, evidence: Evidence, timeline: Timeline) -> Drift
         place = timeline.row_place[measured] - timeline.row_place[measured].mean()
         loss = -data.objective.sign * np.log(evidence.values[measured])
         loss -= loss.mean()
-        factors = [Factor.of(axis.codes[measured]) for axis in evidence.axes]
+        factors = [Factor.of(axis.codes[measured] + 1) for axis in evidence.axes]
         chosen = [factors[index] for index in affordable(factors, loss)]
         free = _left_by(chosen, place)
         follows = [

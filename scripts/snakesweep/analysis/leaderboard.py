@@ -2,13 +2,14 @@
 
 import math
 import statistics
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from snakesweep.analysis.instances import instance_columns
 from snakesweep.analysis.programs import Programs
 from snakesweep.ledger.stored import RoundData
 from snakesweep.records.config import as_text
+from snakesweep.records.limit import BUILT_IN_METRICS
 from snakesweep.records.run import Run
 from snakesweep.statistics.intervals import deviation
 from snakesweep.statistics.summary import Summary
@@ -21,17 +22,18 @@ _PER_INSTANCE = ("instances_done", "solved", "wins", "relative")
 Columns = dict[str, list[Any]]
 
 
-def parameter_column(name: str) -> str:
-    return f"param:{name}" if name in (*_FIGURES, *_FACTS) else name
-
-
 def ranked_rows(data: RoundData) -> list[Summary]:
-    """The winner, the other correct configs by their estimate, then raced ones, then the rest."""
+    """The winner, the other correct configs by their estimate, then raced ones, then the rest.
+
+    Those over a limit come before the failed ones, the closest first.
+    """
     winner, sign = data.best(), data.objective.sign
 
     def rank(row: Summary) -> tuple[int, float]:
         if row.estimate is None:
-            return 2, math.inf
+            return 4, math.inf
+        if row.status == "over-limit":
+            return 3, data.objective.excess(row.figures)
         if winner and row.id == winner.id:
             return 0, 0.0
         return 1 if row.correct and row.id not in data.fresh.barred else 2, -sign * row.estimate
@@ -41,16 +43,10 @@ def ranked_rows(data: RoundData) -> list[Summary]:
 
 def leaderboard(data: RoundData) -> Columns:
     """The search's figures. Parameters stay as typed."""
-    rows, places = ranked_rows(data), {name: place for place, name in enumerate(data.rows)}
-    order = [places[row.id] for row in rows]
+    rows = ranked_rows(data)
     launched = [[run for run in data.runs.get(row.id, ()) if run.wall] for row in rows]
-    board: Columns = {"id": [row.id for row in rows]}
-    for name, column in data.parameters.items():
-        texts = {value: _as_typed(value) for value in set(column)}
-        is_taken = data.objective.aggregate and name in _PER_INSTANCE
-        board[f"param:{name}" if is_taken else parameter_column(name)] = [
-            texts[column[place]] for place in order
-        ]
+    taken = (*_FIGURES, *_FACTS, *(_PER_INSTANCE if data.objective.aggregate else ()))
+    board: Columns = {"id": [row.id for row in rows], **leaderboard_parameters(data, rows, taken)}
     board |= {
         "objective": [row.estimate for row in rows],
         "spread": [deviation(row.values) if len(row.values) > 1 else None for row in rows],
@@ -70,17 +66,35 @@ def leaderboard(data: RoundData) -> Columns:
         board["build:sha256"] = digests
     if data.objective.aggregate:
         board |= instance_columns(data, rows)
+    folded = [name for name in data.objective.figures if name not in ("elapsed", "score")]
+    for name in folded:  # what the objective and the limits went by
+        is_taken = name in (*board, *_FACTS) and name not in ("cpu_sec", "maxrss_mb")
+        board[f"metric:{name}" if is_taken else name] = [row.figures.get(name) for row in rows]
     for name in dict.fromkeys(n for runs in launched for run in runs for n in _metrics(run)):
-        board[f"metric:{name}" if name in (*board, *_FACTS) else name] = [
-            _median([run.metrics[name] for run in runs if name in _metrics(run)])
-            for runs in launched
-        ]
+        if name not in folded or name in BUILT_IN_METRICS:
+            board[f"metric:{name}" if name in (*board, *_FACTS) else name] = [
+                _median([run.metrics[name] for run in runs if name in _metrics(run)])
+                for runs in launched
+            ]
     return board | {
         "correct": [int(row.correct) for row in rows],
         "rep_done": [row.runs_done for row in rows],
         "run_id": [row.run_id for row in rows],
         "notes": [row.status for row in rows],
     }
+
+
+def leaderboard_parameters(
+    data: RoundData, rows: Sequence[Summary], taken: Collection[str]
+) -> Columns:
+    """A column for each parameter. One whose name is `taken` gets the prefix `param:`."""
+    places = {name: place for place, name in enumerate(data.rows)}
+    columns: Columns = {}
+    for name, column in data.parameters.items():
+        texts = {value: _as_typed(value) for value in set(column)}
+        label = f"param:{name}" if name in taken else name
+        columns[label] = [texts[column[places[row.id]]] for row in rows]
+    return columns
 
 
 def _metrics(run: Run) -> Any:

@@ -29,6 +29,8 @@ def run_table(data: RoundData) -> Columns:
         "cpu_sec": [run.cpu for run in runs],
         "maxrss_mb": [round(run.maxrss_kb / 1024, 1) for run in runs],
     }
+    for name in sorted({"wall_sec", "stdout_bytes"} & data.objective.figures.keys()):
+        table[name] = [run.figure(name) for run in runs]
     for name in dict.fromkeys(name for run in runs for name in run.metrics):
         table[f"metric:{name}" if name in table else name] = [run.metrics.get(name) for run in runs]
     return table

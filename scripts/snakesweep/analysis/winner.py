@@ -204,7 +204,7 @@ class Claims:
         spread = max(spread, deviation(row.values) if count > 1 else 0.0)
         if self._objective.folds_by_mean or count == 1:
             return spread / math.sqrt(count)
-        if self._objective.uses_score and self._objective.fold == "representative":
+        if not self._objective.is_time and self._objective.fold == "representative":
             return spread  # one repetition's score stands for all
         return spread * math.sqrt(math.pi / 2 / count)
 

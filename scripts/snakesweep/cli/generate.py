@@ -50,20 +50,23 @@ def gen_configs(
       block  pow2    32 512
       alpha  float   0.1 0.9
       algo   choice  fast exact
+
+    SPACE may also be a parameter file of irace's.
     """
     from snakesweep.ledger.table import HEADER, table_lines
     from snakesweep.records.config import Config
     from snakesweep.settings.recipe import Recipe
-    from snakesweep.settings.template import default_args
+    from snakesweep.settings.template import conditional_names, default_args
     from snakesweep.space.reading import from_file
     from snakesweep.space.sampling import draw
     from snakesweep.space.space import Space
 
-    axes = Space(from_file(space), constraint)
+    parameters, implied = from_file(space)
+    axes = Space(parameters, [*implied, *constraint])
     whole = method == "grid" and ctx.get_parameter_source("n") is ParameterSource.DEFAULT
     points = draw(axes, method, None if whole else n, seed)
     recipe, defaults = (
-        Recipe(args=default_args(axes.parameters)),
+        Recipe(args=default_args(parameters), conditional=conditional_names(parameters)),
         Config("", target, program, ranks, omp, rep),
     )
     configs = (recipe.generate(defaults, f"{i:03d}", point) for i, point in enumerate(points))

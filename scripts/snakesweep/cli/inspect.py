@@ -10,7 +10,7 @@ import click
 from snakesweep.cli import options
 from snakesweep.errors import SweepError
 from snakesweep.records.numbers import brief
-from snakesweep.records.objective import OBJECTIVES
+from snakesweep.records.objective import objective_named
 
 if TYPE_CHECKING:
     from snakesweep.ledger.stored import RoundData
@@ -83,7 +83,7 @@ def incumbent(round_path: Path, objective: str | None, state: Path | None, as_js
     _say(
         f"Incumbent {'updated' if changed else 'unchanged'} ({record['objective']}): "
         f"{record['source_sweep']} id {record['id']}, "
-        f"{words.figure(OBJECTIVES[record['objective']], value_of(record) or 0)}"
+        f"{words.figure(objective_named(record['objective']), value_of(record) or 0)}"
         f"{words.staleness(record)}\n" + "\n".join([*recipe_lines(record), str(holder.path)])
     )
 
@@ -179,7 +179,7 @@ def _load(path: Path, objective: str | None) -> "RoundData":
     gc.disable()  # a large round makes many objects and no garbage, and the command soon ends
     if not path.exists() and ("sweeps" / path).is_dir():  # a round's bare name
         path = "sweeps" / path
-    data = load_round(path, OBJECTIVES[objective] if objective else None)
+    data = load_round(path, objective_named(objective) if objective else None)
     for warning in data.warnings:
         _warn(warning)
     return data

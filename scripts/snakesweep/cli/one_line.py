@@ -4,6 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 
 from snakesweep.errors import SweepError
+from snakesweep.records.limit import BUILT_IN_METRICS
+from snakesweep.records.objective import objective_named
 
 #: With no budget given, a run is killed only after this long.
 _BUDGET = "24h"
@@ -32,10 +34,10 @@ def one_line_defaults(told: Mapping[str, object]) -> dict[str, object]:
         "budget": told.get("timeout", _BUDGET),
         "keep": "logs",
     }
-    objective = re.sub("[_ ]", "-", str(told.get("objective", "")).lower())
-    if str(told.get("measure", "wall")).lower() in ("wall", "none") and objective in (
-        "",
-        "min-elapsed",
-    ):
-        defaults |= {"measure": "wall", "objective": "min-elapsed"}
+    if str(told.get("measure", "wall")).lower() in ("wall", "none"):
+        # Any other metric is one that the program reports.
+        asked = objective_named(str(told.get("objective", "min-elapsed"))).label
+        if asked in BUILT_IN_METRICS or "sizes" in told:
+            defaults["measure"] = "wall"
+            defaults |= {} if "tradeoff" in told else {"objective": "min-elapsed"}
     return {key: value for key, value in defaults.items() if key not in told}

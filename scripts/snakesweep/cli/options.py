@@ -5,12 +5,10 @@ from pathlib import Path
 
 import click
 
-from snakesweep.records.objective import OBJECTIVES
-
 objective = click.option(
     "--objective",
-    type=click.Choice(list(OBJECTIVES), case_sensitive=False),
-    help="What is best. Default: the round's own; for a new sweep, max-score.",
+    help="What is best: max-score, min-score, min-elapsed, score-per-sec, min:METRIC or "
+    "max:METRIC. Default: the round's own; for a new sweep, max-score.",
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 round_argument = click.argument(

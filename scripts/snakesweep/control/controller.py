@@ -213,7 +213,7 @@ class Controller:
         if not self._planner.finished or info["status"] != "complete":
             return False
         needed = [winner_file(self.round, info["invocations"][-1]["token"])]
-        needed += [self.round.path / name for name in report_names()]
+        needed += [self.round.path / name for name in report_names(self._settings.objective)]
         if not self._writer.reports_are_current or not all(path.exists() for path in needed):
             return False
         return not (files.read_json(self.round.path / "sensitivity.json") or {}).get("skipped")

@@ -36,7 +36,7 @@ class FailureReporter:
 
     def row(self, row: Summary, is_last: bool) -> None:
         """Raises SweepError when the first configs all print nothing that can be read."""
-        if row.correct or row.status in ("capped", "raced"):
+        if row.correct or row.status in ("capped", "raced", "over-limit"):
             self._alike = None
             return
         if self._writer.standings.best:
@@ -66,6 +66,11 @@ class FailureReporter:
 
     def no_winner(self) -> str:
         rows = self._writer.standings.rows.values()
+        if (
+            any(row.status == "over-limit" for row in rows)
+            or self._writer.standings.fresh().over_limit
+        ):
+            return "no config meets 'require'. Loosen it and rerun: nothing is measured again."
         if all(row.correct for row in rows):
             return "every finalist failed in confirmation. errors.log names the runs."
         first = next(row for row in rows if not row.correct)

@@ -68,12 +68,12 @@ class ProgressReporter:
         configs = found.selection.configs or [settings.defaults]
         shared = site.cluster or any(2 * site.width(settings, c) <= site.slots for c in configs)
         alone = settings.exclusive or site.one_at_a_time(settings)
-        if self._objective.uses_time and shared and not alone:
+        if self._objective.needs_time and shared and not alone:
             self._console.warn(
                 "runs share the machine and can disturb each other's times; "
                 "set exclusive: true to measure one at a time"
             )
-        if self._objective.uses_time and not site.cluster:
+        if self._objective.needs_time and not site.cluster:
             self._load = LoadMeter()
         if not importlib.util.find_spec("scipy"):
             self._console.warn(
@@ -118,7 +118,7 @@ class ProgressReporter:
             if value is not None and row.instances
             else ""
         )
-        result += " (raced)" if row.status == "raced" else ""
+        result += f" ({row.status})" if row.status in ("raced", "over-limit") else ""
         width = 2 * len(str(self._total or "")) + 1
         self._console.say(
             f"[{progress.position():>{width}}] {row.id}  {result:<24}  {progress.outlook()}"
@@ -208,7 +208,7 @@ class ProgressReporter:
                 f"The incumbent stays {record['source_sweep']} id {record['id']}, "
                 f"{record['objective']} {brief(value_of(record) or 0)}{words.staleness(record)}."
             )
-        present = ", ".join(["results.csv", *report_names()])
+        present = ", ".join(["results.csv", *report_names(self._objective)])
         lines.append(f"Files: {words.near(data.round.path)}/ ({present})")
         lines += [f"Incumbent: {words.near(incumbent.path)}"] if record else []
         if data.status != "complete":

@@ -27,7 +27,8 @@ class Capture:
         self._room = self._head
         self._spools: list[str] = []
         self._unread = [path]
-        self._total = 0
+        #: Bytes written, stored or not.
+        self.total = 0
 
     def write(self, data: bytes) -> None:
         while len(data) > self._room:
@@ -36,7 +37,7 @@ class Capture:
             self._next_spool()
         self._file.write(data)
         self._room -= len(data)
-        self._total += len(data)
+        self.total += len(data)
 
     def close(self) -> None:
         self._file.close()
@@ -49,7 +50,7 @@ class Capture:
         if len(self._spools) == 2:
             self._read(keep=1)
             os.unlink(self._spools.pop(0))
-        spool = f"{self._path}.{self._total}"
+        spool = f"{self._path}.{self.total}"
         self._spools.append(spool)
         self._unread.append(spool)
         self._file = open(spool, "wb")  # noqa: SIM115
@@ -58,13 +59,13 @@ class Capture:
     def _read(self, keep: int) -> None:
         while len(self._unread) > keep:
             path = self._unread.pop(0)
-            if self._reader and self._total:
+            if self._reader and self.total:
                 with open(path, encoding="utf-8", errors="replace") as text:
                     while block := text.read(_BLOCK):
                         self._reader(block)
 
     def _append_tail(self) -> None:
-        dropped = self._total - self._head - limits.OUTPUT_TAIL_BYTES
+        dropped = self.total - self._head - limits.OUTPUT_TAIL_BYTES
         skip = sum(map(os.path.getsize, self._spools)) - limits.OUTPUT_TAIL_BYTES
         with open(self._path, "ab") as stored:
             if dropped > 0:

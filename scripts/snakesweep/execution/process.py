@@ -38,6 +38,8 @@ class Exit(NamedTuple):
     user: float = 0.0
     system: float = 0.0
     maxrss_kb: int = 0
+    #: Filled in by whoever took the output.
+    stdout_bytes: int = 0
 
 
 class Supervisor:

@@ -14,6 +14,7 @@ from snakesweep.execution import run_folder
 from snakesweep.execution.capture import Capture
 from snakesweep.execution.measure import Reading, reading_for
 from snakesweep.execution.process import CannotLaunch, Exit, Stopped, Supervisor
+from snakesweep.execution.sizes import SizeReading
 from snakesweep.execution.spec import Meta, RunSpec
 
 _RECORDED_VARIABLES = re.compile(
@@ -62,6 +63,7 @@ def _measure(spec: RunSpec, supervisor: Supervisor, reading: Reading) -> Meta:
     run_folder.fill(spec)
 
     shared = run_folder.stamps(spec.get("shared", []))
+    sizes = SizeReading(spec.get("sizes", {}), built=bool(spec.get("build")))
     outcome, exit_code, detail, ended = _attempt(spec, supervisor, env, reading)
     if outcome == "completed" and (path := run_folder.rewritten(shared)):
         outcome, exit_code = "invalid-config", 2
@@ -72,11 +74,12 @@ def _measure(spec: RunSpec, supervisor: Supervisor, reading: Reading) -> Meta:
     check_code = judge_code = None
     if outcome == "completed" and spec.get("judge"):
         judge_code, detail = _untimed("judge", spec, supervisor, env, reading)
-    measure = reading.result()
+    measure, (found_sizes, no_size) = reading.result(), sizes.read()
+    measure["metrics"] |= found_sizes
     if outcome == "completed" and spec.get("check") and not judge_code:
         check_code, detail = _untimed("check", spec, supervisor, env)
     if outcome == "completed" and not measure["unreadable"]:
-        detail = "; ".join(filter(None, [detail, reading.complaint]))
+        detail = "; ".join(filter(None, [detail, reading.complaint, no_size]))
     _await_preemption(
         spec,
         supervisor,
@@ -85,7 +88,7 @@ def _measure(spec: RunSpec, supervisor: Supervisor, reading: Reading) -> Meta:
     )
 
     is_good = outcome == "completed" and measure["found"] and not measure["unreadable"]
-    is_good = is_good and not (check_code or judge_code or measure["correct"] is False)
+    is_good = is_good and not (no_size or check_code or judge_code or measure["correct"] is False)
     if run_folder.is_own_folder(spec):
         run_folder.take_back(folder, run_folder.RECORDS)
         _write_command(spec, env)
@@ -122,6 +125,7 @@ def _measure(spec: RunSpec, supervisor: Supervisor, reading: Reading) -> Meta:
         "busy_sec": round(time.perf_counter() - began, 6),
         "cpu_sec": round(ended.user + ended.system, 6),
         "maxrss_kb": ended.maxrss_kb,
+        "stdout_bytes": ended.stdout_bytes,
         "git": spec.get("git", {}),
         "measure": measure,
         "tags": spec.get("tags", {}),
@@ -171,6 +175,7 @@ def _attempt(
         stderr.close()
         if is_own_folder:
             run_folder.take_back(spec["folder"], (*run_folder.STREAMS, *run_folder.UNTIMED_LOGS))
+    ended = ended._replace(stdout_bytes=stdout.total)
     if ended.timed_out:
         return "capped" if capped else "timeout", 124, f"stopped after {limit:.4g} s", ended
     if ended.code < 0:

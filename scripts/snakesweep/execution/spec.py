@@ -43,6 +43,8 @@ class RunSpec(TypedDict):
     check: NotRequired[list[str]]
     #: A command whose output `measure` reads in place of the program's.
     judge: NotRequired[list[str]]
+    #: By the name of a metric, the file whose size it is.
+    sizes: NotRequired[dict[str, str]]
     ok_exit: NotRequired[list[int]]
     #: Seconds after which the run cannot win any more.
     cap: NotRequired[float | None]

@@ -6,13 +6,14 @@ import shlex
 from pathlib import Path
 from typing import Any
 
+from snakesweep.errors import SweepError
 from snakesweep.ledger import files
 from snakesweep.ledger.rounds import Round
 from snakesweep.ledger.stored import RoundData
 from snakesweep.records.arguments import loose_words, read_parameters
 from snakesweep.records.config import Config
 from snakesweep.records.numbers import typed
-from snakesweep.records.objective import OBJECTIVES, Objective
+from snakesweep.records.objective import Objective, objective_named
 from snakesweep.statistics.summary import Summary
 
 
@@ -45,7 +46,9 @@ def candidate(
         "files": _filled_files(folder, meta.get("files", [])),
         "cwd": meta.get("cwd"),
         "stdin": meta.get("input"),
-        **({"instances_done": len(row.instances), "terms": info["terms"]} if row.instances else {}),
+        **({"metrics": dict(row.figures)} if row.figures else {}),
+        **({"instances_done": len(row.instances)} if row.instances else {}),
+        **({"terms": info["terms"]} if info.get("terms") else {}),
         "source_uid": info.get("uid"),
         "fingerprints": {label: entry["sha256"] for label, entry in info.get("files", {}).items()},
     }
@@ -62,9 +65,11 @@ def value_of(record: files.Json | None) -> float | None:
     try:
         assert record is not None and record["correct"] and record["elapsed"] >= 0
         assert isinstance(record["id"], str) and isinstance(record["source_sweep"], str)
-        value = OBJECTIVES[record["objective"]].value(record["elapsed"], record["score"])
+        value = objective_named(record["objective"]).value(
+            record["elapsed"], record["score"], record.get("metrics", {})
+        )
         return value if value is not None and math.isfinite(value) else None
-    except (AssertionError, KeyError, TypeError):
+    except (AssertionError, AttributeError, KeyError, TypeError, SweepError):
         return None
 
 

@@ -20,7 +20,7 @@ Source = tuple[str, str | None]
 class Incumbent:
     """The best correct config over all rounds, as one round sees and updates it.
 
-    `terms` is the digest of the round's instances. A figure taken over others is no bar.
+    `terms` is the digest of the round's instances and limits. A figure under others is no bar.
     """
 
     def __init__(
@@ -103,9 +103,10 @@ class Incumbent:
                 winner = self._recompute(best)
             if winner is current and best and current and _differ_in_proof(best, current):
                 winner = best
-            if winner is current or (
-                not winner and current and current.get("terms") != self._terms
-            ):
+            # With nothing to replace it, one measured on other terms stays, unless those are ours.
+            is_apart = current and current.get("terms") != self._terms
+            is_refuted = current and self._objective.limits and self.is_from_here(current)
+            if winner is current or (not winner and is_apart and not is_refuted):
                 return False
             if winner is None:
                 self.path.unlink(missing_ok=True)
@@ -150,7 +151,8 @@ class Incumbent:
             return False
         if self._uid is None:  # runledger's rows are rounded, and its incumbent is not
             return True
-        return (row.elapsed, row.score, row.run_id) == (
+        return (row.figures, row.elapsed, row.score, row.run_id) == (
+            record.get("metrics", {}),
             record["elapsed"],
             record["score"],
             record.get("source_run"),

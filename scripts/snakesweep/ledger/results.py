@@ -34,6 +34,8 @@ def under(objective: Objective, row: Summary) -> Summary:
     """A row as read from results.csv, which names no objective, with its estimate."""
     if row.status not in EVIDENCE:
         return row
+    if objective.metric.formula is None:  # results.csv holds no other metric
+        return row._replace(status="no-measurement")
     return row._replace(estimate=objective.value(row.elapsed, row.score))
 
 

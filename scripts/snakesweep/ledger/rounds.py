@@ -52,7 +52,8 @@ class Round:
             for name, value in stored.items()
             if name in Confirmation._fields
         }
-        return Confirmation(**fields) if len(fields) == len(Confirmation._fields) else None
+        required = set(Confirmation._fields) - Confirmation._field_defaults.keys()
+        return Confirmation(**fields) if required <= fields.keys() else None
 
     def save_confirmation(self, record: Confirmation) -> None:
         text = files.to_json({"schema_version": 1, **record._asdict()})

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from snakesweep import limits
 from snakesweep.ledger import files
 from snakesweep.records.run import Run
 
@@ -26,6 +27,12 @@ def read_meta(folder: Path) -> files.Json | None:
     return meta if meta and {"run_id", "outcome", "busy_sec", "measure"} <= meta.keys() else None
 
 
+def _whole_size(output: Path) -> int | None:
+    """None if a part of it may have been left out."""
+    size = output.stat().st_size if output.is_file() else None
+    return size if size is not None and size <= limits.OUTPUT_HEAD_BYTES else None
+
+
 class Snapshots:
     def __init__(self, round_path: Path) -> None:
         self.path = round_path / "runs"
@@ -35,6 +42,8 @@ class Snapshots:
     def load(self, name: str) -> Run | None:
         meta = files.read_json(self.path / name / "meta.json")
         try:
+            if meta and "stdout_bytes" not in meta:  # format 1 at first had only the output itself
+                meta["stdout_bytes"] = _whole_size(self.path / name / "stdout.txt")
             return Run.from_meta(meta)._replace(name=name) if meta else None
         except (KeyError, TypeError, AttributeError):
             return None

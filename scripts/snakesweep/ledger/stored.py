@@ -15,7 +15,8 @@ from snakesweep.ledger.rounds import Round
 from snakesweep.records.arguments import parameter_columns
 from snakesweep.records.config import Config
 from snakesweep.records.confirmation import Confirmation
-from snakesweep.records.objective import OBJECTIVES, Objective
+from snakesweep.records.limit import Limit
+from snakesweep.records.objective import OBJECTIVES, Objective, objective_named
 from snakesweep.records.plan import SEARCH
 from snakesweep.records.run import Run
 from snakesweep.statistics.fresh import FreshRuns, basis_of
@@ -53,12 +54,12 @@ class RoundData:
 
     @cached_property
     def fresh(self) -> FreshRuns:
-        return FreshRuns(self.later_runs, self.confirmation, self.objective)
+        return FreshRuns(self.later_runs, self.confirmation, self.objective, self.rows)
 
     @cached_property
     def is_exact(self) -> bool:
         runs = itertools.chain(self.later_runs, *self.runs.values())
-        return Variation(self.objective, runs).is_exact
+        return Variation(self.objective._replace(limits=()), runs).is_exact
 
     @property
     def run_count(self) -> int:
@@ -71,7 +72,7 @@ class RoundData:
 
     def best(self) -> Summary | None:
         """The winner. After a confirmation its figures are those of its fresh runs."""
-        return self.fresh.winner(self.rows)
+        return self.fresh.winner()
 
     @cached_property
     def parameters(self) -> dict[str, list[Any]]:
@@ -101,8 +102,10 @@ def load_round(path: Path, objective: Objective | None = None) -> RoundData:
     if not exported and any(len(runs.get(d.id, ())) < d.runs for d in decisions.values()):
         exported = read_results(round_.results_csv)
     printed, unreadable = exported or ({}, 0)
-    own = OBJECTIVES[info["objective"]] if info else _likely_objective(round_, printed)
+    own = objective_named(info["objective"]) if info else _likely_objective(round_, printed)
     folding = {"fold": info.get("fold", own.fold), "aggregate": info.get("aggregate")}
+    folding["limits"] = tuple(map(Limit, info.get("require", ())))
+    folding["tradeoff"] = tuple(info.get("tradeoff", ()))
     own = own._replace(**folding, penalty=info.get("penalty"))
     # A penalty is in the units of the round's own objective.
     wanted = objective._replace(**folding) if objective and objective.name != own.name else own

@@ -21,6 +21,8 @@ _MOST_FINALISTS = 16
 _MOST_FAILURES = 12
 #: A program that seems exact is run again on this many instances.
 _SPOT_CHECKS = 8
+#: A contender is out once this many fresh runs, taken together, miss a limit.
+_LIMIT_RUNS = 3
 
 
 class ConfirmStage:
@@ -97,19 +99,37 @@ class ConfirmStage:
         record = self._standings.confirmation
         if not record or record.limit != self._budget.limit.text:
             return self._pick(self._begin(), spent)
+        record = self._with_limits(record)
         if record.estimate_from is None:
             return self._pick(record, spent)
         was_taken_for_exact = record.estimate_blocks == 1 and self._standings.varies
-        if record.leader in self._out() or was_taken_for_exact:
-            again = self._begin()._replace(counted_from=record.counted_from)
+        if record.leader in (*self._out(), *record.over_limit) or was_taken_for_exact:
+            again = self._begin()._replace(
+                counted_from=record.counted_from, over_limit=record.over_limit
+            )
             return self._pick(again, spent)
         # A leader that has lost to the baseline is no winner.
         leader, *baseline = self._measured(record.leader)
         pairs = self._pairs(leader, baseline[0], record.estimate_from) if baseline else []
         gain = paired_gain(pairs, self._policy.objective)
-        if gain and gain.verdict == "worse":
+        if gain and gain.verdict == "worse" and self._may_win(baseline[0]):
             return record._replace(leader=baseline[0], worse=(*record.worse, leader), done=True)
         return record._replace(done=True)
+
+    def _with_limits(self, record: Confirmation) -> Confirmation:
+        """With the contenders that their fresh runs have shown to miss a limit."""
+        if not self._policy.objective.limits:
+            return record
+        fresh = self._standings.fresh()
+        missing = [name for name in record.contenders if fresh.misses_limit(name, _LIMIT_RUNS)]
+        if record.estimate_from is not None:
+            missing += fresh.over_limit
+        return record._replace(over_limit=tuple(dict.fromkeys([*record.over_limit, *missing])))
+
+    def _may_win(self, config_id: str) -> bool:
+        standings = self._standings
+        is_within = standings.rows[config_id].status != "over-limit"
+        return is_within and not standings.fresh().misses_limit(config_id, 1)
 
     def _begin(self) -> Confirmation:
         standings = self._standings
@@ -119,7 +139,7 @@ class ConfirmStage:
 
     def _pick(self, record: Confirmation, spent: float) -> Confirmation:
         """Drop the contenders that have lost, add new ones, and plan their next blocks."""
-        standings, out = self._standings, self._out()
+        standings, out = self._standings, self._out() | set(record.over_limit)
         contenders, settled = [c for c in record.contenders if c not in out], False
         worse: list[str] = []
         fresh = {name: self._values(name, record) for name in contenders}
@@ -144,7 +164,7 @@ class ConfirmStage:
             contenders=tuple(contenders),
             worse=(*record.worse, *worse),
         )
-        nothing_works = len(out) >= _MOST_FAILURES and len(out) == len(record.finalists)
+        nothing_works = _MOST_FAILURES <= len(self._out()) == len(record.finalists)
         if not contenders or nothing_works:
             return record._replace(done=True)
         record = record._replace(leader=contenders[0])

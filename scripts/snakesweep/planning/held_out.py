@@ -58,7 +58,7 @@ class HeldOutStage:
         standings, withdrawn = self._standings, self._context.withdrawn
         state = standings.best, standings.confirmation, len(standings.failed_later), len(withdrawn)
         if not self._blocks or self._blocks[0] != state:
-            winner = standings.fresh().winner(standings.rows)
+            winner = standings.fresh().winner()
             both = dict.fromkeys([winner.id, self._policy.baseline] if winner else [])
             ids = [name for name in both if name and name not in withdrawn]
             reps = range(1, 1 + max((standings.configs[name].rep for name in ids), default=0))

@@ -32,6 +32,8 @@ _EARLY_LEADERS = 4
 _OUTSIDERS, _OUTSIDER_INSTANCES, _OUTSIDER_SHARE = 3, 7, 0.12
 #: Halving starts with as many contenders as can each get this many runs, and ends at this share.
 _RUNS_EACH, _HALVING_ENDS = 6, 0.8
+#: Under `require`, one config meets this many instances before the others go on.
+_LIMIT_INSTANCES = 20
 #: A config's next batch has one instance, and one more for this many that it has met.
 _BATCH_GROWTH, _BATCH_RUNS = 24, 16
 
@@ -133,6 +135,8 @@ class InstanceRaceStage:
         for config in self._entering.values():  # its first run was lost, or its instance put off
             if not in_flight.count(config.id) and config.id not in withdrawn:
                 return config
+        if self._limits_are_unplaced() and (leader := self._next_known(1)):
+            return leader
         passed = (spent - (self._began or 0.0)) / self._length()
         ends = _INTAKE_ENDS if self._sampler and self._sampler.adaptive else _LISTED_INTAKE_ENDS
         is_open = self._has_new_configs() and passed < ends
@@ -146,6 +150,13 @@ class InstanceRaceStage:
             return known
         new = self._next_new(room, proposal)
         return new if new or proposal.computation else known or self._second_look()
+
+    def _limits_are_unplaced(self) -> bool:
+        """A few instances may all be easy, and every config on them would seem to meet a limit."""
+        policy, ranking = self._standings.policy, self._ranking
+        if not policy.objective.limits or not ranking.effects or self._entered < _EARLY_LEADERS:
+            return False
+        return bool(ranking.effects.met.max() < min(len(policy.instances), _LIMIT_INSTANCES))
 
     def _outsider_due(self, is_open: bool) -> Config | None:
         """The first instances may all favour one kind of config, so the least like it goes on.

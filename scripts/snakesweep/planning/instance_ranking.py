@@ -4,6 +4,7 @@ import math
 from collections.abc import Collection, Iterable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from snakesweep.planning.instance_order import InstanceOrder
 from snakesweep.planning.stage import Context
@@ -11,11 +12,17 @@ from snakesweep.records.plan import PlannedRun
 from snakesweep.statistics.instances import Effects, InstanceModel
 from snakesweep.statistics.summary import fold_instance
 
+Indices = NDArray[np.intp]
+
 #: A config could still win while it is within this many standard errors of the leader: with a
 #: deadline, and without.
 _ERRORS = {True: 2.5, False: 3.5}
 #: Until the scatter has this many degrees of freedom, this many configs go on in any case.
 _FREEDOM, _FEWEST = 8, 3
+#: That is, unless the logarithm of their value is this far behind the leader's.
+_HOPELESS = 2.3
+#: A config may yet meet a limit that it misses by this share, over the root of its instances.
+_LIMIT_DOUBT = 0.5
 #: A capped run is taken to last this multiple of its cap.
 _PAST_CAP = 1.2
 #: A large model is fitted again once it has grown by this share.
@@ -34,6 +41,9 @@ class InstanceRanking:
         self._fitted_at = 0
         self._contenders: list[str] = []
         self._out: set[str] = set()
+        #: Under `require`, by how much each config is expected to miss it on all instances.
+        self._excess: dict[str, float] = {}
+        self._scaled_to = 0
         #: The ids whose row lags behind their runs.
         self._undecided: dict[str, None] = {}
         for config_id in tried:
@@ -134,6 +144,12 @@ class InstanceRanking:
                 value = _PAST_CAP * max(capped) if capped else fold_instance(runs, objective).value
                 self._model.put(config_id, instance, value)
                 self._undecided[config_id] = None
+        if objective.limits and config_id in standings.runs:
+            self._note_excess(config_id)
+
+    def _note_excess(self, config_id: str) -> None:
+        figures = self._standings.comparable_figures(config_id)
+        self._excess[config_id] = self._policy.objective.excess(figures)
 
     def _fit(self) -> None:
         self.effects, self._fitted_at = (effects := self._model.fit()), len(self._model)
@@ -145,19 +161,40 @@ class InstanceRanking:
             return
         has_deadline = self._context.deadline.elapse is not None
         errors = _ERRORS[has_deadline] * (1 + 2 / (1 + effects.freedom))
-        leader = order[np.argmin((effects.loss + errors * effects.error)[order])]
+        order, within = self._by_limits(order, effects)
+        leader = within[np.argmin((effects.loss + errors * effects.error)[within])]
         reach = errors * np.hypot(effects.error, effects.error[leader])
         could_win = effects.loss - effects.loss[leader] <= reach
-        could_win[order[:_FEWEST]] |= effects.freedom < _FREEDOM
+        is_hopeless = effects.by_ratio & (effects.loss - effects.loss[leader] > _HOPELESS)
+        could_win[order[:_FEWEST]] |= (effects.freedom < _FREEDOM) & ~is_hopeless[order[:_FEWEST]]
         self._contenders = [ids[index] for index in order if could_win[index]]
         if not has_deadline:  # there is time for the configs that are never raced
             exempt = self._policy.exempt & self._model.ids.keys()
             self._contenders += sorted(exempt - self._out - set(self._contenders))
 
+    def _by_limits(self, order: Indices, effects: Effects) -> tuple[Indices, Indices]:
+        """Of `order`, those that may yet meet the limits, and those of them that may lead."""
+        if not self._excess:
+            return order, order
+        # Each config's figures are scaled to those of the one that is furthest ahead.
+        widest, total = int(effects.met.max()), len(self._policy.instances)
+        if widest > self._scaled_to and widest >= min(1.25 * self._scaled_to, total):
+            self._scaled_to = widest
+            for name in self._excess:
+                self._note_excess(name)
+        excess = np.array([self._excess.get(name, 0.0) for name in self._model.ids])[order]
+        if not (excess < 0).any():
+            closest = order[np.argsort(excess, kind="stable")[:_FEWEST]]
+            return closest, closest[:1]
+        is_near = (excess >= 0) & (excess < _LIMIT_DOUBT / np.sqrt(effects.met[order]))
+        return np.concatenate([order[excess < 0], order[is_near]]), order[excess < 0]
+
     def _choose_best(self) -> None:
         """No challenger replaces the best on fewer instances, or while a run of it is capped."""
         standings, effects = self._standings, self.effects
         assert effects
+        if standings.best and not self._is_within(standings.best.id):
+            self._decide(standings.best.id)  # further instances have put it over a limit
         best = standings.best.id if standings.best and standings.best.id not in self._out else None
         bar = len(standings.best.instances) if standings.best and best else 0
         eligible = (
@@ -169,6 +206,7 @@ class InstanceRanking:
                 and not self._is_capped(name)
                 and len((row := standings.summary(name)).instances) >= bar
                 and row.correct
+                and self._is_within(name)
             )
         )
         if (chosen := next(eligible, None)) is None:
@@ -189,7 +227,14 @@ class InstanceRanking:
         elif config_id in standings.runs:
             row = standings.summary(config_id)
             complete = all(standings.is_complete(standings.configs[n]) for n in (config_id, best))
-            standings.decide(row if config_id == best or complete else row.raced())
+            is_best = config_id == best and self._is_within(config_id)
+            standings.decide(row if is_best or complete else row.raced())
+
+    def _is_within(self, config_id: str) -> bool:
+        """Whether it meets the limits on its own instances, and is expected to on the others."""
+        if config_id not in self._excess:
+            return True
+        return self._excess[config_id] < 0 and self._standings.summary(config_id).correct
 
     def _is_capped(self, config_id: str) -> bool:
         capped = self._standings.capped

@@ -9,9 +9,11 @@ from snakesweep.ledger.decisions import Decision
 from snakesweep.planning.policy import Policy
 from snakesweep.records.config import Config
 from snakesweep.records.confirmation import Confirmation
+from snakesweep.records.limit import Figures
 from snakesweep.records.plan import SEARCH, PlannedRun
 from snakesweep.records.run import FINAL_OUTCOMES, Run
 from snakesweep.statistics.fresh import FreshRuns, basis_of, rules_out
+from snakesweep.statistics.limits import scaled_figures
 from snakesweep.statistics.noise import Noise, Variation, estimate_noise
 from snakesweep.statistics.summary import Summary, best_of, summarise_runs
 
@@ -144,6 +146,14 @@ class Standings:
             self._drafts[config_id] = self._fold(self.runs[config_id].values())
         return self._drafts[config_id]
 
+    def comparable_figures(self, config_id: str) -> Figures:
+        """Its figures, scaled to the instances of the config that has met the most."""
+        own = self.summary(config_id)
+        if not own.by_instance:
+            return own.figures
+        widest = max(self.runs, key=lambda name: len(self.runs[name]) * (not self.given_up(name)))
+        return scaled_figures(own, self.summary(widest), self.policy.objective)
+
     def capped_summary(self, config_id: str) -> Summary:
         capped = (run for run in self.capped.values() if run.id == config_id)
         return self._fold([*self.runs.get(config_id, {}).values(), *capped])
@@ -165,7 +175,7 @@ class Standings:
         return basis_of(self.rows.values(), self.policy.objective, self.policy.baseline)
 
     def fresh(self) -> FreshRuns:
-        return FreshRuns(self.later.values(), self.confirmation, self.policy.objective)
+        return FreshRuns(self.later.values(), self.confirmation, self.policy.objective, self.rows)
 
     def next_rep(self) -> int:
         """A repetition number that no run has had."""

@@ -39,3 +39,5 @@ class Confirmation(NamedTuple):
     estimate_blocks: int = 0
     estimate_from: int | None = None
     done: bool = False
+    #: The finalists whose fresh runs missed `require`.
+    over_limit: tuple[str, ...] = ()

@@ -1,34 +1,42 @@
 """What "better" means: a metric, its direction, the fold of its repetitions, and limits."""
 
 import math
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import NamedTuple
+
+from snakesweep.errors import SweepError, nearest
+from snakesweep.records.limit import NO_FIGURES, Figures, Limit, figure_name
+
+#: Repetitions of these fold by their median.
+TIMES = ("elapsed", "wall_sec", "cpu_sec")
 
 
 class Metric(NamedTuple):
     label: str
     uses_score: bool
     uses_time: bool
-    #: From the elapsed time and the score, of a run or of a config.
-    formula: Callable[[float, float], float | None]
+    #: From the elapsed time and the score, of a run or of a config. Without one, the metric is the
+    #: figure that `label` names.
+    formula: Callable[[float, float], float | None] | None = None
 
-    def value(self, elapsed: float, score: float | None) -> float | None:
-        """None if these figures do not give it."""
-        if score is None and self.uses_score:
-            return None
-        return self.formula(elapsed, score or 0.0)
+    def value(self, elapsed: float, score: float | None, figures: Figures) -> float | None:
+        """None if these do not give it."""
+        if self.formula is None:
+            return figures.get(self.label)
+        return None if score is None and self.uses_score else self.formula(elapsed, score or 0.0)
 
+    @property
+    def is_time(self) -> bool:
+        """Whether its unit is seconds."""
+        return self.uses_time and not self.uses_score
 
-class Limit(NamedTuple):
-    """The range within which a config's metric must lie, if the config is to win."""
-
-    metric: Metric
-    low: float = -math.inf
-    high: float = math.inf
-
-    def holds(self, elapsed: float, score: float | None) -> bool:
-        value = self.metric.value(elapsed, score)
-        return value is not None and self.low <= value <= self.high
+    @property
+    def figure_names(self) -> tuple[str, ...]:
+        if self.formula is None:
+            return (self.label,)
+        return ("elapsed",) * self.uses_time + ("score",) * self.uses_score
 
 
 class Objective(NamedTuple):
@@ -44,6 +52,8 @@ class Objective(NamedTuple):
     aggregate: str | None = None
     #: What a run that gave no result counts as. With None, it rules its config out.
     penalty: float | None = None
+    #: The names of the objectives that are traded against each other.
+    tradeoff: tuple[str, ...] = ()
 
     @property
     def label(self) -> str:
@@ -58,17 +68,50 @@ class Objective(NamedTuple):
         return self.metric.uses_time
 
     @property
+    def is_time(self) -> bool:
+        return self.metric.is_time
+
+    @property
+    def needs_time(self) -> bool:
+        """Whether a time decides anything, if only through a limit or a trade-off."""
+        return self.uses_time or any(name in TIMES for name in self.figures)
+
+    @property
     def folds_by_mean(self) -> bool:
         """Whether a config's values become one by their mean. Repeated times never do."""
         if self.aggregate:
             return self.aggregate == "mean"
         return self.fold == "mean" and not self.uses_time
 
-    def value(self, elapsed: float, score: float | None) -> float | None:
-        return self.metric.value(elapsed, score)
+    @property
+    def figures(self) -> Mapping[str, int]:
+        """The figures that a run must give, each with the sign of its better direction.
+
+        Empty where the elapsed time and the score are all that is asked for.
+        """
+        if self.metric.formula and not self.limits and not self.tradeoff:
+            return {}
+        return _figures(self.name, self.limits, self.tradeoff)
+
+    def value(
+        self, elapsed: float, score: float | None, figures: Figures = NO_FIGURES
+    ) -> float | None:
+        return self.metric.value(elapsed, score, figures)
 
     def beats(self, value: float, other: float) -> bool:
         return self.sign * value > self.sign * other
+
+    def missed(self, figures: Figures) -> list[Limit]:
+        return [limit for limit in self.limits if not limit.holds(figures)]
+
+    def excess(self, figures: Figures) -> float:
+        """By how much these miss the limit that they miss most; see `Limit.excess`."""
+        return max((limit.excess(figures) for limit in self.limits), default=-1.0)
+
+    def traded(self, figures: Figures) -> list[float]:
+        """The value of each objective of `tradeoff`."""
+        elapsed, score = figures.get("elapsed", 0.0), figures.get("score")
+        return [objective_named(n).value(elapsed, score, figures) or 0.0 for n in self.tradeoff]
 
 
 def _rate(elapsed: float, score: float) -> float | None:
@@ -88,3 +131,33 @@ OBJECTIVES = {
         Objective("min-score", SCORE, -1),
     )
 }
+
+
+@lru_cache(maxsize=256)
+def objective_named(text: str) -> Objective:
+    """`min:elapsed` is `min-elapsed`, and so on, so that each objective has one name."""
+    if known := OBJECTIVES.get(re.sub(r"\s*[_:\s]\s*", "-", text.strip().lower())):
+        return known
+    if not (match := re.fullmatch(r"(?i)\s*(min|max)\s*:\s*([^\s=]+)\s*", text)):
+        dashed = re.fullmatch(r"(?i)(min|max)[-_ ](\S+)", text.strip())
+        meant = nearest(text, OBJECTIVES, cutoff=0.8) or (dashed and ":".join(dashed.groups()))
+        remedy = f"Choose from: {', '.join(OBJECTIVES)}, min:METRIC, max:METRIC."
+        meant = meant or nearest(text, OBJECTIVES)
+        raise SweepError(
+            f"there is no objective '{text}'. " + (f"Did you mean '{meant}'?" if meant else remedy)
+        )
+    way, name = match[1].lower(), figure_name(match[2])
+    metric = ELAPSED if name == "elapsed" else Metric(name, False, name in TIMES)
+    return Objective(f"{way}:{name}", metric, -1 if way == "min" else +1)
+
+
+@lru_cache(maxsize=64)
+def _figures(name: str, limits: tuple[Limit, ...], tradeoff: tuple[str, ...]) -> Mapping[str, int]:
+    signs: dict[str, int] = {}
+    for objective in map(objective_named, (name, *tradeoff)):
+        for figure in objective.metric.figure_names:
+            is_divisor = objective.metric is RATE and figure == "elapsed"
+            signs.setdefault(figure, -1 if is_divisor else objective.sign)
+    for limit in limits:
+        signs = signs | {figure: signs.get(figure, sign) for figure, sign in limit.signs.items()}
+    return signs

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from snakesweep.records.limit import Figures
 from snakesweep.records.objective import Objective
 from snakesweep.records.plan import SEARCH, PlannedRun
 
@@ -36,6 +37,8 @@ class Run(NamedTuple):
     stage: str = SEARCH
     #: The judge failed, so its output was no report.
     rejected: bool = False
+    #: All that it wrote, stored or not.
+    stdout_bytes: int | None = None
 
     @classmethod
     def from_meta(cls, meta: Mapping[str, Any]) -> "Run":
@@ -65,6 +68,7 @@ class Run(NamedTuple):
             instance=meta.get("instance", ""),
             stage=meta.get("stage", SEARCH),
             rejected=rejected,
+            stdout_bytes=meta.get("stdout_bytes"),
         )
 
     @property
@@ -75,7 +79,28 @@ class Run(NamedTuple):
         """The objective, if this run can be trusted to give it."""
         if self.outcome != "completed" or self.elapsed is None or self.rejected:
             return None
-        return objective.metric.value(self.elapsed, self.score)
+        if not (wanted := objective.figures):
+            return objective.value(self.elapsed, self.score)
+        figures = self.figures(objective)
+        return (
+            objective.value(self.elapsed, self.score, figures)
+            if len(figures) == len(wanted)
+            else None
+        )
+
+    def figure(self, name: str) -> float | None:
+        """Any metric by its name. Ours come first, and a reported key may differ in letter case."""
+        own = {"elapsed": self.elapsed, "score": self.score, "wall_sec": self.wall}
+        own |= {"cpu_sec": self.cpu, "maxrss_mb": self.maxrss_kb / 1024}
+        own |= {"stdout_bytes": self.stdout_bytes}
+        if name in own or name in self.metrics:
+            return own[name] if name in own else self.metrics[name]
+        return next((v for key, v in self.metrics.items() if key.lower() == name.lower()), None)
+
+    def figures(self, objective: Objective) -> Figures:
+        """Those that the objective asks for, as far as the run has them."""
+        found = ((name, self.figure(name)) for name in objective.figures)
+        return {name: value for name, value in found if value is not None}
 
     def value(self, objective: Objective) -> float | None:
         """What the run counts as: what it measured, or else any penalty."""

@@ -4,9 +4,14 @@ import bisect
 import math
 from typing import Any
 
+import numpy as np
+
 from snakesweep.analysis.api import Analysis
+from snakesweep.analysis.tradeoff import eligible_rows
 from snakesweep.ledger.files import Json
 from snakesweep.ledger.stored import RoundData
+from snakesweep.records.objective import objective_named
+from snakesweep.statistics.pareto import front
 from snakesweep.statistics.summary import Summary
 
 #: A scatter plot shows at most this many of the points that are not on its line.
@@ -34,7 +39,7 @@ def chart_data(analysis: Analysis) -> Json:
     best = data.best()
     winner = list(data.rows).index(best.id) if best and best.id in data.rows else None
     return {
-        "label": data.objective.label + ("" if data.objective.uses_score else " (s)"),
+        "label": data.objective.label + " (s)" * data.objective.is_time,
         "sign": data.objective.sign,
         "timed": data.objective.uses_time,
         "axes": [
@@ -42,7 +47,9 @@ def chart_data(analysis: Analysis) -> Json:
                 **marginal,
                 "labels": axis.labels(),
                 "numeric": axis.numeric,
-                "winner": None if winner is None else int(axis.codes[winner]),
+                "winner": None
+                if winner is None or not axis.active[winner]
+                else int(axis.codes[winner]),
             }
             for marginal in report["marginals"]
             if len((axis := axes[marginal["param"]]).levels) <= _CHART_LEVELS
@@ -92,18 +99,25 @@ def _sweeping_times(data: RoundData, rows: list[Summary]) -> list[float]:
 
 
 def _tradeoff(data: RoundData) -> Json | None:
-    rows = [row for row in data.rows.values() if row.correct and row.score is not None]
-    if len({row.score for row in rows}) < 2:
+    """The first two objectives of `tradeoff`; without that, the score against the time."""
+    if names := data.objective.tradeoff[:2]:
+        rows = eligible_rows(data)
+        values = [data.objective.traded(row.figures)[:2] for row in rows]
+    else:
+        names = ("min-elapsed", "min-score" if data.objective.name == "min-score" else "max-score")
+        rows = [row for row in data.rows.values() if row.correct and row.score is not None]
+        values = [[row.elapsed, row.score or 0.0] for row in rows]
+    if not rows or (not data.objective.tradeoff and len({row.score for row in rows}) < 2):
         return None
-    sign = -1 if data.objective.name == "min-score" else 1
-    rows.sort(key=lambda row: (row.elapsed, -sign * (row.score or 0)))
-    front, record = [], -math.inf
-    for row in rows:
-        if sign * (row.score or 0) > record:
-            record = sign * (row.score or 0)
-            front.append([row.elapsed, row.score, row.id])
-    points = [[row.elapsed, row.score, row.id] for row in rows]
-    return {"points": _thinned(points), "line": _thinned(front), "all": len(points), "sign": sign}
+    signs = [objective_named(name).sign for name in names]
+    points = [[*own, row.id] for own, row in zip(values, rows, strict=True)]
+    return {
+        "labels": [objective_named(name).label for name in names],
+        "signs": signs,
+        "points": _thinned(points),
+        "line": _thinned([points[index] for index in front(-np.array(values) * signs)]),
+        "all": len(points),
+    }
 
 
 def _thinned(points: list[list[Any]]) -> list[list[Any]]:

@@ -59,6 +59,7 @@ def _matters(analysis: Analysis, marginal: Json) -> str:
     known = {text: p[statistic] for text, p in points.items() if p["count"]}
     low, *_, high = sorted(known, key=lambda text: objective.sign * known[text])
     role = f"explains {words.percent(share)} of the variance" if share else "matters"
+    role += " where it is active" * ("active_rows" in marginal)
     if statistic == "best" or (share or 1) < 0.005:
         role = "explains little of the variance, yet matters"
     return (

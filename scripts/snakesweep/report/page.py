@@ -48,6 +48,8 @@ def render(
         params={name: words.value(value) for name, value in (best or {}).get("params", {}).items()},
         value_range=best and verdict.value_range(summary) + verdict.coverage(summary),
         build=best and best.get("build") and shlex.join(best["build"]),
+        limits=verdict.limits_met(summary, data.objective),
+        closest=verdict.closest(summary, data.objective),
         held_out=verdict.held_out(summary),
         gain=verdict.gain(summary),
         proof=verdict.proof(summary),

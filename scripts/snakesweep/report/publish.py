@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 from snakesweep.analysis.leaderboard import Columns, leaderboard
 from snakesweep.analysis.runs import run_table
+from snakesweep.analysis.tradeoff import pareto_table
 from snakesweep.analysis.winner import Claims
 from snakesweep.ledger import files
 from snakesweep.ledger.stored import RoundData
 from snakesweep.records.numbers import parse_number
+from snakesweep.records.objective import Objective
 from snakesweep.report import page
 
 if TYPE_CHECKING:
@@ -29,7 +31,9 @@ class Reports:
         self._data, self._board, self.claims = data, leaderboard(data), Claims(data)
 
     def tables(self) -> Texts:
-        return {
+        data = self._data
+        front = {"pareto.csv": spreadsheet(pareto_table(data))} if data.objective.tradeoff else {}
+        return front | {
             "leaderboard.csv": spreadsheet(self._board),
             "winner.json": files.to_json(self.claims.to_json()),
             "runs.csv": spreadsheet(run_table(self._data)),
@@ -70,8 +74,9 @@ class Reports:
         return texts
 
 
-def report_names() -> list[str]:
+def report_names(objective: Objective) -> list[str]:
     names = ["winner.json", "leaderboard.csv", "runs.csv", "sensitivity.json"]
+    names += ["pareto.csv"] * bool(objective.tradeoff)
     return [*names, "report.html"] if page.is_available() else names
 
 
@@ -82,6 +87,8 @@ def publish(data: RoundData) -> None:
 
 
 def write(data: RoundData, texts: Texts) -> None:
+    if not data.objective.tradeoff:  # the front of earlier settings would pass for this one's
+        (data.round.path / "pareto.csv").unlink(missing_ok=True)
     for name, text in texts.items():
         files.write_atomic(data.round.path / name, text)
 

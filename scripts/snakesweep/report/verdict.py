@@ -4,23 +4,65 @@ import math
 
 from snakesweep.ledger.candidate import recipe_lines
 from snakesweep.ledger.files import Json
+from snakesweep.records.limit import Figures
 from snakesweep.records.numbers import brief
-from snakesweep.records.objective import Objective
+from snakesweep.records.objective import Objective, objective_named
 from snakesweep.report import words
+
+_FRONT_SHOWN = 8
 
 
 def winner_lines(summary: Json, objective: Objective) -> list[str]:
     if not (best := summary["best"]):
-        return []
+        return list(filter(None, [closest(summary, objective)]))
     value = f"{words.figure(objective, best['value'])} {value_range(summary)}".rstrip()
     value += coverage(summary)
     claims = "; ".join(filter(None, [gain(summary), proof(summary)]))
     return [
         f"Best: id {best['id']}, {value}; {claims}.",
-        *filter(None, [held_out(summary)]),
+        *filter(None, [limits_met(summary, objective), held_out(summary)]),
         *recipe_lines(best),
         *notes(summary),
+        *_front(summary),
     ]
+
+
+def limits_met(summary: Json, objective: Objective) -> str | None:
+    if not summary["best"] or not objective.limits:
+        return None
+    required = " and ".join(summary["require"])
+    return f"It meets {required}, with {_limited(summary['best'].get('metrics', {}), objective)}."
+
+
+def closest(summary: Json, objective: Objective) -> str | None:
+    if not (found := summary["closest"]):
+        return None
+    missed = " and ".join(
+        one.text for one in objective.missed(found["metrics"]) or objective.limits
+    )
+    args = f" ({found['args']})" if found["args"] else ""
+    return (
+        f"No config meets 'require'. Id {found['id']}{args} came closest: with "
+        f"{_limited(found['metrics'], objective)}, it misses {missed}."
+    )
+
+
+def _limited(figures: Figures, objective: Objective) -> str:
+    return words.figures(figures, dict.fromkeys(n for one in objective.limits for n in one.names))
+
+
+def _front(summary: Json) -> list[str]:
+    if not (front := summary["pareto"]):
+        return []
+    labels = [objective_named(name).label for name in summary["tradeoff"]]
+    step = (len(front) - 1) / (min(len(front), _FRONT_SHOWN) - 1 or 1)
+    shown = [front[round(step * place)] for place in range(min(len(front), _FRONT_SHOWN))]
+    among = ", among them" if len(shown) < len(front) else ""
+    lines = [f"The trade-off's front has {words.count(len(front), 'config')}{among}:"]
+    for one in shown:
+        values = words.figures(dict(zip(labels, one["values"], strict=True)), labels)
+        lines.append(f"  id {one['id']}: {values}  {one['args']}".rstrip())
+    return lines
 
 
 def value_range(summary: Json) -> str:

@@ -1,7 +1,7 @@
 """Phrases that the console, the commands and the page share."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from snakesweep.ledger.files import Json
@@ -10,7 +10,11 @@ from snakesweep.records.objective import Objective
 
 
 def figure(objective: Objective, value: float) -> str:
-    return f"{objective.label} {brief(value)}{'' if objective.uses_score else ' s'}"
+    return f"{objective.label} {brief(value)}{' s' * objective.is_time}"
+
+
+def figures(values: Mapping[str, float], names: Iterable[str]) -> str:
+    return ", ".join(f"{name} {brief(values[name], 4)}" for name in names if name in values)
 
 
 def duration(seconds: float) -> str:

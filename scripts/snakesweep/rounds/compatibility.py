@@ -46,6 +46,8 @@ def changed_setting(old: Json, new: Json, runs: Iterable[Run]) -> str | None:
     for name in ("env", "build", "check", "measure", "judge", "ok_exit", "stdin", "files"):
         if not _alike(recipe[name], new["recipe"][name], old, new):
             return f"the setting '{name}' changed"
+    if any(recipe["sizes"].get(name) != path for name, path in new["recipe"]["sizes"].items()):
+        return "the setting 'sizes' names a file that this round's runs did not measure"
     if new["timeout"] < old["timeout"] or (
         new["timeout"] > old["timeout"] and any(run.outcome == "timeout" for run in runs)
     ):

@@ -22,7 +22,10 @@ def earlier_config(found: Resumption, incumbent: Incumbent, record: Json) -> Con
     if not info or not config or info.get("uid") != record.get("source_uid"):
         return None
     then, now = Recipe.from_json(info["meaning"]["recipe"]), found.settings.recipe
-    if dataclasses.replace(then, args=now.args, check=now.check) != now:
+    if (
+        dataclasses.replace(then, args=now.args, check=now.check, conditional=now.conditional)
+        != now
+    ):
         return None
     if then.args != now.args:  # its args column must do, and no other template may need a value
         others = [w for name, words in now.templates.items() if name != "args" for w in words]

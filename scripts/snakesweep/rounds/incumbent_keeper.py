@@ -45,7 +45,7 @@ class IncumbentKeeper:
     def offer(self) -> None:
         standings = self._standings
         self._offered, fresh = standings.best, standings.fresh()
-        winner = fresh.winner(standings.rows) if standings.later else standings.best
+        winner = fresh.winner() if standings.later else standings.best
         record = winner and self._record(winner)
         backing = standings.rows
         if standings.later:  # only the winner can hold the title, and only with these figures

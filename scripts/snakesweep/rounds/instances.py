@@ -64,11 +64,12 @@ class RoundInstances:
 
     @cached_property
     def terms(self) -> str | None:
-        """A digest of what a config's figure was taken over. Only equal ones compare."""
-        if not self.searched:
-            return None
+        """A digest of the instances and limits that a winner had. Only equal ones compare."""
         objective = self._settings.objective
+        if not self.searched and not objective.limits:
+            return None
         facts: list[object] = [objective.aggregate, objective.penalty]
+        facts += sorted("".join(limit.text.split()) for limit in objective.limits)
         for key in sorted(self.searched):
             facts.append(key)
             if (path := self.by_key[key].path) and path.is_file():

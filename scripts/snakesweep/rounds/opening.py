@@ -61,6 +61,8 @@ def describe_round(found: Resumption) -> files.Json:
         "fold": settings.objective.fold,
         "aggregate": settings.objective.aggregate,
         "penalty": settings.objective.penalty,
+        "require": [limit.text for limit in settings.objective.limits],
+        "tradeoff": list(settings.objective.tradeoff),
         "instances": len(found.instances.searched),
         "test_instances": len(found.instances.held_out),
         "terms": found.instances.terms,

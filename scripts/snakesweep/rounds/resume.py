@@ -17,7 +17,7 @@ from snakesweep.planning.policy import Policy
 from snakesweep.planning.standings import Standings
 from snakesweep.records.config import Config
 from snakesweep.records.confirmation import Confirmation
-from snakesweep.records.objective import OBJECTIVES
+from snakesweep.records.objective import objective_named
 from snakesweep.records.plan import SEARCH
 from snakesweep.records.run import Run
 from snakesweep.rounds import compatibility
@@ -91,6 +91,7 @@ class Resumption:
             exempt=frozenset(spared | {self.selection.baseline or ""}),
         )
         races_on = settings.race and self.info.get("objective") == settings.objective.name
+        races_on &= self.info.get("require", []) == [one.text for one in settings.objective.limits]
         decisions = {
             one.id: one
             for one in self.decisions.values()
@@ -106,8 +107,9 @@ class Resumption:
             standings.confirmation = self.confirmation
         again = retry if policy.caps else retry | {"capped"}
         # A retry means the notes that the user saw, which the last objective gave.
-        seen_as = OBJECTIVES[self.info.get("objective", settings.objective.name)]
+        seen_as = objective_named(self.info.get("objective", settings.objective.name))
         wanted = configs.keys() - {config.id for config in self.retired}
+        over_limit = {name for name in spared if self.decisions[name].status == "over-limit"}
         redo = [
             run
             for run in self.scan.runs
@@ -115,6 +117,7 @@ class Resumption:
             and run.stage == SEARCH
             and (
                 (run.outcome == "capped" and run.id in policy.exempt and not run.instance)
+                or run.id in over_limit
                 or (run.status(seen_as) in again if retry else run.outcome in again)
             )
         ]

@@ -7,7 +7,10 @@ from snakesweep.planning.adaptive import AdaptiveSampler
 from snakesweep.planning.sampler import ListSampler, Sampler
 from snakesweep.records.config import Params
 from snakesweep.rounds.resume import Resumption
-from snakesweep.rounds.selection import config_maker
+from snakesweep.rounds.selection import config_maker, draw_signature
+from snakesweep.rounds.starts import warm_starts
+
+_EARLY = 6
 
 
 def make_sampler(found: Resumption, incumbent: Mapping[str, object] | None) -> Sampler | None:
@@ -20,6 +23,9 @@ def make_sampler(found: Resumption, incumbent: Mapping[str, object] | None) -> S
         starts.append(
             {n: tuple(v) if isinstance(v, list) else str(v) for n, v in (columns | params).items()}
         )
+    # Later on, the round's own results say more.
+    if len(selection.configs) < _EARLY or found.info.get("draw") != draw_signature(settings):
+        starts = warm_starts(settings, found.round, starts)
     left = (settings.samples or limits.CONFIGS) - len(selection.configs)
     known, make = found.configs, config_maker(settings, found.configs)
     return AdaptiveSampler(settings.space, known.values(), starts, make, left, settings.seed)

@@ -13,6 +13,7 @@ from snakesweep.ledger.table import read_users_table
 from snakesweep.records.arguments import read_parameters
 from snakesweep.records.config import Config, Params, as_text
 from snakesweep.records.numbers import typed
+from snakesweep.rounds.starts import asked_starts
 from snakesweep.settings.checks import check_instances, check_templates
 from snakesweep.settings.model import Settings
 from snakesweep.settings.template import BUILT_IN, PER_INSTANCE, placeholders
@@ -41,7 +42,9 @@ def select_configs(
     wanted = settings.baseline
     if settings.space is None:
         configs, complaints = _from_table(settings)
-        selection = Selection(configs, None, complaints, total=len(configs))
+        selection = Selection(
+            _starts_first(settings, configs), None, complaints, total=len(configs)
+        )
     else:
         selection = _from_space(settings, settings.space, earlier, kept)
         if isinstance(wanted, Mapping):
@@ -86,13 +89,34 @@ def _from_table(settings: Settings) -> tuple[list[Config], list[str]]:
     if settings.instances:
         check_instances(settings.recipe, (), placeholders([config.args for config in configs]))
     check_templates(settings.recipe, names, settings.instances is not None)
-    configs = described if asked & names else configs
+    if asked & names:  # a replayed round's rows lack the parameters that were inactive
+        inactive: Params = dict.fromkeys(sorted(asked & names), ())
+        configs = [
+            c._replace(params={**inactive, **(c.params or {})})
+            if inactive.keys() - (c.params or {}).keys()
+            else c
+            for c in described
+        ]
     overruled = [
         f"the table's column '{name}' overrules the setting '{name}' where it is filled"
         for name in table.columns
         if name in settings.given and name != "args"
     ]
     return configs, table.complaints + overruled
+
+
+def _starts_first(settings: Settings, configs: list[Config]) -> list[Config]:
+    """A round's best that the table lacks are passed over."""
+    first: dict[str, Config] = {}
+    described = _described(configs) if settings.start else []
+    for start in asked_starts(settings):
+        if found := _matching(start, configs, described):
+            first[found.id] = found
+        elif start in settings.start:
+            raise SweepError(
+                f"the setting 'start' has {start}, and no row of the table matches it."
+            )
+    return [*first.values(), *(config for config in configs if config.id not in first)]
 
 
 def _with_parameters(configs: list[Config]) -> list[Config]:
@@ -111,6 +135,7 @@ def _from_space(
 ) -> Selection:
     first = [config.params for config in kept if config.params]
     goes_on = len(first) >= len(earlier)
+    first[:0] = asked_starts(settings)
     if isinstance(settings.baseline, Mapping):
         first.insert(0, _baseline_point(space, settings.baseline))
     first = list({key(params): params for params in first}.values())
@@ -136,8 +161,6 @@ def _baseline_point(space: Space, given: Params) -> Params:
     _check_names(given, space.names)
     point = {}
     for parameter in space.parameters:
-        if parameter.name not in given and parameter.size > 1:
-            raise SweepError(f"the setting 'baseline' lacks '{parameter.name}'. Give every value.")
         value = given.get(parameter.name, parameter.value(0))
         code = parameter.code(value)
         own = value if code is None else parameter.value(code)
@@ -148,32 +171,45 @@ def _baseline_point(space: Space, given: Params) -> Params:
         point[parameter.name] = own if typed(as_text(own)) == typed(as_text(value)) else value
         if parameter.name in ("omp", "ranks") and not as_text(value).lstrip("0").isdecimal():
             raise SweepError(f"the baseline's '{parameter.name}' must be a whole number from 1 up.")
-    return point
+    active = space.active_names(point)
+    for parameter in space.parameters:
+        if parameter.name in active and parameter.name not in given and parameter.size > 1:
+            raise SweepError(f"the setting 'baseline' lacks '{parameter.name}'. Give every value.")
+    return {name: point[name] for name in active}
 
 
 def _find_baseline(baseline: str | Params | None, configs: list[Config]) -> Config | None:
     if baseline is None:
         return None
     if isinstance(baseline, str):
-        matches = (config for config in configs if config.id == baseline)
+        found = next((config for config in configs if config.id == baseline), None)
     else:
-        described = [
-            {**{name: str(getattr(config, name)) for name in _COLUMN_AXES}, **(config.params or {})}
-            for config in (configs if configs[0].params else _with_parameters(configs))
-        ]
+        described = _described(configs)
         _check_names(baseline, list(dict.fromkeys(itertools.chain.from_iterable(described))))
-        wanted = {name: typed(as_text(value)) for name, value in baseline.items()}
-        matches = (
-            config
-            for config, values in zip(configs, described, strict=True)
-            if all(typed(as_text(values.get(name, ""))) == wanted[name] for name in wanted)
-        )
-    if found := next(matches, None):
+        found = _matching(baseline, configs, described)
+    if found:
         return found
     raise SweepError(
         f"the setting 'baseline' is {baseline}, and no config matches it. "
         "Give an id of the table, or parameter values such as {block: 64}."
     )
+
+
+def _described(configs: list[Config]) -> list[Params]:
+    return [
+        {**{name: str(getattr(config, name)) for name in _COLUMN_AXES}, **(config.params or {})}
+        for config in (configs if configs[0].params else _with_parameters(configs))
+    ]
+
+
+def _matching(given: Params, configs: list[Config], described: list[Params]) -> Config | None:
+    wanted = {name: typed(as_text(value)) for name, value in given.items()}
+    matches = (
+        config
+        for config, values in zip(configs, described, strict=True)
+        if all(typed(as_text(values.get(name, ""))) == wanted[name] for name in wanted)
+    )
+    return next(matches, None)
 
 
 def _check_names(baseline: Params, known: list[str]) -> None:

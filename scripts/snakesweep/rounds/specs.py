@@ -64,6 +64,7 @@ class SpecMaker:
             judge=fill(recipe.judge, values),
             ok_exit=list(recipe.ok_exit),
             measure=measure,
+            sizes={n: os.path.join(cwd, fill_text(p, values)) for n, p in recipe.sizes.items()},
             timeout=settings.timeout,
             tags={n: "true" if isinstance(v, bool) else as_text(v) for n, v in params.items()},
             git=self.git,
@@ -88,7 +89,8 @@ class SpecMaker:
     def _relocate(self, spec: RunSpec, values: list[str]) -> None:
         settings = self._settings
         result = os.path.relpath(spec["measure"].get("path", "/"), spec["folder"])
-        mover = Relocator(settings.workdir, [*settings.files, *SNAPSHOT_NAMES, result])
+        sized = [os.path.relpath(path, spec["folder"]) for path in spec["sizes"].values()]
+        mover = Relocator(settings.workdir, [*settings.files, *SNAPSHOT_NAMES, result, *sized])
         spec["links"] = mover.links(
             [*spec["argv"], *spec["check"], *spec["judge"]], settings.inputs
         )

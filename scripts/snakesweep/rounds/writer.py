@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 
+from snakesweep.errors import suggestion
 from snakesweep.ledger import table
 from snakesweep.ledger.decisions import decision_lines
 from snakesweep.ledger.files import GrowingFile, Json, json_lines
@@ -12,6 +13,7 @@ from snakesweep.ledger.rounds import params_lines
 from snakesweep.ledger.stored import RoundData
 from snakesweep.records.config import Config
 from snakesweep.records.confirmation import Confirmation
+from snakesweep.records.limit import BUILT_IN_METRICS
 from snakesweep.records.plan import SEARCH, PlannedRun
 from snakesweep.records.run import Run
 from snakesweep.report.console import Console
@@ -64,12 +66,13 @@ class RoundWriter:
         self.incumbent = self.keeper.incumbent
         #: Whether the reports on disk still describe this round.
         self.reports_are_current = not (changed or self._results.was_outdated) and all(
-            self.info[key] == found.info.get(key)
+            (self.info[key] or None) == (found.info.get(key) or None)
             for key in (
                 "objective",
                 "fold",
                 "penalty",
                 "terms",
+                "tradeoff",
                 "test_instances",
                 "baseline",
                 "retired",
@@ -133,7 +136,11 @@ class RoundWriter:
     def cause(self, row: Summary) -> str:
         run = self._runs[row.run_id]
         if row.status == "no-measurement" and run.status(self._objective) == "ok":
-            return f"{row.status}: a score is negative, and the 'aggregate' geomean takes none"
+            return f"{row.status}: a value is negative, and the 'aggregate' geomean takes none"
+        if row.status == "no-measurement" and run.elapsed is not None and not run.detail:
+            for name in self._objective.figures.keys() - run.figures(self._objective).keys():
+                known = suggestion(name, [*run.metrics, *BUILT_IN_METRICS])
+                return f"{row.status}: it has no metric '{name}'. {known.rstrip('.')}"
         detail = f"{run.detail} on {run.instance}".strip() if run.instance else run.detail
         return f"{row.status}: {detail}" if detail else row.status
 

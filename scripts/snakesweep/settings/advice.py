@@ -41,7 +41,7 @@ def _about_variables(recipe: Recipe) -> Iterator[str]:
         if setting in ("launcher", "bin_template", "command", "args"):
             line = (*recipe.launcher, *(recipe.bin_template or recipe.command), *words)
         else:
-            line = () if setting == "env" else words
+            line = () if setting in ("env", "sizes") else words
         # A shell that is given a script file passes its arguments on as they are.
         readers = [name for name in map(os.path.basename, line) if _READS_DOLLARS.fullmatch(name)]
         has_code = any(re.fullmatch(r"-[a-z]*c", word) for word in line)

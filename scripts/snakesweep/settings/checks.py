@@ -22,7 +22,7 @@ def check_recipe(recipe: Recipe, objective: Objective) -> None:
             "Set objective: min-elapsed, or read a score."
         )
     for setting, words in recipe.templates.items():
-        is_command = setting not in ("args", "env", "measure", "stdin", "files")
+        is_command = setting not in ("args", "env", "measure", "stdin", "files", "sizes")
         if is_command and words and re.fullmatch(r"[A-Za-z_]\w*=.*", words[0]):
             raise SweepError(
                 f"the setting '{setting}' starts with {words[0]}, but no shell runs it. "
@@ -38,12 +38,12 @@ def check_recipe(recipe: Recipe, objective: Objective) -> None:
 
 
 def check_penalty(penalty: str | float | None, objective: Objective) -> None:
-    if isinstance(penalty, str) and objective.uses_score:
+    if isinstance(penalty, str) and not objective.is_time:
         raise SweepError(
             f"penalty: {penalty} is a multiple of 'timeout', and the objective {objective.name} is "
-            "no time. Give the score that a failed run counts as, such as penalty: 0."
+            "no time. Give the value that a failed run counts as, such as penalty: 0."
         )
-    if isinstance(penalty, float) and not objective.uses_score and penalty <= 0:
+    if isinstance(penalty, float) and objective.is_time and penalty <= 0:
         raise SweepError(f"penalty: {penalty:g} would make a failure the fastest run. Try 10x.")
 
 
@@ -114,6 +114,21 @@ def check_values(space: Space) -> list[str]:
         for parameter in space.parameters
         if len(parameter.values) == 1 and _SEVERAL.fullmatch(as_text(parameter.values[0]))
     ]
+
+
+def check_conditions(recipe: Recipe, space: Space) -> list[str]:
+    """Warnings for a word that would take an active parameter with it when it goes."""
+    conditions = {parameter.name: parameter.when for parameter in space.parameters}
+    templates = (words for name, words in recipe.templates.items() if name != "files")
+    warnings = []
+    for word in (part for words in templates for text in words for part in text.split()):
+        names = sorted(placeholders([word]) & conditions.keys(), key=conditions.__getitem__)
+        if names and conditions[names[0]] != conditions[names[-1]]:
+            warnings.append(
+                f"the word {word} goes where '{names[-1]}' is inactive, and takes "
+                f"'{names[0]}' with it; give each its own word"
+            )
+    return warnings
 
 
 def _built_words(recipe: Recipe) -> list[str]:

@@ -9,9 +9,9 @@ from typing import Any
 from snakesweep import limits
 from snakesweep.errors import SweepError
 from snakesweep.records.config import Config, Params
-from snakesweep.records.objective import OBJECTIVES
 from snakesweep.settings.advice import advice
 from snakesweep.settings.checks import (
+    check_conditions,
     check_penalty,
     check_recipe,
     check_templates,
@@ -19,11 +19,18 @@ from snakesweep.settings.checks import (
     check_values,
 )
 from snakesweep.settings.files import read_templates
+from snakesweep.settings.goal import check_metrics, read_goal
 from snakesweep.settings.instances import load_instances
 from snakesweep.settings.measure import parse_measure
 from snakesweep.settings.model import Settings
 from snakesweep.settings.recipe import Recipe
-from snakesweep.settings.template import default_args, placeholders, split_template, variables
+from snakesweep.settings.template import (
+    conditional_names,
+    default_args,
+    placeholders,
+    split_template,
+    variables,
+)
 from snakesweep.settings.validation import canonical_key, is_unset, validate
 from snakesweep.space import reading
 from snakesweep.space.space import Space
@@ -52,19 +59,23 @@ def load_settings(config: Mapping[str, Any], workdir: Path) -> Settings:
     own_folder = given.get("cwd", "").rstrip("/") == "{run_dir}"
     cwd = workdir if own_folder else path("cwd")
     recipe = _recipe(given, space, files, workdir, cwd)
-    search = given.get("search", "grid")
-    objective = OBJECTIVES[given.get("objective", "max-score")]
+    search, start = given.get("search", "grid"), given.get("start", [])
+    objective = read_goal(given)
     check_recipe(recipe, objective)
+    check_metrics(objective, recipe)
     check_penalty(given.get("penalty"), objective)
     if space:
         _check_search(search, given, space)
         warnings = check_templates(recipe, space.names, instances is not None) + check_values(space)
+        warnings += check_conditions(recipe, space)
     else:
         ignored = [key for key in _ONLY_FOR_SPACES if key in given]
         warnings = [f"the setting '{key}' has no effect on a table of configs" for key in ignored]
     warnings += check_use(recipe, space.names if space and "args" not in given else [], own_folder)
     if "aggregate" in given and not instances:
         warnings.append("the setting 'aggregate' has no effect without 'instances'")
+    if given.get("race") and objective.tradeoff:
+        warnings.append("the setting 'race' has no effect with 'tradeoff': slow configs count too")
     warnings += advice(given, recipe, space, workdir)
     settings = Settings(
         given=given,
@@ -83,9 +94,10 @@ def load_settings(config: Mapping[str, Any], workdir: Path) -> Settings:
         timeout=given.get("timeout", given["budget"]),
         elapse=given.get("elapse"),
         margin=given.get("margin", 2.0),
-        race=given.get("race", search == "adaptive"),
+        race=given.get("race", search == "adaptive") and not objective.tradeoff,
         exclusive=given.get("exclusive", False),
-        baseline=_baseline(given.get("baseline")),
+        baseline=_named_config(given["baseline"]) if "baseline" in given else None,
+        start=tuple(map(_named_config, start if isinstance(start, list) else [start])),
         inputs=tuple(_resolve(workdir, name) for name in given.get("inputs", ())),
         retry=frozenset(given.get("retry", ())),
         round=given.get("round"),
@@ -123,10 +135,10 @@ def _space(given: Mapping[str, Any], workdir: Path) -> Space | None:
     if "space" not in given:
         return None
     if isinstance(given["space"], str):
-        parameters = reading.from_file(_resolve(workdir, given["space"]))
+        parameters, implied = reading.from_file(_resolve(workdir, given["space"]))
     else:
-        parameters = reading.from_mapping(given["space"])
-    return Space(parameters, given.get("constraints", ()))
+        parameters, implied = reading.from_mapping(given["space"]), []
+    return Space(parameters, [*implied, *given.get("constraints", ())])
 
 
 def _recipe(
@@ -161,6 +173,8 @@ def _recipe(
         measure=parse_measure(given.get("measure", "tune-line")),
         files={name: hashlib.sha256(os.fsencode(text)).hexdigest() for name, text in files.items()},
         file_names=tuple(f"{{{name}}}" for name in sorted(in_files)),
+        conditional=conditional_names(space.parameters if space else ()),
+        sizes=given.get("sizes", {}),
         judge=words["judge"],
         ok_exit=tuple(sorted(set(given.get("ok_exit", [0])))),
         stdin=stdin if is_template and not _resolve(workdir, stdin).exists() else "",
@@ -184,12 +198,12 @@ def _defaults(given: Mapping[str, Any], recipe: Recipe, space: Space | None) -> 
     )
 
 
-def _baseline(baseline: str | Mapping[str, Any] | None) -> str | Params | None:
-    if not isinstance(baseline, Mapping):
-        return baseline
+def _named_config(given: str | Mapping[str, Any]) -> str | Params:
+    if not isinstance(given, Mapping):
+        return given
     return {
         name: tuple(map(str, value)) if isinstance(value, list) else str(value)
-        for name, value in baseline.items()
+        for name, value in given.items()
     }
 
 

@@ -9,7 +9,8 @@ from typing import Any
 
 from snakesweep.records.config import Config, Params
 from snakesweep.records.confirmation import ConfirmLimit
-from snakesweep.records.objective import OBJECTIVES, Objective
+from snakesweep.records.objective import Objective
+from snakesweep.settings.goal import read_goal
 from snakesweep.settings.instances import Instances
 from snakesweep.settings.recipe import Recipe
 from snakesweep.space.space import Space
@@ -44,6 +45,8 @@ class Settings:
     race: bool
     exclusive: bool
     baseline: str | Params | None
+    #: Parameter values, and names of rounds.
+    start: tuple[str | Params, ...]
     inputs: tuple[Path, ...]
     retry: frozenset[str]
     round: str | None
@@ -64,7 +67,7 @@ class Settings:
         penalty = self.given.get("penalty")
         if isinstance(penalty, str):
             penalty = float(penalty.rstrip("x ")) * self.timeout
-        return OBJECTIVES[self.given.get("objective", "max-score")]._replace(
+        return read_goal(self.given)._replace(
             fold=fold,
             aggregate=self.given.get("aggregate", "mean") if self.instances else None,
             penalty=penalty,
@@ -72,7 +75,7 @@ class Settings:
 
     @property
     def interleaved(self) -> bool:
-        by_default = not self.table_defaults and self.objective.uses_time
+        by_default = not self.table_defaults and self.objective.needs_time
         return bool(self.given["order"] == "interleaved") if "order" in self.given else by_default
 
     @property
@@ -92,10 +95,12 @@ class Settings:
 
     @property
     def shares_result_file(self) -> bool:
-        path = self.recipe.measure.get("path")
-        if path is None or "{run_dir}" in path:
-            return False
-        return not self.own_folder or os.path.isabs(path) or os.path.normpath(path).startswith("..")
+        sized = [path for path in self.recipe.sizes.values() if "{build_dir}" not in path]
+        return any(
+            not self.own_folder or os.path.isabs(path) or os.path.normpath(path).startswith("..")
+            for path in filter(None, [self.recipe.measure.get("path"), *sized])
+            if "{run_dir}" not in path
+        )
 
     @property
     def replaces_stale(self) -> bool:

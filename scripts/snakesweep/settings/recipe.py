@@ -13,7 +13,15 @@ from typing import Any
 from snakesweep.execution.spec import Measure
 from snakesweep.records.arguments import split_args
 from snakesweep.records.config import Config, Params, Value, as_text
-from snakesweep.settings.template import PER_INSTANCE, Words, fill, fill_text, placeholders
+from snakesweep.settings.template import (
+    PER_INSTANCE,
+    Inactive,
+    Words,
+    active_words,
+    fill,
+    fill_text,
+    placeholders,
+)
 
 #: Known only when a run starts. They are the only names filled in a table's args column.
 _LATE = ("rep", "run_dir", "build_dir", *PER_INSTANCE)
@@ -43,6 +51,10 @@ class Recipe:
     #: By name, a digest of each template of `files`; and the placeholders in all of them.
     files: Mapping[str, str] = field(default_factory=dict)
     file_names: Words = ()
+    #: By the name of a metric, the path of the file whose size it is.
+    sizes: Mapping[str, str] = field(default_factory=dict)
+    #: The parameters that may be inactive; see `conditional_names`.
+    conditional: Mapping[str, bool] = field(default_factory=dict)
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Recipe":
@@ -69,6 +81,7 @@ class Recipe:
             "judge": self.judge,
             "stdin": (self.stdin,),
             "files": self.file_names,
+            "sizes": tuple(self.sizes.values()),
             "measure": (self.measure.get("path", ""),),
         }
 
@@ -79,7 +92,9 @@ class Recipe:
 
     def values(self, config: Config, **late: str) -> dict[str, Value]:
         columns = {"bin": config.bin, "ranks": str(config.ranks), "omp": str(config.omp)}
-        return {**late, **(config.params or {}), "id": config.id, **columns, **self._own(late)}
+        params = config.params or {}
+        inactive = {name: Inactive(has_option) for name, has_option in self.conditional.items()}
+        return {**late, **inactive, **params, "id": config.id, **columns, **self._own(late)}
 
     @staticmethod
     def _own(late: Mapping[str, str]) -> dict[str, str]:
@@ -106,7 +121,9 @@ class Recipe:
         return [*fill(self.launcher, values), *program, *args]
 
     def environment(self, values: Params) -> dict[str, str]:
-        return {name: fill_text(text, values) for name, text in self.env.items()}
+        """A variable that is left with nothing by an inactive parameter is not set."""
+        kept = {name: active_words([text], values) for name, text in self.env.items()}
+        return {name: fill_text(words[0], values) for name, words in kept.items() if words}
 
     def side_commands(self, values: Params) -> list[Any]:
         """All that a config is measured with, besides its argv."""

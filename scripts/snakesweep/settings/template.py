@@ -16,10 +16,33 @@ PER_INSTANCE = ("instance", "instance_name", "seed")
 
 Words = tuple[str, ...]
 
-#: `{name}`; `{env:NAME}`, a variable; or `{option:name}`, which is `--name` if that has a value.
-_PLACEHOLDER = re.compile(r"(?<!\$)\{(?:(env|option):)?([^\W\d][\w.-]*)\}")
+#: `{name}`; `{env:NAME}`, a variable; `{option:name}`, which is `--name` if that has a value; or
+#: `{if:name}`, which adds nothing, but ties its word to a parameter that may be inactive.
+_PLACEHOLDER = re.compile(r"(?<!\$)\{(?:(env|option|if):)?([^\W\d][\w.-]*)\}")
+_OPTION = re.compile(r"--?[^\W\d]")
 _QUOTED = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.""")
 _SHELL_SYNTAX = re.compile(r"(?<!\S)(\|\|?|&&|;|[12&]?>>?|2>&1|<|[12&]?>>?[/\w{]\S*)(?!\S)")
+
+
+class Inactive(tuple[str, ...]):
+    """The value of an inactive parameter: no words."""
+
+    #: Whether an option just before it is its own. Not so if its values are options themselves.
+    has_option: bool
+
+    def __new__(cls, has_option: bool) -> "Inactive":
+        self = super().__new__(cls)
+        self.has_option = has_option
+        return self
+
+
+def conditional_names(parameters: Iterable[Parameter]) -> dict[str, bool]:
+    """For each parameter with a condition, its `Inactive.has_option`."""
+    return {
+        one.name: one.kind != "flag" and not any(_OPTION.match(as_text(v)) for v in one.values)
+        for one in parameters
+        if one.when
+    }
 
 
 def split_template(setting: str, template: str | Sequence[str]) -> Words:
@@ -46,10 +69,15 @@ def default_args(parameters: Iterable[Parameter]) -> Words:
     words = []
     for parameter in parameters:
         name = parameter.name
+        if parameter.switch is not None:
+            *options, last = f"{parameter.switch}{{{name}}}".split()
+            words += [*(f"{{if:{name}}}" * bool(parameter.when) + word for word in options), last]
+            continue
         if name in ("omp", "ranks", "bin"):
             continue
         if parameter.kind != "flag":
-            words.append(f"--{name}" if all(map(any, parameter.values)) else f"{{option:{name}}}")
+            is_always = all(map(any, parameter.values)) and not parameter.when
+            words.append(f"--{name}" if is_always else f"{{option:{name}}}")
         words.append(f"{{{name}}}")
     return tuple(words)
 
@@ -72,6 +100,8 @@ def fill_text(text: str, values: Params, *, ambient: bool = True) -> str:
             return os.environ.get(name, "") if ambient else match[0]
         if name not in values:
             return match[0]
+        if kind == "if":
+            return ""
         return f"--{name}" * any(values[name]) if kind else as_text(values[name])
 
     filled = _PLACEHOLDER.sub(value, text)
@@ -82,10 +112,43 @@ def fill_text(text: str, values: Params, *, ambient: bool = True) -> str:
     return filled
 
 
+def active_words(words: Sequence[str], values: Params) -> Sequence[str]:
+    """Without each word that names an inactive parameter, and the option just before it."""
+    inactive = {name: value for name, value in values.items() if isinstance(value, Inactive)}
+    if not inactive:
+        return words
+    kept: list[str] = []
+    before = ""
+    for word in words:
+        names = placeholders([word]) & inactive.keys()
+        if not names:
+            kept.append(word)
+        elif len(parts := re.findall(r"(\s*)(\S+)", word)) > 1:  # a script: the rest of it stays
+            pieces = [piece for _, piece in parts]
+            kept.append(_rejoined(parts, active_words(pieces, values)))
+        elif _is_bare_option(before) and not word.startswith(("-", "{if:", "{option:")):
+            del kept[len(kept) - any(inactive[name].has_option for name in names) :]
+        before = word
+    return kept
+
+
+def _is_bare_option(word: str) -> bool:
+    return bool(_OPTION.match(word)) and not re.search(r"[={\s]", word)
+
+
+def _rejoined(parts: Sequence[tuple[str, str]], kept: Sequence[str]) -> str:
+    """`kept` are some of the parts' words. Line breaks stay, as they end a script's commands."""
+    text, rest = "", list(kept)
+    for space, piece in parts:
+        is_kept = bool(rest) and piece is rest[0]
+        text += space + rest.pop(0) if is_kept else "\n" * ("\n" in space)
+    return text
+
+
 def fill(words: Sequence[str], values: Params, *, ambient: bool = True) -> list[str]:
     """A word is repeated for each item of a list value, and dropped if it comes out empty."""
     filled = []
-    for word in words:
+    for word in active_words(words, values):
         if "{" not in word and "~" not in word:
             filled.append(word)
             continue

@@ -18,6 +18,8 @@ from snakesweep.records.numbers import parse_number, parse_switch
 from snakesweep.settings import extent
 
 _UNSET = ("", "~", "null", "none")
+#: The settings that name configs by their values.
+_CONFIGS = ("baseline", "start")
 _CLOCK = re.compile(r"(?:(\d+)-)?(\d+):([0-5]\d):([0-5]\d)")
 _SPAN = re.compile(r"\d+(?:\.\d+)? *[a-z]+")
 
@@ -86,18 +88,22 @@ def parse_duration(text: str) -> float | None:
 
 def _with_switches_spelt(config: Mapping[str, Any]) -> Mapping[str, Any]:
     """Python's True and False are welcome where no program sees them: `log`, a baseline's flag."""
-    space, baseline = config.get("space"), config.get("baseline")
+    space = config.get("space")
     if not isinstance(space, Mapping):
         return config
     specs = {name: spec for name, spec in space.items() if isinstance(spec, Mapping)}
     logs = {n: {**s, "log": str(s["log"])} for n, s in specs.items() if type(s.get("log")) is bool}
     spelt = {**config, "space": {**space, **logs}}
-    if isinstance(baseline, Mapping):
-        spelt["baseline"] = {
+
+    def with_flags_spelt(given: Any) -> Any:
+        if not isinstance(given, Mapping):
+            return list(map(with_flags_spelt, given)) if isinstance(given, list) else given
+        return {
             name: str(value) if isinstance(value, bool) and "flag" in specs.get(name, ()) else value
-            for name, value in baseline.items()
+            for name, value in given.items()
         }
-    return spelt
+
+    return spelt | {key: with_flags_spelt(config[key]) for key in _CONFIGS if key in config}
 
 
 def _as_text(key: str, value: Any) -> Any:
@@ -106,7 +112,7 @@ def _as_text(key: str, value: Any) -> Any:
         return {str(name): _as_text(key, inner) for name, inner in value.items()}
     if isinstance(value, list | tuple | range):
         return [_as_text(key, inner) for inner in value]
-    if isinstance(value, bool) and key in ("space", "env", "baseline"):
+    if isinstance(value, bool) and key in ("space", "env", *_CONFIGS):
         raise SweepError(
             f"a value in '{key}' was read as {value}, and its spelling is lost. "
             'Put it in quotes, as in "off".'
@@ -117,9 +123,19 @@ def _as_text(key: str, value: Any) -> Any:
     return text
 
 
+def _is_pair(value: Any) -> bool:
+    return (
+        isinstance(value, dict) and len(value) == 1 and isinstance(next(iter(value.values())), str)
+    )
+
+
 def _convert(value: Any, rule: Mapping[str, Any]) -> Any:
     """What cannot be converted is left for the schema to refuse."""
     kind = rule.get("type")
+    if rule.get("format") == "objectives":  # YAML reads `min: size`, with its space, as a mapping
+        items = value if isinstance(value, list) else [value]
+        items = [":".join(*one.items()) if _is_pair(one) else one for one in items]
+        value = items if kind == "array" or len(items) != 1 else items[0]
     if kind == "array":
         if isinstance(value, str):
             value = value.split(",") if rule["items"].get("type") != "string" else [value]

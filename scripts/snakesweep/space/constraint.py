@@ -1,30 +1,45 @@
 """Expressions over parameter names that a config must satisfy."""
 
 import ast
+import contextlib
 import keyword
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
 from snakesweep.errors import SweepError, suggestion
 from snakesweep.records.config import as_text
 from snakesweep.records.numbers import parse_number, parse_switch
-from snakesweep.space.evaluation import FUNCTIONS, OPERATORS, Evaluation, Mask, Unworkable, items
+from snakesweep.space.evaluation import (
+    ACTIVE,
+    FUNCTIONS,
+    OPERATORS,
+    Evaluation,
+    Mask,
+    Unworkable,
+    items,
+)
 from snakesweep.space.parameter import Floats, Parameter
 
 _ALLOWED = (
     *(ast.Expression, ast.BoolOp, ast.BinOp, ast.UnaryOp, ast.Compare, ast.Call, ast.Name),
     *(ast.Constant, ast.List, ast.Tuple, ast.Load, ast.boolop, ast.unaryop, ast.cmpop, *OPERATORS),
 )
+_CALLABLE = (*FUNCTIONS, ACTIVE)
 _ORDERINGS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
 _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
 _SYMBOLS = {"&&": " and ", "&": " and ", "||": " or ", "|": " or ", "~": " not ", "!": " not "}
 
 
 class Constraint:
-    def __init__(self, text: str, parameters: Sequence[Parameter]) -> None:
-        self.text = text
+    """It holds where an inactive parameter leaves it open.
+
+    With `condition_of` it is that parameter's `when`, and does not hold there.
+    """
+
+    def __init__(self, text: str, parameters: Sequence[Parameter], condition_of: str = "") -> None:
+        self.text, self._condition_of = text, condition_of
         by_name = {parameter.name: parameter for parameter in parameters}
         spelt = {_identifier(name): by_name[name] for name in by_name}
         spelt |= {name: by_name[name] for name in by_name if name in spelt}
@@ -41,11 +56,11 @@ class Constraint:
             if isinstance(node, ast.Attribute) and node not in called:
                 raise self._unknown(ast.unparse(node), list(by_name))
         if not all(isinstance(node, _ALLOWED) for node in nodes) or not all(
-            isinstance(function, ast.Name) and function.id in FUNCTIONS for function in called
+            isinstance(function, ast.Name) and function.id in _CALLABLE for function in called
         ):
             raise self._error(
                 "may hold only arithmetic (+ - * / // % **), comparisons, and, or, not and "
-                f"{', '.join(FUNCTIONS)}. Write parameter names bare, without braces."
+                f"{', '.join(_CALLABLE)}. Write parameter names bare, without braces."
             )
         #: From a name in the expression to its parameter.
         self._used: dict[str, Parameter] = {}
@@ -65,17 +80,27 @@ class Constraint:
 
     def holds(self, codes: Mapping[str, Floats]) -> Mask:
         """`codes` has a column for each of `names`."""
+        with self._evaluation(codes) as evaluation:
+            verdict = evaluation.verdict(self._tree.body, unknown=not self._condition_of)
+        if verdict is None:
+            raise self._error("is not true or false. Compare it with something, as in a * b <= 64.")
+        return verdict
+
+    def values(self, codes: Mapping[str, Floats]) -> Floats:
+        """Of an expression that gives a number."""
+        with self._evaluation(codes) as evaluation:
+            return evaluation.number(self._tree.body)
+
+    @contextlib.contextmanager
+    def _evaluation(self, codes: Mapping[str, Floats]) -> Iterator[Evaluation]:
         columns = {alias: (p, codes[p.name]) for alias, p in self._used.items()}
         try:
             with np.errstate(all="ignore"):
-                verdict = Evaluation(columns, strict=self._bits).verdict(self._tree.body)
+                yield Evaluation(columns, strict=self._bits)
         except (Unworkable, RecursionError, OverflowError) as error:
             raise self._error(
                 f"cannot be worked out ({error}). Compare numbers with numbers, text with text."
             ) from error
-        if verdict is None:
-            raise self._error("is not true or false. Compare it with something, as in a * b <= 64.")
-        return verdict
 
     def check_values(self) -> None:
         """Refuse a comparison of a choice with a value that it never has."""
@@ -89,7 +114,12 @@ class Constraint:
 
     def _check_value(self, name: ast.expr, other: ast.expr) -> None:
         parameter = self._used.get(name.id) if isinstance(name, ast.Name) else None
-        if not parameter or parameter.kind not in ("choice", "flag"):
+        # irace's users narrow a domain and leave the conditions as they are.
+        if (
+            not parameter
+            or parameter.kind not in ("choice", "flag")
+            or parameter.switch is not None
+        ):
             return
         if isinstance(other, ast.Name) and other.id not in self._used:
             value: object = parse_switch(other.id)
@@ -114,6 +144,8 @@ class Constraint:
         )
 
     def _error(self, fault: str) -> SweepError:
+        if self._condition_of:
+            return SweepError(f"the condition of '{self._condition_of}', {self.text}, {fault}")
         return SweepError(f"the constraint '{self.text}' {fault}")
 
 

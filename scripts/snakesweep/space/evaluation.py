@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from snakesweep.records.config import as_text
 from snakesweep.records.numbers import parse_number, parse_switch
-from snakesweep.space.parameter import Floats, Parameter
+from snakesweep.space.parameter import INACTIVE, Floats, Parameter
 
 Mask = NDArray[np.bool_]
 
@@ -63,9 +63,13 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{name: getattr(np, name) for name in ("abs", "sqrt", "log", "log2", "log10", "exp")},
     "floor": lambda x: np.floor(_snapped(x)),
     "ceil": lambda x: np.ceil(_snapped(x)),
+    "round": np.rint,
+    "trunc": lambda x: np.trunc(_snapped(x)),
     "min": lambda *many: functools.reduce(np.minimum, many),
     "max": lambda *many: functools.reduce(np.maximum, many),
 }
+#: `active(name)` is true where that parameter has a value.
+ACTIVE = "active"
 _ORDERINGS: dict[type, Callable[[Any, Any], Any]] = {
     ast.Lt: np.less,
     ast.LtE: np.less_equal,
@@ -91,15 +95,39 @@ class Evaluation:
         }
         self._all = np.ones(len(next(iter(columns.values()))[1]), dtype=bool)
         self._strict = strict
+        self._inactive = {name: codes == INACTIVE for name, (p, codes) in columns.items() if p.when}
 
-    def verdict(self, node: ast.expr) -> Mask | None:
-        """None if the expression is not true or false."""
+    def number(self, node: ast.expr) -> Floats:
+        return np.asarray(_number(self._value(node, self._all), self._all), dtype=float)
+
+    def verdict(self, node: ast.expr, unknown: bool) -> Mask | None:
+        """None if the expression is not true or false.
+
+        A comparison with an inactive parameter is neither. `unknown` is the verdict where that
+        leaves the whole open.
+        """
+        if isinstance(node, ast.BoolOp | ast.Compare) or _is_negation(node):
+            return np.asarray(self._all & self._condition(node, self._all, unknown))
         value = self._value(node, self._all)
         if isinstance(value, _Choice):
             is_verdict = None not in value.parameter.switches
         else:
             is_verdict = np.asarray(value).dtype == bool
-        return self._all & self._truth(value) if is_verdict else None
+        return self._all & self._condition(node, self._all, unknown) if is_verdict else None
+
+    def _condition(self, node: ast.expr, live: Mask, unknown: bool) -> Any:
+        if isinstance(node, ast.BoolOp):
+            goes_on, still = isinstance(node.op, ast.And), live
+            for part in node.values:
+                still = still & (self._condition(part, still, unknown) == goes_on)
+            return still if goes_on else ~still
+        if isinstance(node, ast.UnaryOp) and _is_negation(node):
+            return ~self._condition(node.operand, live, not unknown)
+        is_open = ~self._all
+        if self._inactive and not _asks_activity(node):
+            for name in (one.id for one in ast.walk(node) if isinstance(one, ast.Name)):
+                is_open = is_open | self._inactive.get(name, False)
+        return np.where(is_open, unknown, self._truth(self._value(node, live & ~is_open)))
 
     def _value(self, node: ast.expr, live: Mask) -> Any:
         match node:
@@ -107,13 +135,12 @@ class Evaluation:
                 return self._values[name] if name in self._values else parse_switch(name)
             case ast.Constant(value=str() | int() | float() as constant):
                 return constant
-            case ast.BoolOp():
-                goes_on, still = isinstance(node.op, ast.And), live
-                for part in node.values:
-                    still = still & (self._truth(self._value(part, still)) == goes_on)
-                return still if goes_on else ~still
-            case ast.UnaryOp(op=ast.Not()):
-                return ~self._truth(self._value(node.operand, live))
+            case ast.BoolOp() | ast.UnaryOp(op=ast.Not()):
+                return self._condition(node, live, False)
+            case ast.Call(args=[ast.Name(id=name)]) if _asks_activity(node):
+                return ~self._inactive.get(name, ~self._all)
+            case ast.Call() if _asks_activity(node):
+                raise Unworkable(f"{ACTIVE} takes the name of one parameter")
             case ast.UnaryOp():
                 number = _number(self._value(node.operand, live), live)
                 return -number if isinstance(node.op, ast.USub) else number
@@ -151,6 +178,14 @@ class Evaluation:
         elif not self._strict or np.asarray(value).dtype == bool:
             return np.asarray(value) != 0
         raise Unworkable("& and | join comparisons, and do not work on bits")
+
+
+def _is_negation(node: ast.expr) -> bool:
+    return isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not)
+
+
+def _asks_activity(node: ast.expr) -> bool:
+    return isinstance(node, ast.Call) and getattr(node.func, "id", None) == ACTIVE
 
 
 def _is_text(value: Any) -> bool:

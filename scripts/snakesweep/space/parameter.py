@@ -34,6 +34,9 @@ class Parameter:
     log: bool = False
     #: The condition under which it has a value at all.
     when: str = ""
+    #: From irace's file: the text before its value, and the decimals of a real value.
+    switch: str | None = None
+    digits: int | None = None
 
     @property
     def continuous(self) -> bool:
@@ -93,6 +96,8 @@ class Parameter:
             f"Parameter(name={self.name!r}, kind={self.kind!r}, values={self.values!r}, "
             f"low={self.low!r}, high={self.high!r}, steps={self.steps!r}"
             + (f", step={self.step}" if self.step != 1 else "")
+            + (f", when={self.when!r}" if self.when else "")
+            + (f", digits={self.digits}" if self.digits else "")
             + (", log=True)" if self.log else ")")
         )
 
@@ -144,6 +149,18 @@ class Parameter:
             return math.log(number / self.low) / math.log(self.high / self.low)
         return (number - self.low) / (self.high - self.low)
 
+    def nearest_code(self, value: Value) -> float | None:
+        """Like `code`, but a number outside the range gets that of the closest one inside."""
+        code, number = self.code(value), parse_number(as_text(value))
+        if code is not None or number is None or self.kind == "flag":
+            return code
+        if self.values:
+            return None if self.numbers is None else float(np.abs(self.numbers - number).argmin())
+        number = min(max(number, self.low), self.high)
+        if self.kind == "int":
+            return float(min(round((number - self.low) / self.step), self.size - 1))
+        return self.code(repr(number))
+
     def column(self, codes: Floats) -> NDArray[Any]:
         """The values of `codes`: numbers where they are numbers."""
         if not self.values:
@@ -168,5 +185,7 @@ class Parameter:
 
     def _scale(self, unit: Floats) -> Floats:
         if self.kind == "log":
-            return np.asarray(self.low * (self.high / self.low) ** unit)
-        return self.low * (1 - unit) + self.high * unit
+            numbers = np.asarray(self.low * (self.high / self.low) ** unit)
+        else:
+            numbers = self.low * (1 - unit) + self.high * unit
+        return np.round(numbers, self.digits) + 0.0 if self.digits else numbers

@@ -1,7 +1,8 @@
-"""A space as users write it: a mapping in the settings, or space.tsv."""
+"""A space as users write it: a mapping in the settings, space.tsv, or irace's file."""
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +13,15 @@ from snakesweep.records.config import Value
 from snakesweep.records.numbers import parse_switch
 from snakesweep.records.textfile import SEPARATORS, read_lines, split_cells
 from snakesweep.space.definition import define
+from snakesweep.space.irace import from_irace, is_irace
 from snakesweep.space.parameter import KINDS, Parameter
 
 _FIRST_SEPARATOR = re.compile(rf'"?[^\s"{SEPARATORS}]+"? *([{SEPARATORS}])')
 _OPTIONS = ("steps", "step")
+_KEYS = (*KINDS, *_OPTIONS, "when")
+_WHEN = re.compile(
+    rf'(?i)[\s{SEPARATORS}]+("?)when[\s:={SEPARATORS}]+(?=.*(?:[=!]=|[<>]| in ))(.*)'
+)
 _FORM = "Each line reads like `block pow2 32 512` or `algo choice fast exact`."
 
 
@@ -36,15 +42,21 @@ def _from_spec(name: str, spec: Any) -> Parameter:
         return define(name, "choice", _values(spec))
     spec = {key.lower(): value for key, value in spec.items()}
     for key in spec:
-        if key not in (*KINDS, *_OPTIONS):
-            raise SweepError(f"unknown key '{key}'. {suggestion(key, (*KINDS, *_OPTIONS))}")
+        if key not in _KEYS:
+            raise SweepError(f"unknown key '{key}'. {suggestion(key, _KEYS)}")
     # `log` is a type where it has a range, and a switch on another type where it has not.
     log = parse_switch(spec["log"]) if isinstance(spec.get("log"), str) else None
     kinds = [key for key in spec if key in KINDS and (key != "log" or log is None)]
     if len(kinds) != 1:
         raise SweepError(f"give exactly one of {', '.join(KINDS)}, as in {{int: [1, 8]}}.")
     steps, step = (str(spec[key]) if key in spec else None for key in _OPTIONS)
-    return define(name, kinds[0], _values(spec[kinds[0]]), steps, step, bool(log))
+    parameter = define(name, kinds[0], _values(spec[kinds[0]]), steps, step, bool(log))
+    when = spec.get("when", "")
+    if isinstance(when, list) and all(isinstance(part, str) for part in when):
+        when = " and ".join(f"({part})" for part in when)
+    if not isinstance(when, str):
+        raise SweepError("when takes an expression, as in when: \"restart == 'luby'\".")
+    return replace(parameter, when=when.strip())
 
 
 def _values(items: Any) -> list[Value]:
@@ -56,8 +68,13 @@ def _values(items: Any) -> list[Value]:
     return values
 
 
-def from_file(path: Path) -> list[Parameter]:
+def from_file(path: Path) -> tuple[list[Parameter], list[str]]:
+    """The parameters, and any constraints that the file holds."""
     lines = read_lines(path, "the space", limits.SETTINGS_BYTES)
+    return from_irace(lines, path) if is_irace(lines) else (_from_table(lines, path), [])
+
+
+def _from_table(lines: list[str], path: Path) -> list[Parameter]:
     entries = [
         (number, line.strip().strip(SEPARATORS))
         for number, line in enumerate(lines, start=1)
@@ -66,7 +83,7 @@ def from_file(path: Path) -> list[Parameter]:
     parameters: dict[str, Parameter] = {}
     for number, line in entries[_preamble(entries) :]:
         try:
-            parameter = _from_cells(_cells(line))
+            parameter = _from_line(line)
             if parameter.name in parameters:
                 raise SweepError(f"'{parameter.name}' is defined twice. Keep one line.")
         except SweepError as error:
@@ -93,8 +110,17 @@ def _preamble(entries: list[tuple[int, str]]) -> int:
     return 0
 
 
-def _cells(line: str) -> list[str]:
+def _from_line(line: str) -> Parameter:
     line = re.sub(r"\s#(\s.*)?$", "", line)
+    if not (when := _WHEN.search(line)):
+        return _from_cells(_cells(line))
+    condition = when[1] + when[2].strip()
+    if re.fullmatch(r'"(?:[^"]|"")*"', condition):  # a spreadsheet's quotes
+        condition = condition[1:-1].replace('""', '"')
+    return replace(_from_cells(_cells(line[: when.start()])), when=condition)
+
+
+def _cells(line: str) -> list[str]:
     if separator := _FIRST_SEPARATOR.match(line):
         cells = [cell.strip() for cell in split_cells(line, separator[1]) if cell.strip()]
         if len(cells) < 3:  # tabs and spaces mixed

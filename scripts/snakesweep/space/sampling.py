@@ -8,7 +8,7 @@ import numpy as np
 from snakesweep import limits
 from snakesweep.errors import SweepError
 from snakesweep.records.config import Params, Value
-from snakesweep.space.parameter import Floats
+from snakesweep.space.parameter import INACTIVE, Floats
 from snakesweep.space.space import Space
 
 _BATCH = 8192
@@ -70,9 +70,17 @@ def random_points(space: Space, _count: int | None, rng: np.random.Generator) ->
 
 
 def _shuffled(space: Space, rng: np.random.Generator) -> Floats:
-    """Every point. On a log scale, a small whole number is likelier to come early."""
+    """Every point, each as likely to come early as it is to be drawn.
+
+    That favours small whole numbers on a log scale, and points with few active parameters.
+    """
     points = space.listing()
-    shares = [np.log1p(1 / p.column(points[:, i])) for i, p in enumerate(space.parameters) if p.log]
+    shares = []
+    for p, codes in zip(space.parameters, points.T, strict=True):
+        if p.log or p.when:
+            share = np.log1p(1 / p.column(np.maximum(codes, 0))) if p.log else 1 / p.size
+            whole = np.log((p.high + 1) / p.low) if p.log else 1.0
+            shares.append(np.where(codes == INACTIVE, whole, share))
     if not shares:
         return rng.permutation(points)
     return points[np.argsort(rng.exponential(size=len(points)) / np.prod(shares, axis=0))]

@@ -4,9 +4,11 @@ import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 
 from snakesweep.records.confirmation import Confirmation
+from snakesweep.records.limit import Figures
 from snakesweep.records.objective import Objective
 from snakesweep.records.plan import CONFIRM, TEST
 from snakesweep.records.run import Run
+from snakesweep.statistics.limits import fresh_figures, scaled_figures
 from snakesweep.statistics.paired import Pairs
 from snakesweep.statistics.summary import Summary, aggregate, best_of, summarise_runs
 
@@ -14,7 +16,10 @@ from snakesweep.statistics.summary import Summary, aggregate, best_of, summarise
 def basis_of(rows: Iterable[Summary], objective: Objective, baseline: str | None) -> str:
     """See `Confirmation.basis`. The fold is no part of it, as changing that measures nothing."""
     facts = sorted((r.id, r.status, r.runs_done, r.correct and round(r.elapsed, 6)) for r in rows)
-    return hashlib.sha256(repr((objective.name, baseline, facts)).encode()).hexdigest()[:16]
+    required = [limit.text for limit in objective.limits]
+    return hashlib.sha256(repr((objective.name, baseline, facts, *required)).encode()).hexdigest()[
+        :16
+    ]
 
 
 def rules_out(run: Run, objective: Objective) -> bool:
@@ -26,9 +31,13 @@ class FreshRuns:
     """`record` is None if there is no confirmation, or it is void."""
 
     def __init__(
-        self, runs: Iterable[Run], record: Confirmation | None, objective: Objective
+        self,
+        runs: Iterable[Run],
+        record: Confirmation | None,
+        objective: Objective,
+        rows: Mapping[str, Summary],
     ) -> None:
-        self.record, self._objective = record, objective
+        self.record, self._objective, self._rows = record, objective, rows
         runs = list(runs)
         self._runs = [run for run in runs if run.stage == CONFIRM]
         self.tests = [run for run in runs if run.stage == TEST]
@@ -43,10 +52,16 @@ class FreshRuns:
         #: No finalist can be run in confirmation, so a failure there says nothing against any.
         self.unusable = none_left and len(wrong) < len(bad) and (none_ran or len(bad) > 1)
         self.barred = wrong if self.unusable else set(bad)
+        #: The finalists whose fresh runs missed a limit.
+        self.over_limit = list(record.over_limit) if record else []
+        # The deadline may have come before the leader's last runs were judged.
+        if objective.limits and (leader := self.leader) and self.misses_limit(leader, fewest=2):
+            self.over_limit.append(leader)
+        self.barred.update(self.over_limit)
 
     @property
     def leader(self) -> str | None:
-        if self.record is None or self.record.leader in self.failures:
+        if self.record is None or self.record.leader in (*self.failures, *self.over_limit):
             return None
         return self.record.leader
 
@@ -58,6 +73,22 @@ class FreshRuns:
             return False
         return len(self._since(self.leader, record.estimate_from)) >= min(2, record.estimate_blocks)
 
+    def figures(self, config_id: str) -> Figures:
+        """Over all its fresh runs, and for all the instances that it met in the search."""
+        runs = self._since(config_id, 0)
+        return fresh_figures(runs, self._rows.get(config_id), self._objective) if runs else {}
+
+    def misses_limit(self, config_id: str, fewest: int) -> bool:
+        """Whether at least `fewest` fresh runs say so, or those that give the leader's figures."""
+        objective = self._objective
+        if len(self._since(config_id, 0)) >= fewest and objective.missed(self.figures(config_id)):
+            return True
+        is_leader = config_id == self.leader
+        runs = self.of(config_id) if is_leader else []
+        if len(runs) < fewest and not (is_leader and self.confirmed):
+            return False
+        return bool(objective.missed(fresh_figures(runs, self._rows.get(config_id), objective)))
+
     def has_run(self, config_id: str) -> bool:
         return any(run.id == config_id for run in self._runs)
 
@@ -68,8 +99,9 @@ class FreshRuns:
         first = self.record.estimate_from if self.confirmed else None
         return self._since(config_id, first or self.record.pick_from)
 
-    def winner(self, rows: Mapping[str, Summary]) -> Summary | None:
+    def winner(self) -> Summary | None:
         """With its fresh figures, if there are enough of those."""
+        rows = self._rows
         if (leader := self.leader) and (runs := self.of(leader)):
             if self.confirmed or len(runs) > 1 or leader not in rows or not rows[leader].correct:
                 return self._with_figures(runs, rows.get(leader))
@@ -95,13 +127,19 @@ class FreshRuns:
             for one in (fresh, row)
         )
         factor, row = now / then if now > 0 and then > 0 else 1.0, row._replace(status="ok")
-        elapsed, score = row.elapsed, row.score
-        if self._objective.uses_score:
+        elapsed, score, objective = row.elapsed, row.score, self._objective
+        figures = {**row.figures, **scaled_figures(fresh, row, objective)}
+        if objective.metric.formula is None:
+            figures[objective.label] = row.figures[objective.label] * factor
+        elif objective.uses_score:
             score = (score or 0.0) * factor
         else:
             elapsed *= factor
         return row._replace(
-            estimate=self._objective.value(elapsed, score), elapsed=elapsed, score=score
+            estimate=objective.value(elapsed, score, figures),
+            elapsed=elapsed,
+            score=score,
+            figures=figures,
         )
 
     def _since(self, config_id: str, rep: int) -> list[Run]:

@@ -37,7 +37,7 @@ def estimate_noise(
     if all(group.mean * near > 0 for group in groups):
         shares = (group.spread / group.mean for group in groups)
         relative = abs(near) * math.hypot(*shares) / math.sqrt(freedom)
-        if not objective.uses_score:
+        if objective.is_time:
             return Noise(relative, freedom)
     leaders = sorted(groups, key=lambda group: -objective.sign * group.mean)[:_LEADERS]
     freedom = sum(group.freedom for group in leaders)
@@ -58,11 +58,14 @@ class _Group(NamedTuple):
 
 
 class Variation:
-    """Whether any run has given another value than an earlier one of the same thing."""
+    """Whether any run has given another value than an earlier one of the same thing.
+
+    The figures that limits name count too.
+    """
 
     def __init__(self, objective: Objective, runs: Iterable[Run] = ()) -> None:
         self._objective = objective
-        self._first: dict[tuple[str, str], float] = {}
+        self._first: dict[tuple[str, str], object] = {}
         self._repeats = 0
         self.seen = False
         for run in runs:
@@ -76,4 +79,6 @@ class Variation:
     def add(self, run: Run) -> None:
         if not self.seen and (value := run.value(self._objective)) is not None:
             self._repeats += (run.id, run.instance) in self._first
-            self.seen = self._first.setdefault((run.id, run.instance), value) != value
+            limited = [run.figure(name) for one in self._objective.limits for name in one.names]
+            given = (value, *limited)
+            self.seen = self._first.setdefault((run.id, run.instance), given) != given

@@ -5,8 +5,9 @@ import statistics
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from snakesweep.records.limit import NO_FIGURES, Figures
 from snakesweep.records.numbers import mean
-from snakesweep.records.objective import Objective
+from snakesweep.records.objective import TIMES, Objective
 from snakesweep.records.run import Run
 from snakesweep.statistics.intervals import Interval, interval_of
 
@@ -31,6 +32,9 @@ class Summary(NamedTuple):
     #: The objective of each trusted repetition; or on each of the `instances`.
     values: tuple[float, ...] = ()
     instances: tuple[str, ...] = ()
+    #: The folded figures that the objective asks for; and those on each of the `instances`.
+    figures: Figures = NO_FIGURES
+    by_instance: tuple[Figures, ...] = ()
 
     @property
     def correct(self) -> bool:
@@ -51,6 +55,7 @@ class Folded(NamedTuple):
     elapsed: float
     score: float | None
     value: float
+    figures: Figures
 
 
 def summarise_runs(runs: Iterable[Run], objective: Objective, timeout: float) -> Summary:
@@ -68,25 +73,27 @@ def summarise_runs(runs: Iterable[Run], objective: Objective, timeout: float) ->
             by_instance.setdefault(run.instance, []).append(run)
     folds = [fold_instance(own, objective) for own in by_instance.values()]
     values = tuple(value for _, value in valued if value is not None)
+    figures: Figures = {}
     if not folds:
         typical = faults[0]
         elapsed, score = (typical.wall if typical.outcome == "capped" else timeout), None
     elif objective.aggregate is None:
-        typical, elapsed, score, _ = folds[0]
+        typical, elapsed, score, _, figures = folds[0]
     else:
         solved = (one.typical for one in folds if one.typical.status(objective) == "ok")
         typical, values = next(solved, folds[0].typical), tuple(one.value for one in folds)
         scores = [one.score for one in folds if one.score is not None]
         elapsed = aggregate(objective.aggregate, [one.elapsed for one in folds], -1)
         score = aggregate(objective.aggregate, scores, objective.sign) if scores else None
+        figures = fold_instances([one.figures for one in folds], objective)
     named = faults[0] if faults else typical
-    estimate = None if faults else objective.value(elapsed, score)
+    estimate = None if faults else objective.value(elapsed, score, figures)
     status = named.status(objective) if faults else "ok"
     if score is not None and math.isnan(score):  # the geometric mean of negative scores
         score, estimate = None, estimate if not objective.uses_score else None
-    if not faults and estimate is None:
-        status = "no-measurement"
-    elif not faults and not all(limit.holds(elapsed, score) for limit in objective.limits):
+    if not faults and (estimate is None or len(figures) < len(objective.figures)):
+        status, estimate = "no-measurement", None
+    elif not faults and objective.missed(figures):
         status = "over-limit"
     return Summary(
         id=named.id,
@@ -100,6 +107,8 @@ def summarise_runs(runs: Iterable[Run], objective: Objective, timeout: float) ->
         penalty=not folds,
         values=values,
         instances=tuple(by_instance) if objective.aggregate else (),
+        figures=figures,
+        by_instance=tuple(one.figures for one in folds) if objective.aggregate and figures else (),
     )
 
 
@@ -114,7 +123,31 @@ def fold_instance(trusted: Sequence[Run], objective: Objective) -> Folded:
     if objective.fold != "representative" and len(trusted) > 1:
         scores = [run.score for run in trusted if run.score is not None]
         score = aggregate(objective.fold, scores, 1) if scores else None
-    return Folded(typical, elapsed, score, objective.value(elapsed, score) or 0.0)
+    figures: dict[str, float] = {}
+    for name in objective.figures:
+        known = [value for run in trusted if (value := _figure(run, name, objective)) is not None]
+        if name in TIMES or objective.fold != "representative":
+            kind = "median" if name in TIMES else objective.fold
+            figure = aggregate(kind, known, 1) if known else None
+        else:
+            figure = _figure(typical, name, objective)
+        figures |= {} if figure is None else {name: figure}
+    return Folded(typical, elapsed, score, objective.value(elapsed, score, figures) or 0.0, figures)
+
+
+def fold_instances(each: Sequence[Figures], objective: Objective) -> Figures:
+    folded = {}
+    for name, sign in objective.figures.items():
+        known = [figures[name] for figures in each if name in figures]
+        if known and not math.isnan(value := aggregate(objective.aggregate or "mean", known, sign)):
+            folded[name] = value
+    return folded
+
+
+def _figure(run: Run, name: str, objective: Objective) -> float | None:
+    """The objective's own figure is the penalty, where that applies."""
+    is_own = objective.metric.formula is None and name == objective.label
+    return run.value(objective) if is_own else run.figure(name)
 
 
 def aggregate(kind: str, values: Sequence[float], sign: int) -> float:
@@ -133,6 +166,8 @@ def aggregate(kind: str, values: Sequence[float], sign: int) -> float:
 def _with_penalty(run: Run, objective: Objective) -> Run:
     if objective.penalty is None or run.measured(objective) is not None:
         return run
+    if objective.metric.formula is None:
+        return run._replace(elapsed=run.wall, score=None)
     if not objective.uses_score:
         return run._replace(elapsed=objective.penalty, score=None)
     elapsed = run.wall or 1.0

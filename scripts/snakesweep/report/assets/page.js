@@ -134,9 +134,11 @@ function drawProgress(chart) {
 }
 
 function drawTradeoff(chart) {
+  const title = (side) => `${plain(chart.labels[side])} (${chart.signs[side] > 0 ? "higher" : "lower"} is better)`;
+  const values = (side) => [...chart.points, ...chart.line].map((point) => point[side]);
   drawScatter("tradeoff", chart, chart.line, {
-    xaxis: { title: { text: "elapsed (s)" }, ...scale([...chart.points, ...chart.line].map((p) => p[0]), true) },
-    yaxis: { title: { text: `score (${chart.sign > 0 ? "higher" : "lower"} is better)` } },
+    xaxis: { title: { text: title(0) }, ...scale(values(0), true) },
+    yaxis: { title: { text: title(1) }, ...scale(values(1), true) },
   });
 }
 

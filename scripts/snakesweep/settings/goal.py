@@ -1,0 +1,48 @@
+"""The settings that say what is best: `objective`, `require`, `tradeoff` and `sizes`."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from snakesweep import limits
+from snakesweep.errors import SweepError, suggestion
+from snakesweep.records.limit import BUILT_IN_METRICS, Limit
+from snakesweep.records.objective import Objective, objective_named
+from snakesweep.settings.recipe import Recipe
+
+
+def read_goal(given: Mapping[str, Any]) -> Objective:
+    """Without `objective`, the first of `tradeoff` picks the winner."""
+    traded = [objective_named(name) for item in given.get("tradeoff", ()) for name in _names(item)]
+    labels = {objective.label for objective in traded}
+    if "tradeoff" in given and not 2 <= len(labels) == len(traded) <= limits.TRADED:
+        raise SweepError(
+            f"the setting 'tradeoff' takes 2 to {limits.TRADED} objectives on different metrics, "
+            "as in [min:elapsed, min:size]."
+        )
+    objective = objective_named(given.get("objective", traded[0].name if traded else "max-score"))
+    required = tuple(Limit(text.strip()) for text in dict.fromkeys(given.get("require", ())))
+    return objective._replace(limits=required, tradeoff=tuple(one.name for one in traded))
+
+
+def check_metrics(objective: Objective, recipe: Recipe) -> None:
+    """Refuse a metric that no run can have."""
+    for name in recipe.sizes:
+        if name.lower() in (*BUILT_IN_METRICS, "score", "correct") or re.search(r"[\s=]", name):
+            raise SweepError(
+                f"the setting 'sizes' cannot have the name '{name}'. Use a word of your own, as in "
+                '{size: "{run_dir}/out.xz"}.'
+            )
+    measure = recipe.measure
+    reported = {"wall": [], "file": ["score"], "regex": list(measure.get("patterns", ()))}
+    known = [*BUILT_IN_METRICS, *recipe.sizes, *reported.get(measure["kind"], ())]
+    for name in objective.figures:
+        if measure["kind"] in reported and name.casefold() not in map(str.casefold, known):
+            raise SweepError(
+                f"no run has the metric '{name}': neither 'measure' nor 'sizes' gives it. "
+                + suggestion(name, (one for one in known if one != "correct"))
+            )
+
+
+def _names(item: str) -> list[str]:
+    return [name for name in item.split(",") if name.strip()]

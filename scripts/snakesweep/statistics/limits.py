@@ -1,0 +1,46 @@
+"""Judging `require` by runs that cover only some of the instances, or by fresh ones."""
+
+from collections.abc import Sequence
+
+from snakesweep.records.limit import Figures
+from snakesweep.records.objective import Objective
+from snakesweep.records.run import Run
+from snakesweep.statistics.intervals import mean_interval
+from snakesweep.statistics.summary import Summary, fold_instances, summarise_runs
+
+
+def scaled_figures(own: Summary, reference: Summary | None, objective: Objective) -> Figures:
+    """What `own` would have on the reference's instances, going by those that both have met."""
+    shared = set(own.instances) & set(reference.instances if reference else ())
+    if not reference or not shared or not (own.by_instance and reference.by_instance):
+        return own.figures
+    if len(own.instances) >= len(reference.instances):
+        return own.figures
+    mine, theirs = (
+        fold_instances(
+            [one for i, one in zip(row.instances, row.by_instance, strict=True) if i in shared],
+            objective,
+        )
+        for row in (own, reference)
+    )
+    return {
+        name: value * reference.figures[name] / theirs[name]
+        if theirs.get(name) and name in reference.figures
+        else value
+        for name, value in mine.items()
+    }
+
+
+def fresh_figures(runs: Sequence[Run], row: Summary | None, objective: Objective) -> Figures:
+    """Of a config's sound runs after the search. `row` is the search's."""
+    return scaled_figures(summarise_runs(runs, objective, 0.0), row, objective)
+
+
+def doubtful_limits(runs: Sequence[Run], objective: Objective) -> list[str]:
+    """The limits that repeated runs of a config meet by less than their noise."""
+    measured = [run.figures(objective) for run in runs if run.measured(objective) is not None]
+    intervals = {
+        limit.text: mean_interval([limit.excess(figures) for figures in measured])
+        for limit in objective.limits
+    }
+    return [text for text, found in intervals.items() if found and found.high > 0]

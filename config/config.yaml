@@ -1,6 +1,6 @@
 # The shipped example: find the shortest tour that a small annealing solver can reach.
 # README.md in this folder explains every setting.
-command: python3 examples/anneal/solver.py
+command: python3 config/anneal.py
 space:
   move: [reverse, swap]
   heat: [0.1, 0.2, 0.3, 0.5]

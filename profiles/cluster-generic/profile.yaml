@@ -15,14 +15,18 @@ executor: cluster-generic
 jobs: 50
 
 # Gets the job script as its last argument, and must print the job's id and nothing else.
-# tasks is the row's ranks, cpus_per_task its omp, and runtime is in minutes.
+# tasks is the row's ranks, cpus_per_task its omp, and runtime is in minutes. If it fails, it
+# should print why: a sweep waits out a time-out or a limit on submissions.
 cluster-generic-submit-cmd: >-
-  sbatch --parsable --output=.snakemake/cluster-%j.log --ntasks={resources.tasks}
+  sh -c 'if said=$(sbatch "$@" 2>&1); then echo "$said" | tail -n 1; else echo "$said"; exit 1; fi' sh
+  --parsable --output=.snakemake/cluster-%j.log --ntasks={resources.tasks}
   --cpus-per-task={resources.cpus_per_task} --time={resources.runtime} {resources.slurm_extra}
 # Gets the id, and prints running, success or failed. Without it a killed job goes unnoticed.
+# It must say running when the scheduler does not answer.
 cluster-generic-status-cmd: >-
-  sh -c 'case $(squeue -h -t all -o %T -j $0) in COMPLETED) echo success;;
-  PENDING|CONFIGURING|RUNNING|COMPLETING|SUSPENDED|REQUEUE*) echo running;; *) echo failed;; esac'
+  sh -c 'case $(squeue -h -t all -o %T -j $0 2>&1) in COMPLETED) echo success;;
+  ""|*"Invalid job id"*|BOOT_FAIL|CANCELLED*|DEADLINE|FAILED|NODE_FAIL|OUT_OF_MEMORY|PREEMPTED|TIMEOUT)
+  echo failed;; *) echo running;; esac'
 # Gets the ids. Without it jobs stay queued past the deadline, though they launch nothing.
 cluster-generic-cancel-cmd: scancel
 

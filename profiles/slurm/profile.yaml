@@ -20,7 +20,8 @@ slurm-init-seconds-before-status-checks: 5
 latency-wait: 60
 
 default-resources:
-  # For each CPU, so that it grows with ranks and omp.
+  # For each CPU, so that it grows with ranks and omp. The setting `memory` takes its place, and so
+  # does --set-resources measure_run:mem_mb=N.
   mem_mb_per_cpu: 500
   # slurm_partition: compute
   # slurm_account: my-project

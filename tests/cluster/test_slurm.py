@@ -3,53 +3,23 @@
 import os
 import shutil
 import signal
-import subprocess
 import time
 
 import pytest
+from slurm_commands import GATED, both_profiles, job_of, on, queue, slurm
 
 from support import BIN, CHECKOUT, HOST, Project, wait_for
 
 pytestmark = pytest.mark.cluster
-both_profiles = pytest.mark.parametrize("profile", ["slurm", "cluster-generic"])
-
-#: Waits for the file `go`. On TERM it reports a fine score, which must never count.
-GATED = """
-trap 'echo "#TUNE score=999" >&2; exit 0' TERM
-echo "$ID $REP" >> launches.log; echo $SLURM_JOB_ID > "job.$ID"
-until test -e go -o $ID = 000; do sleep 0.1; done
-echo "#TUNE score=1" >&2
-"""
-
-
-def slurm(*argv):
-    return subprocess.run(argv, capture_output=True, text=True, check=True).stdout.strip()
-
-
-def queue():
-    return slurm("squeue", "-h", "-o", "%i").split()
-
-
-def on(profile, *extra):
-    return ("--profile", CHECKOUT / "profiles" / profile, *extra)
-
-
-def job_of(project, run):
-    env = dict(line.split("=", 1) for line in project.text(f"runs/{run}/env.txt").splitlines())
-    return slurm("scontrol", "show", "job", env["SLURM_JOB_ID"])
-
-
-@pytest.fixture(autouse=True)
-def _empty_queue():
-    yield
-    slurm("scancel", "--partition=main")
-    wait_for(lambda: not queue(), 90)
+TOO_LONG = ("measure_run:slurm_partition=short", "measure_run:runtime=9")
 
 
 @both_profiles
 def test_the_rows_are_those_of_a_local_sweep(tmp_path, profile):
     results = []
-    site = on(profile, "--default-resources", "slurm_extra=--nice=5", "mem_mb_per_cpu=300")
+    site = on(
+        profile, "--default-resources", "slurm_extra='--nice=5 --no-kill'", "mem_mb_per_cpu=300"
+    )
     for place, flags, cores in (("local", (), 2), ("the cluster", site, 1)):
         project = Project(tmp_path / place)
         rows = ["elapsed=1/3 score=4/5", {"args": "elapsed=2 score=7", "omp": 2, "rep": 1}]
@@ -190,13 +160,14 @@ def test_a_killed_submitter_is_resumed_by_the_same_command(project):
     ("profile", "omp", "flags", "cause"),
     [
         ("slurm", 1, ("--set-resources", "measure_run:slurm_partition=nowhere"), "partition"),
-        ("slurm", 64, (), "More processors requested"),
-        ("cluster-generic", 64, (), "More processors requested"),
+        ("slurm", 64, (), "PartitionConfig"),
+        ("cluster-generic", 64, (), "PartitionConfig"),
+        ("slurm", 1, ("--set-resources", *TOO_LONG), "PartitionTimeLimit"),
     ],
 )
-def test_a_rejected_submission_stops_with_its_cause(project, profile, omp, flags, cause):
+def test_a_job_that_cannot_start_stops_with_its_cause(project, profile, omp, flags, cause):
     project.table("score=1").sweep()
     project.table("score=1", {"args": "score=2", "omp": omp})
     output = project.snakemake(*on(profile, *flags), cores=None, status=1)
     assert cause in output and "Check the partition" in output.splitlines()[-1]
-    assert project.notes() == {"000": "ok"} and not queue()
+    assert project.notes() == {"000": "ok"} and wait_for(lambda: not queue())

@@ -5,7 +5,7 @@
 
 
 rule measure_run:
-    """One repetition of one config."""
+    """One repetition of one config; or with `pack`, a cluster job that is handed many."""
     input:
         SWEEP.build_of_run,
     output:
@@ -17,7 +17,6 @@ rule measure_run:
         cpus_per_task=SWEEP.resources.cpus_per_task,
         mpi=SWEEP.resources.mpi,
         runtime=SWEEP.resources.runtime,
-        slurm_extra=SWEEP.resources.slurm_extra,
     run:
         SWEEP.perform(wildcards)
 

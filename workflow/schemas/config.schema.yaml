@@ -39,6 +39,7 @@ properties:
   stdin: {type: string, description: "the path of a file"}
   build: *template
   check: *template
+  prepare: *template
   warmup: {type: integer, minimum: 0, maximum: 1000, description: "a whole number from 0 to 1000"}
   measure:
     type: [string, object]
@@ -105,6 +106,15 @@ properties:
   cutoff: {enum: [strict, fill]}
   race: &switch {type: boolean, description: "true or false"}
   exclusive: *switch
+  pin: *switch
+  memory:
+    type: integer
+    format: size
+    minimum: 33554432
+    description: "a size of at least 32M, with its unit, such as 512M or 2G"
+  freeze: {type: array, items: {type: string}, description: "a list of files or folders"}
+  conda: {type: string, description: "the path of an environment's .yaml file, or its name"}
+  pack: *duration
   baseline:
     type: [string, object]
     description: "a config's id, or a mapping from parameter names to values"
@@ -113,7 +123,7 @@ properties:
     type: array
     items:
       enum: [ok, incorrect, failed, timeout, killed-or-incomplete, missing-bin, invalid-config,
-        no-measurement, build-failed, raced, capped, over-limit]
+        no-measurement, build-failed, raced, capped, over-limit, out-of-memory]
     description: "a list of notes values, such as [failed]"
   round:
     type: string

@@ -21,6 +21,9 @@ class Site(NamedTuple):
         """On a cluster, `exclusive` asks for a whole node for each run instead."""
         return settings.shares_result_file or (settings.exclusive and not self.cluster)
 
+    def packs(self, settings: Settings) -> bool:
+        return self.cluster and settings.pack is not None
+
     @property
     def slots(self) -> int:
         return min(self.capacity, _MOST_SLOTS)
@@ -33,10 +36,12 @@ class Site(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    #: The snapshot's meta.json. With neither this nor a refusal, the job was stopped or lost.
+    #: The snapshot's meta.json. With none of these, the job was stopped or lost.
     meta: Meta | None = None
-    #: Why a node launched nothing: `cutoff` or `given-up`.
+    #: Why a node launched nothing: `cutoff` or `given-up`. A packed job has just `ended`.
     refusal: str | None = None
+    #: The path of a program or an input that was not what the round measures.
+    changed: str | None = None
 
 
 class Backend(Protocol):

@@ -1,19 +1,28 @@
-"""A run or build job on a cluster node. It reads its job file and nothing of the settings."""
+"""A job on a cluster node. It reads its job file and nothing of the settings."""
 
+import contextlib
+import itertools
 import os
 import select
-import shutil
 import threading
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import cast
 
-from snakesweep.backends.cluster_submit import JobFile
+from snakesweep.backends.cluster_submit import JobFile, mailbox_of
+from snakesweep.backends.mailbox import READY
+from snakesweep.backends.slurm import restore_allocation_variables
+from snakesweep.execution.content import Changed
 from snakesweep.execution.pool import RunnerPool
+from snakesweep.execution.run_folder import drop_all_but
+from snakesweep.execution.spec import RunSpec
 from snakesweep.ledger import files
 from snakesweep.ledger.snapshots import read_meta
 
 _POLL_SECONDS = 0.5
+#: A packed job that is told nothing for this long takes its sweep for dead.
+_ABANDONED = 120
 
 
 def carry_out(path: Path, signals: int | None) -> None:
@@ -22,39 +31,76 @@ def carry_out(path: Path, signals: int | None) -> None:
     if stored is None:
         return
     job = cast(JobFile, stored)
+    restore_allocation_variables()
+    if job["spec"] is None:
+        _serve_pack(path, signals)
+        return
     folder = Path(job["spec"]["folder"])
     if read_meta(folder):
         return
-    refusal = _refusal(job)
-    if refusal is None:
+    note: files.Json = {"refusal": _refusal(job, job["spec"])}
+    if note["refusal"] is None:
         Path(f"{job['flags']}.started").touch()
-        shutil.rmtree(folder, ignore_errors=True)  # what a lost attempt left
-        pool, done = RunnerPool(), threading.Event()
-        threading.Thread(target=_watch, args=(path, signals, pool, done), daemon=True).start()
-        try:
-            meta = pool.run(job["spec"])
-        finally:
-            done.set()
-            pool.stop()
-        if meta:
-            if meta["outcome"] in job["final_outcomes"]:
+        with _runner(path, signals) as (pool, _):
+            note = _perform(job["spec"], pool)
+        if note.get("outcome"):
+            if note["outcome"] in job["final_outcomes"]:
                 Path(f"{job['flags']}.given-up").touch()
             return
-    note = {"schema_version": 1, "refusal": refusal}
-    files.write_atomic(path.with_suffix(".note"), files.to_json(note))
+    files.write_atomic(path.with_suffix(".note"), files.to_json({"schema_version": 1, **note}))
 
 
-def _refusal(job: JobFile) -> str | None:
-    now, start_by, deadline = time.time(), job["start_by"], job["spec"].get("deadline")
+def _serve_pack(path: Path, signals: int | None) -> None:
+    mailbox = mailbox_of(path)
+    try:
+        if mailbox.names():  # requeued by the scheduler, and given up for lost
+            return
+        with _runner(path, signals) as (pool, stopped):
+            mailbox.post(READY)
+            for number in itertools.count(1):
+                name = f"{number}.spec"
+                if not mailbox.wait(name, lambda waited: stopped.is_set() or waited > _ABANDONED):
+                    return
+                note = _perform(cast(RunSpec, mailbox.take(name)), pool)
+                mailbox.post(f"{number}.done", note)
+    finally:
+        mailbox.end()
+
+
+def _perform(spec: RunSpec, pool: RunnerPool) -> files.Json:
+    """Returns the run's outcome, or the file that had changed, or nothing if it was stopped."""
+    with contextlib.suppress(FileNotFoundError):
+        drop_all_but(spec["folder"], ())  # what a lost attempt left
+    try:
+        meta = pool.run(spec)
+    except Changed as change:
+        return {"changed": str(change)}
+    return {"outcome": meta["outcome"]} if meta else {}
+
+
+def _refusal(job: JobFile, spec: RunSpec) -> str | None:
+    now, start_by, deadline = time.time(), job["start_by"], spec.get("deadline")
     if os.path.exists(f"{job['flags']}.given-up"):
         return "given-up"
     too_late = start_by and now > start_by and not os.path.exists(f"{job['flags']}.started")
     return "cutoff" if too_late or (deadline and now >= deadline) else None
 
 
-def _watch(path: Path, signals: int | None, pool: RunnerPool, done: threading.Event) -> None:
-    watched = [] if signals is None else [signals]
-    while not done.is_set():
-        if select.select(watched, [], [], _POLL_SECONDS)[0] or not path.exists():
-            pool.stop()
-            return
+@contextlib.contextmanager
+def _runner(path: Path, signals: int | None) -> Iterator[tuple[RunnerPool, threading.Event]]:
+    """It stops on a signal, or when the job's file is removed. The event is then set."""
+    pool, stopped = RunnerPool(), threading.Event()
+
+    def watch() -> None:
+        watched = [] if signals is None else [signals]
+        while not stopped.is_set():
+            if select.select(watched, [], [], _POLL_SECONDS)[0] or not path.exists():
+                stopped.set()
+                pool.stop()
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield pool, stopped
+    finally:
+        stopped.set()
+        pool.stop()

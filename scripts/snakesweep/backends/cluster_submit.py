@@ -5,7 +5,6 @@ They share a file per job in the round's .jobs folder. Removing it revokes the j
 
 import contextlib
 import json
-import math
 import os
 import threading
 import time
@@ -14,18 +13,18 @@ from pathlib import Path
 from typing import Any, TypedDict
 
 from snakesweep.backends.base import Outcome
-from snakesweep.backends.jobs import Job, RunJob
-from snakesweep.execution.snapshot import check_limit
+from snakesweep.backends.jobs import Job, PackJob
+from snakesweep.backends.mailbox import END, READY, Mailbox
+from snakesweep.backends.requests import request_of
 from snakesweep.execution.spec import RunSpec
 from snakesweep.ledger import files
 from snakesweep.ledger.rounds import Round
 from snakesweep.ledger.snapshots import read_meta
-from snakesweep.records.run import FINAL_OUTCOMES
+from snakesweep.records.run import FINAL_OUTCOMES, PENALISED
 from snakesweep.settings.model import Settings
 
-#: Seconds that a job needs besides its runs, to start Snakemake twice.
-_START_UP = 90
-_BUILD_MINUTES = 60
+#: Seconds without submissions after the scheduler has put one off.
+_BACK_OFF = 10.0
 #: How long a shared file system may take to show a finished job's files.
 _LATENCY = 60
 #: Older job ids may since have gone to other jobs, so they are never cancelled.
@@ -34,7 +33,8 @@ _ID_LIFETIME = 48 * 3600
 
 class JobFile(TypedDict):
     schema_version: int
-    spec: RunSpec
+    #: None for a packed job, which gets its specs through its mailbox.
+    spec: RunSpec | None
     #: Seconds since the epoch after which the config may not start.
     start_by: float | None
     #: The path, without suffix, of the flags that a config's jobs share.
@@ -46,6 +46,10 @@ class JobFile(TypedDict):
 
 def job_file_path(round_: Round, key: str) -> Path:
     return round_.jobs / f"{key}.json"
+
+
+def mailbox_of(job_file: Path) -> Mailbox:
+    return Mailbox(job_file.with_suffix(".mailbox"))
 
 
 class ClusterBackend:
@@ -60,6 +64,8 @@ class ClusterBackend:
         self._cancel: Callable[[Sequence[str]], None] | None = None
         self._executor = ""
         self._closed = False
+        self._ended_packs: set[str] = set()
+        self._paused_until = 0.0
 
     def open(self) -> None:
         """Revoke the jobs of earlier invocations, and note those that may still be queued."""
@@ -79,14 +85,14 @@ class ClusterBackend:
         spec = job.spec
         spec["preemptible"] = True
         stem = job.folder.name.rpartition("_rep")[0] or job.folder.name
-        is_penalised = self._settings.objective.penalty is not None
+        penalised = PENALISED if self._settings.objective.penalty is not None else ()
         content = JobFile(
             schema_version=1,
-            spec=spec,
+            spec=None if isinstance(job, PackJob) else spec,
             start_by=start_by,
             flags=str(self._round.jobs / f"{job.key.partition('-')[0]}.{stem}"),
-            final_outcomes=sorted(FINAL_OUTCOMES - {"capped", *["timeout"] * is_penalised}),
-            resources=self._resources(job),
+            final_outcomes=sorted(FINAL_OUTCOMES - {"capped", *penalised}),
+            resources=request_of(job, self._settings),
         )
         files.write_atomic(job_file_path(self._round, job.key), json.dumps(content))
 
@@ -100,20 +106,70 @@ class ClusterBackend:
         if late:
             self.stop(lambda warning: None)
 
+    def queued_ids(self) -> list[str]:
+        with self._mutex:
+            return list(self._queued.values())
+
+    def pause(self) -> None:
+        self._paused_until = time.monotonic() + _BACK_OFF
+
+    @property
+    def is_paused(self) -> bool:
+        return time.monotonic() < self._paused_until
+
     def collect(self, job: Job, succeeded: bool) -> Outcome:
         """The job's snapshot, or the reason why its node launched nothing, or neither."""
-        path, until = job_file_path(self._round, job.key), time.monotonic() + _LATENCY * succeeded
+        path = job_file_path(self._round, job.key)
         with self._mutex:
-            self._queued.pop(job.key, None)
+            job_id = self._queued.pop(job.key, None)
+        if isinstance(job, PackJob):
+            self._ended_packs.add(job.key)
+            outcome = Outcome(refusal="ended" if READY in mailbox_of(path).names() else None)
+        else:
+            outcome = self._await_files(job.folder, path.with_suffix(".note"), succeeded)
+        path.unlink(missing_ok=True)
+        if job_id and self._cancel and not succeeded:  # a status command can be wrong
+            with contextlib.suppress(Exception):
+                self._cancel([job_id])
+        return outcome
+
+    def await_pack(self, pack: PackJob) -> bool:
+        """Block until the job is at work. False if it never will be."""
+        return self._mailbox(pack).wait(READY, lambda waited: self._is_over(pack))
+
+    def hand_over(self, pack: PackJob, job: Job) -> Outcome:
+        """Have a packed job carry out a run or a build, and block until it has."""
+        mailbox, pack.handed = self._mailbox(pack), pack.handed + 1
+        note: files.Json = {}
+        with contextlib.suppress(OSError):  # lost, like any job that gives nothing
+            job.folder.mkdir(parents=True, exist_ok=True)  # NFS would remember that it is missing
+            mailbox.post(f"{pack.handed}.spec", job.spec | {"preemptible": True})
+            if mailbox.wait(f"{pack.handed}.done", lambda waited: self._is_over(pack)):
+                note = mailbox.take(f"{pack.handed}.done")
+        outcome = self._await_files(job.folder, None, "outcome" in note)
+        return outcome._replace(changed=note.get("changed"))
+
+    def has_ended(self, pack: PackJob) -> bool:
+        return self._is_over(pack) or END in self._mailbox(pack).names()
+
+    def dismiss(self, pack: PackJob) -> None:
+        self._mailbox(pack).end()
+
+    def _mailbox(self, pack: PackJob) -> Mailbox:
+        return mailbox_of(job_file_path(self._round, pack.key))
+
+    def _is_over(self, pack: PackJob) -> bool:
+        return self._closed or pack.key in self._ended_packs
+
+    def _await_files(self, folder: Path, note_path: Path | None, expected: bool) -> Outcome:
+        until = time.monotonic() + _LATENCY * expected
         while True:
-            for folder in (path.parent, job.folder):
+            for listed in (note_path.parent, folder) if note_path else (folder,):
                 with contextlib.suppress(OSError):
-                    os.listdir(folder)  # makes NFS look again
-            meta = read_meta(job.folder)
-            note = files.read_json(path.with_suffix(".note"))
+                    os.listdir(listed)  # makes NFS look again
+            meta, note = read_meta(folder), (note_path and files.read_json(note_path)) or {}
             if meta or note or self._closed or time.monotonic() >= until:
-                path.unlink(missing_ok=True)
-                return Outcome(meta, (note or {}).get("refusal"))
+                return Outcome(meta, note.get("refusal"), note.get("changed"))
             time.sleep(0.5)
 
     def stop(self, warn: Callable[[str], None]) -> None:
@@ -127,23 +183,3 @@ class ClusterBackend:
                 self._cancel(list(queued.values()))
         except Exception as error:  # each executor has its own
             warn(f"jobs {' '.join(queued.values())} could not be cancelled ({error})")
-
-    def _resources(self, job: Job) -> dict[str, Any]:
-        spec, config = job.spec, job.config
-        if not isinstance(job, RunJob):
-            return {"threads": 1, "tasks": 1, "runtime": _BUILD_MINUTES}
-        timeout = self._settings.timeout
-        seconds = timeout * (1 + self._settings.warmup)
-        seconds += check_limit(timeout) * (bool(spec.get("check")) + bool(spec.get("judge")))
-        if deadline := spec.get("deadline"):
-            seconds = min(seconds, max(deadline - time.time(), 0))
-        # Slurm's executor wraps a job in `srun -n1` unless the resource `mpi` is there at all,
-        # and refuses a non-empty `mpi` for a single job.
-        launches_ranks = bool(self._settings.recipe.launcher)
-        return {
-            "threads": config.omp,
-            "tasks": config.ranks,
-            "mpi": "srun" if config.ranks > 1 else "" if launches_ranks else None,
-            "runtime": math.ceil((seconds + _START_UP) / 60),
-            "exclusive": self._settings.exclusive,
-        }

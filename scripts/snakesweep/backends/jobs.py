@@ -41,6 +41,14 @@ class BuildJob(Job):
     build: PlannedBuild
 
 
+@dataclass
+class PackJob(Job):
+    """A cluster job that is handed many runs and builds. Its spec is one only in form."""
+
+    #: How many it has been handed.
+    handed: int = 0
+
+
 def job_marker(folder: Path, key: str) -> str:
     return f"{folder}/.job-{key}"
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from snakesweep.backends.base import Outcome
 from snakesweep.backends.jobs import Job
+from snakesweep.execution.content import Changed
 from snakesweep.execution.descriptors import reserve_descriptors
 from snakesweep.execution.pool import RunnerPool
 from snakesweep.ledger.rounds import Round
@@ -23,7 +24,10 @@ class LocalBackend:
         """Nothing waits here: `collect` launches the job at once."""
 
     def collect(self, job: Job, succeeded: bool) -> Outcome:
-        return Outcome(self._pool.run(job.spec))
+        try:
+            return Outcome(self._pool.run(job.spec))
+        except Changed as change:
+            return Outcome(changed=str(change))
 
     def stop(self, warn: Callable[[str], None]) -> None:
         self._pool.stop()

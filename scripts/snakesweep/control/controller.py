@@ -1,5 +1,6 @@
 """One invocation's work on one round. Snakemake's job threads call in here."""
 
+import dataclasses
 import math
 import os
 import secrets
@@ -7,18 +8,20 @@ import shutil
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 
 from snakesweep.analysis.winner import Claims
 from snakesweep.backends.base import Backend, Outcome, Site
 from snakesweep.backends.cluster_submit import ClusterBackend
-from snakesweep.backends.jobs import Job, RunJob, winner_file
+from snakesweep.backends.jobs import BuildJob, Job, PackJob, RunJob, winner_file
 from snakesweep.backends.local import LocalBackend
 from snakesweep.control.clock import Clock, resolve_elapse
 from snakesweep.control.collisions import CollisionWatch
 from snakesweep.control.losses import Losses
+from snakesweep.control.packing import Dispatch, Packer
 from snakesweep.control.progress import ProgressReporter
-from snakesweep.control.queue import JobQueue
+from snakesweep.control.queue import JobQueue, Wave
+from snakesweep.control.turns import MachineTurns
 from snakesweep.errors import SweepError, explain
 from snakesweep.ledger import files
 from snakesweep.ledger.candidate import winner_of
@@ -30,6 +33,7 @@ from snakesweep.report.publish import report_names
 from snakesweep.report.refresher import Refresher
 from snakesweep.rounds.opening import claim_round
 from snakesweep.rounds.writer import RoundWriter
+from snakesweep.settings.conda import activate
 from snakesweep.settings.model import Settings
 from snakesweep.statistics import distributions
 from snakesweep.statistics.summary import Summary
@@ -54,14 +58,17 @@ class Controller:
         self._changed = threading.Condition()
         self._closing = threading.Lock()
         self._held = threading.Semaphore()
-        # Snakemake's `threads` keep such runs apart too, but a user can override those.
-        self._turn = threading.Lock() if site.one_at_a_time(settings) else nullcontext()
+        self._turns = MachineTurns(settings, site)
         self._launched = 0
         self._collisions: CollisionWatch | None = None
         # A deadline that had passed before we started is beyond saving: finish properly.
         in_time = self.elapse is not None and clock.spent() < self.elapse - _LEAVING
         self._close_by = self.elapse if self.elapse and in_time else math.inf
 
+        if settings.conda:
+            left = self._close_by - _LEAVING - clock.spent() if self._close_by < math.inf else None
+            environment = activate(settings.conda, settings.workdir, left, self.console.say)
+            settings = dataclasses.replace(settings, environment=environment)
         found, self._lock = claim_round(settings)
         self.round, self._settings = found.round, found.settings
         self.backend: Backend = (
@@ -72,10 +79,16 @@ class Controller:
         self._deadline = Deadline(self.elapse, settings.margin)
         self._writer = RoundWriter(found, self.console, self._on_row)
         self._progress = ProgressReporter(found, self._writer, clock, self.elapse, self.console)
-        self._refresher = Refresher(self._data, self._time_to_run, clock.slowdown())
+        self._refresher = Refresher(
+            self._data, self._time_to_run, clock.slowdown(), self._turns.own_work
+        )
         self.queue = JobQueue(found, self._writer, site, self._deadline, self.token)
         self._planner = self.queue.planner
         self._losses = Losses(self._planner, self._writer)
+        self.packer: Packer | None = None
+        if isinstance(self.backend, ClusterBackend) and site.packs(settings):
+            dispatch = Dispatch(self._start, self._end, self.finish_batch, self._time_to_start)
+            self.packer = Packer(found, self.queue, self.backend, dispatch, self._changed)
         if self._has_nothing_to_do():
             self.token = self._writer.info["invocations"][-1]["token"]
             self.stopping = True
@@ -101,37 +114,29 @@ class Controller:
         while not self.stopping:
             wave = None
             with self._guarded():
-                if self.stopping or self._planner.finished or self._time_to_run() <= 0:
+                if self._time_to_start() <= 0 or self._planner.finished:
                     break
                 if engine_is_failing():
                     raise SweepError("Snakemake is stopping, so the sweep stops too.")
-                wave = self.queue.admit(self.clock.spent())
-                for job in wave.jobs if self.backend.queues else ():
-                    if not self._submit(job):
-                        self.queue.end(job, None)
+                wave = self._next_wave()
                 if wave.jobs or time.monotonic() > until:
                     return True
                 if not wave.computation and not self._planner.finished:
                     self._changed.wait(0.2)
             if wave and wave.computation:
-                wave.computation()
+                self._compute(wave.computation)
         self.close()
         return False
 
     def perform(self, key: str) -> None:
         """A run or a build has got its slot on this machine: carry it out."""
-        with self._turn:
-            job, submitted = self.queue.jobs.get(key), False
-            with self._guarded():
-                if job and self.queue.is_open(job) and not (submitted := self._submit(job)):
-                    self.queue.end(job, None)
-            if submitted:
-                self.job_ended(key, True)
+        if job := self.queue.jobs.get(key):
+            with self._turns.run(job.config.cores if isinstance(job, RunJob) else 1):
+                if self._start(job):
+                    self.job_ended(key, True)
 
-    def job_ended(self, key: str, succeeded: bool, rejection: str | None = None) -> None:
-        """Collect a job's result. `rejection` says why a scheduler refused to take it."""
-        if rejection:
-            self.stop(rejection)
+    def job_ended(self, key: str, succeeded: bool, put_off: str | None = None) -> None:
+        """Collect a job's result. `put_off` says why a scheduler would not take it just now."""
         job, outcome = self.queue.jobs.get(key), Outcome()
         if not job or not self.queue.is_open(job):
             return
@@ -139,14 +144,7 @@ class Controller:
             outcome = self.backend.collect(job, succeeded)
         except OSError as error:
             self.stop(explain(error))
-        with self._guarded():
-            if self.queue.is_open(job):
-                self.queue.end(job, outcome.meta)
-                self._launched -= bool(outcome.refusal)
-                if outcome.refusal == "cutoff":
-                    self._planner.withdraw(job.config.id, self.clock.spent())
-                elif not any(outcome) and not self._was_stopped(job):
-                    self._losses.note(job)
+        self._end(job, outcome, put_off)
 
     def finish_batch(self, key: str) -> None:
         with self._guarded():
@@ -233,7 +231,12 @@ class Controller:
             self._collisions = CollisionWatch(settings.cwd)
         self._refresher.start()
         if isinstance(sampler := self.queue.sampler, AdaptiveSampler):
-            threading.Thread(target=sampler.load_model, daemon=True).start()
+            threading.Thread(target=self._compute, args=[sampler.load_model], daemon=True).start()
+
+    def _compute(self, work: Callable[[], object]) -> None:
+        with self._turns.own_work():
+            if not self.stopping:
+                work()
 
     @contextmanager
     def _guarded(self) -> Iterator[None]:
@@ -246,9 +249,26 @@ class Controller:
             finally:
                 self._changed.notify_all()
 
+    def _next_wave(self) -> Wave:
+        """Its jobs are those for Snakemake."""
+        is_paused = isinstance(self.backend, ClusterBackend) and self.backend.is_paused
+        wave = Wave([]) if is_paused and not self.packer else self.queue.admit(self.clock.spent())
+        if self.packer:
+            wave = wave._replace(jobs=self.packer.take(wave.jobs, submits=not is_paused))
+        for job in wave.jobs if self.backend.queues else ():
+            self._start(job)
+        return wave
+
+    def _start(self, job: Job) -> bool:
+        """Returns False, and ends the job, if it is no longer wanted."""
+        is_wanted = False
+        with self._guarded():
+            if self.queue.is_open(job) and not (is_wanted := self._submit(job)):
+                self.queue.end(job, None)
+        return is_wanted
+
     def _submit(self, job: Job) -> bool:
-        """Returns False if the job is no longer wanted."""
-        if self.stopping or self._time_to_run() <= 0:
+        if self._time_to_start() <= 0:
             return False
         start_by = math.inf
         if isinstance(job, RunJob):
@@ -257,11 +277,27 @@ class Controller:
             self.queue.clear_way(job)
             job.spec["cap"], start_by = permit
             self._launched += 1
-        elif self._planner.stage.cutoff:
+        elif isinstance(job, BuildJob) and self._planner.stage.cutoff:
             return False
         job.spec["deadline"] = self.clock.epoch(self.stop_at())
-        self.backend.submit(job, self.clock.epoch(start_by))
+        if not self.packer or isinstance(job, PackJob):
+            self.backend.submit(job, self.clock.epoch(start_by))
         return True
+
+    def _end(self, job: Job, outcome: Outcome, put_off: str | None = None) -> None:
+        with self._guarded():
+            if not self.queue.is_open(job):
+                return
+            self.queue.end(job, outcome.meta)
+            self._launched -= isinstance(job, RunJob) and bool(outcome.refusal or put_off)
+            if outcome.changed:
+                raise self._writer.watch.changed(outcome.changed)
+            if put_off:
+                self._writer.warn(f"the scheduler takes no job now, so the sweep waits: {put_off}")
+            elif outcome.refusal == "cutoff":
+                self._planner.withdraw(job.config.id, self.clock.spent())
+            elif not any(outcome) and not self._was_stopped(job):
+                self._losses.note(job)
 
     def _was_stopped(self, job: Job) -> bool:
         return self.stopping or self.clock.epoch_is_near(job.spec.get("deadline"))
@@ -286,6 +322,9 @@ class Controller:
 
     def _time_to_run(self) -> float:
         return self.stop_at() - self.clock.spent()
+
+    def _time_to_start(self) -> float:
+        return 0.0 if self.stopping else self._time_to_run()
 
     def _time_to_close(self) -> float:
         return self._close_by - _LEAVING * math.sqrt(self._refresher.slowdown) - self.clock.spent()

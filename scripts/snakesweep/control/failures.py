@@ -100,6 +100,8 @@ class FailureReporter:
 
     def _log(self, row: Summary) -> Path:
         logs = (self._folder(row) / name for name in ("check.txt", "judge-stderr.txt"))
+        if self._meta(row).get("detail", "").startswith("the prepare command"):
+            return self._folder(row) / "prepare.txt"
         return next(filter(os.path.exists, logs), self._folder(row) / "stderr.txt")
 
     def _last_words(self, row: Summary) -> str:

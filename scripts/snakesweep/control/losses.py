@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from snakesweep.backends.jobs import Job, RunJob
+from snakesweep.backends.jobs import Job, PackJob, RunJob
 from snakesweep.errors import SweepError
 from snakesweep.planning.planner import Planner
 from snakesweep.rounds.writer import RoundWriter
@@ -21,7 +21,7 @@ class Losses:
 
     def note(self, job: Job) -> None:
         """Its stage admits it again, up to a limit."""
-        name = job.folder.name
+        name = "a pack of runs" if isinstance(job, PackJob) else job.folder.name
         self._counts[name] += 1
         if (count := self._counts[name]) < _MOST:
             self._writer.warn(f"the job of {name} was lost (attempt {count}); it runs again")

@@ -67,14 +67,23 @@ class ProgressReporter:
         self._console.say(f"{found.round.name}: {', '.join(filter(None, facts))}")
         configs = found.selection.configs or [settings.defaults]
         shared = site.cluster or any(2 * site.width(settings, c) <= site.slots for c in configs)
-        alone = settings.exclusive or site.one_at_a_time(settings)
+        alone = settings.exclusive or settings.pin or site.one_at_a_time(settings)
         if self._objective.needs_time and shared and not alone:
             self._console.warn(
                 "runs share the machine and can disturb each other's times; "
-                "set exclusive: true to measure one at a time"
+                "set exclusive: true to measure one at a time, or pin: true for CPUs of their own"
             )
         if self._objective.needs_time and not site.cluster:
             self._load = LoadMeter()
+        cpus = len(os.sched_getaffinity(0))
+        if (
+            settings.pin
+            and not site.cluster
+            and max(site.slots, *(c.cores for c in configs)) > cpus
+        ):
+            self._console.warn(
+                f"pin: this sweep may use {words.count(cpus, 'CPU')}, and keeps to those"
+            )
         if not importlib.util.find_spec("scipy"):
             self._console.warn(
                 "SciPy is missing, so nothing is raced and the reports give no interval or "

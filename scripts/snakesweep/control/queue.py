@@ -3,14 +3,16 @@
 Not thread-safe: the controller's lock guards it.
 """
 
+import contextlib
 import itertools
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
 from snakesweep.backends.base import Site
-from snakesweep.backends.jobs import BuildJob, Job, RunJob, batch_marker
-from snakesweep.execution.spec import Meta
+from snakesweep.backends.jobs import BuildJob, Job, PackJob, RunJob, batch_marker
+from snakesweep.errors import SweepError
+from snakesweep.execution.spec import Meta, RunSpec
 from snakesweep.ledger.snapshots import read_meta
 from snakesweep.planning.cutoff import Deadline
 from snakesweep.planning.in_flight import Batch
@@ -63,12 +65,14 @@ class JobQueue:
         #: Folders that Snakemake made for jobs that left no snapshot.
         self.unfinished: set[Path] = set()
         self._built: set[str] = set()
+        #: Packed runs and builds are no jobs of Snakemake's.
+        self._packs = site.packs(found.settings)
 
     def admit(self, spent: float) -> Wave:
         """The next runs and builds, if the queue has run low."""
         load = self.planner.context.in_flight.load() + sum(job.width for job in self._builds())
         depth = self._depth()
-        room = self._site.slots + depth - load
+        room = self.planner.context.slots + depth - load
         if room <= depth // 2:
             return Wave([])
         if self._site.cluster and self._site.one_at_a_time(self._settings):
@@ -79,6 +83,27 @@ class JobQueue:
         for config in proposal.upcoming if self._settings.recipe.build else ():
             jobs += self._add_build(config)
         return Wave(jobs, proposal.computation)
+
+    def add_pack(self, shape: Config) -> PackJob:
+        """`shape` has the ranks and threads that it asks for."""
+        folder = self._writer.round.snapshots.path / ".packs"
+        spec = RunSpec(
+            folder=str(folder),
+            name="",
+            argv=[],
+            cwd="",
+            env={},
+            measure={"kind": "wall"},
+            timeout=None,
+        )
+        job = PackJob(next(self._keys), spec, shape, 1, 0)
+        self.jobs[job.key] = job
+        self.markers.append(job.marker)
+        self.unfinished.add(folder)
+        return job
+
+    def ended_batches(self) -> list[str]:
+        return [key for key, one in self.batches.items() if not any(map(self.is_open, one.jobs))]
 
     def clear_way(self, job: RunJob) -> None:
         if job.replaces:
@@ -101,8 +126,16 @@ class JobQueue:
                 self._writer.add_run(result)
         else:
             del self.jobs[job.key]
-            # A command such as `make solver` names a file that it writes.
-            self._writer.watch.note(self.specs.files(job.spec, is_build=True), rebuilt=True)
+            if isinstance(job, BuildJob):
+                self._end_build(job, meta)
+
+    def _end_build(self, job: Job, meta: Meta | None) -> None:
+        try:
+            self._writer.watch.after_build(self.specs.files(job.spec, is_build=True))
+        except SweepError:
+            if meta:  # it may be of either version
+                self._writer.round.snapshots.set_aside(job.folder)
+            raise
 
     def finish_batch(self, key: str) -> None:
         """Earlier batches that have ended come first, so that the order of rows is no race."""
@@ -115,7 +148,8 @@ class JobQueue:
         """Keep whatever has finished."""
         for job in list(filter(self.is_open, self.jobs.values())):
             is_old = isinstance(job, RunJob) and job.replaces
-            self.end(job, None if is_old else read_meta(job.folder))
+            with contextlib.suppress(SweepError):  # a changed source must not keep it from closing
+                self.end(job, None if is_old else read_meta(job.folder))
         for key in list(self.batches):
             self._finish(key)
 
@@ -128,15 +162,18 @@ class JobQueue:
 
     def _depth(self) -> int:
         """How many slots' worth of runs to keep waiting."""
-        slots, settings = self._site.slots, self._settings
+        slots, settings = self.planner.context.slots, self._settings
         adaptive = (settings.adaptive and not settings.instances) or bool(
             settings.race and settings.instances
         )
-        if self._site.cluster:  # Snakemake itself holds back what exceeds --jobs
+        if (
+            self._site.cluster and not self._packs
+        ):  # Snakemake itself holds back what exceeds --jobs
             return 0 if adaptive else slots
         typical = self._writer.standings.duration(0.5)
         if adaptive:
-            return int(self._settings.elapse is not None and 0 < typical < _SHORT_RUN)
+            plans_ahead = settings.elapse is not None and not settings.exclusive
+            return int(plans_ahead and 0 < typical < _SHORT_RUN)
         wanted = round(slots * _HORIZON / typical) if typical else 0
         return max(slots, min(wanted, _DEEPEST))
 
@@ -146,13 +183,16 @@ class JobQueue:
     def _add_batch(self, batch: Batch) -> list[RunJob]:
         config, jobs = self._writer.standings.configs[batch.config_id], []
         for run in batch.runs:
-            self._writer.note_instance(run)
             spec = self.specs.run(config, run)
+            spec["watched"] = self._writer.note_instance(run)
             job = RunJob(next(self._keys), spec, config, batch.width, next(self._ranks), run)
             job.replaces = (job.folder / "meta.json").exists()
             self.jobs[job.key] = job
             jobs.append(job)
-        self._writer.watch.note(self.specs.files(jobs[0].spec))
+        first = jobs[0].spec
+        watched = self._writer.watch.watched([*self.specs.files(first), *self.specs.inputs(first)])
+        for job in jobs:
+            job.spec["watched"] |= watched
         if jobs[0].rank == 0:
             self._writer.keeper.check_files(self.specs.files(jobs[0].spec, with_check=False))
         if config.cores > self._site.capacity and not self._site.cluster:
@@ -162,7 +202,7 @@ class JobQueue:
             )
         key = next(self._keys)
         self.batches[key] = PendingBatch(batch, jobs)
-        self.markers.append(batch_marker(self._writer.round, key))
+        self.markers += [] if self._packs else [batch_marker(self._writer.round, key)]
         return jobs
 
     def _builds(self) -> list[BuildJob]:
@@ -186,10 +226,10 @@ class JobQueue:
         if not key or self._is_building(key) or self._is_built(config):
             return []
         spec = self.specs.build(config)
-        self._writer.watch.note(self.specs.files(spec, is_build=True))
+        self._writer.watch.before_build(self.specs.files(spec, is_build=True))
         alone = self._settings.exclusive and not self._site.cluster
         width, build = self._site.slots if alone else 1, PlannedBuild(key, config.id)
         job = BuildJob(next(self._keys), spec, config, width, _BUILD_RANK, build)
         self.jobs[job.key] = job
-        self.markers.append(job.marker)
+        self.markers += [] if self._packs else [job.marker]
         return [job]

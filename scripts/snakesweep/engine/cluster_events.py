@@ -4,15 +4,26 @@ To Snakemake each of them succeeds: a lost job is the planner's to admit again. 
 through, so several sweeps can listen to one executor.
 """
 
+import importlib
 import re
 import threading
 from collections.abc import Sequence
 from typing import Any
 
-from snakesweep.backends.cluster_submit import ClusterBackend
+from snakesweep.backends import slurm
+from snakesweep.backends.cluster_submit import ClusterBackend, job_file_path
+from snakesweep.backends.requests import combined
 from snakesweep.control.controller import Controller
+from snakesweep.ledger.files import read_json
 
 _JOB_MARKER = re.compile(r"/\.job-(([0-9a-f]+)-\d+)$")
+_REMEDY = (
+    "Check the partition, account and limits in your profile against each row's ranks and omp."
+)
+#: Seconds between looks at the pending jobs: at first, and at last.
+_FIRST_LOOK, _LAST_LOOK = 5.0, 120.0
+#: A submission that fails without a cause is tried again this often.
+_UNEXPLAINED = 3
 #: Sweeps that run side by side connect from threads of their own.
 _CONNECTING = threading.Lock()
 
@@ -21,15 +32,51 @@ def connect(workflow: Any, controller: Controller) -> None:
     """Call it once the scheduler exists, and before the sweep's first job is submitted."""
     backend = controller.backend
     assert isinstance(backend, ClusterBackend)
+    name = str(workflow.executor_plugin.name)
     with _CONNECTING:
-        events = _ClusterEvents(workflow.scheduler._executor, controller, backend)
-    backend.connect(str(workflow.executor_plugin.name), events.cancel)
+        events = _ClusterEvents(workflow, controller, backend)
+        if name == "slurm":
+            _read_states_plainly(backend)
+    backend.connect(name, events.cancel)
+    if name == "slurm" or "sbatch" in str(getattr(workflow.executor_settings, "submit_cmd", "")):
+        threading.Thread(target=_watch_pending, args=(controller, backend), daemon=True).start()
+
+
+def _read_states_plainly(backend: ClusterBackend) -> None:
+    """Slurm's executor takes `CANCELLED by 1000` and `PREEMPTED` for running."""
+    plugin: Any = importlib.import_module("snakemake_executor_plugin_slurm")
+    if not (query := getattr(plugin, "query_job_status", None)):
+        return
+
+    async def plainly(*args: Any, **options: Any) -> Any:
+        states, seconds = await query(*args, **options)
+        for job in set(backend.queued_ids()) & set(states or ()):
+            if states[job].startswith(("CANCELLED", "PREEMPTED")):
+                states[job] = "CANCELLED"
+        return states, seconds
+
+    plugin.query_job_status = plainly
+
+
+def _watch_pending(controller: Controller, backend: ClusterBackend) -> None:
+    """By default Slurm takes a job that exceeds its partition's limits, and never starts it."""
+    pause = _FIRST_LOOK
+    while not controller.closed.wait(pause):
+        pause = min(1.5 * pause, _LAST_LOOK)
+        if (ids := backend.queued_ids()) and (found := slurm.hopeless_job(ids)):
+            controller.stop(
+                f"job {found[0]} cannot start: Slurm gives the reason {found[1]}. {_REMEDY} Its "
+                "time limit follows 'timeout', 'pack' and 'elapse'; to set it yourself, pass "
+                "--set-resources measure_run:runtime=MINUTES, or build_program:runtime=MINUTES."
+            )
 
 
 class _ClusterEvents:
-    def __init__(self, executor: Any, controller: Controller, backend: ClusterBackend) -> None:
+    def __init__(self, workflow: Any, controller: Controller, backend: ClusterBackend) -> None:
         from snakemake_interface_executor_plugins.executors.base import SubmittedJobInfo
 
+        executor, self._workflow = workflow.scheduler._executor, workflow
+        self._unexplained = 0
         self._executor, self._controller, self._info = executor, controller, SubmittedJobInfo
         self._backend = backend
         self._run_jobs, executor.run_jobs = executor.run_jobs, self._run_unless_stopping
@@ -39,7 +86,8 @@ class _ClusterEvents:
         self._error, executor.report_job_error = executor.report_job_error, self._on_error
 
     def cancel(self, ids: Sequence[str]) -> None:
-        if ids:
+        # Without a command for it, the generic executor would shut down instead.
+        if ids and getattr(self._workflow.executor_settings, "cancel_cmd", True):
             self._executor.cancel_jobs([self._info(None, external_jobid=job) for job in ids])
 
     def _run_unless_stopping(self, jobs: list[Any]) -> None:
@@ -48,36 +96,52 @@ class _ClusterEvents:
         if self._controller.stopping:
             while ours:
                 self._success(self._info(ours.pop()))
+        for job in ours:
+            self._complete_request(job)
         # In table order, which the scheduler's choice of jobs does not keep.
         self._run_jobs(sorted(ours, key=lambda job: -job.priority) + others)
 
+    def _complete_request(self, job: Any) -> None:
+        """Only here are the profile's values and the rule's known together."""
+        path = job_file_path(self._controller.round, self._key(job) or "")
+        request = (read_json(path) or {}).get("resources", {})
+        overrides = self._workflow.resource_settings._parsed_overwrite_resources
+        own = overrides.get(job.rule.name, {})
+        is_generic = self._workflow.executor_plugin.name != "slurm"
+        merged = combined(dict(job.resources.items()), request, own, is_generic)
+        job._resources = type(job.resources)(fromdict=merged)
+
     def _on_submission(self, info: Any, **options: Any) -> None:
         if (key := self._key(info.job)) and info.external_jobid:
+            self._unexplained = 0
             self._backend.submitted(key, info.external_jobid)
         self._submission(info, **options)
 
     def _on_success(self, info: Any) -> None:
         if key := self._key(info.job):
-            self._controller.job_ended(key, True, None)
+            self._controller.job_ended(key, True)
         self._success(info)
 
     def _on_error(self, info: Any, msg: str | None = None, **options: Any) -> None:
         if not (key := self._key(info.job)):
             self._error(info, msg=msg, **options)
             return
-        rejection = _rejection(msg) if msg is not None and info.external_jobid is None else None
-        self._controller.job_ended(key, False, rejection)
+        is_refusal = msg is not None and info.external_jobid is None
+        self._controller.job_ended(key, False, self._on_refusal(msg or "") if is_refusal else None)
         self._success(info)
+
+    def _on_refusal(self, message: str) -> str | None:
+        """Returns the cause if it may pass. Else the sweep stops."""
+        cause = " ".join(re.split(r"\n\s*sbatch call:", message)[0].split())
+        is_unexplained = cause.endswith(":")  # the submit command wrote it to the terminal
+        self._unexplained += is_unexplained and not self._backend.is_paused
+        if slurm.is_passing(cause) or (is_unexplained and self._unexplained <= _UNEXPLAINED):
+            self._backend.pause()
+            return cause
+        self._controller.stop(f"the scheduler refused a job: {cause} {_REMEDY} Nothing is lost.")
+        return None
 
     def _key(self, job: Any) -> str | None:
         """The job's key, if this is a run or a build of this sweep."""
         match = _JOB_MARKER.search(str(next(iter(job.output), "")))
         return match[1] if match and match[2] == self._controller.token else None
-
-
-def _rejection(message: str) -> str:
-    cause = " ".join(re.split(r"\n\s*sbatch call:", message)[0].split())
-    return (
-        f"the scheduler refused a job: {cause} Check the partition, account and limits "
-        "in your profile against each row's ranks and omp. Nothing is lost."
-    )

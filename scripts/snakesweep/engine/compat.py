@@ -39,7 +39,7 @@ ESSENTIAL = _names(
         _JOB: "rule is_group",
         _SETTINGS + "ConfigSettings": "config_args",
         _SETTINGS + "OutputSettings": "verbose",
-        _SETTINGS + "ResourceSettings": "cores default_resources",
+        _SETTINGS + "ResourceSettings": "cores",
     },
 )
 THREADS = _names(
@@ -53,7 +53,10 @@ CLUSTER = _names(
     "no sweep can run on a cluster",
     {
         _SCHEDULER: "_executor",
-        _JOB: "output priority",
+        _JOB: "output priority resources _resources",
+        _WORKFLOW: "executor_settings",
+        _RULE: "group",
+        _SETTINGS + "ResourceSettings": "_parsed_overwrite_resources",
         _EXECUTORS + "SubmittedJobInfo": "job external_jobid",
         _EXECUTORS + "AbstractExecutor": "run_jobs report_job_submission report_job_success "
         "report_job_error",

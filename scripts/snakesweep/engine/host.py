@@ -97,12 +97,6 @@ class Host:
             return Site(workflow.resource_settings.cores or 1)
         return Site(workflow.nodes, cluster=True)
 
-    def default_resource(self, name: str) -> str:
-        """What a profile or --default-resources gives for a text resource."""
-        with contextlib.suppress(AttributeError, KeyError, TypeError):
-            return str(self.workflow.resource_settings.default_resources[name].raw or "")
-        return ""
-
     def times_imported(self, sweep: object) -> int:
         return sum(rule.is_checkpoint and sweep_of(rule) is sweep for rule in self.workflow.rules)
 
@@ -111,6 +105,11 @@ class Host:
         workflow = self.workflow
         if not workflow.local_exec:
             compat.require(compat.CLUSTER)
+            if any(rule.group for rule in workflow.rules if sweep_of(rule)):
+                raise SweepError(
+                    "a sweep's rules cannot be put in --groups. To have short runs share a job, "
+                    "use the setting 'pack', as in pack: 10m."
+                )
         if not getattr(workflow.execution_settings, "use_threads", False):
             compat.require(compat.THREADS)
         if compat.has(compat.THREADS):

@@ -17,9 +17,8 @@ class Resources:
         self,
         job: Callable[[Wildcards], Job | None],
         resources: Callable[[Wildcards], dict[str, Any]],
-        site_extra: str,
     ) -> None:
-        self._job, self._resources, self._site_extra = job, resources, site_extra
+        self._job, self._resources = job, resources
 
     def priority(self, wildcards: Wildcards) -> float:
         """The order of admission."""
@@ -42,9 +41,3 @@ class Resources:
 
     def runtime(self, wildcards: Wildcards) -> int | None:
         return self._resources(wildcards).get("runtime")
-
-    def slurm_extra(self, wildcards: Wildcards) -> str | None:
-        """A rule's value replaces the profile's default, so that is carried over."""
-        asked = self._resources(wildcards)
-        own = "--exclusive" if asked.get("exclusive") else ""
-        return f"{self._site_extra} {own}".strip() if asked else None

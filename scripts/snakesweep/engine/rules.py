@@ -43,7 +43,7 @@ class Sweep:
         self._wave = 0
         self._more_waves = True
         self._node_signals: int | None = None
-        self.resources = Resources(self._job, self._asked, host.default_resource("slurm_extra"))
+        self.resources = Resources(self._job, self._asked)
 
     def path(self, pattern: str) -> str:
         """An output of a rule. Absolute, so that a module's `prefix:` cannot move it."""
@@ -126,6 +126,11 @@ class Sweep:
             os.unlink(controller.round.jobs / f"{controller.token}-{self._wave - 1}.wave")
         self._more_waves = controller.admit(lambda: self._host.is_stopping(self))
         self._wave += 1
+        if controller.packer and self._host.standalone and not self._more_waves:
+            # The executor would see its jobs end only at its next poll, minutes from now.
+            if not controller.failure:
+                controller.write_winner()
+            self._leave(self._watchdog.exit_status)
 
     def perform(self, wildcards: Wildcards) -> None:
         if self._host.on_node:

@@ -12,6 +12,7 @@ from collections.abc import Sequence
 
 import snakesweep
 from snakesweep.execution import result_file
+from snakesweep.execution.content import Changed
 from snakesweep.execution.descriptors import limit_for_programs
 from snakesweep.execution.process import SHORT_GRACE
 from snakesweep.execution.spec import Meta, RunSpec
@@ -36,7 +37,7 @@ class RunnerPool:
         self._stopped = False
 
     def run(self, spec: RunSpec) -> Meta | None:
-        """The snapshot's meta.json, or None if the run was stopped."""
+        """The snapshot's meta.json, or None if the run was stopped. Raises Changed."""
         with self._mutex:
             if self._stopped:
                 return None
@@ -58,6 +59,8 @@ class RunnerPool:
             raise OSError(number, text, filename or spec["folder"])
         if "meta" not in answer:
             _dismiss(runner)
+            if "changed" in answer:
+                raise Changed(answer["changed"])
             return None
         with self._mutex:
             self._idle.append(runner)

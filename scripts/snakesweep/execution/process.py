@@ -7,10 +7,11 @@ import os
 import select
 import signal
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from snakesweep.execution import tree
+from snakesweep.execution.memory import MemoryWatch
 
 #: Seconds between TERM and KILL: after a time-out, and when the whole sweep is stopping.
 GRACE, SHORT_GRACE = 1.0, 0.2
@@ -38,8 +39,19 @@ class Exit(NamedTuple):
     user: float = 0.0
     system: float = 0.0
     maxrss_kb: int = 0
+    out_of_memory: bool = False
     #: Filled in by whoever took the output.
     stdout_bytes: int = 0
+
+
+class Confines(NamedTuple):
+    #: The CPUs that it may use; none for all.
+    cpus: Sequence[int] = ()
+    #: The bytes that its processes may hold together.
+    memory: int | None = None
+
+
+_UNCONFINED = Confines()
 
 
 class Supervisor:
@@ -81,22 +93,32 @@ class Supervisor:
         stdin: str | None,
         outputs: tuple[Sink, Sink],
         limit: float | None,
+        confines: Confines = _UNCONFINED,
     ) -> Exit:
         self._wait(0)
         if self.stopping:
             raise Stopped
         self._ended, self._usage = None, (0.0, 0.0, 0)
         try:
-            started = self._launch(argv, env, stdin, outputs)
+            with _pinned(confines.cpus):
+                started = self._launch(argv, env, stdin, outputs)
+            watch, is_over = MemoryWatch(confines.memory) if confines.memory else None, False
             due = started + (math.inf if limit is None else limit)
             while not self._ended and not self.stopping and time.perf_counter() < due:
-                self._wait(min(due, self._deadline) - time.perf_counter())
+                if is_over := bool(watch and watch.is_exceeded()):
+                    break
+                wake = min(due, self._deadline, watch.due if watch else math.inf)
+                self._wait(wake - time.perf_counter())
             ended, interrupted, now = self._ended, self.stopping, time.perf_counter()
-            self._end_all(politely=True)
+            self._end_all(politely=not is_over)
         finally:
             for descriptor in list(self._sinks):
                 self._forget(descriptor)
             self._end_all(politely=False)
+        # The kernel's own peak of a process shows what fell between two samples.
+        if is_over or (confines.memory and self._usage[2] * 1024 > confines.memory):
+            wall = (ended[1] if ended else now) - started
+            return Exit(-signal.SIGKILL, wall, False, *self._usage, out_of_memory=True)
         if ended:
             return Exit(ended[0], ended[1] - started, False, *self._usage)
         if interrupted and now < due:
@@ -199,6 +221,19 @@ class Supervisor:
             if left <= 0:
                 return
             self._wait(min(left, 0.05))
+
+
+@contextlib.contextmanager
+def _pinned(cpus: Sequence[int]) -> Iterator[None]:
+    """A child inherits the CPUs. This process does not stay on them, as it reads the output."""
+    before = os.sched_getaffinity(0) if cpus else None
+    try:
+        if cpus:
+            os.sched_setaffinity(0, cpus)
+        yield
+    finally:
+        if before:
+            os.sched_setaffinity(0, before)
 
 
 def _locate(program: str, env: Mapping[str, str]) -> str:

@@ -11,8 +11,9 @@ from snakesweep.execution.spec import RunSpec
 
 STREAMS = ("stdout.txt", "stderr.txt")
 UNTIMED_LOGS = ("check.txt", "judge-stdout.txt", "judge-stderr.txt")
+PREPARE_LOG = "prepare.txt"
 RECORDS = ("meta.json", "meta.json.part", "argv.txt", "env.txt", "status.txt", "resource.json")
-SNAPSHOT_NAMES = (*STREAMS, *UNTIMED_LOGS, *RECORDS)
+SNAPSHOT_NAMES = (*STREAMS, *UNTIMED_LOGS, PREPARE_LOG, *RECORDS)
 #: Where a file of the program's goes if its name is one of those.
 MOVED = "written"
 #: While a program works in the folder, its output is captured under this prefix.
@@ -37,7 +38,7 @@ def fill(spec: RunSpec) -> None:
 def reset(spec: RunSpec) -> None:
     """Undo what warm-ups have done."""
     if is_own_folder(spec):
-        _drop_all_but(spec["folder"], ())
+        drop_all_but(spec["folder"], ())
         for needed in spec.get("needs", ()):
             os.makedirs(needed, exist_ok=True)
     fill(spec)
@@ -77,13 +78,13 @@ def take_back(folder: str, names: tuple[str, ...]) -> None:
 def keep_only_logs(spec: RunSpec) -> None:
     """Drop what the run wrote, and all but the tail of its output."""
     inputs = {name.partition("/")[0] for name in spec.get("files", {})}
-    _drop_all_but(spec["folder"], {*SNAPSHOT_NAMES, *inputs})
-    for name in (*STREAMS, *UNTIMED_LOGS):
+    drop_all_but(spec["folder"], {*SNAPSHOT_NAMES, *inputs})
+    for name in (*STREAMS, *UNTIMED_LOGS, PREPARE_LOG):
         with contextlib.suppress(FileNotFoundError):
             _keep_tail(path := f"{spec['folder']}/{name}", os.path.getsize(path))
 
 
-def _drop_all_but(folder: str, kept: Collection[str]) -> None:
+def drop_all_but(folder: str, kept: Collection[str]) -> None:
     for entry in list(os.scandir(folder)):
         if entry.name in kept or entry.name.startswith(".job-"):
             continue

@@ -10,6 +10,7 @@ import os
 import resource
 import sys
 
+from snakesweep.execution.content import Changed, ContentWatch
 from snakesweep.execution.process import Stopped, Supervisor
 from snakesweep.execution.snapshot import take_snapshot
 
@@ -22,13 +23,17 @@ def serve() -> None:
     for inherited in locks:  # the round's lock is ours to hold, not the program's
         os.set_inheritable(inherited, False)
     supervisor = Supervisor(lifeline=sys.stdin.fileno())
+    watch = ContentWatch()
+    answer: dict[str, object]
     for line in sys.stdin:
         if not line.endswith("\n"):
             return
         try:
-            answer = {"meta": take_snapshot(json.loads(line), supervisor)}
+            answer = {"meta": take_snapshot(json.loads(line), supervisor, watch)}
         except Stopped:
             answer = {}
+        except Changed as change:
+            answer = {"changed": str(change)}
         except OSError as error:
             answer = {"error": {"args": (error.errno, error.strerror, error.filename)}}
         with contextlib.suppress(BrokenPipeError), open(1, "w", closefd=False) as pipe:

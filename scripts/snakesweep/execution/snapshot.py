@@ -12,19 +12,21 @@ from typing import Any, Literal
 from snakesweep import limits
 from snakesweep.execution import run_folder
 from snakesweep.execution.capture import Capture
+from snakesweep.execution.content import ContentWatch
+from snakesweep.execution.cpus import claimed_cpus
 from snakesweep.execution.measure import Reading, reading_for
-from snakesweep.execution.process import CannotLaunch, Exit, Stopped, Supervisor
+from snakesweep.execution.process import CannotLaunch, Confines, Exit, Stopped, Supervisor
 from snakesweep.execution.sizes import SizeReading
-from snakesweep.execution.spec import Meta, RunSpec
+from snakesweep.execution.spec import Meta, Refusal, RunSpec
 
 _RECORDED_VARIABLES = re.compile(
     r"(OMP|GOMP|KMP|SLURM|MPI|MPICH|OMPI|I_MPI|MV2|PMI|PMIX|MKL|OPENBLAS|GOTO|BLIS|VECLIB)_.*"
-    r"|CUDA_VISIBLE_DEVICES"
+    r"|CUDA_VISIBLE_DEVICES|CONDA_PREFIX"
 )
 _SECRET = re.compile("JWT|TOKEN|SECRET|PASSWORD|KEY")
 _FROM_OUTSIDE = (signal.SIGTERM, signal.SIGKILL, signal.SIGINT, signal.SIGHUP)
 #: After these, a result file may be half written.
-_CUT_SHORT = ("timeout", "capped", "killed-or-incomplete")
+_CUT_SHORT = ("timeout", "capped", "out-of-memory", "killed-or-incomplete")
 #: A check or a judge is not timed, but one that hangs must not hold the sweep.
 _CHECK_SECONDS, _CHECK_TIMEOUTS = 60, 10
 
@@ -33,12 +35,14 @@ def check_limit(timeout: float) -> float:
     return max(_CHECK_SECONDS, _CHECK_TIMEOUTS * timeout)
 
 
-def take_snapshot(spec: RunSpec, supervisor: Supervisor) -> Meta:
-    """Raises Stopped if the run was cut short; its folder then holds no meta.json."""
+def take_snapshot(spec: RunSpec, supervisor: Supervisor, watch: ContentWatch) -> Meta:
+    """Raises Stopped if the run was cut short, or Changed. Its folder then holds no meta.json."""
+    watch.check(spec.get("watched", {}))
     reading, cut_short = reading_for(spec["measure"]), True
     reading.begin()
     try:
-        meta = _measure(spec, supervisor, reading)
+        with claimed_cpus(spec.get("pin", 0)) as cpus:
+            meta = _measure(spec, supervisor, reading, Confines(cpus, spec.get("memory")), watch)
         cut_short = meta["outcome"] in _CUT_SHORT
         return meta
     except BaseException:
@@ -49,7 +53,9 @@ def take_snapshot(spec: RunSpec, supervisor: Supervisor) -> Meta:
         reading.end(cut_short)
 
 
-def _measure(spec: RunSpec, supervisor: Supervisor, reading: Reading) -> Meta:
+def _measure(
+    spec: RunSpec, supervisor: Supervisor, reading: Reading, confines: Confines, watch: ContentWatch
+) -> Meta:
     began, created = time.perf_counter(), datetime.now().astimezone()
     folder = spec["folder"]
     for needed in (folder, *spec.get("needs", ())):
@@ -57,14 +63,15 @@ def _measure(spec: RunSpec, supervisor: Supervisor, reading: Reading) -> Meta:
     os.chdir(spec["cwd"])
     supervisor.stop_at(spec.get("deadline"))
     threads = {"OMP_NUM_THREADS": str(spec["omp"])} if "omp" in spec else {}
-    env = {**os.environ, "PWD": spec["cwd"], **threads, **spec["env"]}
+    env = {**os.environ, **spec.get("activation", {}), "PWD": spec["cwd"], **threads, **spec["env"]}
     if not run_folder.is_own_folder(spec):
         _write_command(spec, env)
     run_folder.fill(spec)
 
     shared = run_folder.stamps(spec.get("shared", []))
+    refusal = spec.get("refusal") or _make_ready(spec, supervisor, env, reading, confines)
     sizes = SizeReading(spec.get("sizes", {}), built=bool(spec.get("build")))
-    outcome, exit_code, detail, ended = _attempt(spec, supervisor, env, reading)
+    outcome, exit_code, detail, ended = _attempt(spec, supervisor, env, reading, confines, refusal)
     if outcome == "completed" and (path := run_folder.rewritten(shared)):
         outcome, exit_code = "invalid-config", 2
         detail = (
@@ -89,6 +96,9 @@ def _measure(spec: RunSpec, supervisor: Supervisor, reading: Reading) -> Meta:
 
     is_good = outcome == "completed" and measure["found"] and not measure["unreadable"]
     is_good = is_good and not (no_size or check_code or judge_code or measure["correct"] is False)
+    # A program that was being written again, to the same bytes, may have failed for that alone.
+    if watch.check(spec.get("watched", {})) and outcome != "completed":
+        raise Stopped
     if run_folder.is_own_folder(spec):
         run_folder.take_back(folder, run_folder.RECORDS)
         _write_command(spec, env)
@@ -114,6 +124,9 @@ def _measure(spec: RunSpec, supervisor: Supervisor, reading: Reading) -> Meta:
         "env": spec["env"],
         "ranks": spec.get("ranks", 1),
         "omp": spec.get("omp"),
+        "cpus": list(confines.cpus) or None,
+        "conda": spec.get("conda") or None,
+        "prepare": spec.get("prepare") or None,
         "input": spec.get("stdin"),
         "timeout_sec": spec["timeout"],
         "exit_code": exit_code,
@@ -143,21 +156,41 @@ def _measure(spec: RunSpec, supervisor: Supervisor, reading: Reading) -> Meta:
     return meta
 
 
-def _attempt(
-    spec: RunSpec, supervisor: Supervisor, env: dict[str, str], reading: Reading
-) -> tuple[str, int, str, Exit]:
-    """Warm up, then run once. Returns the outcome, the exit code, a reason and the figures."""
-    timeout, cap = spec["timeout"], spec.get("cap")
-    capped = cap is not None and (timeout is None or cap < timeout)
-    limit = cap if capped else timeout
-    argv, stdin, refusal = spec["argv"], spec.get("stdin"), spec.get("refusal")
+def _time_limit(spec: RunSpec) -> float | None:
+    return min(filter(None, (spec["timeout"], spec.get("cap"))), default=None)
+
+
+def _make_ready(
+    spec: RunSpec, supervisor: Supervisor, env: dict[str, str], reading: Reading, confines: Confines
+) -> Refusal | None:
+    """Warm up and prepare. Returns why the run cannot follow, if it cannot."""
+
+    def prepare() -> tuple[int, str]:
+        return _untimed("prepare", spec, supervisor, env) if spec.get("prepare") else (0, "")
+
     with contextlib.suppress(CannotLaunch):  # the run itself will meet it again
-        for _ in range(0 if refusal else spec.get("warmup", 0)):
-            if supervisor.run(argv, env, stdin, (len, len), limit).timed_out:
+        for _ in range(spec.get("warmup", 0)):
+            launch = spec["argv"], env, spec.get("stdin"), (len, len), _time_limit(spec), confines
+            if prepare()[0] or supervisor.run(*launch).timed_out:
                 break
     reading.prepare()
     if spec.get("warmup"):
         run_folder.reset(spec)
+    code, detail = prepare()
+    return Refusal(outcome="failed", exit_code=code, detail=detail) if code else None
+
+
+def _attempt(
+    spec: RunSpec,
+    supervisor: Supervisor,
+    env: dict[str, str],
+    reading: Reading,
+    confines: Confines,
+    refusal: Refusal | None,
+) -> tuple[str, int, str, Exit]:
+    """Run once. Returns the outcome, the exit code, a reason and the figures."""
+    argv, stdin, limit = spec["argv"], spec.get("stdin"), _time_limit(spec)
+    capped = limit != spec["timeout"]
     is_own_folder = run_folder.is_own_folder(spec)
     stdout, stderr = _captures(
         spec, run_folder.CAPTURING * is_own_folder, None if spec.get("judge") else reading
@@ -166,7 +199,7 @@ def _attempt(
         if refusal:
             stderr.write(f"{refusal['detail']}\n{refusal.get('log', '')}".encode())
             return refusal["outcome"], refusal["exit_code"], refusal["detail"], Exit(0, 0.0)
-        ended = supervisor.run(argv, env, stdin, (stdout.write, stderr.write), limit)
+        ended = supervisor.run(argv, env, stdin, (stdout.write, stderr.write), limit, confines)
     except CannotLaunch as cause:
         stderr.write(f"{cause}\n".encode(errors="replace"))
         return "missing-bin", 127, str(cause), Exit(0, 0.0)
@@ -176,6 +209,8 @@ def _attempt(
         if is_own_folder:
             run_folder.take_back(spec["folder"], (*run_folder.STREAMS, *run_folder.UNTIMED_LOGS))
     ended = ended._replace(stdout_bytes=stdout.total)
+    if ended.out_of_memory:
+        return "out-of-memory", 137, f"it held over {(confines.memory or 0) >> 20:,} MiB", ended
     if ended.timed_out:
         return "capped" if capped else "timeout", 124, f"stopped after {limit:.4g} s", ended
     if ended.code < 0:
@@ -195,7 +230,7 @@ def _captures(spec: RunSpec, prefix: str, reading: Reading | None) -> list[Captu
 
 
 def _untimed(
-    role: Literal["check", "judge"],
+    role: Literal["prepare", "check", "judge"],
     spec: RunSpec,
     supervisor: Supervisor,
     env: dict[str, str],
@@ -206,7 +241,7 @@ def _untimed(
     if role == "judge":
         logs, stdin = _captures(spec, "judge-", reading), f"{folder}/stdout.txt"
     else:
-        logs, stdin = [Capture(f"{folder}/check.txt")], None
+        logs, stdin = [Capture(f"{folder}/{role}.txt")], None
     try:
         ended = supervisor.run(spec[role], env, stdin, (logs[0].write, logs[-1].write), limit)
     except CannotLaunch as cause:
@@ -214,15 +249,16 @@ def _untimed(
     finally:
         for log in logs:
             log.close()
+    named = "the prepare command" if role == "prepare" else f"the {role}"
     if ended.timed_out:
-        return 124, f"the {role} was stopped after {limit:.4g} s"
+        return 124, f"{named} was stopped after {limit:.4g} s"
     code = ended.code if ended.code >= 0 else 128 - ended.code
-    return code, f"the {role} exited with {code}" if code else ""
+    return code, f"{named} exited with {code}" if code else ""
 
 
 def _await_preemption(spec: RunSpec, supervisor: Supervisor, ended: Exit, code: int) -> None:
     """Whoever killed the program may be about to stop us too. Then it is no evidence."""
-    if ended.timed_out or not ended.wall or not code:
+    if ended.timed_out or ended.out_of_memory or not ended.wall or not code:
         return
     if spec.get("preemptible") or code - 128 in _FROM_OUTSIDE:
         supervisor.pause(2.0 if spec.get("preemptible") else 0.25)

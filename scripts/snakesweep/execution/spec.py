@@ -2,6 +2,8 @@
 
 from typing import Any, NotRequired, TypedDict
 
+from snakesweep.execution.content import Content
+
 Meta = dict[str, Any]
 
 
@@ -45,6 +47,16 @@ class RunSpec(TypedDict):
     judge: NotRequired[list[str]]
     #: By the name of a metric, the file whose size it is.
     sizes: NotRequired[dict[str, str]]
+    #: A command that runs before each warm-up and before the run.
+    prepare: NotRequired[list[str]]
+    #: How many CPUs it is pinned to, and the bytes that it may hold.
+    pin: NotRequired[int]
+    memory: NotRequired[int | None]
+    #: What activating a conda environment sets; and for the record, the words that do so.
+    activation: NotRequired[dict[str, str]]
+    conda: NotRequired[list[str]]
+    #: By path, what its programs and inputs must hold before and after it.
+    watched: NotRequired[dict[str, Content]]
     ok_exit: NotRequired[list[int]]
     #: Seconds after which the run cannot win any more.
     cap: NotRequired[float | None]

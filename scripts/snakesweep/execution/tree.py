@@ -23,16 +23,19 @@ def signal_session(leader: int, signum: int) -> None:
     _signal_families(lambda parent, session: session == leader, signum)
 
 
+def parent_and_session(pid: int) -> tuple[int, int] | None:
+    with contextlib.suppress(OSError, ValueError), open(f"/proc/{pid}/stat", "rb") as stat:
+        parent, _group, session = map(int, stat.read().rpartition(b")")[2].split()[1:4])
+        return parent, session
+    return None
+
+
 def _signal_families(is_root: Callable[[int, int], bool], signum: int) -> None:
     children: dict[int, list[int]] = {}
-    family = []
+    family: list[int] = []
     for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
-        with contextlib.suppress(OSError, ValueError), open(f"/proc/{pid}/stat", "rb") as stat:
-            parent, _group, session = map(int, stat.read().rpartition(b")")[2].split()[1:4])
-            if is_root(parent, session):
-                family.append(pid)
-            else:
-                children.setdefault(parent, []).append(pid)
+        if ids := parent_and_session(pid):
+            (family if is_root(*ids) else children.setdefault(ids[0], [])).append(pid)
     for pid in family:
         family.extend(children.pop(pid, []))
         with contextlib.suppress(OSError):

@@ -45,6 +45,8 @@ def candidate(
         "build": meta.get("build"),
         "files": _filled_files(folder, meta.get("files", [])),
         "cwd": meta.get("cwd"),
+        "prepare": meta.get("prepare"),
+        "conda": meta.get("conda"),
         "stdin": meta.get("input"),
         **({"metrics": dict(row.figures)} if row.figures else {}),
         **({"instances_done": len(row.instances)} if row.instances else {}),
@@ -86,6 +88,8 @@ def is_same_run(record: files.Json, other: files.Json) -> bool:
 def recipe_lines(record: files.Json, shown_lines: int = 12) -> list[str]:
     """All that it takes to get the record's result again, for the console."""
     lines = [f"build: {shlex.join(record['build'])}"] if record.get("build") else []
+    lines[:0] = [f"within: {shlex.join(record['conda'])}"] if record.get("conda") else []
+    lines += [f"prepare: {shlex.join(record['prepare'])}"] if record.get("prepare") else []
     for name, text in record.get("files", {}).items():
         content = text.splitlines()
         more = [f"({len(content) - shown_lines:,} more lines)"] * (len(content) > shown_lines)

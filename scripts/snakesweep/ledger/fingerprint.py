@@ -1,14 +1,14 @@
 """The content of the files that a measurement depends on."""
 
-import hashlib
 import itertools
 import os
 import re
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
-from snakesweep.ledger.files import Json
+from snakesweep.execution.content import Content, content_of
 
 _INTERPRETER = re.compile(
     r"(python|pypy|perl|ruby|node|lua|php|tclsh|julia|java|Rscript|octave|[gm]?awk|(ba|z|da)?sh)"
@@ -23,25 +23,28 @@ _SHELL_WORD = re.compile(r"""[^\s;&|()<>"']+|>>?""")
 class Fingerprints:
     """Digests by label: a path, relative where it is inside `workdir`, or a name on PATH."""
 
-    def __init__(self, workdir: Path, known: Mapping[str, Json] | None = None) -> None:
+    def __init__(self, workdir: Path, known: Mapping[str, Any] | None = None) -> None:
         self._workdir = workdir
-        self._known = dict(known or {})
+        self._known: dict[str, Content] = dict(known or {})
+        self._on_path: dict[str, str | None] = {}
+        #: Where a file is read: a round that has frozen it reads its copy.
+        self.located: Callable[[Path], Path] = lambda path: path
 
-    def label(self, path: Path) -> str:
+    def label(self, path: Path | str) -> str:
         path = Path(os.path.normpath(path))
         inside = path.is_relative_to(self._workdir)
         return f"./{path.relative_to(self._workdir)}" if inside else str(path)
 
-    def entry(self, label: str) -> Json:
+    def path(self, label: str) -> str | None:
+        """None for a name that is not on PATH."""
+        if os.sep not in label and not self._on_path.get(label):
+            self._on_path[label] = shutil.which(label)
+        found = label if os.sep in label else self._on_path[label]
+        return str(self.located(self._workdir / found)) if found else None
+
+    def entry(self, label: str) -> Content:
         """The digest now (None for a missing file). An untouched file is not read again."""
-        found = self._workdir / label if os.sep in label else shutil.which(label)
-        members = _members(Path(found)) if found else []
-        if not members:
-            return {"sha256": None, "stamp": None}
-        stats = [(s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in map(os.stat, members)]
-        stamp = hashlib.sha256(repr(stats).encode()).hexdigest()[:16]
-        if self._known.get(label, {}).get("stamp") != stamp:
-            self._known[label] = {"sha256": _digest(members), "stamp": stamp}
+        self._known[label] = content_of(self.path(label) or "", self._known.get(label))
         return self._known[label]
 
     def programs(
@@ -82,24 +85,3 @@ def has_changed(recorded: Mapping[str, str | None], workdir: Path) -> bool:
     """Whether a file that can be found from `workdir` has another digest than `recorded`."""
     now = Fingerprints(workdir)
     return any(now.entry(label)["sha256"] not in (None, then) for label, then in recorded.items())
-
-
-def _members(path: Path) -> list[Path]:
-    paths = sorted(path.rglob("*")) if os.path.isdir(path) else [path]
-    return [
-        member
-        for member in paths
-        if os.path.isfile(member)
-        and os.access(member, os.R_OK)
-        and not {"__pycache__", ".git"} & set(member.relative_to(path).parts)
-    ]
-
-
-def _digest(members: list[Path]) -> str:
-    digests = []
-    for member in members:
-        with member.open("rb") as file:
-            digests.append(hashlib.file_digest(file, "sha256").hexdigest())
-    return (
-        digests[0] if len(digests) == 1 else hashlib.sha256("".join(digests).encode()).hexdigest()
-    )

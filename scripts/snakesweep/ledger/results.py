@@ -18,7 +18,7 @@ from snakesweep.statistics.summary import EVIDENCE, Summary
 COLUMNS = ("id", "elapsed", "correct", "score", "exit_code", "rep_done", "run_id", "notes")
 HEADER = ",".join(COLUMNS) + "\n"
 
-_FAULTS = ("incorrect", "failed", "timeout", "killed-or-incomplete", "missing-bin")
+_FAULTS = ("incorrect", "failed", "timeout", "killed-or-incomplete", "missing-bin", "out-of-memory")
 _NOTES = (*EVIDENCE, *_FAULTS, "invalid-config", "no-measurement", "build-failed", "capped")
 
 

@@ -8,8 +8,10 @@ from snakesweep.records.objective import Objective
 from snakesweep.records.plan import SEARCH, PlannedRun
 
 #: After one of these, the config's other repetitions would only repeat it.
-FINAL_OUTCOMES = frozenset({"timeout", "missing-bin", "invalid-config", "build-failed", "capped"})
-_PENALISED = frozenset({"completed", "timeout", "failed", "killed-or-incomplete"})
+FINAL_OUTCOMES = frozenset(
+    {"timeout", "out-of-memory", "missing-bin", "invalid-config", "build-failed", "capped"}
+)
+PENALISED = frozenset({"completed", "timeout", "out-of-memory", "failed", "killed-or-incomplete"})
 
 
 class Run(NamedTuple):
@@ -105,7 +107,7 @@ class Run(NamedTuple):
     def value(self, objective: Objective) -> float | None:
         """What the run counts as: what it measured, or else any penalty."""
         value = self.measured(objective)
-        if value is None and self.outcome in _PENALISED and not self.is_wrong:
+        if value is None and self.outcome in PENALISED and not self.is_wrong:
             return objective.penalty
         return value
 

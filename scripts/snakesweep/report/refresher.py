@@ -31,13 +31,18 @@ class Cost(NamedTuple):
 class Refresher:
     """Refreshes happen on a thread of their own, so that no slot waits for one.
 
-    `slowdown` is how many times as long work takes now as on an idle machine.
+    `slowdown` is how many times as long work takes now as on an idle machine. Each refresh waits
+    for its `turn`.
     """
 
     def __init__(
-        self, snapshot: Callable[[], RoundData], time_left: Callable[[], float], slowdown: float
+        self,
+        snapshot: Callable[[], RoundData],
+        time_left: Callable[[], float],
+        slowdown: float,
+        turn: Callable[[], contextlib.AbstractContextManager[None]],
     ) -> None:
-        self._snapshot, self._time_left = snapshot, time_left
+        self._snapshot, self._time_left, self._turn = snapshot, time_left, turn
         self.slowdown = slowdown
         self._wanted, self._closing = threading.Event(), threading.Event()
         self._writing = threading.Lock()
@@ -100,20 +105,23 @@ class Refresher:
 
     def _serve(self) -> None:
         self._wanted.wait(1.0)
-        distributions.load()
-        import snakesweep.analysis.api  # noqa: F401
+        with self._turn():
+            distributions.load()
+            import snakesweep.analysis.api  # noqa: F401
 
         self._loaded = True
         while self._wanted.wait() and not self._closing.is_set():
             self._wanted.clear()
             if self._time_left() < 2 * (self._timed[0] + self._timed[1]):
                 return
-            with contextlib.suppress(OSError):  # the sweep's own next write will report it
+            with self._turn(), contextlib.suppress(OSError):  # the sweep's next write reports it
                 self._refresh()
             cost = self._timed[0] + self._timed[1]
             self._closing.wait(max(_SHORTEST_PAUSE, _PAUSE_FACTOR * cost))
 
     def _refresh(self) -> None:
+        if self._closing.is_set():
+            return
         began, computed = time.monotonic(), time.thread_time()
         data = self._snapshot()
         reports = Reports(data)

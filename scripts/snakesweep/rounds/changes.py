@@ -3,6 +3,8 @@
 import os
 from collections.abc import Callable, Iterable
 
+from snakesweep.errors import SweepError
+from snakesweep.execution.content import Content
 from snakesweep.ledger.files import Json
 from snakesweep.rounds.resume import Resumption
 
@@ -13,7 +15,10 @@ class FileWatch:
     def __init__(self, found: Resumption, info: Json, warn: Callable[[str], None]) -> None:
         self._settings, self._round, self._info = found.settings, found.round, info
         self._fingerprints, self._warn = found.fingerprints, warn
-        self._changed: set[str] = set()
+        self._located = found.frozen.located
+        #: Of the files that builds name, whether a build writes each; unknown until one has ended.
+        self._is_product: dict[str, bool] = {}
+        self._present: set[str] = set()
         self._named = self._named_files()
         #: The files that the round was known to depend on when it was opened.
         self.declared = list(info["files"])
@@ -26,19 +31,50 @@ class FileWatch:
                     "depend on it, list it in 'inputs', or measure afresh with round=new"
                 )
 
-    def note(self, labels: Iterable[str], *, rebuilt: bool = False) -> None:
-        """Record what a config is about to be measured with, or what a build has left."""
-        known = self._info["files"]
+    def watched(self, labels: Iterable[str]) -> dict[str, Content]:
+        """By path, what the files must hold for a run to count. The first sight of one sets it."""
+        known, found = self._info["files"], {}
         for label in labels:
-            entry = self._fingerprints.entry(label)
-            is_product = rebuilt and label not in self._changed
-            if label not in known or (is_product and entry != known[label]):
-                known[label] = entry
+            if label not in known:
+                known[label] = self._fingerprints.entry(label)
                 self._round.save_info(self._info)
-            elif entry["sha256"] != known[label]["sha256"]:
-                self._changed.add(label)
-                state = "changed during the sweep" if entry["sha256"] else "is missing now"
-                self._warn(f"{label} {state}, so its rows may not compare with earlier ones")
+            path = self._fingerprints.path(label)
+            # One that is gone from the start makes a missing-bin row instead.
+            is_there = path and (label in self._present or os.path.exists(path))
+            if path and is_there and known[label]["sha256"] and not self._is_product.get(label):
+                self._present.add(label)
+                found[path] = known[label]
+        return found
+
+    def before_build(self, labels: Iterable[str]) -> None:
+        """Raises SweepError if a source has changed."""
+        labels = list(labels)
+        self.watched(labels)
+        for label in (label for label in labels if self._is_product.get(label) is False):
+            if self._differs(label):
+                raise self.changed(label)
+
+    def after_build(self, labels: Iterable[str]) -> None:
+        """The same. A command such as `make solver` names a file that it writes."""
+        for label in labels:
+            if self._is_product.setdefault(label, self._differs(label)):
+                self._info["files"][label] = self._fingerprints.entry(label)
+                self._round.save_info(self._info)
+            elif self._differs(label):
+                raise self.changed(label)
+
+    def changed(self, name: str) -> SweepError:
+        """`name` is a label or a path."""
+        shown = self._fingerprints.label(name) if os.path.isabs(name) else name
+        return SweepError(
+            f"{shown} changed during the sweep, so it stops: two versions must not share a round. "
+            "What was measured before that is kept, and the same command measures the new version "
+            f"in a new round. To go on editing while a sweep runs, set freeze: [{shown}]"
+        )
+
+    def _differs(self, label: str) -> bool:
+        known = self._info["files"].get(label, {}).get("sha256")
+        return bool(self._fingerprints.entry(label)["sha256"] != known)
 
     def note_data_files(self) -> None:
         """At the end: a named file that the runs did not write is one that they read."""
@@ -63,7 +99,7 @@ class FileWatch:
         """The size and time of each file that the command or the check names outright."""
         recipe, stamps = self._settings.recipe, {}
         for word in (*recipe.command, *(recipe.args or ()), *recipe.check):
-            path = os.path.join(self._settings.cwd, word.rpartition("=")[2])
+            path = self._located(self._settings.cwd / word.rpartition("=")[2])
             if os.path.isfile(path):
                 stamps[word] = [os.path.getsize(path), int(os.path.getmtime(path))]
         return stamps

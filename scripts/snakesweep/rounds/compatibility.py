@@ -2,8 +2,9 @@
 
 import itertools
 import json
+import math
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from snakesweep.ledger.fingerprint import Fingerprints
 from snakesweep.ledger.snapshots import read_meta
 from snakesweep.records.config import Config
 from snakesweep.records.run import Run
+from snakesweep.settings.conda import source_of
 from snakesweep.settings.model import Settings
 from snakesweep.settings.recipe import InvalidConfig, Recipe
 
@@ -31,6 +33,13 @@ def meaning_of(settings: Settings, fingerprints: Fingerprints) -> Json:
         "instances": settings.instances is not None,
         "warmup": settings.warmup,
         "timeout": settings.timeout,
+        "memory": settings.memory,
+        "pin": settings.pin,
+        "conda": settings.conda
+        and {
+            "source": source_of(settings.conda, settings.workdir),
+            "packages": settings.environment and settings.environment.packages,
+        },
         "cwd": "{run_dir}" if settings.own_folder else fingerprints.label(settings.cwd),
         "stdin": settings.stdin
         and fingerprints.entry(fingerprints.label(settings.stdin))["sha256"],
@@ -40,10 +49,20 @@ def meaning_of(settings: Settings, fingerprints: Fingerprints) -> Json:
     return as_stored
 
 
-def changed_setting(old: Json, new: Json, runs: Iterable[Run]) -> str | None:
+def changed_setting(old: Json, new: Json, runs: Sequence[Run]) -> str | None:
     """`runs` are the round's. More time changes nothing unless one of them ran out of it."""
     recipe = Recipe.from_json(old["recipe"]).to_json()
-    for name in ("env", "build", "check", "measure", "judge", "ok_exit", "stdin", "files"):
+    for name in (
+        "env",
+        "build",
+        "check",
+        "measure",
+        "judge",
+        "prepare",
+        "ok_exit",
+        "stdin",
+        "files",
+    ):
         if not _alike(recipe[name], new["recipe"][name], old, new):
             return f"the setting '{name}' changed"
     if any(recipe["sizes"].get(name) != path for name, path in new["recipe"]["sizes"].items()):
@@ -55,6 +74,13 @@ def changed_setting(old: Json, new: Json, runs: Iterable[Run]) -> str | None:
             f"'timeout' (by default, 'budget') changed from {old['timeout']:g} "
             f"to {new['timeout']:g}"
         )
+    then, now = (meaning.get("memory") or math.inf for meaning in (old, new))
+    if now < then or (now > then and any(run.outcome == "out-of-memory" for run in runs)):
+        return "the setting 'memory' changed"
+    if old.get("pin", False) != new["pin"]:
+        return "the setting 'pin' changed"
+    if reason := _changed_environment(old.get("conda"), new["conda"]):
+        return reason
     for name in ("warmup", "cwd"):
         if old[name] != new[name]:
             return f"the setting '{name}' changed"
@@ -88,7 +114,7 @@ def changed_config(old: Json, new: Json, pairs: Iterable[tuple[Config, Config]])
             old_line, new_line = shlex.join(was[0]), shlex.join(will[0])
             return f"the argv of id {now.id} changed from `{old_line}` to `{new_line}`"
         if not _alike(was, will, old, new):
-            return f"the env, build, check or judge of id {now.id} changed"
+            return f"the env, build, prepare, check or judge of id {now.id} changed"
     return None
 
 
@@ -118,6 +144,15 @@ def changed_reading(measure: Measure, folders: Iterable[Path]) -> str | None:
         if None not in (now, then) and now != then:
             return f"the time of {folder.name} was read without its unit, as {then:g} for {now:g} s"
     return None
+
+
+def _changed_environment(old: Json | None, new: Json | None) -> str | None:
+    """A dry run creates no environment, and so knows no packages."""
+    if not old or not new or new["packages"] is None:
+        same = (old and old["source"]) == (new and new["source"])
+        return None if same else "the setting 'conda' changed"
+    differing = sorted(set(old["packages"]) ^ set(new["packages"]))
+    return f"the conda environment changed ({', '.join(differing[:4])})" if differing else None
 
 
 def _commands(recipe: Recipe, config: Config) -> list[Any]:

@@ -4,7 +4,10 @@ import contextlib
 import hashlib
 from collections.abc import Iterable
 from functools import cached_property
+from pathlib import Path
+from typing import cast
 
+from snakesweep.execution.content import Content, content_of
 from snakesweep.ledger import files
 from snakesweep.ledger.fingerprint import Fingerprints
 from snakesweep.ledger.rounds import Round
@@ -20,7 +23,11 @@ class RoundInstances:
     """instances.jsonl has a line for each one that a run has been planned on."""
 
     def __init__(
-        self, settings: Settings, round_: Round | None, measured: Iterable[str] = ()
+        self,
+        settings: Settings,
+        round_: Round | None,
+        measured: Iterable[str],
+        fingerprints: Fingerprints,
     ) -> None:
         self._settings, self._seed = settings, settings.seed
         given, names = settings.instances or Instances(()), set(measured)
@@ -28,9 +35,7 @@ class RoundInstances:
         #: By key, what is on record of each.
         self.used = {line["instance"]: line for line in stored if line.get("instance") in names}
         self._measured = names - {""}
-        self._fingerprints = Fingerprints(
-            settings.workdir, {f"./{key}": line for key, line in self.used.items()}
-        )
+        self._fingerprints = fingerprints
         self.by_key = {one.key: one for one in (*given.searched, *given.held_out)}
         searched, held_out = (self._in_order(ones) for ones in (given.searched, given.held_out))
         if given.share:
@@ -72,15 +77,22 @@ class RoundInstances:
         facts += sorted("".join(limit.text.split()) for limit in objective.limits)
         for key in sorted(self.searched):
             facts.append(key)
-            if (path := self.by_key[key].path) and path.is_file():
+            if (path := Path(self._path(key))).is_file():
                 with contextlib.suppress(OSError), path.open("rb") as file:
                     facts += [path.stat().st_size, hashlib.sha256(file.read(_HEAD)).hexdigest()]
         return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
 
-    def _content(self, key: str) -> files.Json:
-        if self.by_key[key].path is None:
-            return {"sha256": None, "stamp": None}
-        return self._fingerprints.entry(key if key.startswith("/") else f"./{key}")
+    def watched(self, key: str) -> dict[str, Content]:
+        """By its path, what the instance must hold for a run on it to count."""
+        path, line = self._path(key), self.used.get(key)
+        return {path: Content(sha256=line["sha256"], stamp=line["stamp"])} if path and line else {}
+
+    def _content(self, key: str) -> Content:
+        return content_of(self._path(key), cast(Content | None, self.used.get(key)))
+
+    def _path(self, key: str) -> str:
+        path = self.by_key[key].path if key else None
+        return str(self._fingerprints.located(path)) if path else ""
 
     def _in_order(self, instances: Iterable[Instance]) -> list[str]:
         """By a digest, so that further instances leave the order of the others as it is."""

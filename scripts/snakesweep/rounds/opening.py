@@ -1,6 +1,7 @@
 """Taking a round for this process, and describing it in round.json."""
 
 import os
+import shutil
 import uuid
 
 from snakesweep.errors import SweepError
@@ -41,13 +42,23 @@ def claim_round(settings: Settings) -> tuple[Resumption, int]:
                 "or start a round beside it with round=new."
             )
         point_latest(found.round)
+    try:
+        if not found.info:  # nothing was measured with any copies that are there
+            shutil.rmtree(found.round.path / "frozen", ignore_errors=True)
+        found.frozen.copy()
+    except BaseException:
+        _release(lock)
+        raise
+    if settings.freeze:
+        found.fingerprints.located = found.frozen.located
     return found, lock
 
 
 def describe_round(found: Resumption) -> files.Json:
     """round.json for the present settings; `status` is still that of the last invocation."""
     settings, before, fingerprints = found.settings, found.info, found.fingerprints
-    declared = [fingerprints.label(path) for path in (settings.stdin, *settings.inputs) if path]
+    named = (settings.stdin, *settings.inputs, *settings.freeze)
+    declared = [fingerprints.label(path) for path in named if path]
     recorded = {
         label: entry if (entry := fingerprints.entry(label))["sha256"] else known
         for label, known in before.get("files", {}).items()

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from snakesweep.records.arguments import script_words
 
-_OUTPUT_OPTION = re.compile(r"-o|--?out(put|file|[-_]\w+)?|>>?")
+OUTPUT_OPTION = re.compile(r"-o|--?out(put|file|[-_]\w+)?|>>?")
 _SCRIPT_OPTION = re.compile(r"-[a-z]*c")
 _SHELL = re.compile(r"(.*/)?(ba|z|da|k)?sh")
 
@@ -27,7 +27,7 @@ class Relocator:
         moved = []
         for place, word in enumerate(argv):
             option, equals, path = word.partition("=") if word.startswith("-") else ("", "", word)
-            is_output = _OUTPUT_OPTION.fullmatch(option or (argv[place - 1] if place else ""))
+            is_output = OUTPUT_OPTION.fullmatch(option or (argv[place - 1] if place else ""))
             is_bare = os.sep not in path and (place == 0 or (path in values and "." not in path))
             if not (is_output or is_bare or _is_script(argv, place)) and self._is_outside(path):
                 word = f"{option}{equals}{os.path.normpath(self._workdir / path)}"
@@ -42,7 +42,7 @@ class Relocator:
         ):
             words = script_words(script)
             pairs = zip(["", *words], words, strict=False)
-            names += [word for before, word in pairs if not _OUTPUT_OPTION.fullmatch(before)]
+            names += [word for before, word in pairs if not OUTPUT_OPTION.fullmatch(before)]
         tops = (
             os.path.normpath(name).partition(os.sep)[0] for name in names if self._is_outside(name)
         )

@@ -3,6 +3,7 @@
 import shutil
 
 from snakesweep.ledger import files
+from snakesweep.ledger.fingerprint import Fingerprints
 from snakesweep.ledger.rounds import Round
 from snakesweep.report.console import Console
 from snakesweep.rounds.resume import Resumption
@@ -17,6 +18,13 @@ def repair_round(found: Resumption, console: Console) -> None:
     for name in found.scan.unfinished:
         snapshots.discard_unfinished(name)
     complaints = [*found.settings.warnings, *found.selection.complaints]
+    originals = Fingerprints(found.settings.workdir)
+    for label in map(originals.label, found.settings.freeze if found.info else ()):
+        if originals.entry(label)["sha256"] != found.fingerprints.entry(label)["sha256"]:
+            complaints.append(
+                f"{label} has changed, and this round goes on with its frozen copy. To measure "
+                "the new version, sweep with round=new"
+            )
     for name in found.scan.damaged:
         snapshots.set_aside(snapshots.path / name)
         complaints.append(f"runs/{name}/meta.json is damaged; it is set aside and measured again")

@@ -21,6 +21,7 @@ from snakesweep.records.objective import objective_named
 from snakesweep.records.plan import SEARCH
 from snakesweep.records.run import Run
 from snakesweep.rounds import compatibility
+from snakesweep.rounds.freezing import Frozen
 from snakesweep.rounds.instances import RoundInstances
 from snakesweep.rounds.selection import Selection, draw_signature, select_configs
 from snakesweep.settings.model import Settings
@@ -55,9 +56,15 @@ class Resumption:
         return self.settings.interleaved and self.info.get("interleaved", not self.scan.runs)
 
     @cached_property
+    def frozen(self) -> Frozen:
+        return Frozen(self.settings, self.round)
+
+    @cached_property
     def instances(self) -> RoundInstances:
         measured = (run.instance for run in self.scan.runs)
-        return RoundInstances(self.settings, self.round if self.info else None, measured)
+        return RoundInstances(
+            self.settings, self.round if self.info else None, measured, self.fingerprints
+        )
 
     def queue(self) -> list[Config]:
         """The configs to search, in the order in which they start."""
@@ -171,6 +178,9 @@ def _resumed(settings: Settings, round_: Round, live: bool) -> Resumption | str:
 
     settings = dataclasses.replace(settings, table_defaults=info.get("table_defaults", True))
     fingerprints = Fingerprints(settings.workdir, info["files"])
+    # A sweep that was killed goes on with its copies, whatever has become of their originals.
+    if settings.freeze and (settings.round or info["status"] in ("running", "interrupted")):
+        fingerprints.located = Frozen(settings, round_).located
     old, new = info["meaning"], compatibility.meaning_of(settings, fingerprints)
     if reason := compatibility.changed_setting(old, new, scan.runs):
         return reason

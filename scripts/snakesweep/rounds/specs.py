@@ -4,17 +4,20 @@ import os
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Final
 
 from snakesweep.execution.run_folder import SNAPSHOT_NAMES
 from snakesweep.execution.spec import Refusal, RunSpec
 from snakesweep.ledger.files import Json, read_json, tail
-from snakesweep.records.arguments import read_parameters
+from snakesweep.records.arguments import read_parameters, script_words
 from snakesweep.records.config import Config, Value, as_text, run_name
 from snakesweep.records.plan import PlannedRun
 from snakesweep.rounds.own_folder import Relocator
 from snakesweep.rounds.resume import Resumption
 from snakesweep.settings.recipe import InvalidConfig
 from snakesweep.settings.template import fill, fill_text
+
+_COMMANDS: Final = ("argv", "prepare", "check", "judge")
 
 
 class SpecMaker:
@@ -27,7 +30,7 @@ class SpecMaker:
         self._recipe = found.settings.recipe
         spellings = Counter(map(str.casefold, found.configs))
         self._clashing = {folded for folded, count in spellings.items() if count > 1}
-        self._instances = found.instances
+        self._instances, self._frozen = found.instances, found.frozen
         self.git: Json = {}
 
     def run(self, config: Config, run: PlannedRun) -> RunSpec:
@@ -62,6 +65,9 @@ class SpecMaker:
             warmup=settings.warmup,
             check=fill(recipe.check, values),
             judge=fill(recipe.judge, values),
+            prepare=fill(recipe.prepare, values),
+            pin=config.cores if settings.pin else 0,
+            memory=settings.memory,
             ok_exit=list(recipe.ok_exit),
             measure=measure,
             sizes={n: os.path.join(cwd, fill_text(p, values)) for n, p in recipe.sizes.items()},
@@ -82,29 +88,52 @@ class SpecMaker:
                 spec["refusal"] = Refusal(outcome="invalid-config", exit_code=2, detail=detail)
             elif refusal := self._failed_build(config):
                 spec["refusal"] = refusal
+        self._adapt(spec, config)
         if settings.own_folder:
             self._relocate(spec, [as_text(value) for value in (config.params or {}).values()])
         return spec
+
+    def _adapt(self, spec: RunSpec, config: Config) -> None:
+        """To the conda environment, and to the frozen copies."""
+        if environment := self._settings.environment:
+            spec["activation"] = dict(environment.variables)
+            spec["conda"] = [environment.tool, "run", "-p", environment.prefix]
+        if not (frozen := self._frozen).roots:
+            return
+        values = [as_text(value) for value in (config.params or {}).values()]
+        for key in (key for key in (*_COMMANDS, "build") if key in spec):
+            spec[key] = frozen.command(spec[key], values, _search_path(spec))
+        spec["env"] = {name: frozen.text(text, values) for name, text in spec["env"].items()}
+        if stdin := spec.get("stdin"):
+            spec["stdin"] = str(frozen.located(Path(stdin)))
+
+    def inputs(self, spec: RunSpec) -> list[str]:
+        """Labels of the declared inputs, but for those that `prepare` names, as to restore them."""
+        settings = self._settings
+        words = (word for text in spec.get("prepare", ()) for word in (text, *script_words(text)))
+        restored = {Path(os.path.normpath(settings.cwd / word)) for word in words}
+        paths = filter(None, (settings.stdin, *settings.inputs))
+        return [self._fingerprints.label(path) for path in paths if path not in restored]
 
     def _relocate(self, spec: RunSpec, values: list[str]) -> None:
         settings = self._settings
         result = os.path.relpath(spec["measure"].get("path", "/"), spec["folder"])
         sized = [os.path.relpath(path, spec["folder"]) for path in spec["sizes"].values()]
         mover = Relocator(settings.workdir, [*settings.files, *SNAPSHOT_NAMES, result, *sized])
-        spec["links"] = mover.links(
-            [*spec["argv"], *spec["check"], *spec["judge"]], settings.inputs
-        )
+        links = mover.links([word for key in _COMMANDS for word in spec[key]], settings.inputs)
+        spec["links"] = {name: str(self._frozen.located(Path(to))) for name, to in links.items()}
         typed, spec["argv"] = spec["argv"], mover.command(spec["argv"], values)
         moved = (word.rpartition("=")[2] for word in spec["argv"] if word not in typed)
         spec["shared"] = [*moved, *spec["links"].values()]
         spec["needs"] = [os.path.dirname(spec["measure"].get("path", spec["folder"] + "/"))]
         spec["check"] = mover.command(spec["check"], values)
         spec["judge"] = mover.command(spec["judge"], values)
+        spec["prepare"] = mover.command(spec["prepare"], values)
 
     def build(self, config: Config) -> RunSpec:
         folder, values = self._build_folder(config), self._values(config)
         assert folder
-        return RunSpec(
+        spec = RunSpec(
             folder=str(folder),
             name=folder.name,
             argv=fill(self._recipe.build, values),
@@ -115,6 +144,8 @@ class SpecMaker:
             needs=[as_text(values["build_dir"])],
             product=as_text(values["build_dir"]),
         )
+        self._adapt(spec, config)
+        return spec
 
     def files(
         self, spec: RunSpec, *, is_build: bool = False, with_check: bool = True
@@ -122,11 +153,12 @@ class SpecMaker:
         """Labels of the files whose content decides what a spec does."""
         inside = self._fingerprints.label(self._round.path) + os.sep
         commands = [spec["argv"], spec.get("check", []) * with_check, spec.get("judge", [])]
+        commands.append(spec.get("prepare", [])[:1])  # the rest may name what it writes
         if launcher := 0 if is_build else len(self._recipe.launcher):
             commands.append(spec["argv"][launcher:])  # the program may be a name on PATH
         for argv in commands:
             labels = self._fingerprints.programs(
-                argv, self._settings.cwd, spec["env"].get("PATH"), sources=is_build
+                argv, self._settings.cwd, _search_path(spec), sources=is_build
             )
             own = (label for label in labels if not label.startswith(inside))
             own = (one for one in own if one.removeprefix("./") not in spec.get("files", ()))
@@ -163,3 +195,8 @@ class SpecMaker:
             detail=f"{meta['detail']}; the build's log is in builds/{folder.name}",
             log=tail(folder / "stdout.txt") + tail(folder / "stderr.txt"),
         )
+
+
+def _search_path(spec: RunSpec) -> str | None:
+    """None if it is the sweep's own PATH."""
+    return spec["env"].get("PATH") or spec.get("activation", {}).get("PATH")

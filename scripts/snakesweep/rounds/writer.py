@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 
 from snakesweep.errors import suggestion
+from snakesweep.execution.content import Content
 from snakesweep.ledger import table
 from snakesweep.ledger.decisions import decision_lines
 from snakesweep.ledger.files import GrowingFile, Json, json_lines
@@ -90,9 +91,11 @@ class RoundWriter:
         self._set_status("running")
         return record
 
-    def note_instance(self, run: PlannedRun) -> None:
+    def note_instance(self, run: PlannedRun) -> dict[str, Content]:
+        """Returns what it must hold for the run to count."""
         if line := self._instances.note(run):
             self._instance_lines.add(json_lines([line]))
+        return self._instances.watched(run.instance)
 
     def add_run(self, run: Run) -> None:
         self._runs[run.name] = run

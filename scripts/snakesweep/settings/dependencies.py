@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from snakesweep.records.arguments import script_words
 from snakesweep.settings.template import placeholders, split_template
 
-_COMMANDS = ("launcher", "bin_template", "command", "args", "build", "check", "judge")
+COMMANDS = ("launcher", "bin_template", "command", "args", "build", "check", "judge", "prepare")
 
 
 class Dependency(NamedTuple):
@@ -27,7 +27,7 @@ def dependencies(
     space = given.get("space")
     programs = [*_texts(given.get("bin")), *table_programs]
     programs += _texts(space.get("bin") if isinstance(space, dict) else None)
-    for key in _COMMANDS:
+    for key in COMMANDS:
         for place, word in enumerate(split_template(key, given.get(key, ()))):
             is_program = key != "args" and place == 0
             names = (
@@ -46,7 +46,7 @@ def dependencies(
 
 
 def _named_files(given: Mapping[str, Any]) -> Iterator[str]:
-    for key in ("inputs", "stdin", "configs", "space", "instances", "test_instances"):
+    for key in ("inputs", "freeze", "stdin", "configs", "space", "instances", "test_instances"):
         value = given.get(key)
         is_list_file = key.endswith("instances") and isinstance(value, dict)
         yield from _texts(value.get("file") if is_list_file and value else value)

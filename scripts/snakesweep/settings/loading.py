@@ -18,6 +18,7 @@ from snakesweep.settings.checks import (
     check_use,
     check_values,
 )
+from snakesweep.settings.dependencies import COMMANDS
 from snakesweep.settings.files import read_templates
 from snakesweep.settings.goal import check_metrics, read_goal
 from snakesweep.settings.instances import load_instances
@@ -96,6 +97,12 @@ def load_settings(config: Mapping[str, Any], workdir: Path) -> Settings:
         margin=given.get("margin", 2.0),
         race=given.get("race", search == "adaptive") and not objective.tradeoff,
         exclusive=given.get("exclusive", False),
+        pin=given.get("pin", False),
+        memory=given.get("memory"),
+        freeze=tuple(_resolve(workdir, name) for name in given.get("freeze", ())),
+        conda=given.get("conda"),
+        environment=None,
+        pack=given.get("pack"),
         baseline=_named_config(given["baseline"]) if "baseline" in given else None,
         start=tuple(map(_named_config, start if isinstance(start, list) else [start])),
         inputs=tuple(_resolve(workdir, name) for name in given.get("inputs", ())),
@@ -148,10 +155,7 @@ def _recipe(
     workdir: Path,
     cwd: Path,
 ) -> Recipe:
-    words = {
-        key: split_template(key, given.get(key, ()))
-        for key in ("launcher", "bin_template", "command", "args", "build", "check", "judge")
-    }
+    words = {key: split_template(key, given.get(key, ())) for key in COMMANDS}
     args, in_files = None, placeholders(list(files.values()))
     if space:
         passed = [one for one in space.parameters if one.name not in in_files]
@@ -176,6 +180,7 @@ def _recipe(
         conditional=conditional_names(space.parameters if space else ()),
         sizes=given.get("sizes", {}),
         judge=words["judge"],
+        prepare=words["prepare"],
         ok_exit=tuple(sorted(set(given.get("ok_exit", [0])))),
         stdin=stdin if is_template and not _resolve(workdir, stdin).exists() else "",
     )
@@ -224,12 +229,13 @@ def _check_paths(settings: Settings) -> None:
         )
     if settings.stdin and not (settings.stdin.is_file() and os.access(settings.stdin, os.R_OK)):
         raise SweepError(f"the setting 'stdin' names {settings.stdin}, which is no readable file.")
-    for path in settings.inputs:
+    named = [("inputs", path) for path in settings.inputs]
+    for key, path in [*named, *(("freeze", path) for path in settings.freeze)]:
         if not path.exists():
-            raise SweepError(f"the setting 'inputs' names {path}, which does not exist.")
+            raise SweepError(f"the setting '{key}' names {path}, which does not exist.")
         if settings.sweep_out.is_relative_to(path):
             raise SweepError(
-                f"the setting 'inputs' names {path}, which holds the sweep's own results. "
+                f"the setting '{key}' names {path}, which holds the sweep's own results. "
                 "Name the files or folders that the program reads."
             )
     if "{" in str(settings.sweep_out) or "}" in str(settings.sweep_out):

@@ -10,6 +10,7 @@ from typing import Any
 from snakesweep.records.config import Config, Params
 from snakesweep.records.confirmation import ConfirmLimit
 from snakesweep.records.objective import Objective
+from snakesweep.settings.conda import Environment
 from snakesweep.settings.goal import read_goal
 from snakesweep.settings.instances import Instances
 from snakesweep.settings.recipe import Recipe
@@ -44,6 +45,14 @@ class Settings:
     margin: float
     race: bool
     exclusive: bool
+    pin: bool
+    #: Bytes.
+    memory: int | None
+    freeze: tuple[Path, ...]
+    #: As given. `environment` is what it comes to, once a sweep has activated it.
+    conda: str | None
+    environment: Environment | None
+    pack: float | None
     baseline: str | Params | None
     #: Parameter values, and names of rounds.
     start: tuple[str | Params, ...]

@@ -45,6 +45,7 @@ class Recipe:
     check: Words = ()
     measure: Measure = field(default_factory=lambda: Measure(kind="tune-line"))
     judge: Words = ()
+    prepare: Words = ()
     ok_exit: tuple[int, ...] = (0,)
     #: The path of the input, if it is a template.
     stdin: str = ""
@@ -79,6 +80,7 @@ class Recipe:
             "build": self.build,
             "check": self.check,
             "judge": self.judge,
+            "prepare": self.prepare,
             "stdin": (self.stdin,),
             "files": self.file_names,
             "sizes": tuple(self.sizes.values()),
@@ -127,7 +129,9 @@ class Recipe:
 
     def side_commands(self, values: Params) -> list[Any]:
         """All that a config is measured with, besides its argv."""
-        commands = (fill(words, values) for words in (self.build, self.check, self.judge))
+        commands = (
+            fill(words, values) for words in (self.build, self.check, self.judge, self.prepare)
+        )
         return [self.environment(values), *commands, fill_text(self.stdin, values)]
 
     def build_key(self, config: Config) -> str | None:

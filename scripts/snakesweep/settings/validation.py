@@ -49,6 +49,7 @@ def validate(config: Mapping[str, Any]) -> dict[str, Any]:
             raise SweepError(f"the setting '{key}' is given twice, in two spellings. Keep one.")
         if not is_unset(key, value):
             values[key] = _convert(_as_text(key, value), rules[key])
+    as_given = {canonical_key(key): value for key, value in config.items()}
     for error in jsonschema.Draft202012Validator(schema()).iter_errors(values):
         if not error.path:
             raise SweepError(
@@ -56,11 +57,12 @@ def validate(config: Mapping[str, Any]) -> dict[str, Any]:
                 "as in budget: 10."
             )
         key = str(error.path[0])
+        typed = as_given[key] if rules[key].get("format") == "size" else error.instance
         if error.validator == "enum":
             remedy = suggestion(str(error.instance), error.validator_value)
         else:
             remedy = f"It takes {rules[key]['description']}."
-        raise SweepError(f"the setting '{key}' cannot be {error.instance!r:.80}. {remedy}")
+        raise SweepError(f"the setting '{key}' cannot be {typed!r:.80}. {remedy}")
     return values
 
 
@@ -153,6 +155,9 @@ def _convert(value: Any, rule: Mapping[str, Any]) -> Any:
     if rule.get("format") == "penalty":
         word = re.sub(r"^par *(\d+)$", r"\1x", word)
         return word if (number := parse_duration(word)) is None else number
+    if rule.get("format") == "size":
+        size = re.fullmatch(r"(\d{1,9}(?:\.\d+)?) *([kmgt])(?:i?b)?", word)
+        return int(float(size[1]) * 1024 ** (1 + "kmgt".index(size[2]))) if size else value
     if rule.get("format") == "duration":
         return word if (seconds := parse_duration(word)) is None else seconds
     if kind == "integer" and (number := parse_number(word)) is not None and number.is_integer():

@@ -162,6 +162,6 @@ def _as_python(text: str, names: list[str]) -> str:
         and not set(name.split("-")) <= set(names) - {name}  # a-b is a difference
     }
     named = "|".join(map(re.escape, words)) or "(?!)"
-    pattern = rf"{_QUOTED}|(?<![\w.])(?:{named})(?![\w.])|&&?|\|\|?|~|!(?!=)"
-    words |= _SYMBOLS
+    pattern = rf"{_QUOTED}|(?<![\w.])(?:{named})(?![\w.])|&&?|\|\|?|~|!(?!=)|\N{{NO-BREAK SPACE}}"
+    words |= _SYMBOLS | {"\N{NO-BREAK SPACE}": " "}
     return re.sub(pattern, lambda m: words.get(m[0], m[0]), text.replace("\n", " ")).strip()

@@ -1,0 +1,50 @@
+"""What Slurm's own words mean: refused submissions, pending jobs, and a job's variables."""
+
+import contextlib
+import os
+import re
+import subprocess
+from collections.abc import Collection
+
+import psutil
+
+_PASSING = re.compile(
+    r"(?i)timed out|unable to contact|max.?submit|job submit limit(?!, user)|temporarily|try again"
+    r"|zero bytes were|connection (refused|reset)|maximum number of jobs"
+)
+#: A job that pends for one of these reasons waits for nothing that will change by itself.
+_HOPELESS = re.compile(
+    r"Partition(Config|NodeLimit|TimeLimit)|BadConstraints|Invalid(Account|QOS)|AccountNotAllowed"
+    r"|QOSNotAllowed|QOSMin\w+|(QOS|Assoc)Max\w*Per(Job|Node)\w*|MaxMemPerLimit"
+)
+_ALLOCATION = re.compile(
+    r"SLURM_((JOB_)?NODELIST|JOB_NUM_NODES|NNODES|NTASKS|NPROCS|TASKS_PER_NODE|JOB_CPUS_PER_NODE"
+    r"|CPUS_ON_NODE|CPUS_PER_TASK)"
+)
+
+
+def is_passing(refusal: str) -> bool:
+    """Whether the same submission may well be taken later."""
+    return bool(_PASSING.search(refusal))
+
+
+def hopeless_job(ids: Collection[str]) -> tuple[str, str] | None:
+    """The id of a pending job that cannot start, and Slurm's reason."""
+    command = ["squeue", "-h", "-t", "PENDING", "-o", "%i %r", "-j", ",".join(ids)]
+    with contextlib.suppress(OSError, subprocess.SubprocessError):
+        listed = subprocess.run(command, capture_output=True, timeout=30, errors="replace").stdout
+        for job, _, reason in (line.strip().partition(" ") for line in listed.splitlines()):
+            if job in ids and _HOPELESS.fullmatch(reason):
+                return job, reason
+    return None
+
+
+def restore_allocation_variables() -> None:
+    """Snakemake's job step removes these, and without them Open MPI's mpirun aborts."""
+    if not (job := os.environ.get("SLURM_JOB_ID")) or "SLURM_NODELIST" in os.environ:
+        return
+    with contextlib.suppress(psutil.Error):
+        for variables in (parent.environ() for parent in psutil.Process().parents()):
+            if variables.get("SLURM_JOB_ID") == job and "SLURM_NODELIST" in variables:
+                os.environ.update({n: v for n, v in variables.items() if _ALLOCATION.fullmatch(n)})
+                return

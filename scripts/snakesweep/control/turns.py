@@ -1,0 +1,46 @@
+"""Who may use the machine now: runs that must not overlap, and our own work beside them."""
+
+import contextlib
+import os
+import threading
+from collections import deque
+from collections.abc import Iterator
+
+from snakesweep.backends.base import Site
+from snakesweep.settings.model import Settings
+
+
+class MachineTurns:
+    """First come, first served. Snakemake's `threads` do part of this, but users override those."""
+
+    def __init__(self, settings: Settings, site: Site) -> None:
+        self._alone = site.one_at_a_time(settings)
+        self._is_limited = not site.cluster and (self._alone or settings.pin)
+        self._holds_back = settings.exclusive and not site.cluster
+        self._cpus = self._free = len(os.sched_getaffinity(0))
+        self._changed = threading.Condition()
+        self._waiting: deque[object] = deque()
+
+    def run(self, cores: int) -> contextlib.AbstractContextManager[None]:
+        if not self._is_limited:
+            return contextlib.nullcontext()
+        return self._turn(self._cpus if self._alone else min(cores, self._cpus))
+
+    def own_work(self) -> contextlib.AbstractContextManager[None]:
+        """A refresh of the reports, an import or a model's fit. `exclusive` keeps runs from it."""
+        return self._turn(self._cpus) if self._holds_back else contextlib.nullcontext()
+
+    @contextlib.contextmanager
+    def _turn(self, cpus: int) -> Iterator[None]:
+        with self._changed:
+            self._waiting.append(ticket := object())
+            self._changed.wait_for(lambda: self._waiting[0] is ticket and self._free >= cpus)
+            self._waiting.popleft()
+            self._free -= cpus
+            self._changed.notify_all()
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._free += cpus
+                self._changed.notify_all()

@@ -262,7 +262,7 @@ def test_a_module_that_is_cut_off_still_feeds_it(project):
 
 def test_a_clone_needs_only_snakemake_pandas_and_pyyaml(tmp_path):
     clone = tmp_path / "clone"
-    for name in ("workflow", "scripts", "config", "profiles", "examples/anneal"):
+    for name in ("workflow", "scripts", "config", "profiles"):
         shutil.copytree(CHECKOUT / name, clone / name)
     shutil.copy(CHECKOUT / "Snakefile", clone)
     absent = ["plotly", "scipy", "sklearn", "rich", "click"]

@@ -53,7 +53,7 @@ how, size = sys.argv[1], int(sys.argv[2]) << 20
 held = mmap.mmap(-1, size, mmap.MAP_PRIVATE) if how == "reserve" else b"x" * size * (how != "own")
 own = size if how == "own" else 0
 [os.fork() or (b"y" * own, time.sleep(0.4), os._exit(0)) for _ in "abc"]
-[os.wait() for _ in children]
+[os.wait() for _ in "abc"]
 """
 
 

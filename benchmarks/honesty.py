@@ -22,6 +22,7 @@ from threadpoolctl import threadpool_limits
 
 from simulation import Result, simulate
 from snakesweep.analysis.api import Analysis
+from snakesweep.analysis.comparison import Comparison, Side
 from snakesweep.analysis.winner import Claims
 from snakesweep.ledger.rounds import Round
 from snakesweep.ledger.stored import RoundData
@@ -249,6 +250,24 @@ def on_instances(gain: float, noise: str, seed: int) -> Figures:
     }
 
 
+def two_rounds(gain: float, noise: str, seed: int) -> Figures:
+    """One config with 20 runs in each, one after the other on the same machine."""
+    timed, configs = noise.endswith("time"), [Config("0", rep=20)]
+    objective = OBJECTIVES["min-elapsed" if timed else "min-score"]._replace(fold="mean")
+    machine, sides = Machine(noise, seed, runs=40), []
+    for name, truth in (("a", 1.0), ("b", 1 - gain)):
+
+        def program(config: Config, run: PlannedRun, began: float, truth: float = truth) -> Result:
+            value = truth * machine.factor()
+            return Result(value) if timed else Result(1.0, value)
+
+        standings = Standings(Policy(objective, 1e9, 1e9), configs)
+        simulate(Planner(Context(standings), configs), program)
+        sides.append(Side(replace(round_data(standings), round=Round(Path(name)))))
+    verdict = Comparison(*sides).verdict
+    return {"better": verdict == "better"} if gain else {"different": verdict != "unclear"}
+
+
 STEADY = ["normal time", "log-normal time", "outliers time", "busy time"]
 #: Each case's function of the noise and the seed, and its kinds of noise.
 CASES: dict[str, tuple[Callable[[str, int], Figures], list[str]]] = {
@@ -259,6 +278,8 @@ CASES: dict[str, tuple[Callable[[str, int], Figures], list[str]]] = {
     "gain": (true_gain, NOISES),
     "instances-equal": (functools.partial(on_instances, 0.0), ["outliers time"]),
     "instances-gain": (functools.partial(on_instances, 0.2), ["normal score"]),
+    "compare-equal": (functools.partial(two_rounds, 0.0), NOISES),
+    "compare-gain": (functools.partial(two_rounds, 0.15), NOISES),
     "drift": (functools.partial(table, DRIFT, 0.0), STEADY),
     "no-drift": (functools.partial(table, 0.0, 0.0), STEADY),
     "no-drift-real-effect": (functools.partial(table, 0.0, 0.1), STEADY),

@@ -2,6 +2,15 @@
 
 import os
 
+# Every run's launcher imports this package, so nothing slow may be imported here; `typing` is.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from snakesweep.api.results import Result, load
+    from snakesweep.api.running import tune
+    from snakesweep.errors import SweepError
+
+__all__ = ["SNAKEFILE", "Result", "SweepError", "load", "tune"]
+
 __version__ = "0.1.0"
 
 _PACKAGE = os.path.dirname(os.path.abspath(__file__))
@@ -13,3 +22,14 @@ HOME = _BUNDLED if os.path.isdir(_BUNDLED) else _CHECKOUT
 
 #: What a user's Snakefile names in `include:` or in a `module`.
 SNAKEFILE = os.path.join(HOME, "workflow", "Snakefile")
+
+_MODULES = {"Result": "api.results", "load": "api.results", "tune": "api.running"}
+_MODULES["SweepError"] = "errors"
+
+
+def __getattr__(name: str) -> object:
+    import importlib
+
+    if name not in _MODULES:
+        raise AttributeError(f"module 'snakesweep' has no attribute '{name}'")
+    return getattr(importlib.import_module(f"snakesweep.{_MODULES[name]}"), name)

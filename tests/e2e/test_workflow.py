@@ -219,9 +219,11 @@ def test_a_dry_run_shows_the_plan_and_writes_nothing(project):
         "2 configs, 6 runs",
         "solver.py score=1",
         "Worst case: 30s",
-        "runs/001_rep003",
+        "001  3 runs  score=2",
+        "with ID=000 REP=1",
     ):
         assert expected in output
+    assert output.index("Plan for") < 200 and "measure_run" not in output
     assert not (project.path / "sweeps").exists() and not (project.path / "state").exists()
 
 

@@ -1,5 +1,6 @@
 """A round's answer, as `snakesweep summary --json` prints it. No pandas here."""
 
+import itertools
 import statistics
 from collections import Counter
 from collections.abc import Iterator
@@ -8,8 +9,10 @@ from typing import Any
 from snakesweep.analysis.leaderboard import ranked_rows
 from snakesweep.analysis.tradeoff import pareto_rows
 from snakesweep.analysis.winner import Claims
-from snakesweep.ledger.candidate import command_line, winner_of
+from snakesweep.ledger.candidate import winner_of
+from snakesweep.ledger.commands import command_line
 from snakesweep.ledger.files import Json
+from snakesweep.ledger.snapshots import last_words
 from snakesweep.ledger.stored import RoundData
 from snakesweep.statistics.limits import doubtful_limits
 from snakesweep.statistics.paired import Gain
@@ -50,6 +53,7 @@ def summarise(claims: Claims, top: int = 10) -> Json:
             }
             for row in pareto_rows(data)
         ],
+        "failed": _failed(data, top),
         "top": [
             {
                 "id": row.id,
@@ -57,11 +61,28 @@ def summarise(claims: Claims, top: int = 10) -> Json:
                 "elapsed": row.elapsed,
                 "score": row.score,
                 "args": data.configs[row.id].args,
+                "params": data.configs[row.id].params,
             }
             for row in ranked_rows(data)[:top]
             if row.correct and row.estimate is not None and row.id not in data.fresh.barred
         ],
     }
+
+
+def _failed(data: RoundData, most: int) -> list[Json]:
+    rows = (row for row in data.rows.values() if row.estimate is None and row.status != "capped")
+    return [
+        {
+            "id": row.id,
+            "notes": row.status,
+            "run_id": row.run_id,
+            "detail": next(
+                (r.detail for r in data.runs.get(row.id, ()) if r.name == row.run_id), ""
+            ),
+            "said": last_words(data.round.snapshots.path / row.run_id),
+        }
+        for row in itertools.islice(rows, most)
+    ]
 
 
 def _closest(data: RoundData) -> Json | None:

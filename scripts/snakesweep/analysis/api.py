@@ -6,12 +6,13 @@ from pathlib import Path
 import pandas as pd
 
 from snakesweep.analysis.axes import Axis
-from snakesweep.analysis.leaderboard import leaderboard
+from snakesweep.analysis.leaderboard import Columns, leaderboard
 from snakesweep.analysis.sensitivity import heatmap_cells, sensitivity
 from snakesweep.analysis.winner import Claims
 from snakesweep.errors import SweepError, suggestion
 from snakesweep.ledger.files import Json
 from snakesweep.ledger.stored import RoundData, load_round
+from snakesweep.records.numbers import typed
 from snakesweep.records.objective import objective_named
 
 _STATISTICS = ("best", "mean", "worst", "count", "excluded")
@@ -32,10 +33,13 @@ class Analysis:
 
     @cached_property
     def leaderboard(self) -> pd.DataFrame:
-        """A row per config, best first."""
+        """A row per config, best first. A parameter whose values are all numbers has numbers."""
         columns = leaderboard(self.data)
-        unknown = [name for name, column in columns.items() if None in column]
-        return pd.DataFrame(columns).astype(dict.fromkeys(unknown, float))
+        for name in list(columns)[1 : 1 + len(self.data.parameters)]:
+            values = {text: typed(text) if text else None for text in set(columns[name])}
+            if {type(value) for value in values.values()} <= {int, float, type(None)}:
+                columns[name] = [values[text] for text in columns[name]]
+        return frame_of(columns)
 
     @property
     def importance(self) -> pd.DataFrame:
@@ -89,6 +93,11 @@ class Analysis:
             hint = suggestion(name, axes) if axes else "Nothing varies in it."
             raise SweepError(f"this round has no axis '{name}'. {hint}")
         return axes[name]
+
+
+def frame_of(columns: Columns) -> pd.DataFrame:
+    unknown = [name for name, column in columns.items() if None in column]
+    return pd.DataFrame(columns).astype(dict.fromkeys(unknown, float))
 
 
 def analyse(round_path: str | Path, objective: str | None = None) -> Analysis:

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 import snakesweep
-from snakesweep.cli import generate, init, inspect, run, sweep
+from snakesweep.cli import compare, generate, init, inspect, run, steer, summary, sweep
 from snakesweep.errors import SweepError, explain
 
 
@@ -15,6 +15,9 @@ class _Group(click.Group):
             return super().invoke(ctx)
         except BrokenPipeError:
             raise
+        except KeyboardInterrupt:
+            click.echo("error: stopped by SIGINT.", err=True)
+            ctx.exit(130)
         except (SweepError, OSError) as error:
             click.echo(f"error: {explain(error)}", err=True)
             ctx.exit(2 if isinstance(error, SweepError) else 1)
@@ -29,14 +32,15 @@ def main() -> None:
     """Tune a command-line program against a wall clock.
 
     \b
-    snakesweep gen-configs space.tsv --n 8 -o configs.tsv
-    snakesweep sweep configs.tsv --budget 1 --elapse 30 -- ./solver
-    snakesweep sensitivity sweeps/latest
+    snakesweep sweep -L level 1,5,9 --rep 5 -- gzip -c -{level} data
+    snakesweep sweep --configfile sweep.yaml --cores 2
+    snakesweep compare round-001 round-002
     """
 
 
 for _command in (
-    *(init.init, generate.gen_configs, sweep.sweep, run.run),
-    *(inspect.summary, inspect.incumbent, inspect.sensitivity, inspect.report),
+    *(sweep.sweep, steer.status, steer.stop, summary.summary, steer.best, compare.compare),
+    *(inspect.sensitivity, inspect.report, inspect.incumbent),
+    *(init.init, generate.gen_configs, run.run),
 ):
     main.add_command(_command)

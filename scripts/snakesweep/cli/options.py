@@ -21,3 +21,12 @@ def assignments(option: str, pairs: Sequence[str]) -> dict[str, str]:
         if "=" not in pair[1:]:
             raise click.BadParameter(f"'{pair}' is not NAME=VALUE.", param_hint=option)
     return dict(pair.split("=", 1) for pair in pairs)
+
+
+def round_and_id(text: str) -> tuple[str, str | None]:
+    """`ROUND` or `ROUND:ID`. Either part may itself hold a colon."""
+    from snakesweep.api.results import round_folder
+
+    cuts = [len(text), *(place for place, mark in enumerate(text) if mark == ":")]
+    cut = next((cut for cut in cuts if cut and round_folder(Path(text[:cut])).is_dir()), len(text))
+    return text[:cut], text[cut + 1 :] or None

@@ -35,7 +35,7 @@ def run(
     as_json: bool,
 ) -> None:
     """Run CMD once and keep a snapshot of it. Exits as CMD does."""
-    from snakesweep.cli.inspect import show_run
+    from snakesweep.cli.summary import show_run
     from snakesweep.execution.pool import RunnerPool
     from snakesweep.execution.spec import RunSpec
     from snakesweep.ledger.provenance import git_state

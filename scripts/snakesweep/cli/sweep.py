@@ -1,15 +1,12 @@
 """`snakesweep sweep`: turn flags into settings, then become Snakemake."""
 
-import hashlib
-import json
 import os
 import re
-import sys
 from pathlib import Path
 
 import click
 
-import snakesweep
+from snakesweep.api.running import saved, snakemake_argv
 from snakesweep.cli import options
 from snakesweep.cli.one_line import one_line_defaults, one_line_settings
 from snakesweep.errors import SweepError
@@ -123,26 +120,8 @@ def sweep(
 
         check_yaml(Path(configfile))
 
-    argv = [sys.executable, "-P", "-m", "snakemake", "--snakefile", snakesweep.SNAKEFILE]
-    argv += ["--workflow-profile", "none", "--scheduler", "greedy"]
-    argv += ["--profile", _find_profile(profile)] if profile else []
-    argv += ["--cores", cores or "1"] if cores or not profile else []
+    argv = snakemake_argv(cores, profile)
     argv += ["--dry-run"] if dry_run else []
     argv += ["--config", *config] if config else []
-    argv += ["--configfile", *filter(None, [configfile, _save(settings)])]
+    argv += ["--configfile", *filter(None, [configfile, str(saved(settings, Path()))])]
     os.execve(argv[0], argv, {**os.environ, "SNAKESWEEP_JSON": "1"} if as_json else os.environ)
-
-
-def _save(settings: dict[str, object]) -> str:
-    """In the working directory, as a cluster's nodes read it too."""
-    text = json.dumps(settings)
-    path = Path(".snakemake", f"sweep-{hashlib.sha256(text.encode()).hexdigest()[:12]}.json")
-    path.parent.mkdir(exist_ok=True)
-    if not path.exists() or path.read_text(encoding="utf-8") != text:
-        path.write_text(text, encoding="utf-8")
-    return str(path)
-
-
-def _find_profile(name: str) -> str:
-    bundled = Path(snakesweep.HOME, "profiles", Path(name).name)
-    return str(bundled) if bundled.is_dir() and not Path(name).exists() else name

@@ -15,19 +15,19 @@ from snakesweep.backends.base import Backend, Outcome, Site
 from snakesweep.backends.cluster_submit import ClusterBackend
 from snakesweep.backends.jobs import BuildJob, Job, PackJob, RunJob, winner_file
 from snakesweep.backends.local import LocalBackend
-from snakesweep.control.clock import Clock, resolve_elapse
+from snakesweep.control.clock import Clock
 from snakesweep.control.collisions import CollisionWatch
 from snakesweep.control.losses import Losses
 from snakesweep.control.packing import Dispatch, Packer
 from snakesweep.control.progress import ProgressReporter
 from snakesweep.control.queue import JobQueue, Wave
+from snakesweep.control.timetable import Timetable
 from snakesweep.control.turns import MachineTurns
 from snakesweep.errors import SweepError, explain
-from snakesweep.ledger import files
+from snakesweep.ledger import files, liveness
 from snakesweep.ledger.candidate import winner_of
 from snakesweep.ledger.stored import RoundData
 from snakesweep.planning.adaptive import AdaptiveSampler
-from snakesweep.planning.cutoff import Deadline
 from snakesweep.report.console import Console
 from snakesweep.report.publish import report_names
 from snakesweep.report.refresher import Refresher
@@ -40,16 +40,13 @@ from snakesweep.statistics.summary import Summary
 
 #: A checkpoint returns at least this often, so that it can never hold Snakemake up for long.
 _HEARTBEAT = 10.0
-#: Seconds on an idle machine to end the runs, and to leave once all is written.
-_STOPPING, _LEAVING = 0.3, 0.45
-#: At most this share of `elapse` is kept for the parts of the reports that can be skipped.
-_ANALYSIS_SHARE = 0.1
 
 
 class Controller:
     def __init__(self, settings: Settings, site: Site, clock: Clock) -> None:
         self.clock, self.console, self.site = clock, Console(), site
-        self.elapse = resolve_elapse(settings, clock)
+        self._times = Timetable(settings, clock)
+        self.elapse = self._times.elapse
         self.token = secrets.token_hex(5)
         #: Why the exit status is not 0.
         self.failure: str | None = None
@@ -60,13 +57,10 @@ class Controller:
         self._held = threading.Semaphore()
         self._turns = MachineTurns(settings, site)
         self._launched = 0
+        self._request: str | None = None
         self._collisions: CollisionWatch | None = None
-        # A deadline that had passed before we started is beyond saving: finish properly.
-        in_time = self.elapse is not None and clock.spent() < self.elapse - _LEAVING
-        self._close_by = self.elapse if self.elapse and in_time else math.inf
-
         if settings.conda:
-            left = self._close_by - _LEAVING - clock.spent() if self._close_by < math.inf else None
+            left = self._times.time_to_close()
             environment = activate(settings.conda, settings.workdir, left, self.console.say)
             settings = dataclasses.replace(settings, environment=environment)
         found, self._lock = claim_round(settings)
@@ -76,13 +70,16 @@ class Controller:
             if site.cluster
             else LocalBackend(self.round, site.slots, self._lock)
         )
-        self._deadline = Deadline(self.elapse, settings.margin)
         self._writer = RoundWriter(found, self.console, self._on_row)
         self._progress = ProgressReporter(found, self._writer, clock, self.elapse, self.console)
         self._refresher = Refresher(
-            self._data, self._time_to_run, clock.slowdown(), self._turns.own_work
+            self._data, self._times.time_to_run, clock.slowdown(), self._turns.own_work
         )
-        self.queue = JobQueue(found, self._writer, site, self._deadline, self.token)
+        self.queue = JobQueue(found, self._writer, site, self._times.deadline, self.token)
+        self._times.closing_cost = lambda: (
+            self._refresher.cost(self._writer.run_count),
+            self._refresher.slowdown,
+        )
         self._planner = self.queue.planner
         self._losses = Losses(self._planner, self._writer)
         self.packer: Packer | None = None
@@ -99,14 +96,19 @@ class Controller:
             self._begin()
 
     def stop_at(self) -> float:
-        """When runs are stopped: at `elapse - margin`, or sooner if closing needs longer."""
-        if self.elapse is None:
-            return math.inf
-        cost = self._refresher.cost(self._writer.run_count)
-        closing = _STOPPING + _LEAVING * self._refresher.slowdown + 3 * cost.tables
-        closing += min(2 * cost.marginals + cost.pairs, _ANALYSIS_SHARE * self.elapse)
-        self._deadline.margin = max(self._settings.margin, closing)
-        return self.elapse - self._deadline.margin
+        return self._times.stop_at()
+
+    def heed_stop_request(self) -> None:
+        """After `snakesweep stop`, the search ends and the later stages get their share."""
+        request = liveness.stop_request(self.round)
+        if not request or request == self._request:
+            return
+        with self._guarded():
+            self._request, spent = request, self.clock.spent()
+            seconds = 0.0 if request == liveness.NOW else self._planner.end_search(spent)
+            self._times.stop_runs_in(seconds)
+            self._progress.stop_requested(seconds)
+            self._writer.note_invocation(deadline=self.clock.epoch(self.stop_at()))
 
     def admit(self, engine_is_failing: Callable[[], bool] = lambda: False) -> bool:
         """Wait until there is a wave to admit. Returns False once the round is closed."""
@@ -162,7 +164,7 @@ class Controller:
         """Launch nothing more, and close `within` seconds. The first failure is the one shown."""
         self.failure = self.failure or failure
         self.stopping = True
-        self._close_by = min(self._close_by, self.clock.spent() + within)
+        self._times.close_within(within)
 
     def close(self, failure: str | None = None) -> None:
         """Stop what runs, keep what has finished, and write the reports. Any thread may call."""
@@ -180,7 +182,9 @@ class Controller:
                 rows = data.rows.values()  # a capped config is not a wrong one
                 if not data.best() and any(row.status not in ("capped", "raced") for row in rows):
                     self.stop(self._progress.no_winner())
-                if skipped := self._refresher.write_analysis(data, reports, self._time_to_close):
+                if skipped := self._refresher.write_analysis(
+                    data, reports, self._times.time_to_close
+                ):
                     self._progress.skipped(skipped)
             except (SweepError, OSError) as error:
                 self.stop(explain(error))
@@ -222,7 +226,9 @@ class Controller:
         except SweepError:
             self.release()
             raise
-        self.queue.specs.git = self._writer.begin(self.token, self.clock.spent())["git"]
+        liveness.clear_stop(self.round)
+        deadline = self.clock.epoch(math.inf if self.elapse is None else self.elapse)
+        self.queue.specs.git = self._writer.begin(self.token, self.clock.spent(), deadline)["git"]
         self._progress.opening(self.site, len(self._planner.search.queue))
         if self._settings.race or self._settings.confirm:  # it will be needed under the lock
             distributions.load()
@@ -312,22 +318,16 @@ class Controller:
         planner = self._planner
         self.queue.finish_all()
         self._progress.check_load()
-        if not planner.finished and not self.failure and self.elapse is not None:
+        if not planner.finished and not self.failure and self._times.deadline.elapse is not None:
             planner.stage.cut_off(self.clock.spent())
             self._writer.write_decisions()
-        if planner.cutoff:
+        if planner.cutoff and not self._times.was_stopped:
             self._progress.cutoff(planner.cutoff, launched=self._launched > 0)
         status = "complete" if planner.finished and not self._losses.gave_up else "interrupted"
         self._writer.finish("cutoff" if planner.cutoff else status)
 
-    def _time_to_run(self) -> float:
-        return self.stop_at() - self.clock.spent()
-
     def _time_to_start(self) -> float:
-        return 0.0 if self.stopping else self._time_to_run()
-
-    def _time_to_close(self) -> float:
-        return self._close_by - _LEAVING * math.sqrt(self._refresher.slowdown) - self.clock.spent()
+        return 0.0 if self.stopping else self._times.time_to_run()
 
     def _data(self) -> RoundData:
         with self._changed:

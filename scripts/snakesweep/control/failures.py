@@ -1,6 +1,5 @@
 """What a sweep tells its user about configs that fail."""
 
-import os
 import re
 import shlex
 from collections import Counter
@@ -8,6 +7,7 @@ from pathlib import Path
 
 from snakesweep.errors import SweepError
 from snakesweep.ledger import files
+from snakesweep.ledger.snapshots import last_words, telling_log
 from snakesweep.report import words
 from snakesweep.report.console import Console
 from snakesweep.rounds.writer import RoundWriter
@@ -18,7 +18,6 @@ _UNREADABLE_IN_A_ROW = 5
 _ALIKE = 10
 #: For these, the cause in the row's own line says it all.
 _NO_LOG = ("no-measurement", "missing-bin", "invalid-config")
-_POINTS_TO_HELP = re.compile(r"(?i)\s*(try|see|run|use|for) .*(help|-h)\b")
 _MEASURE_HINTS = {
     "tune-line": "no '#TUNE score=...' line on stderr. For an unmodified program try "
     "measure: wall with objective: min-elapsed, or measure: {kind: regex, score: 'best: (\\S+)'}",
@@ -99,15 +98,10 @@ class FailureReporter:
         return shlex.join(self._meta(row).get("command", []))
 
     def _log(self, row: Summary) -> Path:
-        logs = (self._folder(row) / name for name in ("check.txt", "judge-stderr.txt"))
-        if self._meta(row).get("detail", "").startswith("the prepare command"):
-            return self._folder(row) / "prepare.txt"
-        return next(filter(os.path.exists, logs), self._folder(row) / "stderr.txt")
+        return telling_log(self._folder(row))
 
     def _last_words(self, row: Summary) -> str:
-        text = "" if row.status in _NO_LOG else files.tail(self._log(row))
-        lines = [line.strip()[:200] for line in text.splitlines() if line.strip()]
-        return " ".join(lines[-2 if lines and _POINTS_TO_HELP.match(lines[-1]) else -1 :])
+        return "" if row.status in _NO_LOG else last_words(self._folder(row))
 
     def _without_values(self, said: str, row: Summary) -> str:
         """Messages that differ only in the config that they quote are alike."""

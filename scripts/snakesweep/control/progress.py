@@ -196,6 +196,13 @@ class ProgressReporter:
             advice += " If runs take less than 'budget', set cutoff: fill to use the time."
         self._console.say(advice)
 
+    def stop_requested(self, seconds: float) -> None:
+        rest = f"; fresh runs of the best get up to {words.duration(seconds)}" if seconds else ""
+        self._writer.round.log(
+            line := f"stopping on request after {self._clock.spent():.1f}s{rest}"
+        )
+        self._console.say(line)
+
     def skipped(self, parts: list[str]) -> None:
         self._writer.warn(
             f"there was no time left for the sensitivity report's {' and '.join(parts)}. To add "

@@ -73,6 +73,8 @@ class Watchdog:
         controller = self._controller
         closer = threading.Thread(target=controller.close, daemon=True)
         while not self._wait(min(controller.stop_at() - controller.clock.spent(), 0.25)):
+            if not controller.stopping:
+                controller.heed_stop_request()
             if controller.closed.is_set() or controller.clock.spent() >= controller.stop_at():
                 break
         if self.signum:

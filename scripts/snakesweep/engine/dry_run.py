@@ -16,6 +16,7 @@ from snakesweep.settings.model import Settings
 
 #: Snakemake is shown this many of the runs still to come; listing 100,000 takes minutes.
 _LISTED_RUNS = 500
+_LISTED_CONFIGS = 20
 _PLANNED = "0"
 
 
@@ -89,10 +90,15 @@ class DryRun:
         if searched := len(self._found.instances.searched):
             held_out = len(self._found.instances.held_out)
             lines.append(f"Instances: {searched:,} to search on, {held_out:,} held out.")
-        if total > len(self.jobs):
-            lines.append(f"Snakemake's list of jobs shows the first {len(self.jobs)} runs.")
+        for config, count in runs[: min(len(self._pending), _LISTED_CONFIGS)]:
+            lines.append(f"  {config.id}  {words.count(count, 'run')}  {config.described}".rstrip())
+        if len(runs) > (listed := min(len(self._pending), _LISTED_CONFIGS)):
+            lines.append(f"  and {len(runs) - listed:,} more")
         for job in itertools.islice(self.jobs.values(), 1):
             lines.append(f"Sample argv (id {job.config.id}): {shlex.join(job.spec['argv'])}")
+            variables = [f"{name}={shlex.quote(text)}" for name, text in job.spec["env"].items()]
+            lines += [f"  with {' '.join(variables)}"] * bool(variables)
+            lines += [f"  built by {shlex.join(job.spec['build'])}"] * bool(job.spec["build"])
         return "\n".join(lines)
 
     def _worst_case(self, runs: list[tuple[Config, int]]) -> str:

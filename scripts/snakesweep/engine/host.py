@@ -20,6 +20,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar, NoReturn
 
+from snakesweep import interrupt
 from snakesweep.backends.base import Site
 from snakesweep.engine import compat
 from snakesweep.engine.logs import LogFilter
@@ -174,6 +175,11 @@ class Host:
                 sweep.abandon()
             Console().error(explain(error))
             self.leave(2 if isinstance(error, SweepError) else 1)
+        except KeyboardInterrupt:
+            if not self._is_command or self.under_way:
+                raise
+            Console().error(interrupt.MESSAGE)
+            self.leave(128 + signal.SIGINT)
 
     def leave(self, status: int) -> NoReturn:
         """End the process now."""

@@ -36,6 +36,11 @@ class LogFilter(logging.Filter):
         self._rule_names = {rule.name for rule in self._workflow.rules if sweep_of(rule)}
         self._alone = self._standalone()
 
+    def sweep_planned(self) -> None:
+        """In a dry run, the plan takes the place of Snakemake's list, unless there is a host."""
+        if self._standalone():
+            self.sweep_opened()
+
     def sweep_started(self) -> None:
         self._running += 1
 

@@ -226,7 +226,9 @@ class Sweep:
             self._check_imported_once()
             dry_run = DryRun(load_settings(self.config, self._workdir), self._host.site())
         if self._host.dry_run:
-            atexit.register(Console().result, "\n" + dry_run.describe())
+            self._host.log.sweep_planned()
+            gap = "" if self._host.standalone else "\n"
+            atexit.register(Console().result, gap + dry_run.describe())
         return dry_run
 
     def _job(self, wildcards: Wildcards) -> Job | None:

@@ -2,7 +2,6 @@
 
 import json
 import math
-import shlex
 from pathlib import Path
 from typing import Any
 
@@ -45,6 +44,7 @@ def candidate(
         "build": meta.get("build"),
         "files": _filled_files(folder, meta.get("files", [])),
         "cwd": meta.get("cwd"),
+        "run_dir": meta.get("run_dir") or (str(folder) if meta else None),
         "prepare": meta.get("prepare"),
         "conda": meta.get("conda"),
         "stdin": meta.get("input"),
@@ -83,29 +83,6 @@ def is_same_run(record: files.Json, other: files.Json) -> bool:
         return text.replace(f"/{one['source_sweep']}/", "/").replace(one["source_run"], "")
 
     return "source_run" in record and essence(record) == essence(other)
-
-
-def recipe_lines(record: files.Json, shown_lines: int = 12) -> list[str]:
-    """All that it takes to get the record's result again, for the console."""
-    lines = [f"build: {shlex.join(record['build'])}"] if record.get("build") else []
-    lines[:0] = [f"within: {shlex.join(record['conda'])}"] if record.get("conda") else []
-    lines += [f"prepare: {shlex.join(record['prepare'])}"] if record.get("prepare") else []
-    for name, text in record.get("files", {}).items():
-        content = text.splitlines()
-        more = [f"({len(content) - shown_lines:,} more lines)"] * (len(content) > shown_lines)
-        lines += [f"file {name}:", *(f"  {line}" for line in [*content[:shown_lines], *more])]
-    return [f"  {line}" for line in (*lines, "run: " * bool(lines) + command_line(record))]
-
-
-def command_line(record: files.Json) -> str:
-    """The record's command, for a shell. runledger's records name no thread count."""
-    threads = {"OMP_NUM_THREADS": str(record["omp"])} if "omp" in record else {}
-    variables = {**threads, **record.get("env", {})}
-    words = [f"{name}={shlex.quote(value)}" for name, value in variables.items()]
-    words.append(shlex.join(record.get("command") or [record["bin"], *loose_words(record["args"])]))
-    if record.get("stdin"):
-        words.append(f"< {shlex.quote(record['stdin'])}")
-    return " ".join(words)
 
 
 def _filled_files(folder: Path, names: list[str]) -> dict[str, str]:

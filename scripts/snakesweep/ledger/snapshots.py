@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import shutil
 from collections.abc import Iterable
 from pathlib import Path
@@ -10,6 +11,8 @@ from typing import NamedTuple
 from snakesweep import limits
 from snakesweep.ledger import files
 from snakesweep.records.run import Run
+
+_POINTS_TO_HELP = re.compile(r"(?i)\s*(try|see|run|use|for) .*(help|-h)\b")
 
 
 class Scan(NamedTuple):
@@ -25,6 +28,20 @@ def read_meta(folder: Path) -> files.Json | None:
     """A snapshot's meta.json. A program that works in that folder may have written one too."""
     meta = files.read_json(folder / "meta.json")
     return meta if meta and {"run_id", "outcome", "busy_sec", "measure"} <= meta.keys() else None
+
+
+def telling_log(folder: Path) -> Path:
+    """The log of the last command that a run got to, which is the one that failed if any did."""
+    is_unprepared = (read_meta(folder) or {}).get("detail", "").startswith("the prepare command")
+    names = ["prepare.txt"] if is_unprepared else ["check.txt", "judge-stderr.txt"]
+    return next(filter(Path.exists, map(folder.joinpath, names)), folder / "stderr.txt")
+
+
+def last_words(folder: Path) -> str:
+    """Its last line; and the one before, if that only points to the help."""
+    text = files.tail(telling_log(folder))
+    lines = [line.strip()[:200] for line in text.splitlines() if line.strip()]
+    return " ".join(lines[-2 if lines and _POINTS_TO_HELP.match(lines[-1]) else -1 :])
 
 
 def _whole_size(output: Path) -> int | None:

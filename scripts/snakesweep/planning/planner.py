@@ -17,6 +17,8 @@ from snakesweep.records.run import Run
 
 #: Of the time for runs, the share that the later stages may keep, unless `confirm` asks for more.
 _MOST_RESERVED = 0.4
+#: After a request to stop, each later stage gets this share of the time so far, or this many runs.
+_AFTER_STOP_SHARE, _AFTER_STOP_RUNS, _OVERHEAD = 0.25, 30, 0.03
 
 
 class Planner:
@@ -79,6 +81,15 @@ class Planner:
         stage = self.stage
         self.context.in_flight.remove(batch)
         stage.observe(batch)
+
+    def end_search(self, spent: float) -> float:
+        """As the deadline would. Returns the seconds that the later stages should get."""
+        standings = self.standings
+        if self.stage is self.search:
+            self.search.cut_off(spent)
+        typical = standings.duration(0.9) + _OVERHEAD
+        each = max(_AFTER_STOP_SHARE * spent, _AFTER_STOP_RUNS * typical / self.context.slots, 3.0)
+        return (len(self._stages) - 1) * (each + 2 * typical) if standings.runs else 0.0
 
     def withdraw(self, config_id: str, spent: float | None = None) -> None:
         """Admit no more of this config; with `spent`, because its node applied the cutoff."""

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import shlex
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -32,6 +33,17 @@ class Config(NamedTuple):
     @property
     def cores(self) -> int:
         return self.ranks * self.omp
+
+    @property
+    def described(self) -> str:
+        """Its arguments, and any parameter that travels in another way."""
+        texts = {name: as_text(value) for name, value in (self.params or {}).items()}
+        others = (
+            f"{name}={shlex.quote(text)}"
+            for name, text in texts.items()
+            if text and text not in self.args
+        )
+        return " ".join(filter(None, [self.args, *others]))
 
 
 def as_text(value: Value) -> str:

@@ -9,6 +9,7 @@ from rich.text import Text
 
 from snakesweep.analysis.api import Analysis
 from snakesweep.ledger.files import Json
+from snakesweep.records.config import Config, as_text
 from snakesweep.records.numbers import brief
 from snakesweep.records.objective import Objective
 from snakesweep.report.console import printable
@@ -16,6 +17,7 @@ from snakesweep.report.findings import findings
 from snakesweep.report.words import percent
 
 _BAR = 20
+_PARAMETER_COLUMNS = 8
 
 
 def show_table(
@@ -40,12 +42,28 @@ def _cell(value: object) -> str:
 
 def show_top(summary: Json, objective: Objective) -> None:
     columns = {objective.label: "value"} | {
-        name: name for name in ("score", "elapsed") if name != objective.label
+        name: name
+        for name in ("score", "elapsed")
+        if name != objective.label and any(row[name] is not None for row in summary["top"])
     }
+    top = summary["top"]
+    names = list(dict.fromkeys(name for row in top for name in row["params"] or ()))
+    # A space's parameters may travel in `env`, in files or in the command itself.
+    by_name = 0 < len(names) <= _PARAMETER_COLUMNS and all(row["params"] for row in top)
     rows = (
-        [row["id"], *(row[key] for key in columns.values()), row["args"]] for row in summary["top"]
+        [
+            row["id"],
+            *(row[key] for key in columns.values()),
+            *(
+                [as_text(row["params"].get(name, "-")) for name in names]
+                if by_name
+                else [Config("", args=row["args"], params=row["params"]).described]
+            ),
+        ]
+        for row in top
     )
-    show_table(["id", *columns, "args"], rows, left=(0, len(columns) + 1))
+    headers = ["id", *columns, *(names if by_name else ["args"])]
+    show_table(headers, rows, left=(0, *range(len(columns) + 1, len(headers))))
 
 
 def show_marginals(analysis: Analysis) -> None:

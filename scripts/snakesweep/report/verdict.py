@@ -2,7 +2,7 @@
 
 import math
 
-from snakesweep.ledger.candidate import recipe_lines
+from snakesweep.ledger.commands import recipe_lines
 from snakesweep.ledger.files import Json
 from snakesweep.records.limit import Figures
 from snakesweep.records.numbers import brief
@@ -113,8 +113,8 @@ def _compared(claim: Json | None, other: str) -> str:
     if claim["low"] == claim["high"] == 0:
         return f"the same as {other}"
     if claim["verdict"] == "unclear":
-        return f"its gain over {other}, is unclear: {_amounts(claim, 1)}"
-    size, _, interval = _amounts(claim, 1 if claim["verdict"] == "better" else -1).partition(" (")
+        return f"its gain over {other}, is unclear: {amounts(claim, 1)}"
+    size, _, interval = amounts(claim, 1 if claim["verdict"] == "better" else -1).partition(" (")
     return f"{size} {claim['verdict']} than {other} ({interval}"
 
 
@@ -154,7 +154,7 @@ def _rivals(summary: Json) -> str | None:
     return f"Not shown to be worse: {'id' if len(close) == 1 else 'ids'} {words.listing(close)}."
 
 
-def _amounts(claim: Json, sign: int) -> str:
+def amounts(claim: Json, sign: int) -> str:
     """Such as `21% (95% interval 17% to 25%)`."""
 
     def amount(value: float) -> str:

@@ -1,5 +1,6 @@
 """The one writer of a live round's files. Not thread-safe: the controller's lock guards it."""
 
+import os
 import time
 from collections.abc import Callable
 
@@ -36,6 +37,7 @@ class RoundWriter:
         self.info = describe_round(found)
         self._settings, self._objective = found.settings, found.settings.objective
         self._console, self._on_row = console, on_row
+        self._total = found.selection.total
         self._warned: set[str] = set()
         retried = {run.name for run in found.later_runs_to_retry()}
         self._runs = {run.name: run for run in found.scan.runs if run.name not in retried}
@@ -84,12 +86,17 @@ class RoundWriter:
     def run_count(self) -> int:
         return len(self._runs)
 
-    def begin(self, token: str, spent: float) -> Json:
+    def begin(self, token: str, spent: float, deadline: float | None) -> Json:
         """Record this invocation, and return that record."""
         record = {"token": token, "began": time.time() - spent, **provenance(self._settings.cwd)}
+        record |= {"pid": os.getpid(), "deadline": deadline, "configs": self._total}
         self.info["invocations"].append(record)
         self._set_status("running")
         return record
+
+    def note_invocation(self, **facts: object) -> None:
+        self.info["invocations"][-1] |= facts
+        self.round.save_info(self.info)
 
     def note_instance(self, run: PlannedRun) -> dict[str, Content]:
         """Returns what it must hold for the run to count."""

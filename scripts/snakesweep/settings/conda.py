@@ -4,6 +4,7 @@ import contextlib
 import fcntl
 import hashlib
 import json
+import math
 import os
 import shutil
 import signal
@@ -46,17 +47,15 @@ def source_of(given: str, workdir: Path) -> str:
     return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
-def activate(
-    given: str, workdir: Path, seconds: float | None, say: Callable[[str], None]
-) -> Environment:
+def activate(given: str, workdir: Path, seconds: float, say: Callable[[str], None]) -> Environment:
     """`seconds` is the time that there is for it."""
     return _Deployment(workdir, seconds, say).activate(given)
 
 
 class _Deployment:
-    def __init__(self, workdir: Path, seconds: float | None, say: Callable[[str], None]) -> None:
+    def __init__(self, workdir: Path, seconds: float, say: Callable[[str], None]) -> None:
         self._workdir, self._say = workdir, say
-        self._until = None if seconds is None else time.monotonic() + seconds
+        self._until = time.monotonic() + seconds
         # `conda` and `micromamba` are often shell functions, and these variables name their files.
         known = [*map(shutil.which, _TOOLS), *map(os.environ.get, ("CONDA_EXE", "MAMBA_EXE"))]
         if not (tool := next(filter(None, known), None)):
@@ -119,7 +118,7 @@ class _Deployment:
         self._call([*argv, "--forceall", "--config", f"file={file}", f"record={record}"], *fault)
 
     def _call(self, argv: list[str], fault: str, remedy: str) -> str:
-        seconds = None if self._until is None else max(self._until - time.monotonic(), 0)
+        seconds = None if math.isinf(self._until) else max(self._until - time.monotonic(), 0)
         with subprocess.Popen(
             argv,
             cwd=self._workdir,

@@ -46,7 +46,7 @@ def as_typed(
     return typed
 
 
-def check_yaml(file: Path) -> None:
+def check_yaml(file: Path) -> dict[str, Any]:
     """For a file that Snakemake has yet to read: its own message would name no line."""
     text = "\n".join(read_lines(file, "the settings file", limits.SETTINGS_BYTES))
     text = text.replace("\t", " ") if file.suffix == ".json" else text
@@ -64,6 +64,7 @@ def check_yaml(file: Path) -> None:
         ) from error
     if not isinstance(content, dict):
         raise SweepError(f"{file} holds no settings. Write one on each line, as in budget: 10.")
+    return content
 
 
 def _read_twice(file: Path) -> tuple[Any, Any]:

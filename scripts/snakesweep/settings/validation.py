@@ -66,6 +66,13 @@ def validate(config: Mapping[str, Any]) -> dict[str, Any]:
     return values
 
 
+def as_text_settings(config: Mapping[str, Any]) -> dict[str, Any]:
+    """Settings from Python, checked, and with each value as text, so that JSON can hold them."""
+    validate(config)
+    spelt = _with_switches_spelt(config)
+    return {str(key): _as_text(canonical_key(key), value) for key, value in spelt.items()}
+
+
 def is_unset(key: str, value: Any) -> bool:
     if key == "args":  # empty means no arguments
         return False
@@ -112,6 +119,8 @@ def _as_text(key: str, value: Any) -> Any:
     """Settings that came from Python rather than from a file, made to look typed."""
     if isinstance(value, Mapping):
         return {str(name): _as_text(key, inner) for name, inner in value.items()}
+    if hasattr(value, "tolist"):  # NumPy's and pandas's
+        return _as_text(key, value.tolist())
     if isinstance(value, list | tuple | range):
         return [_as_text(key, inner) for inner in value]
     if isinstance(value, bool) and key in ("space", "env", *_CONFIGS):

@@ -1,0 +1,213 @@
+"""Whether one config is better than another, of the same round or of another. No pandas here."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from snakesweep.errors import SweepError, suggestion
+from snakesweep.ledger.files import Json, read_json, read_json_lines
+from snakesweep.ledger.stored import RoundData
+from snakesweep.records.plan import CONFIRM, SEARCH
+from snakesweep.records.run import Run
+from snakesweep.statistics.fresh import paired
+from snakesweep.statistics.intervals import ALPHA
+from snakesweep.statistics.paired import Gain, gain_from_difference, gain_json, paired_gain
+from snakesweep.statistics.summary import aggregate, summarise_runs
+from snakesweep.statistics.unpaired import unpaired_gain, widened
+
+#: Times from two occasions may differ by this share for no reason that their runs can show.
+DRIFT_ALLOWANCE = 0.03
+_MOVED_SHOWN = 5
+_HOSTS_READ = 30
+#: Fresh runs stand for a winner if they cover this many of its instances, or all.
+_ENOUGH_INSTANCES = 20
+
+
+class Side:
+    """A config of a round; with no `config_id`, its winner."""
+
+    def __init__(self, data: RoundData, config_id: str | None = None) -> None:
+        self.data, winner = data, data.best()
+        only = next(iter(data.rows)) if len(data.rows) == 1 else None
+        if not (name := config_id or (winner.id if winner else only)):
+            raise SweepError(f"{data.round.name} has no winner. Name a config as ROUND:ID.")
+        later = [run for run in data.later_runs if run.id == name]
+        if name not in data.rows and not later:
+            remedy = suggestion(name, list(data.rows)[:50])
+            raise SweepError(f"{data.round.name} has no result for id '{name}'. {remedy}")
+        self.id, self.label = name, f"{data.round.name}:{name}"
+        self.runs = sorted([*data.runs.get(name, ()), *later], key=lambda run: run.ended)
+        #: Of how many configs it was picked as the best, by these very runs.
+        self.picked_from = 1 if config_id else len(data.rows)
+        if self.picked_from > 1 and data.fresh.confirmed:
+            fresh = data.fresh.of(name)
+            covered = len({run.instance for run in fresh})
+            if len(fresh) > 1 and covered >= min(data.info["instances"], _ENOUGH_INSTANCES):
+                self.runs = [*fresh, *(run for run in later if run.stage != CONFIRM)]
+                self.picked_from = 1
+
+    @cached_property
+    def fault(self) -> str | None:
+        """Why it has no result."""
+        objective, row = self.data.objective, self.data.rows.get(self.id)
+        if row and row.estimate is None:
+            return row.status
+        bad = (run for run in self.runs if not run.is_sound(objective) and run.outcome != "capped")
+        return next((run.status(objective) for run in bad), None)
+
+    @cached_property
+    def sound(self) -> list[Run]:
+        return [run for run in self.runs if run.is_sound(self.data.objective)]
+
+    @cached_property
+    def values(self) -> list[float]:
+        return [run.value(self.data.objective) or 0.0 for run in self.sound]
+
+    @cached_property
+    def by_instance(self) -> dict[str, float]:
+        if not self.sound:
+            return {}
+        row = summarise_runs(self.sound, self.data.objective, 0.0)
+        return dict(zip(row.instances, row.values, strict=False))
+
+    @property
+    def estimate(self) -> float | None:
+        if self.sound:
+            return summarise_runs(self.sound, self.data.objective, 0.0).estimate
+        return self.data.rows[self.id].estimate if self.id in self.data.rows else None
+
+    @cached_property
+    def hosts(self) -> list[str]:
+        sample = self.runs[:: len(self.runs) // _HOSTS_READ + 1]
+        metas = (read_json(self.data.round.snapshots.path / r.name / "meta.json") for r in sample)
+        return sorted({meta["host"] for meta in metas if meta and "host" in meta})
+
+    @cached_property
+    def digests(self) -> dict[str, str | None]:
+        lines = read_json_lines(self.data.round.instances_jsonl)
+        return {line["instance"]: line["sha256"] for line in lines}
+
+
+class Comparison:
+    """Gains are those of `b` over `a`."""
+
+    def __init__(self, a: Side, b: Side) -> None:
+        self.a, self.b, self._objective = a, b, a.data.objective
+        if b.data.objective.name != self._objective.name:
+            raise SweepError(
+                f"{a.label} was tuned for {self._objective.name}, and {b.label} for "
+                f"{b.data.objective.name}. Say which to compare by with --objective."
+            )
+        if a.fault and b.fault:
+            raise SweepError(f"neither has a result: {a.label} is {a.fault}, {b.label} {b.fault}.")
+        self.is_same_round = a.data.round.path == b.data.round.path
+        self._alpha = ALPHA / (a.picked_from + b.picked_from - 1)
+        self._common = [name for name in a.by_instance if name in b.by_instance]
+        #: The instances that both have run, with the same content.
+        self.shared = [name for name in self._common if a.digests.get(name) == b.digests.get(name)]
+        if (a.by_instance or b.by_instance) and not (self.shared or a.fault or b.fault):
+            raise SweepError(
+                f"{a.label} and {b.label} have run no instance in common, so nothing can be "
+                "paired. Sweep both with the same 'instances'."
+            )
+
+    @cached_property
+    def gain(self) -> Gain | None:
+        a, b, objective = self.a, self.b, self._objective
+        if a.fault or b.fault:
+            return None
+        if self.is_same_round and a.id == b.id:
+            return Gain(0.0, 0.0, 0.0)
+        if self.shared[1:]:
+            pairs = [(b.by_instance[name], a.by_instance[name]) for name in self.shared]
+            gain = paired_gain(pairs, objective, self._alpha)
+        elif a.data.is_exact and b.data.is_exact and not self.shared:
+            won = objective.sign * ((b.estimate or 0.0) - (a.estimate or 0.0))
+            return gain_from_difference(won, 0.0, a.estimate or 0.0)
+        elif self._took_turns and len(pairs := list(paired(b.sound, a.sound, objective))) > 1:
+            gain = paired_gain(pairs, objective, self._alpha)
+        else:
+            own, other = (self._on_shared(side) for side in (b, a))
+            gain = unpaired_gain(own, other, objective._replace(aggregate=None), self._alpha)
+        return widened(gain, DRIFT_ALLOWANCE) if self.may_drift else gain
+
+    @property
+    def may_drift(self) -> bool:
+        return self._objective.uses_time and not self._took_turns
+
+    @property
+    def verdict(self) -> str:
+        """One that fails is worse than one that works."""
+        if self.a.fault or self.b.fault:
+            return "better" if self.a.fault else "worse"
+        return self.gain.verdict if self.gain else "unclear"
+
+    def to_json(self) -> Json:
+        return {
+            "schema_version": 1,
+            "objective": self._objective.name,
+            "a": self._described(self.a),
+            "b": self._described(self.b),
+            **gain_json(self.gain),
+            "verdict": self.verdict,
+            "instances": len(self.shared) or None,
+            "moved": self._moved(),
+            "warnings": list(self._warnings()),
+        }
+
+    @property
+    def _took_turns(self) -> bool:
+        is_fresh = all(run.stage != SEARCH for run in (*self.a.runs, *self.b.runs))
+        return self.is_same_round and (is_fresh or bool(self.a.data.info.get("interleaved")))
+
+    def _on_shared(self, side: Side) -> Sequence[float]:
+        pairs = zip(side.sound, side.values, strict=True)
+        return [value for run, value in pairs if not self.shared or run.instance in self.shared]
+
+    def _described(self, side: Side) -> Json:
+        estimate, objective = None if side.fault else side.estimate, self._objective
+        if self.shared and not side.fault:
+            values = [side.by_instance[name] for name in self.shared]
+            estimate = aggregate(objective.aggregate or "mean", values, objective.sign)
+        return {
+            "round": side.data.round.name,
+            "id": side.id,
+            "args": side.data.configs[side.id].args,
+            "estimate": estimate,
+            "runs": len(side.runs),
+            "fault": side.fault,
+            "hosts": side.hosts,
+        }
+
+    def _moved(self) -> list[Json]:
+        """Those that got worse by the most, and then those that got better by the most."""
+        moves: list[Json] = []
+        for name in self.shared:
+            then, now = self.a.by_instance[name], self.b.by_instance[name]
+            share = self._objective.sign * (now - then) / (abs(then) or abs(now) or 1.0)
+            moves += [{"instance": name, "a": then, "b": now, "gain": share}] * bool(share)
+        moves.sort(key=lambda move: move["gain"])
+        worse = [move for move in moves[:_MOVED_SHOWN] if move["gain"] < 0]
+        return worse + [move for move in moves[-_MOVED_SHOWN:] if move["gain"] > 0]
+
+    def _warnings(self) -> Iterator[str]:
+        a, b = self.a, self.b
+        if a.hosts and b.hosts and not set(a.hosts) & set(b.hosts):
+            yield f"They ran on different hosts: {', '.join(a.hosts)}, and {', '.join(b.hosts)}."
+        if self.shared and len(self._common) < max(len(a.by_instance), len(b.by_instance)):
+            yield (
+                f"They ran on different sets of instances, {len(a.by_instance):,} and "
+                f"{len(b.by_instance):,}. Only the {len(self.shared):,} that they share count."
+            )
+        if changed := sorted(set(self._common) - set(self.shared)):
+            yield f"{len(changed):,} instance(s), such as {changed[0]}, changed and are left out."
+        for key in ("fold", "aggregate", "penalty"):
+            if getattr(a.data.objective, key) != getattr(b.data.objective, key):
+                yield f"The rounds differ in '{key}'."
+        if self.gain is None and not (a.fault or b.fault):
+            yield "There are too few runs for an interval. Set rep: 5, and sweep both again."
+        elif self.may_drift and self.gain:
+            yield (
+                "They were measured at different times, so drift in the machine's speed adds to "
+                f"the change. The interval allows {DRIFT_ALLOWANCE:.0%} for that, and a busy "
+                "machine can add more. One interleaved sweep over both versions is free of it."
+            )

@@ -1,0 +1,55 @@
+"""How far a round has got, as `snakesweep status --json` prints it. No pandas here."""
+
+import time
+
+from snakesweep.ledger.files import Json
+from snakesweep.ledger.liveness import is_alive
+from snakesweep.ledger.stored import RoundData
+from snakesweep.records.plan import CONFIRM, SEARCH, TEST
+
+
+def status_of(data: RoundData) -> Json:
+    alive, best = data.status == "running" and is_alive(data.round), data.best()
+    invocation = (data.info.get("invocations") or [{}])[-1]
+    runs = [*data.later_runs, *(run for own in data.runs.values() for run in own)]
+    deadline, stage = invocation.get("deadline"), _stage(data)
+    total = invocation.get("configs", len(data.configs))
+    return {
+        "schema_version": 1,
+        "sweep": data.round.name,
+        "status": data.status,
+        "alive": alive,
+        "host": invocation.get("host"),
+        "pid": invocation.get("pid") if alive else None,
+        "stage": stage,
+        "objective": data.objective.name,
+        "configs": total and max(total, len(data.rows)),
+        "rows": len(data.rows),
+        "runs": len(runs),
+        "seconds_since_last_run": time.time() - max(r.ended for r in runs) if runs else None,
+        "seconds_to_deadline": max(deadline - time.time(), 0) if alive and deadline else None,
+        "seconds_of_search_left": _search_left(data, total) if alive and stage == SEARCH else None,
+        "best": best
+        and {"id": best.id, "value": best.estimate, "args": data.configs[best.id].args},
+    }
+
+
+def _stage(data: RoundData) -> str | None:
+    """That of the last step on record; None for a round that is complete."""
+    if data.status == "complete":
+        return None
+    if data.confirmation and not data.confirmation.done:
+        return CONFIRM
+    searched = max((run.ended for own in data.runs.values() for run in own), default=0.0)
+    if any(run.ended > searched for run in data.fresh.tests):
+        return TEST
+    return (TEST if data.info.get("test_instances") else CONFIRM) if data.confirmation else SEARCH
+
+
+def _search_left(data: RoundData, total: int | None) -> float | None:
+    """At the pace of this invocation. A race over instances gives rows long before it is done."""
+    began = data.info["invocations"][-1]["began"]
+    fresh = sum(data.runs[name][-1].ended > began for name in data.rows if data.runs.get(name))
+    if not total or not fresh or any(map(data.is_partial, data.rows)):
+        return None
+    return float((time.time() - began) / fresh * max(total - len(data.rows), 0))

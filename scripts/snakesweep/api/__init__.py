@@ -1,0 +1,1 @@
+"""The Python interface: `snakesweep.load` and `snakesweep.tune`."""

@@ -1,0 +1,65 @@
+"""`snakesweep compare`."""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from snakesweep.cli import options, output
+
+if TYPE_CHECKING:
+    from snakesweep.analysis.comparison import Side
+
+_FLAG = "--fail-if-worse"
+
+
+class _WithOptionalShare(click.Command):
+    """The share may be left out anywhere, also just before a round's name."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        following = [*args[1:], ""]
+        args = [
+            f"{_FLAG}=0%" if word == _FLAG and not re.fullmatch(r"[\d.]+ ?%?", after) else word
+            for word, after in zip(args, following, strict=False)
+        ]
+        return super().parse_args(ctx, args)
+
+
+@click.command(cls=_WithOptionalShare)
+@click.argument("a")
+@click.argument("b")
+@options.objective
+@click.option(_FLAG, "tolerated", metavar="[5%]", help="Exit 1 if B is worse, by more than this.")
+@options.as_json
+def compare(a: str, b: str, objective: str | None, tolerated: str | None, as_json: bool) -> None:
+    """Say whether B is better than A, by how much and how surely.
+
+    \b
+    Each is a round, which stands for its winner, or ROUND:ID:
+      snakesweep compare round-001 round-002
+      snakesweep compare latest:000 latest:017
+    """
+    from snakesweep.analysis.comparison import Comparison
+    from snakesweep.report.comparison import comparison_lines
+
+    share = re.fullmatch(r"(\d+\.?\d*|\.\d+) ?%|0", tolerated or "0")
+    if not share:
+        raise click.BadParameter(f"'{tolerated}' is no share such as 5%.", param_hint=_FLAG)
+    found = Comparison(_side(a, objective), _side(b, objective))
+    if as_json:
+        output.print_json(found.to_json())
+    else:
+        output.say("\n".join(comparison_lines(found)))
+    is_slight = (
+        found.gain and found.gain.relative and -100 * found.gain.value <= float(share[1] or 0)
+    )
+    if tolerated is not None and found.verdict == "worse" and not is_slight:
+        raise SystemExit(1)
+
+
+def _side(text: str, objective: str | None) -> "Side":
+    from snakesweep.analysis.comparison import Side
+
+    path, config_id = options.round_and_id(text)
+    return Side(output.load(Path(path), objective), config_id)

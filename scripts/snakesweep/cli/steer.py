@@ -1,0 +1,133 @@
+"""The commands for a sweep that may be running: status, stop and best."""
+
+import shlex
+import time
+from pathlib import Path
+
+import click
+
+from snakesweep.cli import options, output
+from snakesweep.errors import SweepError
+
+#: A host workflow may hold the round for long after its sweep has closed it.
+_CLOSING_SECONDS = 120
+_STAGES = {
+    "search": "the search",
+    "confirm": "confirmation",
+    "test": "the test on unseen instances",
+}
+
+
+@click.command()
+@options.round_argument
+@options.as_json
+def status(round_path: Path, as_json: bool) -> None:
+    """Show a round's stage, progress and best so far, and whether its sweep is alive."""
+    from snakesweep.analysis.status import status_of
+    from snakesweep.report import words
+
+    data = output.load(round_path)
+    found = status_of(data)
+    if as_json:
+        output.print_json(found)
+        return
+    stage = f", in {_STAGES[found['stage']]}" if found["stage"] else ""
+    state = f"{found['status']}, and no sweep is alive"
+    if found["alive"]:
+        state = f"running{stage}, alive as process {found['pid']} on {found['host']}"
+    total = f" of {found['configs']:,}" if found["configs"] else ""
+    progress = f"{found['rows']:,}{total} configs, {words.count(found['runs'], 'run')}"
+    if (idle := found["seconds_since_last_run"]) is not None:
+        progress += f"; the last ended {words.duration(idle)} ago"
+    times = {"of search": "seconds_of_search_left", "to the deadline": "seconds_to_deadline"}
+    left = [
+        f"{words.duration(found[k])} {what}" for what, k in times.items() if found[k] is not None
+    ]
+    best = found["best"]
+    leader = (
+        best and f"id {best['id']}, {words.figure(data.objective, best['value'])}  {best['args']}"
+    )
+    lines = [
+        f"{found['sweep']}: {state}",
+        f"Done: {progress}",
+        f"Time left: {', '.join(left) or 'not known yet'}" * found["alive"],
+        f"Best{' so far' * (found['status'] != 'complete')}: {leader or 'none'}".rstrip(),
+        "The same command again goes on from here."
+        * (found["status"] in ("cutoff", "interrupted")),
+    ]
+    output.say("\n".join(filter(None, lines)))
+
+
+@click.command()
+@options.round_argument
+@click.option("--now", is_flag=True, help="Stop the runs at once, with no confirmation.")
+def stop(round_path: Path, now: bool) -> None:
+    """End a running sweep as its deadline would, and wait until it has.
+
+    The search ends, the winner is confirmed and tested, and the reports are written.
+    """
+    from snakesweep.analysis.answer import summarise
+    from snakesweep.analysis.winner import Claims
+    from snakesweep.api.results import round_folder
+    from snakesweep.ledger import liveness
+    from snakesweep.ledger.rounds import Round
+    from snakesweep.report import verdict
+
+    round_ = Round(round_folder(round_path).resolve())
+    if not liveness.is_alive(round_):
+        output.say(
+            f"No sweep is running in {round_.name}, which is {output.load(round_path).status}."
+        )
+        return
+    hint = "" if now else "; any confirmation comes first, which --now skips"
+    click.echo(f"Stopping {round_.name}{hint}.", err=True)
+    while liveness.is_alive(round_) and (round_.info() or {}).get("status") in (None, "running"):
+        # Again and again, as a sweep that is just starting clears any request.
+        if liveness.stop_request(round_) != liveness.NOW:
+            liveness.request_stop(round_, liveness.NOW if now else liveness.AFTER_CONFIRMATION)
+        time.sleep(0.2)
+    until = time.monotonic() + _CLOSING_SECONDS
+    while liveness.is_alive(round_) and time.monotonic() < until:
+        time.sleep(0.1)
+    data = output.load(round_.path)
+    lines = verdict.winner_lines(summarise(Claims(data)), data.objective)
+    output.say(
+        "\n".join([*lines, f"{round_.name} has stopped. The same command goes on from here."])
+    )
+
+
+@click.command()
+@options.round_argument
+@options.objective
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["shell", "args", "env", "json"], case_sensitive=False),
+    default="shell",
+    show_default=True,
+)
+def best(round_path: Path, objective: str | None, form: str) -> None:
+    """Print a round's winner, ready to paste.
+
+    The shell form builds it, writes its input files and runs it, in new temporary folders.
+    """
+    from snakesweep.ledger import commands
+    from snakesweep.ledger.candidate import winner_of
+    from snakesweep.settings.recipe import Recipe
+
+    data = output.load(round_path, objective)
+    if not (record := winner_of(data)):
+        raise SweepError(f"{data.round.name} has no winner. `snakesweep summary` shows why.")
+    if form == "json":
+        output.print_json(record)
+        return
+    if form == "shell":
+        recipe = Recipe.from_json(data.info.get("meaning", {}).get("recipe", {}))
+        key = recipe.build_key(data.configs[record["id"]])
+        snapshot = data.round.snapshots.path / record["source_run"]
+        text = commands.shell_script(record, snapshot, data.round.builds / key if key else None)
+    elif form == "env":
+        text = "".join(f"{n}={shlex.quote(v)}\n" for n, v in commands.variables_of(record).items())
+    else:
+        text = f"{record['args']}\n"
+    click.echo(text.encode(errors="surrogateescape"), nl=False)

@@ -1,8 +1,11 @@
 """The real SMAC3 (2.4.1), paying for its runs through a `Meter`.
 
-`AlgorithmConfigurationFacade` by ask and tell, deterministic and with no limit on trials. Numeric
-levels are ordinals, and an instance's index is its feature, as SMAC advises where there is no
-other. A table has no default config, so the first one is drawn at random.
+On a table of times, `search` uses `HyperparameterOptimizationFacade`, deterministic, with ten
+initial configs and a new forest after every second result.
+
+On instances, `tune` uses `AlgorithmConfigurationFacade` by ask and tell, deterministic and with no
+limit on trials. Numeric levels are ordinals, and an instance's index is its feature, as SMAC
+advises where there is no other. A table has no default config, so the first one is drawn at random.
 
 - Times: PAR10 costs, modelled by their logarithm, and adaptive capping with a slack of 1.2.
   `runtime_cutoff` is infinite, as SMAC counts all of the incumbent's runs against it. The table
@@ -17,6 +20,7 @@ and the forest's mean over instances is computed in one batch. A seed gives the 
 another process only if `PYTHONHASHSEED` is fixed.
 """
 
+import contextlib
 import importlib.util
 import logging
 import math
@@ -28,12 +32,57 @@ import numpy as np
 
 from instance_table import InstanceTable, Meter, OutOfTime
 from snakesweep.space.parameter import Floats
+from table_space import TableSpace
+from timing_table import Meter as TableMeter
 
 UNLIMITED = 10**9
 
 
 def available() -> bool:
     return importlib.util.find_spec("smac") is not None
+
+
+def search(meter: TableMeter, seed: int) -> None:
+    import smac
+    from smac.acquisition.maximizer import LocalAndSortedRandomSearch
+    from smac.model.random_forest import RandomForest
+    from smac.runhistory import TrialValue
+
+    logging.getLogger("smac").setLevel(logging.ERROR)
+    facade, axes = smac.HyperparameterOptimizationFacade, range(len(meter.table.parameters))
+    space = _space(meter.table, 0, seed, np.random.default_rng(seed))
+    with tempfile.TemporaryDirectory() as folder:
+        scenario = smac.Scenario(
+            space, output_directory=Path(folder), deterministic=True, n_trials=UNLIMITED, seed=seed
+        )
+        tuner = facade(
+            scenario,
+            lambda config, seed=0: 0.0,
+            model=RandomForest(
+                space,
+                n_trees=10,
+                ratio_features=1.0,
+                min_samples_split=2,
+                min_samples_leaf=1,
+                max_leaf_nodes=4096,
+                log_y=True,
+                seed=seed,
+                n_jobs=1,
+            ),
+            initial_design=facade.get_initial_design(scenario, n_configs=10),
+            config_selector=facade.get_config_selector(scenario, retrain_after=2),
+            acquisition_maximizer=LocalAndSortedRandomSearch(
+                space, challengers=500, local_search_iterations=4, n_steps_plateau_walk=2, seed=seed
+            ),
+            logging_level=False,
+            overwrite=True,
+        )
+        # It stops when it finds no new config.
+        with contextlib.suppress(StopIteration):
+            while True:
+                trial = tuner.ask()
+                seconds = meter.run_nearest([int(trial.config[f"p{i}"]) for i in axes])
+                tuner.tell(trial, TrialValue(cost=seconds), save=False)
 
 
 def tune(table: InstanceTable, runs: int, seed: int) -> int | None:
@@ -68,7 +117,7 @@ def tune(table: InstanceTable, runs: int, seed: int) -> int | None:
     return None if incumbent is None else row_of(incumbent)
 
 
-def _space(table: InstanceTable, runs: int, seed: int, rng: np.random.Generator) -> Any:
+def _space(table: TableSpace, runs: int, seed: int, rng: np.random.Generator) -> Any:
     import ConfigSpace
 
     space = ConfigSpace.ConfigurationSpace(seed=seed)

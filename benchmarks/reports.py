@@ -48,8 +48,9 @@ def reports() -> None:
         )
 
 
-def planning() -> None:
-    space = Space(from_mapping({f"p{n}": {"int": ["1", "20"]} for n in range(10)}), ["p0 < p1 + 9"])
+def planning(rows: int, axes: int, wave: int) -> None:
+    mapping = {f"p{n}": {"int": ["1", "20"]} for n in range(axes)}
+    space = Space(from_mapping(mapping), ["p0 < p1 + 9"])
     standings = Standings(Policy(OBJECTIVES["min-score"], 1, 1, race=True))
     numbers = itertools.count()
 
@@ -60,7 +61,7 @@ def planning() -> None:
         score = sum((int(str(value)) - 7) ** 2 for value in (config.params or {}).values())
         standings.add(Run(config.id, 1, config.id, "completed", 0, 1, 1, 1, score))
 
-    known = [make(params) for params in draw(space, "random", 1000, 0)]
+    known = [make(params) for params in draw(space, "random", rows, 0)]
     for config in known:
         measure(config)
     sampler = AdaptiveSampler(space, known, [], make, 10**6, 0)
@@ -68,18 +69,19 @@ def planning() -> None:
     seconds = []
     for _ in range(20):
         began = time.perf_counter()
-        if computation := sampler.prepare(8, standings):
+        if computation := sampler.prepare(wave, standings):
             computation()
-        chosen = sampler.take(8)
+        chosen = sampler.take(wave)
         seconds.append(time.perf_counter() - began)
         for config in chosen:
             measure(config)
     print(
-        f"a wave of 8 at 1,000 rows and 10 axes: median {statistics.median(seconds):.3f} s, "
-        f"slowest {max(seconds):.3f} s"
+        f"choosing {wave} at {rows} rows and {axes} axes: "
+        f"median {statistics.median(seconds):.3f} s, slowest {max(seconds):.3f} s"
     )
 
 
 if __name__ == "__main__":
     reports()
-    planning()
+    planning(1000, 10, 8)
+    planning(2000, 50, 1)

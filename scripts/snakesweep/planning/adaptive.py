@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from snakesweep.planning.outcomes import gather_outcomes
+from snakesweep.planning.spreading import spread_first
 from snakesweep.planning.standings import Standings
 from snakesweep.records.config import Config, Params
 from snakesweep.space.parameter import Floats
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 #: Configs drawn at random before the model is asked.
 _RANDOM_START = 6
 #: After that, one pick in this many is random, so that a wrong model cannot trap the search.
-_RANDOM_EVERY = 12
+_RANDOM_EVERY = 24
 _RANDOM_CANDIDATES = 600
 _NEIGHBOURS = 900
 _PARENTS = 6
@@ -49,7 +50,8 @@ class AdaptiveSampler:
             self._note(config, space.point(config.params or {}))
         located = (space.point(params) for params in starts if space.contains(params))
         inside = [point for point in located if point is not None]
-        self._fresh = itertools.chain(inside, random_points(space, None, self._rng))
+        drawn, taken = random_points(space, None, self._rng), [*self._points.values(), *inside]
+        self._fresh = itertools.chain(inside, spread_first(space, drawn, taken, _RANDOM_START))
         self._next = self._draw()
         self._starts = inside
         self._listing = space.listing() if space.listable else None
@@ -64,7 +66,7 @@ class AdaptiveSampler:
         return self.left <= 0 or self._next is None
 
     def load_model(self) -> "Model":
-        """Loading scikit-learn takes a second, which the caller may have to spare."""
+        """Loading SciPy takes a while, which the caller may have to spare."""
         if self._model is None:
             from snakesweep.planning.model import Model
 

@@ -1,7 +1,7 @@
-"""A space's points as the model sees them. Each group of columns gets its own length scale."""
+"""The ways in which the model tells a space's points apart. Each gets its own weight."""
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -11,56 +11,62 @@ from snakesweep.space.parameter import INACTIVE, Floats, Parameter
 _MAX_INDIVIDUAL = 64
 _MAX_LISTED = 4096
 
+#: SciPy's names. The first suits a smooth effect, the second steps, and the third categories.
+Metric = Literal["sqeuclidean", "cityblock", "hamming"]
 
-class Group(NamedTuple):
+
+class Feature(NamedTuple):
     axis: int
-    #: From that axis's codes to columns between 0 and 1.
+    #: From that axis's codes to numbers: between 0 and 1, unless they are categories.
     encode: Callable[[Floats], Floats]
+    metric: Metric
     #: How much it is expected to matter before there is evidence.
     weight: float
 
 
-def feature_groups(axis: int, parameter: Parameter) -> Iterator[Group]:
-    for group in _groups(axis, parameter):
-        yield _conditional(group, parameter) if parameter.when else group
+def features_of(axis: int, parameter: Parameter) -> Iterator[Feature]:
+    for feature in _features(axis, parameter):
+        is_averaged = parameter.when and feature.metric != "hamming"
+        yield _conditional(feature, parameter) if is_averaged else feature
 
 
-def _conditional(group: Group, parameter: Parameter) -> Group:
+def _conditional(feature: Feature, parameter: Parameter) -> Feature:
     """An inactive parameter counts as its average value. Its condition tells the two apart."""
-    average = group.encode(parameter.codes(np.linspace(0, 1, 64, endpoint=False))).mean(axis=0)
+    average = feature.encode(parameter.codes(np.linspace(0, 1, 64, endpoint=False))).mean()
 
     def encode(codes: Floats) -> Floats:
-        is_inactive = (codes == INACTIVE)[:, np.newaxis]
-        return np.where(is_inactive, average, group.encode(np.maximum(codes, 0)))
+        return np.where(codes == INACTIVE, average, feature.encode(np.maximum(codes, 0)))
 
-    return group._replace(encode=encode)
+    return feature._replace(encode=encode)
 
 
-def _groups(axis: int, parameter: Parameter) -> Iterator[Group]:
+def _features(axis: int, parameter: Parameter) -> Iterator[Feature]:
     size = parameter.size
+
+    def in_order(place: Callable[[Floats], Floats]) -> Iterator[Feature]:
+        metric: Metric = "cityblock" if size <= _MAX_INDIVIDUAL else "sqeuclidean"
+        yield Feature(axis, place, metric, 0.56)
+
+    def looked_up(table: Floats) -> Callable[[Floats], Floats]:
+        return lambda codes: table[codes.astype(int)]
+
+    if size == 1:
+        return
     if parameter.log:
-        yield Group(axis, lambda codes: parameter.position(codes)[:, np.newaxis], 1.0)
+        yield from in_order(parameter.position)
         return
     if parameter.continuous or (not parameter.values and size > _MAX_LISTED):
         top = 1.0 if parameter.continuous else size - 1
-        yield Group(axis, lambda codes: codes[:, np.newaxis] / top, 1.0)
+        yield from in_order(lambda codes: codes / top)
         return
-    if size == 1:
-        return
-    levels = np.arange(size)
-
-    def looked_up(table: Floats, weight: float) -> Group:
-        return Group(axis, lambda codes: table[codes.astype(int), np.newaxis], weight)
-
-    ordered = not parameter.values or parameter.numbers is not None
+    ordered = size > 2 and (not parameter.values or parameter.numbers is not None)
     if ordered:
-        numbers = parameter.column(levels)
-        yield looked_up(numbers.argsort().argsort() / (size - 1), 1.0 if size > 2 else 0.5)
+        numbers = parameter.column(np.arange(size))
+        yield from in_order(looked_up(numbers.argsort().argsort() / (size - 1)))
         if size > 4 and (oddness := _oddness(numbers)).any():
-            yield looked_up(oddness / oddness.max(), 0.3)
-    if not ordered or 2 < size <= _MAX_INDIVIDUAL:
-        weight = 0.09 if ordered else 0.5
-        yield Group(axis, lambda codes: (codes[:, np.newaxis] == levels) / np.sqrt(2), weight)
+            yield Feature(axis, looked_up(oddness / oddness.max()), "sqeuclidean", 0.3)
+    if not ordered or size <= _MAX_INDIVIDUAL:
+        yield Feature(axis, lambda codes: codes, "hamming", 0.09 if ordered else 0.5)
 
 
 def _oddness(numbers: Floats) -> Floats:

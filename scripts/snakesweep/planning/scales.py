@@ -1,41 +1,42 @@
-"""How much each feature group matters, judged by the marginal likelihood of a Gaussian process.
+"""How much each feature matters, judged by the marginal likelihood of a Gaussian process.
 
-scikit-learn's optimiser would give every one-hot column a scale of its own, with no prior. That
-overfits a few dozen results, and takes seconds for a few hundred.
+scikit-learn's optimiser has no prior, and no kernel that mixes metrics. It overfits a few dozen
+results, and takes seconds for a few hundred.
 """
-
-from collections.abc import Sequence
 
 import numpy as np
 from scipy import linalg, optimize
-from scipy.spatial.distance import cdist
+from scipy.spatial.distance import squareform
 
 from snakesweep.space.parameter import Floats
 
 JITTER = 1e-6
-_ITERATIONS = 12
+#: The variance of a level common to all points. A search sees mostly good ones, so the mean of
+#: its results is no guide to the rest of the space.
+LEVEL = 1.0
+_ITERATIONS = 8
 
 
-def fit_scales(groups: Sequence[Floats], y: Floats, prior: Floats, start: Floats) -> Floats:
-    """The logarithms of each group's weight, of the signal's variance and of the noise's.
+def fit_scales(distances: Floats, y: Floats, prior: Floats, start: Floats) -> Floats:
+    """The logarithms of each feature's weight, of the signal's variance and of the noise's.
 
-    The kernel is Matérn 3/2, and each logarithm has a standard normal prior around `prior`.
+    `distances` has a row for each feature, as from `pdist`. The kernel is the exponential of minus
+    their weighted sum, and each logarithm has a standard normal prior around `prior`.
     """
-    count = len(y)
-    distances = np.array([cdist(group, group, "sqeuclidean").ravel() for group in groups])
+    identity = np.eye(len(y))
 
     def loss(logs: Floats) -> tuple[float, Floats]:
         *_, signal, noise = values = np.exp(logs)
-        reach = np.sqrt(3 * values[:-2] @ distances).reshape(count, count)
-        decay = np.exp(-reach)
-        kernel = (1 + reach) * decay
-        factor = linalg.cho_factor(signal * kernel + (noise + JITTER) * np.eye(count), lower=True)
-        inverse = linalg.cho_solve(factor, np.eye(count))
+        pairs = np.exp(-values[:-2] @ distances)
+        kernel = squareform(pairs) + identity
+        factor = linalg.cholesky(signal * kernel + LEVEL + (noise + JITTER) * identity, lower=True)
+        half, _ = linalg.lapack.dtrtri(factor, lower=True)
+        inverse = half.T @ half
         weights = inverse @ y
         slack = inverse - np.outer(weights, weights)
-        by_group = -1.5 * signal * (distances @ (slack * decay).ravel())
-        slope = values * np.r_[by_group, (slack * kernel).sum(), np.trace(slack)] / 2
-        misfit = y @ weights / 2 + np.log(np.diag(factor[0])).sum()
+        by_feature = -2 * signal * (distances @ (squareform(slack, checks=False) * pairs))
+        slope = values * np.r_[by_feature, (slack * kernel).sum(), np.trace(slack)] / 2
+        misfit = y @ weights / 2 + np.log(np.diag(factor)).sum()
         return misfit + ((logs - prior) ** 2).sum() / 2, slope + logs - prior
 
     bounds = [(-9, 6)] * len(prior)

@@ -34,7 +34,7 @@ STRATEGIES = (
     "gen_hybrid_vndx",
     "gen_adaptive_tabu_greywolf",
 )
-BEST = "bayes_opt"
+BEST = "simulated_annealing"
 _STARTS = 100
 
 

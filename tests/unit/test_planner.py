@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import replay
 import simulation
+from snakesweep.planning import racing
 from snakesweep.planning.adaptive import AdaptiveSampler
 from snakesweep.planning.cutoff import Deadline
 from snakesweep.planning.planner import Planner
@@ -150,6 +151,49 @@ def test_a_config_capped_too_soon_is_measured_again(times, seed, room):
     policy = {"race": True, "fill": True, "elapse": 30, "margin": 0, "timeout": 99}
     standings = simulate([], measure, room=room, search=search, **policy)[0]
     assert standings.best.elapsed == float(times[-2])
+
+
+def timed_search(measure, seed, elapse, starts=()):
+    space = Space(from_mapping({name: {"int": ["1", "20"]} for name in "ab"}))
+    search = search_of(space, 999, starts, seed)
+    policy = {"race": True, "fill": True, "interleaved": True, "elapse": elapse, "margin": 0}
+    return simulate([], measure, search=search, seed=seed, **policy)[0]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_repetitions_wait_for_new_configs_and_the_leaders_are_finished_in_time(seed):
+    rng = random.Random(seed)
+    standings = timed_search(lambda c: (rng.gauss(1, 0.03), 0), seed, 60)
+    assert len(standings.runs) > 24  # with three runs each there is time for 20
+    unfinished = [standings.summary(name) for name in standings.runs.keys() - standings.rows]
+    assert all(len(one.values) == 1 for one in unfinished) and len(unfinished) <= 18
+    assert sum(one.estimate < standings.best.estimate for one in unfinished) == 0
+    assert max(run.ended for run in standings.runs[next(iter(standings.rows))].values()) < 15
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_slow_first_configs_do_not_end_the_search_early(seed):
+    starts = [{"a": "1", "b": "1"}]
+    standings = timed_search(lambda c: (12 if c.id == "0" else 1, 0), seed, 50, starts)
+    assert max(run.ended for runs in standings.runs.values() for run in runs.values()) > 42
+
+
+@pytest.mark.parametrize(("runs", "cap"), [((10, 10, 10), 15), ((8, 10, 12), 24)])
+def test_a_search_lowers_the_cap_only_as_far_as_the_noise_allows(runs, cap):
+    times = iter(runs)
+    standings = simulate([Config("best", rep=3)], lambda c: (next(times), 0), race=True)[0]
+    assert racing.search_cap(standings, None) == cap
+
+
+def test_the_search_ends_at_the_bottom_of_a_bowl():
+    space = Space(from_mapping({name: {"int": ["1", "20"]} for name in "abcd"}))
+
+    def measure(config):
+        return 1, sum((int(config.params[name]) - 4 * n - 3) ** 2 for n, name in enumerate("abcd"))
+
+    for seed in range(2):
+        search = search_of(space, 50, seed=seed)
+        assert simulate([], measure, "min-score", 2, search, race=True)[0].best.score <= 2
 
 
 def test_the_largest_float_is_a_score_like_any_other():

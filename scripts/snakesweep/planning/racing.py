@@ -2,6 +2,7 @@
 
 from snakesweep.planning.standings import Standings
 from snakesweep.records.run import Run
+from snakesweep.statistics.noise import Noise
 from snakesweep.statistics.summary import best_of
 
 #: How sure we must be that a config is worse before it is dropped.
@@ -9,6 +10,7 @@ CONFIDENCE = 0.995
 _TAIL = 0.5
 #: A first run is stopped at this multiple of the best config's slowest wall time...
 CAP_FACTOR = 2.0
+_SEARCH_CAP_FACTOR = 1.5
 #: ...but never sooner than this many seconds after it, which a busy machine can add to any run.
 CAP_SLACK = 0.25
 #: With nothing to compare it to, a run gets this share of `elapse`, tripled for each one capped.
@@ -34,9 +36,7 @@ class Race:
         if best is None or noise is None or best.id == config_id or own.estimate is None:
             return False
         behind = standings.policy.objective.sign * ((best.estimate or 0.0) - own.estimate)
-        allowance = noise.allowance(len(own.values), max(len(best.values), 1), CONFIDENCE)
-        # One bad run goes further than normal noise would, and only more runs dilute it.
-        return behind >= allowance * (1 + _TAIL / len(own.values))
+        return behind >= _margin(noise, len(own.values), len(best.values))
 
     def note_dropped(self, config_id: str) -> None:
         self._dropped[config_id] = None
@@ -79,8 +79,33 @@ def cap(standings: Standings) -> float | None:
     if not standings.policy.caps or not standings.best or standings.best.id not in standings.runs:
         return None
     noise = standings.noise()
-    wall = max(run.wall for run in standings.runs[standings.best.id].values())
-    return _far_past(wall, 6 * noise.deviation if noise else 0.0)
+    return _far_past(_slowest(standings, standings.best.id), 6 * noise.deviation if noise else 0.0)
+
+
+def search_cap(standings: Standings, leader: str | None) -> float | None:
+    """For an adaptive search, which has a use for the time: lower, where that costs no winner.
+
+    It goes by an unfinished `leader` too, but stays past the point at which a run that ended
+    would be dropped, for losing to the finished best.
+    """
+    usual, best, noise = cap(standings), standings.best, standings.noise()
+    if usual is None or best is None or noise is None:
+        return usual
+    wall = fastest = _slowest(standings, best.id)
+    if leader and standings.summary(leader).correct:
+        fastest = min(wall, _slowest(standings, leader))
+    scatter = max(6 * noise.deviation, _margin(noise, 1, len(best.values)))
+    return min(usual, max(_SEARCH_CAP_FACTOR * fastest, wall + max(CAP_SLACK, scatter)))
+
+
+def _margin(noise: Noise, runs: int, runs_of_best: int) -> float:
+    """How far behind the best a config must be to be dropped."""
+    # One bad run goes further than normal noise would, and only more runs dilute it.
+    return noise.allowance(runs, max(runs_of_best, 1), CONFIDENCE) * (1 + _TAIL / runs)
+
+
+def _slowest(standings: Standings, config_id: str) -> float:
+    return max(run.wall for run in standings.runs[config_id].values())
 
 
 def early_cap(standings: Standings, elapse: float | None, alone: bool) -> float | None:

@@ -9,6 +9,7 @@ from snakesweep.planning import racing
 from snakesweep.planning.cutoff import Cutoff
 from snakesweep.planning.in_flight import Batch
 from snakesweep.planning.interleaving import Turns
+from snakesweep.planning.postponing import Postponed
 from snakesweep.planning.sampler import Sampler
 from snakesweep.planning.stage import Context, Permit, Proposal
 from snakesweep.records.config import Config
@@ -31,6 +32,7 @@ class SearchStage:
         self._standings, self._policy = context.standings, context.standings.policy
         self._race = racing.Race(self._standings)
         self._turns = Turns(self._policy.seed, context.slots)
+        self._postponed = Postponed(context)
         self.cutoff: Cutoff | None = None
         #: Not yet admitted.
         self.queue: deque[Config] = deque()
@@ -51,7 +53,7 @@ class SearchStage:
 
     @property
     def finished(self) -> bool:
-        if self._active.keys() - self._context.withdrawn:
+        if self._postponed.waiting or self._active.keys() - self._context.withdrawn:
             return False
         return self.cutoff is not None or not (self._has_new_configs() or self._race.due_again())
 
@@ -60,6 +62,7 @@ class SearchStage:
 
     def propose(self, spent: float, room: int) -> Proposal:
         proposal = Proposal()
+        self._postponed.note_time(spent)
         for config_id in self._context.withdrawn & self._active.keys():
             self._deactivate(config_id)
         for config in [] if self._policy.interleaved else list(self._active.values()):
@@ -92,6 +95,8 @@ class SearchStage:
 
     def observe(self, batch: Batch) -> None:
         standings, config_id = self._standings, batch.config_id
+        for run in filter(None, map(standings.result, batch.runs)):
+            self._postponed.note_run(run.busy * batch.width)
         if self._context.in_flight.count(config_id) or config_id not in standings.runs:
             return
         if standings.is_complete(standings.configs[config_id]):
@@ -118,10 +123,15 @@ class SearchStage:
                 room_at_pass = room
                 self._new_pass()
             turn = self._turns.next()
-            config = self._active.get(turn) if turn else self._start_next(spent, room, proposal)
+            if turn:
+                config = self._active.get(turn)
+            else:
+                config = self._resume_next(spent) or self._start_next(spent, room, proposal)
             if config:
                 self._turns.note_taken(config.id)
                 room -= self._continue(config, spent, room, proposal)
+                if config.id not in self._active:  # its place is free for the next pass
+                    room_at_pass = None
             elif not turn and (proposal.computation or self._awaits_build()):
                 self._turns.put_back(turn)
                 return
@@ -135,6 +145,38 @@ class SearchStage:
         """Else the active configs would use up their repetitions back to back meanwhile."""
         return bool(self.queue and not self.cutoff and not self._context.is_built(self.queue[0]))
 
+    def _resume_next(self, spent: float) -> Config | None:
+        """The best postponed config, if it is to go before a new one."""
+        postponed, deadline = self._postponed, self._context.deadline
+        for config in list(postponed.waiting.values()):
+            if self._race.is_beaten(config.id):
+                self._drop(postponed.waiting.pop(config.id))
+        while leader := postponed.leader():
+            # With room for one more new config.
+            needed = postponed.owed(spent) + self._estimate(leader) + self._run_estimate()
+            may_wait = self._may_postpone() and deadline.fits(spent, needed)
+            if may_wait and not postponed.leader_is_due(spent):
+                break
+            ahead = postponed.load(self._active.values(), spent)
+            fits = deadline.fits(spent, ahead + postponed.seconds(leader, spent))
+            if self._active and not fits:
+                break
+            postponed.resume(leader, spent)
+            if fits:
+                self._active[leader.id] = leader
+                return leader
+            self.cut_off(spent, leader.id)
+        return None
+
+    def _may_postpone(self) -> bool:
+        return self._is_timed_search() and bool(self._standings.best)
+
+    def _is_timed_search(self) -> bool:
+        """Whether new configs compete with repetitions for the time."""
+        timed = self._context.deadline.elapse is not None and not self.cutoff
+        searching = self._is_adaptive() and self._has_new_configs()
+        return timed and searching and self._policy.interleaved and self._policy.race
+
     def _start_next(self, spent: float, room: int, proposal: Proposal) -> Config | None:
         while not self.cutoff and self._refill(spent, room, proposal):
             config = self.queue[0]
@@ -143,6 +185,8 @@ class SearchStage:
                 continue
             # Snakemake would start a narrow job before a wider one that is ahead of it.
             overtakes = self._context.width(config) < self._context.in_flight.widest_waiting()
+            if self._may_fit_later(config, spent):
+                break
             fits = self._passes_cutoff(config, spent)
             # With instances, a config is much work to begin before any run has been timed.
             too_soon = (
@@ -153,6 +197,13 @@ class SearchStage:
             self._active[config.id] = self._untested[config.id] = self.queue.popleft()
             return config
         return None
+
+    def _may_fit_later(self, config: Config, spent: float) -> bool:
+        """The cutoff is final, and racing may yet drop the configs that are in this one's way."""
+        in_the_way = self._active.keys() - self._untested.keys()
+        if not (self._is_timed_search() and in_the_way):
+            return False
+        return not self._context.deadline.fits(spent, self._estimate(config))
 
     def _refill(self, spent: float, room: int, proposal: Proposal) -> bool:
         if not self.queue and self._sampler and not self._sampler.exhausted:
@@ -178,6 +229,9 @@ class SearchStage:
             if self._race.is_beaten(config.id):
                 self._drop(config)
                 return 0
+            if self._may_postpone() and self._promise(config.id) and self._postponed.add(config):
+                self._deactivate(config.id)
+                return 0
         if self._policy.races(config.id) or self._policy.interleaved:
             due = itertools.islice(due, 1)
         taken = 0
@@ -191,6 +245,7 @@ class SearchStage:
             return False
         scouting = self._is_adaptive() and self._has_new_configs() and not self.cutoff
         scouting = scouting and len(self._standings.runs) < _SCOUTED
+        scouting = scouting and not (self.queue and self._may_fit_later(self.queue[0], spent))
         if scouting and self._context.deadline.fits(spent, 2 * config.rep * self._run_estimate()):
             return True
         tried = [name for name in self._active if name not in self._untested]
@@ -224,9 +279,18 @@ class SearchStage:
             seconds = each * math.ceil(standings.count_missing(config) / side_by_side)
         if self._policy.interleaved:  # the runs of the configs ahead of it come in between
             ahead = [c for c in self._active.values() if c.id not in self._untested]
-            load = sum(standings.count_missing(c) * context.width(c) for c in ahead if c != config)
-            seconds += typical * load / context.slots
+            for other in (c for c in ahead if c != config):
+                load = standings.count_missing(other) * context.width(other) / context.slots
+                seconds += load * self._next_run_of(other, typical)
         return seconds
+
+    def _next_run_of(self, config: Config, typical: float) -> float:
+        """A search's first, random runs can be far slower than any that it will make again."""
+        if not self._is_adaptive() or self._policy.objective.aggregate:
+            return typical
+        if config.id in self._standings.runs:
+            return self._standings.mean_duration(config.id)
+        return min(typical, self._cap_of(config) or typical)
 
     def _run_estimate(self) -> float:
         if not self._policy.fill:
@@ -240,10 +304,13 @@ class SearchStage:
         return racing.cap(self._standings) if config.id in self._race.reopened else self._cap()
 
     def _cap(self) -> float | None:
-        if self._is_adaptive() and not self._standings.best:
+        if not self._is_adaptive():
+            return racing.cap(self._standings)
+        if not self._standings.best:
             alone = self._context.in_flight.configs() <= 1
             return racing.early_cap(self._standings, self._context.deadline.elapse, alone)
-        return racing.cap(self._standings)
+        leader = self._postponed.leader()
+        return racing.search_cap(self._standings, leader.id if leader else None)
 
     def _is_adaptive(self) -> bool:
         return bool(self._sampler and self._sampler.adaptive)

@@ -51,7 +51,9 @@ class AdaptiveSampler:
         located = (space.point(params) for params in starts if space.contains(params))
         inside = [point for point in located if point is not None]
         drawn, taken = random_points(space, None, self._rng), [*self._points.values(), *inside]
-        self._fresh = itertools.chain(inside, spread_first(space, drawn, taken, _RANDOM_START))
+        self._spread = _RANDOM_START
+        spread = spread_first(space, drawn, taken, lambda: self._spread)
+        self._fresh = itertools.chain(inside, spread)
         self._next = self._draw()
         self._starts = inside
         self._listing = space.listing() if space.listable else None
@@ -80,6 +82,8 @@ class AdaptiveSampler:
         return MetricModels(self._space, self._rng)
 
     def prepare(self, count: int, standings: Standings) -> Callable[[], None] | None:
+        if standings.policy.objective.aggregate:  # in a race over instances it gains nothing
+            self._spread = 0
         if self._picks is not None or len(self._points) < _RANDOM_START:
             return None
         if (known := gather_outcomes(standings, self._points)) is None:

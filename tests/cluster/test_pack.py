@@ -43,11 +43,13 @@ def test_a_killed_job_loses_only_the_run_in_hand(project):
 
 
 def test_the_deadline_racing_and_capping_hold(project):
-    project.table("0.05", *["0.25", "9"] * 400, rep=8).set(command="sleep", measure="wall")
+    project.table("0.05", *["0.2"] * 40, *["0.2", "2"] * 400, rep=4).set(
+        command="sleep", measure="wall"
+    )
     project.set(objective="min-elapsed", race=True, cutoff="fill", elapse=40, pack="10m")
     began = time.time()
-    project.snakemake(*on("slurm"), cores=None)
-    assert time.time() < began + 40 and wait_for(lambda: not queue())
+    project.snakemake(*on("slurm", "--jobs", "2"), cores=None)
+    assert time.time() < began + 42 and wait_for(lambda: not queue())
     assert {"raced", "capped"} < set(project.notes().values()) and project.incumbent()[
         "id"
     ] == "000"

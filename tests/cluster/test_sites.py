@@ -55,9 +55,11 @@ def test_a_job_that_sacct_calls_cancelled_by_someone_runs_again(project):
 
 
 def test_open_mpis_mpirun_finds_its_allocation(project):
-    # mpirun listens on every address, so it gets a network with loopback alone.
-    alone = ["unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
-    mpirun = "mpirun.openmpi --allow-run-as-root --mca plm isolated --oversubscribe -n {ranks}"
+    # mpirun listens on every address, so it gets a network with loopback alone. The test
+    # cluster's nodes are all this host, under other names.
+    script = 'ip link set lo up; SLURM_NODELIST=${SLURM_NODELIST:+$(hostname)} exec "$@"'
+    alone = ["unshare", "--net", "sh", "-c", script, "sh"]
+    mpirun = "mpirun.openmpi --allow-run-as-root --mca plm isolated --bind-to none -n {ranks}"
     report = ["sh", "-c", 'echo "#TUNE score=$OMPI_COMM_WORLD_SIZE" >&2']
     project.table({"ranks": 2}).set(launcher=[*alone, *mpirun.split()], command=report, budget=60)
     project.snakemake(*on("slurm"), cores=None)

@@ -114,19 +114,12 @@ class Controller:
         """Wait until there is a wave to admit. Returns False once the round is closed."""
         until = time.monotonic() + _HEARTBEAT
         while not self.stopping:
-            wave = None
-            with self._guarded():
-                if self._time_to_start() <= 0 or self._planner.finished:
-                    break
-                if engine_is_failing():
-                    raise SweepError("Snakemake is stopping, so the sweep stops too.")
-                wave = self._next_wave()
-                if wave.jobs or time.monotonic() > until:
-                    return True
-                if not wave.computation and not self._planner.finished:
-                    self._changed.wait(0.2)
-            if wave and wave.computation:
-                self._compute(wave.computation)
+            if engine_is_failing():
+                self.stop("Snakemake is stopping, so the sweep stops too.")
+            elif (
+                self._submit_packs() if self.packer else self._plan()
+            ) or time.monotonic() > until:
+                return True
         self.close()
         return False
 
@@ -236,6 +229,8 @@ class Controller:
         if site.slots > 1 and not settings.own_folder and not site.one_at_a_time(settings):
             self._collisions = CollisionWatch(settings.cwd)
         self._refresher.start()
+        if self.packer:
+            threading.Thread(target=self._plan_for_packs, daemon=True, name="planning").start()
         if isinstance(sampler := self.queue.sampler, AdaptiveSampler):
             threading.Thread(target=self._compute, args=[sampler.load_model], daemon=True).start()
 
@@ -255,15 +250,43 @@ class Controller:
             finally:
                 self._changed.notify_all()
 
-    def _next_wave(self) -> Wave:
-        """Its jobs are those for Snakemake."""
-        is_paused = isinstance(self.backend, ClusterBackend) and self.backend.is_paused
-        wave = Wave([]) if is_paused and not self.packer else self.queue.admit(self.clock.spent())
-        if self.packer:
-            wave = wave._replace(jobs=self.packer.take(wave.jobs, submits=not is_paused))
-        for job in wave.jobs if self.backend.queues else ():
-            self._start(job)
-        return wave
+    def _plan(self) -> bool:
+        """Admit a wave, or else wait a moment. Returns whether it has any job."""
+        wave = Wave([])
+        with self._guarded():
+            if self._time_to_start() <= 0 or self._planner.finished:
+                self.stopping = True
+                return False
+            if self.packer or not self._is_paused:
+                wave = self.queue.admit(self.clock.spent())
+            if self.packer:
+                self.packer.take(wave.jobs)
+            for job in wave.jobs if self.backend.queues and not self.packer else ():
+                self._start(job)
+            if not (wave.jobs or wave.computation or self._planner.finished):
+                self._changed.wait(0.2)
+        if wave.computation and not wave.jobs:
+            self._compute(wave.computation)
+        return bool(wave.jobs)
+
+    def _plan_for_packs(self) -> None:
+        """On a thread of its own: with all --jobs taken, Snakemake starts no checkpoint."""
+        try:
+            while not self.stopping:
+                self._plan()
+        finally:
+            self.close(None if self.stopping else "planning failed; all results are kept.")
+
+    def _submit_packs(self) -> bool:
+        assert self.packer
+        self.closed.wait(0.2)
+        with self._changed:
+            packs = [] if self._is_paused or self.stopping else self.packer.new_packs()
+            return sum(map(self._start, packs)) > 0
+
+    @property
+    def _is_paused(self) -> bool:
+        return isinstance(self.backend, ClusterBackend) and self.backend.is_paused
 
     def _start(self, job: Job) -> bool:
         """Returns False, and ends the job, if it is no longer wanted."""

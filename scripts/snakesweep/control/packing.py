@@ -60,10 +60,13 @@ class Packer:
             ranks=self._largest(found, "ranks"), omp=self._largest(found, "omp")
         )
 
-    def take(self, jobs: list[Job], submits: bool) -> list[Job]:
-        """Queue these runs and builds. Returns the cluster jobs to submit. Needs the lock."""
+    def take(self, jobs: list[Job]) -> None:
+        """Queue these runs and builds. It needs the lock, as does `new_packs`."""
         self._waiting += jobs
-        missing = self._jobs_wanted() - self._submitted if self._waiting and submits else 0
+
+    def new_packs(self) -> list[Job]:
+        """The cluster jobs to submit now."""
+        missing = self._jobs_wanted() - self._submitted if self._waiting else 0
         packs: list[Job] = [self._queue.add_pack(self._shape) for _ in range(missing)]
         self._submitted += len(packs)
         for pack in packs:

@@ -83,6 +83,9 @@ class Watchdog:
         closer.start()
         if self._leave is None:
             return
+        if controller.packer:  # the executor would see its jobs end only at its next poll
+            closer.join()
+            self._leave(self.exit_status)
         # After each file operation, a busy thread would keep the interpreter lock this long.
         sys.setswitchinterval(0.0005)
         last = math.inf if controller.elapse is None else controller.elapse - _LAST_MOMENT

@@ -127,10 +127,9 @@ class Sweep:
         self._more_waves = controller.admit(lambda: self._host.is_stopping(self))
         self._wave += 1
         if controller.packer and self._host.standalone and not self._more_waves:
-            # The executor would see its jobs end only at its next poll, minutes from now.
-            if not controller.failure:
-                controller.write_winner()
-            self._leave(self._watchdog.exit_status)
+            self._leave(
+                self._watchdog.exit_status
+            )  # as the watchdog does, and before `name_winner`
 
     def perform(self, wildcards: Wildcards) -> None:
         if self._host.on_node:
@@ -259,7 +258,10 @@ class Sweep:
             self._leave(self._watchdog.exit_status)
 
     def _leave(self, status: int) -> None:
-        self._live().release()
+        controller = self._live()
+        if controller.packer and not status:
+            controller.write_winner()
+        controller.release()
         self._host.leave(status)
 
 

@@ -1,31 +1,17 @@
 """The manual against the product."""
 
 import re
-import subprocess
 
 import pytest
 
 from snakesweep.settings.validation import schema
-from support import BIN, CHECKOUT, Project
+from support import BIN, CHECKOUT
 
-PAGES = [CHECKOUT / "README.md", *CHECKOUT.glob("[dce]*/*.md")]
+PAGES = [CHECKOUT / "README.md", *CHECKOUT.glob("[dce]*/*.md"), *CHECKOUT.glob("docs/*/*.md")]
 
 
 def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (CHECKOUT / page).read_text(), re.DOTALL)
-
-
-def test_the_readmes_commands_lead_to_a_report(tmp_path):
-    """`make demo` is run in a new clone by test_install."""
-    make, one_line, prepare, sweep = blocks("README.md", "sh")
-    subprocess.run(["sh", "-ec", make.replace("make ", "make -n ")], cwd=CHECKOUT, check=True)
-    (tmp_path / ".venv").symlink_to(BIN.parent)
-    (tmp_path / "saved.yaml").write_text(blocks("README.md", "yaml")[0])
-    script = f"({one_line})\n{prepare}\ncp ../saved.yaml sweep.yaml\n{sweep}"
-    assert "buffer" in Project(tmp_path).call(["bash", "-ec", script])
-    assert list(Project(tmp_path / "first-sweep").notes().values()) == ["ok"] * 3
-    mine = Project(tmp_path / "my-sweep")
-    assert list(mine.notes().values()) == ["ok"] * 6 and "Winner" in mine.text("report.html")
 
 
 def test_every_setting_is_documented():

@@ -5,6 +5,7 @@ import time
 import pytest
 from slurm_commands import GATED, both_profiles, job_of, on, queue, slurm
 
+from manual import follow
 from support import wait_for
 
 pytestmark = pytest.mark.cluster
@@ -60,3 +61,8 @@ def test_the_deadline_racing_and_capping_hold(project):
 def test_groups_are_refused_with_a_pointer(project):
     flags = on("slurm", "--groups", "measure_run=g")
     assert "pack: 10m" in project.table("score=1").snakemake(*flags, cores=None, status=2)
+
+
+def test_the_manuals_page(tmp_path):
+    project = follow("docs/tasks/cluster.md", tmp_path)
+    assert len(project.runs()) == 45 and len(jobs_used(project)) <= 4

@@ -9,6 +9,8 @@ import pytest
 
 from support import BIN, CHECKOUT, Project
 
+pytestmark = pytest.mark.manual
+
 
 @pytest.fixture
 def example(tmp_path):

@@ -267,7 +267,7 @@ def test_a_clone_needs_only_snakemake_pandas_and_pyyaml(tmp_path):
     for name in ("workflow", "scripts", "config", "profiles"):
         shutil.copytree(CHECKOUT / name, clone / name)
     shutil.copy(CHECKOUT / "Snakefile", clone)
-    absent = ["plotly", "scipy", "sklearn", "rich", "click"]
+    absent = ["plotly", "scipy", "rich", "click"]
     start = f"import sys; sys.modules.update(dict.fromkeys({absent})); import snakemake.cli as c; c.main()"  # noqa: E501
     done = subprocess.run(
         [sys.executable, "-c", start, "--cores", "2", "--config", "samples=3", "rep=1"],

@@ -49,7 +49,7 @@ def summarise(claims: Claims, top: int = 10) -> Json:
             {
                 "id": row.id,
                 "values": data.objective.traded(row.figures),
-                "args": data.configs[row.id].args,
+                "args": data.configs[row.id].described,
             }
             for row in pareto_rows(data)
         ],
@@ -92,7 +92,7 @@ def _closest(data: RoundData) -> Json | None:
     if not missing:
         return None
     name = min(missing, key=lambda name: data.objective.excess(missing[name]))
-    return {"id": name, "args": data.configs[name].args, "metrics": dict(missing[name])}
+    return {"id": name, "args": data.configs[name].described, "metrics": dict(missing[name])}
 
 
 def _limit_caveats(claims: Claims, best: Summary) -> Iterator[str]:

@@ -101,8 +101,12 @@ def _axis(name: str, column: list[Any], rows: int, is_conditional: bool) -> Axis
     code = {text: place[level] for text, level in meaning.items()}
     codes = np.array([code.get(text, -1) for text in column], dtype=np.intp)
     axis = Axis(name, levels, codes[:rows], codes[rows:])
-    distinct = len(np.unique(axis.codes[axis.active]))
-    if axis.numeric and (distinct > _MAX_LEVELS or distinct > max(8, 0.6 * axis.active.sum())):
+    counts = np.unique(axis.codes[axis.active], return_counts=True)[1]
+    # A search comes back to a few values, such as a range's ends, and tries the others once.
+    is_scattered = (counts == 1).sum() > max(2 * _MAX_BINS, 0.6 * len(counts))
+    if axis.numeric and (
+        is_scattered or len(counts) > min(_MAX_LEVELS, max(8, 0.6 * counts.sum()))
+    ):
         return _binned(axis)
     return axis
 

@@ -171,7 +171,7 @@ class Comparison:
         return {
             "round": side.data.round.name,
             "id": side.id,
-            "args": side.data.configs[side.id].args,
+            "args": side.data.configs[side.id].described,
             "estimate": estimate,
             "runs": len(side.runs),
             "fault": side.fault,
@@ -187,7 +187,7 @@ class Comparison:
             moves += [{"instance": name, "a": then, "b": now, "gain": share}] * bool(share)
         moves.sort(key=lambda move: move["gain"])
         worse = [move for move in moves[:_MOVED_SHOWN] if move["gain"] < 0]
-        return worse + [move for move in moves[-_MOVED_SHOWN:] if move["gain"] > 0]
+        return worse + [move for move in moves[::-1][:_MOVED_SHOWN] if move["gain"] > 0]
 
     def _warnings(self) -> Iterator[str]:
         a, b = self.a, self.b

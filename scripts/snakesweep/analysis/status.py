@@ -30,7 +30,7 @@ def status_of(data: RoundData) -> Json:
         "seconds_to_deadline": max(deadline - time.time(), 0) if alive and deadline else None,
         "seconds_of_search_left": _search_left(data, total) if alive and stage == SEARCH else None,
         "best": best
-        and {"id": best.id, "value": best.estimate, "args": data.configs[best.id].args},
+        and {"id": best.id, "value": best.estimate, "args": data.configs[best.id].described},
     }
 
 

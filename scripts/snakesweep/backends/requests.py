@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from snakesweep.backends.jobs import BuildJob, Job, PackJob
-from snakesweep.execution.snapshot import check_limit
+from snakesweep.execution.untimed import untimed_limit
 from snakesweep.settings.model import Settings
 
 #: Seconds and MiB that a job needs besides its runs, to start Snakemake twice.
@@ -19,7 +19,7 @@ def request_of(job: Job, settings: Settings) -> dict[str, Any]:
     config, recipe = job.config, settings.recipe
     seconds = (1 + settings.warmup) * settings.timeout + _START_UP
     untimed = bool(recipe.check) + bool(recipe.judge) + bool(recipe.prepare) * (1 + settings.warmup)
-    seconds += untimed * check_limit(settings.timeout)
+    seconds += untimed * untimed_limit(settings.timeout)
     if isinstance(job, PackJob):
         seconds = (settings.pack or 0) + max(seconds, _BUILD_SECONDS * bool(recipe.build))
     elif isinstance(job, BuildJob):

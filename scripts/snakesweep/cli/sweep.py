@@ -82,7 +82,7 @@ def sweep(
     Each runs as CMD followed by the row's args. The same command again resumes the round.
 
     \b
-    With -L or -P no table is needed, and the command is timed:
+    Without a table, the command is timed, as it stands or over the values of -L and -P:
       snakesweep sweep -L level 1,5,9 --rep 5 -- gzip -c -{level} data
     """
     assigned = options.assignments("--config", config)
@@ -92,6 +92,11 @@ def sweep(
             f"CONFIGS is a table. For settings, write --configfile {flags['configs']}."
         )
     program = ctx.meta["program"]
+    has_settings = configfile or Path("config/config.yaml").is_file()
+    if program and not (
+        lists or ranges or has_settings or (settings | assigned).keys() & {"configs", "space"}
+    ):
+        lists = (("bin", os.path.basename(program[0].partition(" ")[0]).replace(",", "\\,")),)
     if lists or ranges:
         program = program or [*filter(None, [settings.pop("configs", None)])]
         if "configs" in settings or not (program or configfile):

@@ -13,12 +13,12 @@ from contextlib import contextmanager
 from snakesweep.analysis.winner import Claims
 from snakesweep.backends.base import Backend, Outcome, Site
 from snakesweep.backends.cluster_submit import ClusterBackend
-from snakesweep.backends.jobs import BuildJob, Job, PackJob, RunJob, winner_file
+from snakesweep.backends.jobs import RunJob, winner_file
 from snakesweep.backends.local import LocalBackend
 from snakesweep.control.clock import Clock
 from snakesweep.control.collisions import CollisionWatch
-from snakesweep.control.losses import Losses
-from snakesweep.control.packing import Dispatch, Packer
+from snakesweep.control.dispatch import Dispatcher
+from snakesweep.control.packing import Calls, Packer
 from snakesweep.control.progress import ProgressReporter
 from snakesweep.control.queue import JobQueue, Wave
 from snakesweep.control.timetable import Timetable
@@ -50,13 +50,11 @@ class Controller:
         self.token = secrets.token_hex(5)
         #: Why the exit status is not 0.
         self.failure: str | None = None
-        self.stopping = False
         self.closed = threading.Event()
         self._changed = threading.Condition()
         self._closing = threading.Lock()
         self._held = threading.Semaphore()
         self._turns = MachineTurns(settings, site)
-        self._launched = 0
         self._request: str | None = None
         self._collisions: CollisionWatch | None = None
         if settings.conda:
@@ -81,19 +79,28 @@ class Controller:
             self._refresher.slowdown,
         )
         self._planner = self.queue.planner
-        self._losses = Losses(self._planner, self._writer)
+        self._dispatcher = Dispatcher(
+            self.queue, self.backend, self._writer, self._times, self._guarded
+        )
         self.packer: Packer | None = None
         if isinstance(self.backend, ClusterBackend) and site.packs(settings):
-            dispatch = Dispatch(self._start, self._end, self.finish_batch, self._time_to_start)
-            self.packer = Packer(found, self.queue, self.backend, dispatch, self._changed)
+            dispatcher = self._dispatcher
+            calls = Calls(
+                dispatcher.start, dispatcher.end, self.finish_batch, self._times.time_to_start
+            )
+            self.packer = Packer(found, self.queue, self.backend, calls, self._changed)
         if self._has_nothing_to_do():
             self.token = self._writer.info["invocations"][-1]["token"]
-            self.stopping = True
+            self._times.stopping = True
             self._progress.closing(Claims(self._writer.data()))
             self.closed.set()
             self.release()
         else:
             self._begin()
+
+    @property
+    def stopping(self) -> bool:
+        return self._times.stopping
 
     def stop_at(self) -> float:
         return self._times.stop_at()
@@ -127,7 +134,7 @@ class Controller:
         """A run or a build has got its slot on this machine: carry it out."""
         if job := self.queue.jobs.get(key):
             with self._turns.run(job.config.cores if isinstance(job, RunJob) else 1):
-                if self._start(job):
+                if self._dispatcher.start(job):
                     self.job_ended(key, True)
 
     def job_ended(self, key: str, succeeded: bool, put_off: str | None = None) -> None:
@@ -139,7 +146,7 @@ class Controller:
             outcome = self.backend.collect(job, succeeded)
         except OSError as error:
             self.stop(explain(error))
-        self._end(job, outcome, put_off)
+        self._dispatcher.end(job, outcome, put_off)
 
     def finish_batch(self, key: str) -> None:
         with self._guarded():
@@ -156,7 +163,7 @@ class Controller:
     def stop(self, failure: str | None, within: float = math.inf) -> None:
         """Launch nothing more, and close `within` seconds. The first failure is the one shown."""
         self.failure = self.failure or failure
-        self.stopping = True
+        self._times.stopping = True
         self._times.close_within(within)
 
     def close(self, failure: str | None = None) -> None:
@@ -254,15 +261,15 @@ class Controller:
         """Admit a wave, or else wait a moment. Returns whether it has any job."""
         wave = Wave([])
         with self._guarded():
-            if self._time_to_start() <= 0 or self._planner.finished:
-                self.stopping = True
+            if self._times.time_to_start() <= 0 or self._planner.finished:
+                self._times.stopping = True
                 return False
             if self.packer or not self._is_paused:
                 wave = self.queue.admit(self.clock.spent())
             if self.packer:
                 self.packer.take(wave.jobs)
             for job in wave.jobs if self.backend.queues and not self.packer else ():
-                self._start(job)
+                self._dispatcher.start(job)
             if not (wave.jobs or wave.computation or self._planner.finished):
                 self._changed.wait(0.2)
         if wave.computation and not wave.jobs:
@@ -282,54 +289,11 @@ class Controller:
         self.closed.wait(0.2)
         with self._changed:
             packs = [] if self._is_paused or self.stopping else self.packer.new_packs()
-            return sum(map(self._start, packs)) > 0
+            return sum(map(self._dispatcher.start, packs)) > 0
 
     @property
     def _is_paused(self) -> bool:
         return isinstance(self.backend, ClusterBackend) and self.backend.is_paused
-
-    def _start(self, job: Job) -> bool:
-        """Returns False, and ends the job, if it is no longer wanted."""
-        is_wanted = False
-        with self._guarded():
-            if self.queue.is_open(job) and not (is_wanted := self._submit(job)):
-                self.queue.end(job, None)
-        return is_wanted
-
-    def _submit(self, job: Job) -> bool:
-        if self._time_to_start() <= 0:
-            return False
-        start_by = math.inf
-        if isinstance(job, RunJob):
-            if not (permit := self._planner.start(job.run, self.clock.spent())):
-                return False
-            self.queue.clear_way(job)
-            job.spec["cap"], start_by = permit
-            self._launched += 1
-        elif isinstance(job, BuildJob) and self._planner.stage.cutoff:
-            return False
-        job.spec["deadline"] = self.clock.epoch(self.stop_at())
-        if not self.packer or isinstance(job, PackJob):
-            self.backend.submit(job, self.clock.epoch(start_by))
-        return True
-
-    def _end(self, job: Job, outcome: Outcome, put_off: str | None = None) -> None:
-        with self._guarded():
-            if not self.queue.is_open(job):
-                return
-            self.queue.end(job, outcome.meta)
-            self._launched -= isinstance(job, RunJob) and bool(outcome.refusal or put_off)
-            if outcome.changed:
-                raise self._writer.watch.changed(outcome.changed)
-            if put_off:
-                self._writer.warn(f"the scheduler takes no job now, so the sweep waits: {put_off}")
-            elif outcome.refusal == "cutoff":
-                self._planner.withdraw(job.config.id, self.clock.spent())
-            elif not any(outcome) and not self._was_stopped(job):
-                self._losses.note(job)
-
-    def _was_stopped(self, job: Job) -> bool:
-        return self.stopping or self.clock.epoch_is_near(job.spec.get("deadline"))
 
     def _on_row(self, row: Summary) -> None:
         try:
@@ -345,12 +309,13 @@ class Controller:
             planner.stage.cut_off(self.clock.spent())
             self._writer.write_decisions()
         if planner.cutoff and not self._times.was_stopped:
-            self._progress.cutoff(planner.cutoff, launched=self._launched > 0)
-        status = "complete" if planner.finished and not self._losses.gave_up else "interrupted"
+            self._progress.cutoff(planner.cutoff, launched=self._dispatcher.launched > 0)
+        status = (
+            "complete"
+            if planner.finished and not self._dispatcher.losses.gave_up
+            else "interrupted"
+        )
         self._writer.finish("cutoff" if planner.cutoff else status)
-
-    def _time_to_start(self) -> float:
-        return 0.0 if self.stopping else self._times.time_to_run()
 
     def _data(self) -> RoundData:
         with self._changed:

@@ -24,7 +24,7 @@ _FEWEST_JOBS, _FEWEST_RUNS = 4, 8
 _IDLE = 30.0
 
 
-class Dispatch(NamedTuple):
+class Calls(NamedTuple):
     """The controller's part. Each call takes its lock."""
 
     #: Returns whether the job is still wanted.
@@ -41,11 +41,11 @@ class Packer:
         found: Resumption,
         queue: JobQueue,
         backend: ClusterBackend,
-        dispatch: Dispatch,
+        calls: Calls,
         lock: threading.Condition,
     ) -> None:
         self._settings, self._queue, self._backend = found.settings, queue, backend
-        self._dispatch, self._changed = dispatch, lock
+        self._calls, self._changed = calls, lock
         self._context = queue.planner.context
         self._most, self._context.slots = self._context.slots, 1
         if self._settings.shares_result_file:
@@ -79,7 +79,7 @@ class Packer:
         if planner.stage is not planner.search:
             return min(_FEWEST_JOBS, self._most)
         left = max(self._total_runs - sum(map(len, standings.runs.values())), 1)
-        seconds = max(min(self._settings.pack or 0.0, self._dispatch.time_left()), 1.0)
+        seconds = max(min(self._settings.pack or 0.0, self._calls.time_left()), 1.0)
         each = standings.mean_duration()
         wanted = max(min(left / _FEWEST_RUNS, _FEWEST_JOBS), left * each / seconds if each else 0)
         return math.ceil(min(wanted, left, self._most))
@@ -102,19 +102,19 @@ class Packer:
         until = time.monotonic() + (self._settings.pack or 0.0)
         is_alive = True
         while is_alive and time.monotonic() < until and (job := self._next_job(pack)):
-            if self._dispatch.start(job):
+            if self._calls.start(job):
                 outcome = self._backend.hand_over(pack, job)
-                self._dispatch.end(job, outcome)
+                self._calls.end(job, outcome)
                 is_alive = any(outcome)
             with self._changed:
                 ended = self._queue.ended_batches()
             for key in ended:
-                self._dispatch.finish_batch(key)
+                self._calls.finish_batch(key)
 
     def _next_job(self, pack: PackJob) -> Job | None:
         """None also if the job was killed while it waited, as no run need be lost to that."""
         until = time.monotonic() + _IDLE
-        while self._dispatch.time_left() > 0 and not self._backend.has_ended(pack):
+        while self._calls.time_left() > 0 and not self._backend.has_ended(pack):
             with self._changed:
                 if self._waiting or time.monotonic() >= until:
                     return self._waiting.popleft() if self._waiting else None

@@ -66,7 +66,7 @@ class JobQueue:
         self.unfinished: set[Path] = set()
         self._built: set[str] = set()
         #: Packed runs and builds are no jobs of Snakemake's.
-        self._packs = site.packs(found.settings)
+        self.packs = site.packs(found.settings)
 
     def admit(self, spent: float) -> Wave:
         """The next runs and builds, if the queue has run low."""
@@ -166,9 +166,7 @@ class JobQueue:
         adaptive = (settings.adaptive and not settings.instances) or bool(
             settings.race and settings.instances
         )
-        if (
-            self._site.cluster and not self._packs
-        ):  # Snakemake itself holds back what exceeds --jobs
+        if self._site.cluster and not self.packs:  # Snakemake itself holds back what exceeds --jobs
             return 0 if adaptive else slots
         typical = self._writer.standings.duration(0.5)
         if adaptive:
@@ -202,7 +200,7 @@ class JobQueue:
             )
         key = next(self._keys)
         self.batches[key] = PendingBatch(batch, jobs)
-        self.markers += [] if self._packs else [batch_marker(self._writer.round, key)]
+        self.markers += [] if self.packs else [batch_marker(self._writer.round, key)]
         return jobs
 
     def _builds(self) -> list[BuildJob]:
@@ -231,5 +229,5 @@ class JobQueue:
         width, build = self._site.slots if alone else 1, PlannedBuild(key, config.id)
         job = BuildJob(next(self._keys), spec, config, width, _BUILD_RANK, build)
         self.jobs[job.key] = job
-        self.markers += [] if self._packs else [job.marker]
+        self.markers += [] if self.packs else [job.marker]
         return [job]

@@ -18,7 +18,7 @@ class Timetable:
     """All times are seconds from the start of the process."""
 
     def __init__(self, settings: Settings, clock: Clock) -> None:
-        self._clock, self._margin = clock, settings.margin
+        self.clock, self._margin = clock, settings.margin
         self.elapse = resolve_elapse(settings, clock)
         #: What planning goes by.
         self.deadline = Deadline(self.elapse, settings.margin)
@@ -26,6 +26,8 @@ class Timetable:
         in_time = self.elapse is not None and clock.spent() < self.elapse - _LEAVING
         self._close_by = self.elapse if self.elapse and in_time else math.inf
         self._requested = math.inf
+        #: Once this is set, nothing more starts.
+        self.stopping = False
         #: The cost of the reports, and how many times slower than idle the machine is.
         self.closing_cost: Callable[[], tuple[Cost, float]] = lambda: (Cost(0, 0, 0), 1.0)
 
@@ -45,14 +47,17 @@ class Timetable:
 
     def stop_runs_in(self, seconds: float) -> None:
         """Bring the deadline forward. The reports still get all the time that they need."""
-        self._requested = min(self.stop_at(), self._clock.spent() + seconds)
+        self._requested = min(self.stop_at(), self.clock.spent() + seconds)
         self.deadline.elapse = self._requested + self.deadline.margin
 
     def close_within(self, seconds: float) -> None:
-        self._close_by = min(self._close_by, self._clock.spent() + seconds)
+        self._close_by = min(self._close_by, self.clock.spent() + seconds)
 
     def time_to_run(self) -> float:
-        return self.stop_at() - self._clock.spent()
+        return self.stop_at() - self.clock.spent()
+
+    def time_to_start(self) -> float:
+        return 0.0 if self.stopping else self.time_to_run()
 
     def time_to_close(self) -> float:
-        return self._close_by - _LEAVING * math.sqrt(self.closing_cost()[1]) - self._clock.spent()
+        return self._close_by - _LEAVING * math.sqrt(self.closing_cost()[1]) - self.clock.spent()

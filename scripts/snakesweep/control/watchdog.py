@@ -83,7 +83,8 @@ class Watchdog:
         closer.start()
         if self._leave is None:
             return
-        if controller.packer:  # the executor would see its jobs end only at its next poll
+        # The executor would see the jobs that we have cancelled end only at its next poll.
+        if controller.packer or (controller.site.cluster and controller.failure):
             closer.join()
             self._leave(self.exit_status)
         # After each file operation, a busy thread would keep the interpreter lock this long.

@@ -7,17 +7,16 @@ import re
 import signal
 import time
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any
 
-from snakesweep import limits
 from snakesweep.execution import run_folder
-from snakesweep.execution.capture import Capture
 from snakesweep.execution.content import ContentWatch
 from snakesweep.execution.cpus import claimed_cpus
 from snakesweep.execution.measure import Reading, reading_for
 from snakesweep.execution.process import CannotLaunch, Confines, Exit, Stopped, Supervisor
 from snakesweep.execution.sizes import SizeReading
 from snakesweep.execution.spec import Meta, Refusal, RunSpec
+from snakesweep.execution.untimed import captures, run_untimed
 
 _RECORDED_VARIABLES = re.compile(
     r"(OMP|GOMP|KMP|SLURM|MPI|MPICH|OMPI|I_MPI|MV2|PMI|PMIX|MKL|OPENBLAS|GOTO|BLIS|VECLIB)_.*"
@@ -27,12 +26,6 @@ _SECRET = re.compile("JWT|TOKEN|SECRET|PASSWORD|KEY")
 _FROM_OUTSIDE = (signal.SIGTERM, signal.SIGKILL, signal.SIGINT, signal.SIGHUP)
 #: After these, a result file may be half written.
 _CUT_SHORT = ("timeout", "capped", "out-of-memory", "killed-or-incomplete")
-#: A check or a judge is not timed, but one that hangs must not hold the sweep.
-_CHECK_SECONDS, _CHECK_TIMEOUTS = 60, 10
-
-
-def check_limit(timeout: float) -> float:
-    return max(_CHECK_SECONDS, _CHECK_TIMEOUTS * timeout)
 
 
 def take_snapshot(spec: RunSpec, supervisor: Supervisor, watch: ContentWatch) -> Meta:
@@ -80,11 +73,11 @@ def _measure(
         )
     check_code = judge_code = None
     if outcome == "completed" and spec.get("judge"):
-        judge_code, detail = _untimed("judge", spec, supervisor, env, reading)
+        judge_code, detail = run_untimed("judge", spec, supervisor, env, reading)
     measure, (found_sizes, no_size) = reading.result(), sizes.read()
     measure["metrics"] |= found_sizes
     if outcome == "completed" and spec.get("check") and not judge_code:
-        check_code, detail = _untimed("check", spec, supervisor, env)
+        check_code, detail = run_untimed("check", spec, supervisor, env)
     if outcome == "completed" and not measure["unreadable"]:
         detail = "; ".join(filter(None, [detail, reading.complaint, no_size]))
     _await_preemption(
@@ -169,7 +162,7 @@ def _make_ready(
     """Warm up and prepare. Returns why the run cannot follow, if it cannot."""
 
     def prepare() -> tuple[int, str]:
-        return _untimed("prepare", spec, supervisor, env) if spec.get("prepare") else (0, "")
+        return run_untimed("prepare", spec, supervisor, env) if spec.get("prepare") else (0, "")
 
     with contextlib.suppress(CannotLaunch):  # the run itself will meet it again
         for _ in range(spec.get("warmup", 0)):
@@ -195,7 +188,7 @@ def _attempt(
     argv, stdin, limit = spec["argv"], spec.get("stdin"), _time_limit(spec)
     capped = limit != spec["timeout"]
     is_own_folder = run_folder.is_own_folder(spec)
-    stdout, stderr = _captures(
+    stdout, stderr = captures(
         spec, run_folder.CAPTURING * is_own_folder, None if spec.get("judge") else reading
     )
     try:
@@ -222,41 +215,6 @@ def _attempt(
     if ended.code not in spec.get("ok_exit", [0]):
         return "failed", ended.code, f"exit code {ended.code}", ended
     return "completed", ended.code, "", ended
-
-
-def _captures(spec: RunSpec, prefix: str, reading: Reading | None) -> list[Capture]:
-    """With no `reading`, a judge is to read the output."""
-    stdout, stderr = (f"{spec['folder']}/{prefix}{name}" for name in run_folder.STREAMS)
-    if reading is None:
-        return [Capture(stdout, head=limits.JUDGED_HEAD_BYTES), Capture(stderr)]
-    return [Capture(stdout, reading.reader("stdout")), Capture(stderr, reading.reader("stderr"))]
-
-
-def _untimed(
-    role: Literal["prepare", "check", "judge"],
-    spec: RunSpec,
-    supervisor: Supervisor,
-    env: dict[str, str],
-    reading: Reading | None = None,
-) -> tuple[int, str]:
-    """Returns its exit code and a reason. A judge gets the program's output as its input."""
-    folder, limit = spec["folder"], check_limit(spec["timeout"] or 0)
-    if role == "judge":
-        logs, stdin = _captures(spec, "judge-", reading), f"{folder}/stdout.txt"
-    else:
-        logs, stdin = [Capture(f"{folder}/{role}.txt")], None
-    try:
-        ended = supervisor.run(spec[role], env, stdin, (logs[0].write, logs[-1].write), limit)
-    except CannotLaunch as cause:
-        return 127, f"{role}: {cause}"
-    finally:
-        for log in logs:
-            log.close()
-    named = "the prepare command" if role == "prepare" else f"the {role}"
-    if ended.timed_out:
-        return 124, f"{named} was stopped after {limit:.4g} s"
-    code = ended.code if ended.code >= 0 else 128 - ended.code
-    return code, f"{named} exited with {code}" if code else ""
 
 
 def _await_preemption(spec: RunSpec, supervisor: Supervisor, ended: Exit, code: int) -> None:

@@ -150,6 +150,8 @@ def _rivals(summary: Json) -> str | None:
             "only a very large lead is sure. Set order: interleaved or confirm: true."
         )
     if not close:
+        if summary["notes"].keys() & {"raced", "over-limit"}:
+            return "Every other config that is 'ok' is shown to be worse."
         return "Every other measured config is shown to be worse."
     return f"Not shown to be worse: {'id' if len(close) == 1 else 'ids'} {words.listing(close)}."
 

@@ -1,0 +1,43 @@
+"""The commands of the README and of the task pages, run as they stand."""
+
+import pytest
+
+from manual import follow
+
+pytestmark = pytest.mark.manual
+
+
+def test_the_readme(tmp_path):
+    """test_install runs its `pip` and `make` lines in a new clone."""
+    project = follow("README.md", tmp_path, skipped=lambda s: "pip " in s or "make " in s)
+    assert list(project.notes().values()) == ["ok"] * 6 and "Winner" in project.text("report.html")
+
+
+def test_tuning_on_instances(tmp_path):
+    project = follow("docs/tasks/instances.md", tmp_path)
+    assert project.json("winner.json")["test"]["instances_done"] > 0
+
+
+def test_comparing_versions(tmp_path):
+    project = follow("docs/tasks/compare-versions.md", tmp_path)
+    assert project.round_name == "round-003" and len(project.rows()) == 2
+
+
+def test_compiler_flags(tmp_path):
+    project = follow("docs/tasks/compiler-flags.md", tmp_path)
+    assert project.call(["sh", "winner.sh"]) == (tmp_path / "expected.txt").read_text()
+
+
+def test_limits(tmp_path):
+    project = follow("docs/tasks/limits.md", tmp_path)
+    assert project.incumbent()["metrics"]["maxrss_mb"] <= 25 and project.round_name == "round-001"
+
+
+def test_watching_and_stopping(tmp_path):
+    project = follow("docs/tasks/watch-and-stop.md", tmp_path)
+    assert project.json("round.json")["status"] == "cutoff" and len(project.rows()) < 9
+
+
+def test_coming_from_other_tools(tmp_path):
+    project = follow("docs/tasks/coming-from.md", tmp_path)
+    assert project.round_name == "round-003" and project.incumbent()["params"]["level"] > 6

@@ -19,7 +19,9 @@ def test_every_command_runs_in_the_environment(project, tmp_path, monkeypatch, t
         create = ["micromamba", "create", "-qy", "-p", tmp_path / "base", "-c", "conda-forge"]
         subprocess.run([*create, "conda"], check=True, capture_output=True)
         monkeypatch.setenv("PATH", f"{os.environ['PATH']}:{tmp_path}/base/bin")
-    listing = "channels: [conda-forge, nodefaults]\ndependencies: [zstd{}]\n"
+    monkeypatch.setenv("CONDA_CHANNELS", "conda-forge")
+    monkeypatch.setenv("CONDA_NUMBER_CHANNEL_NOTICES", "0")
+    listing = "channels: [conda-forge]\ndependencies: [zstd{}]\n"
     project.write("env.yaml", listing.format("")).table("-1", "-19")
     project.set(conda="env.yaml", command="zstd -c solver.py", build=WHERE, check=WHERE)
     project.set(measure="wall", objective="min:stdout_bytes")

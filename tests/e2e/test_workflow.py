@@ -17,11 +17,11 @@ SNAPSHOT = {"meta.json", "argv.txt", "stdout.txt", "stderr.txt", "env.txt", "sta
 
 def test_the_documented_rows_to_the_byte(project):
     project.table("elapsed=0.4/0.502463/0.6 score=1/2816.997184/9999", "sleep=60", rep=3)
-    project.set(budget=20).snakemake(cores=1)
+    project.set(budget=2).snakemake(cores=1)
     assert (project.round / "results.csv").read_bytes() == (
         b"id,elapsed,correct,score,exit_code,rep_done,run_id,notes\n"
         b"000,0.502463,1,2816.997184,0,3,000_rep002,ok\n"
-        b"001,20.000000,0,0,124,1,001_rep001,timeout\n"
+        b"001,2.000000,0,0,124,1,001_rep001,timeout\n"
     )
     assert not (project.round / "runs" / "001_rep002").exists()
 

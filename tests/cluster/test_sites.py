@@ -92,3 +92,10 @@ def test_a_resumed_sweep_needs_no_cancel_command(project):
     project.write("go", "")
     assert again.wait(60) == 0 and project.notes() == {"001": "ok"}
     again.communicate()
+
+
+def test_a_program_that_differs_on_the_nodes_is_no_change(project):
+    # As /bin/sh can: this path is the process's own command line.
+    project.table("score=1").set(inputs=["/proc/self/cmdline"])
+    output = project.snakemake(*on("cluster-generic"), cores=None)
+    assert project.notes() == {"000": "ok"} and "another file on the nodes" in output

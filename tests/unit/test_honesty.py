@@ -39,6 +39,12 @@ def test_a_true_lead_is_found():
     assert sample("gain", "normal time", seeds=20)["better"] >= 0.9
 
 
+@pytest.mark.parametrize("noise", ["normal score", "outliers time", "drift time"])
+def test_two_rounds_of_one_program_are_seldom_called_different(noise):
+    assert sample("compare-equal", noise, seeds=100)["different"] < 0.1
+    assert sample("compare-gain", noise, seeds=20)["better"] > 0.5
+
+
 def test_drift_is_told_from_none():
     drifting, steady = (sample(case, "normal time") for case in ("drift", "no-drift"))
     assert drifting["drift named"] >= 0.85 and drifting["matters"] <= 0.05

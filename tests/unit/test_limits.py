@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from simulation import Result, simulate
 from snakesweep.errors import SweepError
 from snakesweep.planning.adaptive import AdaptiveSampler
+from snakesweep.planning.cutoff import Deadline
 from snakesweep.planning.planner import Planner
 from snakesweep.planning.policy import Policy
 from snakesweep.planning.stage import Context
@@ -84,7 +85,7 @@ def test_confirmation_catches_a_limit_that_was_met_by_noise():
     assert winners.count(5) >= 90
 
 
-def search(objective, program, samples, seed=0, **policy):
+def search(objective, program, samples, seed=0, elapse=None, **policy):
     space = Space(from_mapping({name: {"float": ["0", "1"]} for name in "xyz"}))
     numbers = iter(range(samples))
     standings = Standings(Policy(objective, 99, 99, **policy))
@@ -95,7 +96,7 @@ def search(objective, program, samples, seed=0, **policy):
     def run_config(config, run, began):
         return program(*map(float, config.params.values()), run)
 
-    simulate(Planner(Context(standings), [], sampler), run_config)
+    simulate(Planner(Context(standings, Deadline(elapse, 0)), [], sampler), run_config)
     return standings
 
 
@@ -129,3 +130,12 @@ def test_adaptive_search_spreads_along_a_front():
         r.elapsed for r in search(objective, program, 40).rows.values() if r.elapsed * r.score < 12
     ]
     assert len(near) >= 15 and min(near) < 1.8 and max(near) > 6
+
+
+def test_a_fast_config_over_the_limit_caps_no_slower_one():
+    def program(x, y, z, run):
+        return Result(1 + 9 * x, 1 - x)
+
+    objective = OBJECTIVES["min-elapsed"]._replace(limits=(Limit("score <= 0.2"),))
+    standings = search(objective, program, 30, race=True, fill=True, elapse=150)
+    assert 8.2 <= standings.best.elapsed < 9

@@ -12,10 +12,10 @@ from snakesweep.statistics.fresh import paired
 from snakesweep.statistics.intervals import ALPHA
 from snakesweep.statistics.paired import Gain, gain_from_difference, gain_json, paired_gain
 from snakesweep.statistics.summary import aggregate, summarise_runs
-from snakesweep.statistics.unpaired import unpaired_gain, widened
+from snakesweep.statistics.unpaired import trend_of, unpaired_gain, widened
 
 #: Times from two occasions may differ by this share for no reason that their runs can show.
-DRIFT_ALLOWANCE = 0.03
+_DRIFT = 0.03
 _MOVED_SHOWN = 5
 _HOSTS_READ = 30
 #: Fresh runs stand for a winner if they cover this many of its instances, or all.
@@ -128,11 +128,14 @@ class Comparison:
         else:
             own, other = (self._on_shared(side) for side in (b, a))
             gain = unpaired_gain(own, other, objective._replace(aggregate=None), self._alpha)
-        return widened(gain, DRIFT_ALLOWANCE) if self.may_drift else gain
+        return widened(gain, self.drift_allowance)
 
-    @property
-    def may_drift(self) -> bool:
-        return self._objective.uses_time and not self._took_turns
+    @cached_property
+    def drift_allowance(self) -> float:
+        """A machine that slowed steadily during both sets of runs did so between them too."""
+        if not self._objective.uses_time or self._took_turns:
+            return 0.0
+        return max(_DRIFT, 0.0 if self.shared[1:] else trend_of(self.a.values, self.b.values))
 
     @property
     def verdict(self) -> str:
@@ -200,14 +203,17 @@ class Comparison:
             )
         if changed := sorted(set(self._common) - set(self.shared)):
             yield f"{len(changed):,} instance(s), such as {changed[0]}, changed and are left out."
+        for side in (a, b):
+            if side.id in side.data.rows and side.data.rows[side.id].status == "over-limit":
+                yield f"{side.label} does not meet its round's 'require'."
         for key in ("fold", "aggregate", "penalty"):
             if getattr(a.data.objective, key) != getattr(b.data.objective, key):
                 yield f"The rounds differ in '{key}'."
         if self.gain is None and not (a.fault or b.fault):
             yield "There are too few runs for an interval. Set rep: 5, and sweep both again."
-        elif self.may_drift and self.gain:
+        elif self.drift_allowance and self.gain:
             yield (
                 "They were measured at different times, so drift in the machine's speed adds to "
-                f"the change. The interval allows {DRIFT_ALLOWANCE:.0%} for that, and a busy "
+                f"the change. The interval allows {self.drift_allowance:.0%} for that, and a busy "
                 "machine can add more. One interleaved sweep over both versions is free of it."
             )

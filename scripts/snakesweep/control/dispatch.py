@@ -46,8 +46,10 @@ class Dispatcher:
             self._queue.end(job, outcome.meta)
             self.launched -= isinstance(job, RunJob) and bool(outcome.refusal or put_off)
             if outcome.changed:
-                raise self._writer.watch.changed(outcome.changed)
-            if put_off:
+                watch = self._writer.watch
+                if not (self._backend.queues and watch.is_each_hosts_own(outcome.changed)):
+                    raise watch.changed(outcome.changed)
+            elif put_off:
                 self._writer.warn(f"the scheduler takes no job now, so the sweep waits: {put_off}")
             elif outcome.refusal == "cutoff":
                 self._planner.withdraw(job.config.id, self._clock.spent())

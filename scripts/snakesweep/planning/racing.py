@@ -118,7 +118,7 @@ def early_cap(standings: Standings, elapse: float | None, alone: bool) -> float 
     if not policy.caps:
         return None
     runs = [run for reps in standings.runs.values() for run in reps.values()]
-    if sound := [run for run in runs if not standings.given_up(run.id)]:
+    if sound := [run for run in runs if standings.summary(run.id).correct]:
         return _far_past(min(sound, key=lambda run: run.elapsed or 0).wall, 0.0)
     capped = sum(run.outcome == "capped" for run in runs)
     if not alone or elapse is None or policy.timeout < elapse / 3 or capped > 1:

@@ -1,7 +1,6 @@
 """The search stage: each config gets its repetitions, unless racing or the cutoff ends it."""
 
 import itertools
-import math
 from collections import deque
 from collections.abc import Iterable, Iterator
 
@@ -11,15 +10,13 @@ from snakesweep.planning.in_flight import Batch
 from snakesweep.planning.interleaving import Turns
 from snakesweep.planning.postponing import Postponed
 from snakesweep.planning.sampler import Sampler
+from snakesweep.planning.search_times import SearchTimes
 from snakesweep.planning.stage import Context, Permit, Proposal
 from snakesweep.records.config import Config
 from snakesweep.records.plan import PlannedRun
 
 #: A batch holds at most this many runs, so that a cutoff leaves few jobs to drain.
 _BATCH_RUNS = 16
-_FILL_QUANTILE = 0.9
-#: Each of many runs is expected to take this multiple of the mean, and this much of the deadline.
-_CAUTION, _OVERHEAD = 1.1, 0.012
 #: An adaptive search tries this many configs once before it repeats any: the first may be slow.
 _SCOUTED = 6
 
@@ -33,6 +30,7 @@ class SearchStage:
         self._race = racing.Race(self._standings)
         self._turns = Turns(self._policy.seed, context.slots)
         self._postponed = Postponed(context)
+        self._times = SearchTimes(context, self._race, self._postponed, self._is_adaptive())
         self.cutoff: Cutoff | None = None
         #: Not yet admitted.
         self.queue: deque[Config] = deque()
@@ -90,8 +88,8 @@ class SearchStage:
                     self._deactivate(config_id)
         if config.id not in self._active or self._standings.given_up(config.id):
             return None
-        seconds = self._run_estimate() if run.instance else self._estimate(config)
-        return Permit(self._cap_of(config), self._context.deadline.end - seconds)
+        seconds = self._times.of_run() if run.instance else self._estimate(config)
+        return Permit(self._times.cap_of(config), self._context.deadline.end - seconds)
 
     def observe(self, batch: Batch) -> None:
         standings, config_id = self._standings, batch.config_id
@@ -112,7 +110,7 @@ class SearchStage:
         waiting = (config.id for config in itertools.chain(self._active.values(), self.queue))
         name = config_id or next(waiting, "(the next)")
         config = self._standings.configs.get(name)
-        estimate = self._estimate(config) if config else self._run_estimate()
+        estimate = self._estimate(config) if config else self._times.of_run()
         self.cutoff = self.cutoff or self._context.deadline.cutoff(name, spent, estimate)
 
     def _take_turns(self, spent: float, room: int, proposal: Proposal) -> None:
@@ -153,7 +151,7 @@ class SearchStage:
                 self._drop(postponed.waiting.pop(config.id))
         while leader := postponed.leader():
             # With room for one more new config.
-            needed = postponed.owed(spent) + self._estimate(leader) + self._run_estimate()
+            needed = postponed.owed(spent) + self._estimate(leader) + self._times.of_run()
             may_wait = self._may_postpone() and deadline.fits(spent, needed)
             if may_wait and not postponed.leader_is_due(spent):
                 break
@@ -208,7 +206,7 @@ class SearchStage:
     def _refill(self, spent: float, room: int, proposal: Proposal) -> bool:
         if not self.queue and self._sampler and not self._sampler.exhausted:
             # One is enough for the cutoff to name when there is no time for any.
-            fits = self._context.deadline.fits(spent, self._run_estimate())
+            fits = self._context.deadline.fits(spent, self._times.of_run())
             proposal.computation = self._sampler.prepare(room, self._standings) if fits else None
             for config in [] if proposal.computation else self._sampler.take(room if fits else 1):
                 self._standings.add_config(config)
@@ -246,17 +244,17 @@ class SearchStage:
         scouting = self._is_adaptive() and self._has_new_configs() and not self.cutoff
         scouting = scouting and len(self._standings.runs) < _SCOUTED
         scouting = scouting and not (self.queue and self._may_fit_later(self.queue[0], spent))
-        if scouting and self._context.deadline.fits(spent, 2 * config.rep * self._run_estimate()):
+        if scouting and self._context.deadline.fits(spent, 2 * config.rep * self._times.of_run()):
             return True
         tried = [name for name in self._active if name not in self._untested]
         return config.id != max(tried, key=self._promise)
 
     def _promise(self, config_id: str) -> tuple[float, ...]:
-        """Larger is better; empty if nothing is known."""
+        """Larger is better, and one within the limits comes first. Empty if nothing is known."""
         if config_id not in self._standings.runs:
             return ()
-        estimate = self._standings.summary(config_id).estimate
-        return () if estimate is None else (self._policy.objective.sign * estimate,)
+        own, sign = self._standings.summary(config_id), self._policy.objective.sign
+        return () if own.estimate is None else (own.correct, sign * own.estimate)
 
     def _passes_cutoff(self, config: Config, spent: float) -> bool:
         if not self._context.deadline.fits(spent, self._estimate(config)):
@@ -266,51 +264,8 @@ class SearchStage:
         return True
 
     def _estimate(self, config: Config) -> float:
-        """The seconds from the start of a config's first run to the end of its last."""
-        standings, context = self._standings, self._context
-        if context.deadline.elapse is None:  # nothing depends on it
-            return 0.0
-        seconds = self._run_estimate() * standings.count_missing(config)
-        typical = standings.duration(_FILL_QUANTILE)
-        if self._policy.objective.aggregate:  # its many runs spread over the slots, and even out
-            typical = _CAUTION * standings.mean_duration() + _OVERHEAD * context.slots
-            each = typical if self._policy.fill else self._policy.budget
-            side_by_side = max(context.slots // context.width(config), 1)
-            seconds = each * math.ceil(standings.count_missing(config) / side_by_side)
-        if self._policy.interleaved:  # the runs of the configs ahead of it come in between
-            ahead = [c for c in self._active.values() if c.id not in self._untested]
-            for other in (c for c in ahead if c != config):
-                load = standings.count_missing(other) * context.width(other) / context.slots
-                seconds += load * self._next_run_of(other, typical)
-        return seconds
-
-    def _next_run_of(self, config: Config, typical: float) -> float:
-        """A search's first, random runs can be far slower than any that it will make again."""
-        if not self._is_adaptive() or self._policy.objective.aggregate:
-            return typical
-        if config.id in self._standings.runs:
-            return self._standings.mean_duration(config.id)
-        return min(typical, self._cap_of(config) or typical)
-
-    def _run_estimate(self) -> float:
-        if not self._policy.fill:
-            return self._policy.budget
-        seen = self._standings.duration(_FILL_QUANTILE)
-        return min(seen, self._cap() or seen)
-
-    def _cap_of(self, config: Config) -> float | None:
-        if config.id in self._standings.runs or config.id in self._policy.exempt:
-            return None
-        return racing.cap(self._standings) if config.id in self._race.reopened else self._cap()
-
-    def _cap(self) -> float | None:
-        if not self._is_adaptive():
-            return racing.cap(self._standings)
-        if not self._standings.best:
-            alone = self._context.in_flight.configs() <= 1
-            return racing.early_cap(self._standings, self._context.deadline.elapse, alone)
-        leader = self._postponed.leader()
-        return racing.search_cap(self._standings, leader.id if leader else None)
+        started = (one for one in self._active.values() if one.id not in self._untested)
+        return self._times.of_config(config, started)
 
     def _is_adaptive(self) -> bool:
         return bool(self._sampler and self._sampler.adaptive)

@@ -19,6 +19,7 @@ class FileWatch:
         #: Of the files that builds name, whether a build writes each; unknown until one has ended.
         self._is_product: dict[str, bool] = {}
         self._present: set[str] = set()
+        self._unshared: set[str] = set()
         self._named = self._named_files()
         #: The files that the round was known to depend on when it was opened.
         self.declared = list(info["files"])
@@ -44,7 +45,7 @@ class FileWatch:
             if path and is_there and known[label]["sha256"] and not self._is_product.get(label):
                 self._present.add(label)
                 found[path] = known[label]
-        return found
+        return {path: found[path] for path in found.keys() - self._unshared}
 
     def before_build(self, labels: Iterable[str]) -> None:
         """Raises SweepError if a source has changed."""
@@ -62,6 +63,15 @@ class FileWatch:
                 self._round.save_info(self._info)
             elif self._differs(label):
                 raise self.changed(label)
+
+    def is_each_hosts_own(self, path: str) -> bool:
+        """A node has found another file at `path`. If ours is as it was, it is watched no more."""
+        labels = [one for one in self._present if self._fingerprints.path(one) == path]
+        if not labels or path.startswith(f"{self._settings.workdir}/") or self._differs(labels[0]):
+            return False
+        self._unshared.add(path)
+        self._warn(f"{path} is another file on the nodes than here, so a change in it goes unseen")
+        return True
 
     def changed(self, name: str) -> SweepError:
         """`name` is a label or a path."""

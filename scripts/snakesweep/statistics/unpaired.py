@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import statistics
 from collections.abc import Sequence
 
 from snakesweep.records.numbers import mean
@@ -17,6 +18,8 @@ from snakesweep.statistics.paired import (
 
 #: Timed runs are also looked at in this many stretches, if each then has this many.
 _STRETCHES, _STRETCH_RUNS = 4, 2
+#: The method is approximate, and a false alarm in CI costs more than a wider interval.
+_CAUTION = 0.7
 
 
 def unpaired_gain(
@@ -25,6 +28,7 @@ def unpaired_gain(
     """Welch's interval; Yuen's, where the fold is no mean. Values are in running order."""
     if min(len(own), len(other)) < 2:
         return None
+    alpha *= _CAUTION
     by_ratio = not objective.folds_by_mean and min(*own, *other) > 0
     a, b = (
         _located([math.log(v) for v in values] if by_ratio else values, objective)
@@ -37,6 +41,20 @@ def unpaired_gain(
         return gain_from_logs(a.middle - b.middle, reach, objective.sign)
     reference = b.middle if abs(b.middle) > b.reach(alpha) else 0.0
     return gain_from_difference(objective.sign * (a.middle - b.middle), reach, reference)
+
+
+def trend_of(*sets: Sequence[float]) -> float:
+    """By what share the times moved from a set's first run to its last, on average."""
+    changes = [
+        2
+        * math.log(
+            statistics.median(times[len(times) // 2 :])
+            / statistics.median(times[: len(times) // 2])
+        )
+        for times in sets
+        if len(times) >= _STRETCHES * _STRETCH_RUNS and min(times) > 0
+    ]
+    return abs(mean(changes)) if changes else 0.0
 
 
 def widened(gain: Gain | None, share: float) -> Gain | None:

@@ -29,9 +29,13 @@ def test_status_watches_and_stop_ends_a_sweep(project, flags):
 
 
 def test_tune_runs_the_workflow_and_raises_its_errors(project):
-    settings = project.given | {"configs": None, "args": "score={n}", "space": {"n": range(3)}}
+    settings = project.given | {
+        "configs": None,
+        "args": "score={n} {on}",
+        "space": {"n": range(3), "on": [True]},
+    }
     result = snakesweep.tune(settings, cores=2, directory=project.path, quiet=True)
-    assert result.winner["params"] == {"n": 2} and len(result.runs) == 3
+    assert result.winner["params"] == {"n": 2, "on": "True"} and len(result.runs) == 3
     with pytest.raises(snakesweep.SweepError, match="Did you mean 'budget'"):
         snakesweep.tune({"budgett": 1}, directory=project.path)
     with pytest.raises(snakesweep.SweepError, match=r"^cannot read the table"):

@@ -56,6 +56,11 @@ def test_a_baseline_over_the_limit_never_wins(project):
 def test_a_metric_that_no_run_has_is_named(project):
     project.table("score=1 nodes=4")
     assert "no metric 'node'. Did you mean 'nodes'?" in project.sweep(objective="min:node").failure
+    project.sweep(objective="min:nodes")
+    with pytest.raises(SweepError, match=r"has the metric 'node'. Did you mean 'nodes'"):
+        project.sweep(require="node < 9")
+    assert project.incumbent()["id"] == "000" and len(project.launches()) == 1
+    project.set(require=None)
     with pytest.raises(SweepError, match=r"no run has the metric 'maxrss'.*'maxrss_mb'"):
         project.sweep(measure="wall", objective="min:maxrss")
 

@@ -112,3 +112,9 @@ def test_load_gives_tables_with_numbers(project, cli):
     assert (result.winner["estimate"], result.winner["params"]["score"]) == (2.5, 2.5)
     with pytest.raises(snakesweep.SweepError, match="is no round"):
         snakesweep.load("round-009")
+
+
+def test_a_large_loss_without_an_interval_does_not_pass(project, cli):
+    project.table("score=100", "score=10", "score=99").sweep()
+    assert "too few runs to tell" in cli("compare 000 001 --fail-if-worse 5%", status=2)
+    assert cli("compare 000 002 --fail-if-worse").startswith("Unclear")

@@ -166,3 +166,35 @@ def test_exclusive_keeps_reports_and_the_model_from_timed_runs(project, monkeypa
     assert [name for name, _, _ in worked].count("tables") > 1 and len(worked) > 4
     for _, began, ended in worked:
         assert all(ended <= start + 0.01 or end <= began for start, end, _ in spans(project))
+
+
+WRITE = "printf '#!/bin/sh\\n# %s\\n' $0 > prog; chmod +x prog"
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"command": ["sh", "-c", WRITE, "{n}"], "check": "./prog"},
+        {"command": ["sh", "-c", f"{WRITE}; ./prog", "{n}"]},
+        {"command": "./prog {n}", "prepare": ["sh", "-c", WRITE, "{n}"]},
+        {"command": "sh generate prog {n}"},
+        {"command": "src/prog {n}", "build": "make -C src", "inputs": ["src"]},
+        {"command": "src/prog {n}", "build": "make -C src", "freeze": ["src"]},
+    ],
+)
+def test_what_the_sweep_writes_itself_is_no_change(project, capsys, settings):
+    project.write("prog", "#!/bin/sh\n", executable=True).write("generate", 'echo "# $2" >> $1')
+    project.write("src/Makefile", "prog:\n\tcp ../../../../prog . || cp ../prog .\n")
+    project.set(space={"n": [1, 2, 3]}, args="", **TIMED, **settings)
+    for _ in range(3):
+        assert not project.sweep().failure and set(project.notes().values()) == {"ok"}
+    assert project.round_name == "round-001" and "frozen copy" not in capsys.readouterr().err
+
+
+def test_a_program_that_the_build_makes_is_watched_and_cannot_be_frozen(edited):
+    edited.write("Makefile", "built:\n\tcp program built\n").write(
+        "edit.sh", "sed -i s/=1/=9/ built"
+    )
+    assert "./built changed" in edited.sweep(command="./built", build="make built").failure
+    with pytest.raises(SweepError, match="no run would get what 'build' makes"):
+        edited.sweep(freeze=["built"])

@@ -139,3 +139,19 @@ def test_a_fast_config_over_the_limit_caps_no_slower_one():
     objective = OBJECTIVES["min-elapsed"]._replace(limits=(Limit("score <= 0.2"),))
     standings = search(objective, program, 30, race=True, fill=True, elapse=150)
     assert 8.2 <= standings.best.elapsed < 9
+
+
+def test_a_stopped_race_brings_its_leader_level():
+    configs, instances = [Config(str(n)) for n in range(400)], tuple("abcdefgh")
+    objective = OBJECTIVES["max-score"]._replace(aggregate="mean")
+    standings = Standings(
+        Policy(objective, 9, 9, fill=True, race=True, instances=instances), configs
+    )
+    planner = Planner(Context(standings, Deadline(9999, 0)), configs)
+
+    def program(config, run, began):
+        if began == 120:
+            planner.context.deadline.elapse = began + planner.end_search(began)
+        return Result(1.0, 100 + min(int(config.id), 70) + random.Random(began).random())
+
+    assert simulate(planner, program) < 180 and int(standings.best.id) >= 69

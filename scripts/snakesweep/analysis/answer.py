@@ -124,6 +124,18 @@ def _caveats(claims: Claims, best: Summary) -> list[str]:
             f"{better} raced config(s) did better but lack repetitions. "
             "Sweep with this objective to finish them."
         )
+    ahead = [
+        row.id
+        for row in ranked_rows(data)
+        if row.status == "raced"
+        and len(best.instances) <= 2 * len(row.instances) > 0
+        and data.objective.beats(row.estimate or 0.0, searched)
+    ]
+    if ahead:
+        caveats.append(
+            f"Id {', '.join(ahead[:4])} did better on fewer instances, with no time for the rest. "
+            "The same command again goes on with them."
+        )
     if claims.baseline and claims.baseline.estimate is None:
         baseline = claims.baseline
         caveats.append(f"The baseline, id {baseline.id}, gave no result: {baseline.status}.")

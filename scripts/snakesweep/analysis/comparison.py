@@ -16,6 +16,7 @@ from snakesweep.statistics.unpaired import trend_of, unpaired_gain, widened
 
 #: Times from two occasions may differ by this share for no reason that their runs can show.
 _DRIFT = 0.03
+_FAR = 0.1
 _MOVED_SHOWN = 5
 _HOSTS_READ = 30
 #: Fresh runs stand for a winner if they cover this many of its instances, or all.
@@ -144,6 +145,12 @@ class Comparison:
             return "better" if self.a.fault else "worse"
         return self.gain.verdict if self.gain else "unclear"
 
+    def is_untested_loss(self, tolerated: float) -> bool:
+        """Whether B's figure is far worse than A's, with no interval to judge that by."""
+        then, now = self.a.estimate or 0.0, self.b.estimate or 0.0
+        is_far = self._objective.sign * (then - now) > max(tolerated, _FAR) * abs(then)
+        return self.gain is None and self.verdict == "unclear" and is_far
+
     def to_json(self) -> Json:
         return {
             "schema_version": 1,
@@ -160,7 +167,13 @@ class Comparison:
     @property
     def _took_turns(self) -> bool:
         is_fresh = all(run.stage != SEARCH for run in (*self.a.runs, *self.b.runs))
-        return self.is_same_round and (is_fresh or bool(self.a.data.info.get("interleaved")))
+        spans = [[run.ended for run in side.runs] or [0.0] for side in (self.a, self.b)]
+        overlap = max(map(min, spans)) < min(map(max, spans))  # not so if one was added later
+        return (
+            self.is_same_round
+            and overlap
+            and (is_fresh or bool(self.a.data.info.get("interleaved")))
+        )
 
     def _on_shared(self, side: Side) -> Sequence[float]:
         pairs = zip(side.sound, side.values, strict=True)

@@ -89,7 +89,8 @@ class Claims:
         if not self.noise or self.back_to_back:
             return None
         reach = self._quantile(1 if self.confirmed else len(self._ranked)) * self._error(winner)
-        return finite(winner.estimate - reach, winner.estimate + reach)
+        low = max(winner.estimate - reach, 0.0 if self._objective.is_time else -math.inf)
+        return finite(low, winner.estimate + reach)
 
     @cached_property
     def gain(self) -> Gain | None:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from snakesweep.cli import options, output
+from snakesweep.errors import SweepError
 
 if TYPE_CHECKING:
     from snakesweep.analysis.comparison import Side
@@ -36,7 +37,7 @@ def compare(a: str, b: str, objective: str | None, tolerated: str | None, as_jso
     """Say whether B is better than A, by how much and how surely.
 
     \b
-    Each is a round, which stands for its winner, or ROUND:ID:
+    Each is a round, which stands for its winner, or ROUND:ID, or an id of the latest:
       snakesweep compare round-001 round-002
       snakesweep compare latest:000 latest:017
     """
@@ -56,10 +57,15 @@ def compare(a: str, b: str, objective: str | None, tolerated: str | None, as_jso
     )
     if tolerated is not None and found.verdict == "worse" and not is_slight:
         raise SystemExit(1)
+    if tolerated is not None and found.is_untested_loss(float(share[1] or 0) / 100):
+        raise SweepError("B looks worse, but there are too few runs to tell. Raise 'rep'.")
 
 
 def _side(text: str, objective: str | None) -> "Side":
     from snakesweep.analysis.comparison import Side
+    from snakesweep.api.results import round_folder
 
     path, config_id = options.round_and_id(text)
+    if not config_id and not round_folder(Path(path)).exists() and path.isdecimal():
+        path, config_id = "sweeps/latest", path
     return Side(output.load(Path(path), objective), config_id)

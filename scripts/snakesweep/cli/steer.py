@@ -26,6 +26,7 @@ def status(round_path: Path, as_json: bool) -> None:
     from snakesweep.analysis.status import status_of
     from snakesweep.report import words
 
+    _check_begun(round_path)
     data = output.load(round_path)
     found = status_of(data)
     if as_json:
@@ -73,6 +74,7 @@ def stop(round_path: Path, now: bool) -> None:
     from snakesweep.ledger.rounds import Round
     from snakesweep.report import verdict
 
+    _check_begun(round_path)
     round_ = Round(round_folder(round_path).resolve())
     if not liveness.is_alive(round_):
         output.say(
@@ -129,5 +131,15 @@ def best(round_path: Path, objective: str | None, form: str) -> None:
     elif form == "env":
         text = "".join(f"{n}={shlex.quote(v)}\n" for n, v in commands.variables_of(record).items())
     else:
-        text = f"{record['args']}\n"
+        # With no `args`, the parameters are in the command itself.
+        is_inline = not record["args"] and not data.info.get("settings", {}).get("launcher")
+        text = (commands.arguments(record) if is_inline else record["args"]) + "\n"
     click.echo(text.encode(errors="surrogateescape"), nl=False)
+
+
+def _check_begun(round_path: Path) -> None:
+    if round_path == Path("sweeps/latest") and not round_path.exists():
+        raise SweepError(
+            "no sweep has opened a round in this folder. One that has just started takes a few "
+            "seconds to; for one elsewhere, name its round."
+        )

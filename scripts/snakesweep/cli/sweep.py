@@ -91,6 +91,10 @@ def sweep(
         raise SweepError(
             f"CONFIGS is a table. For settings, write --configfile {flags['configs']}."
         )
+    # Snakemake would strip the closing quote of a value such as sh -c 'sync'.
+    quoted = {k: v for k, v in assigned.items() if v.endswith(("'", '"')) and v[0] not in "'\""}
+    settings |= quoted
+    config = tuple(pair for pair in config if pair.partition("=")[0] not in quoted)
     program = ctx.meta["program"]
     has_settings = configfile or Path("config/config.yaml").is_file()
     if program and not (

@@ -46,9 +46,7 @@ class Dispatcher:
             self._queue.end(job, outcome.meta)
             self.launched -= isinstance(job, RunJob) and bool(outcome.refusal or put_off)
             if outcome.changed:
-                watch = self._writer.watch
-                if not (self._backend.queues and watch.is_each_hosts_own(outcome.changed)):
-                    raise watch.changed(outcome.changed)
+                self._queue.check_change(job, outcome.changed)
             elif put_off:
                 self._writer.warn(f"the scheduler takes no job now, so the sweep waits: {put_off}")
             elif outcome.refusal == "cutoff":

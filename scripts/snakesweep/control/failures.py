@@ -112,10 +112,17 @@ class FailureReporter:
         """Whether the run gave no report, as opposed to one with a bad figure."""
         return row.status == "no-measurement" and (
             self._writer.cause(row) == row.status
+            or self._lacks_metric(row)
             or not self._meta(row).get("measure", {}).get("found", True)
         )
 
+    def _lacks_metric(self, row: Summary) -> bool:
+        return "it has no metric" in self._writer.cause(row)
+
     def _nothing_readable(self, row: Summary) -> str:
+        if self._lacks_metric(row):
+            cause = self._writer.cause(row).partition(": ")[2]
+            return f"id {row.id} ran, but {cause} Mend the name and rerun: the runs are kept."
         measure = self._recipe.measure
         hint = _MEASURE_HINTS.get(measure["kind"]) or (
             f"no result in {measure.get('path')}. Check the path in 'measure'"

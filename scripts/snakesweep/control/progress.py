@@ -127,6 +127,8 @@ class ProgressReporter:
             if value is not None and row.instances
             else ""
         )
+        if row.status == "raced" and row.instances:  # its figure is not on the best's instances
+            result = f"behind after {words.count(len(row.instances), 'instance')}"
         result += f" ({row.status})" if row.status in ("raced", "over-limit") else ""
         width = 2 * len(str(self._total or "")) + 1
         self._console.say(
@@ -197,7 +199,7 @@ class ProgressReporter:
         self._console.say(advice)
 
     def stop_requested(self, seconds: float) -> None:
-        rest = f"; fresh runs of the best get up to {words.duration(seconds)}" if seconds else ""
+        rest = f"; the best configs get up to {words.duration(seconds)}" if seconds else ""
         self._writer.round.log(
             line := f"stopping on request after {self._clock.spent():.1f}s{rest}"
         )

@@ -124,14 +124,26 @@ class JobQueue:
             self.planner.end(job.run, result)
             if result:
                 self._writer.add_run(result)
+                self._writer.watch.note_unchanged(job.spec.get("watched", ()))
         else:
             del self.jobs[job.key]
             if isinstance(job, BuildJob):
                 self._end_build(job, meta)
 
+    def check_change(self, job: Job, path: str) -> None:
+        """A run has found another file at `path`. Raises SweepError unless that is harmless."""
+        watch = self._writer.watch
+        certain = [*self.specs.files(job.spec, guesses=False), *self.specs.inputs(job.spec)]
+        is_guess = path not in watch.watched(certain)
+        if not watch.is_harmless(path, is_guess, bool(self._builds()), self._site.cluster):
+            raise watch.changed(path)
+
+    def _build_files(self, spec: RunSpec) -> list[str]:
+        return [*self.specs.files(spec, is_build=True), *self.specs.inputs(spec)]
+
     def _end_build(self, job: Job, meta: Meta | None) -> None:
         try:
-            self._writer.watch.after_build(self.specs.files(job.spec, is_build=True))
+            self._writer.watch.after_build(self._build_files(job.spec))
         except SweepError:
             if meta:  # it may be of either version
                 self._writer.round.snapshots.set_aside(job.folder)
@@ -224,7 +236,7 @@ class JobQueue:
         if not key or self._is_building(key) or self._is_built(config):
             return []
         spec = self.specs.build(config)
-        self._writer.watch.before_build(self.specs.files(spec, is_build=True))
+        self._writer.watch.before_build(self._build_files(spec))
         alone = self._settings.exclusive and not self._site.cluster
         width, build = self._site.slots if alone else 1, PlannedBuild(key, config.id)
         job = BuildJob(next(self._keys), spec, config, width, _BUILD_RANK, build)

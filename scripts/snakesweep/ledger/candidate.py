@@ -52,7 +52,10 @@ def candidate(
         **({"instances_done": len(row.instances)} if row.instances else {}),
         **({"terms": info["terms"]} if info.get("terms") else {}),
         "source_uid": info.get("uid"),
-        "fingerprints": {label: entry["sha256"] for label, entry in info.get("files", {}).items()},
+        "fingerprints": {
+            label: entry["sha256"]
+            for label, entry in (info.get("files", {}) | info.get("frozen", {})).items()
+        },
     }
 
 

@@ -53,6 +53,11 @@ def command_line(record: Json) -> str:
     return " && ".join(filter(None, steps))
 
 
+def arguments(record: Json) -> str:
+    """All words after the program. `{run_dir}` stays a shell variable."""
+    return _Words({"run_dir": _run_dir(record)}).command(record["command"][1:], {})
+
+
 def recipe_lines(record: Json, shown_lines: int = 12) -> list[str]:
     """All that it takes to get the record's result again, for the console."""
     lines = [f"build: {shlex.join(record['build'])}"] if record.get("build") else []

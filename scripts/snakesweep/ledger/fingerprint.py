@@ -48,12 +48,19 @@ class Fingerprints:
         return self._known[label]
 
     def programs(
-        self, argv: Sequence[str], cwd: Path, search: str | None = None, *, sources: bool = False
+        self,
+        argv: Sequence[str],
+        cwd: Path,
+        search: str | None = None,
+        *,
+        sources: bool = False,
+        guesses: bool = True,
     ) -> Iterator[str]:
         """Labels of the programs and scripts in a command; with `sources`, of all its files.
 
         Other files that a command names are left alone, as it may well write them. `search` is
-        the command's PATH, if the settings give it one.
+        the command's PATH, if the settings give it one. Without `guesses`, an argument that
+        merely looks like a program is left out too.
         """
         wants_program, wants_script = True, False
         for before, word in zip(["", *argv], argv, strict=False):
@@ -75,10 +82,17 @@ class Fingerprints:
                 wants_program = word in _WRAPPERS
             elif not before or os.path.isfile(path):
                 is_code = not before or word.lower().endswith(_SCRIPTS) or os.access(path, os.X_OK)
-                if sources or wants_script or is_code:
+                if sources or wants_script or (is_code and (guesses or wants_program)):
                     yield self.label(Path(path))
                 wants_program, wants_script = os.path.basename(word) in _WRAPPERS, False
             wants_script = wants_script or bool(_INTERPRETER.fullmatch(os.path.basename(word)))
+
+
+def outputs(argv: Sequence[str]) -> Iterator[str]:
+    """The paths that a command, or a script in it, names as its output."""
+    words = [part for word in argv for part in _SHELL_WORD.findall(word.replace("=", " "))]
+    pairs = [*itertools.pairwise(argv), *itertools.pairwise(words)]
+    return (word for before, word in pairs if before in _OUTPUT_OPTIONS)
 
 
 def has_changed(recorded: Mapping[str, str | None], workdir: Path) -> bool:

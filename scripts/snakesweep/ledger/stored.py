@@ -18,7 +18,7 @@ from snakesweep.records.confirmation import Confirmation
 from snakesweep.records.limit import Limit
 from snakesweep.records.objective import OBJECTIVES, Objective, objective_named
 from snakesweep.records.plan import SEARCH
-from snakesweep.records.run import Run
+from snakesweep.records.run import Run, check_figures
 from snakesweep.statistics.fresh import FreshRuns, basis_of
 from snakesweep.statistics.instances import on_equal_terms
 from snakesweep.statistics.noise import Variation
@@ -109,6 +109,8 @@ def load_round(path: Path, objective: Objective | None = None) -> RoundData:
     own = own._replace(**folding, penalty=info.get("penalty"))
     # A penalty is in the units of the round's own objective.
     wanted = objective._replace(**folding) if objective and objective.name != own.name else own
+    if wanted is not own:
+        check_figures(itertools.chain(*runs.values()), wanted._replace(limits=(), tradeoff=()))
     if exported:
         found = [_refined(row, runs.get(row.id, []), own, wanted) for row in printed.values()]
     else:

@@ -83,13 +83,19 @@ class Planner:
         stage.observe(batch)
 
     def end_search(self, spent: float) -> float:
-        """As the deadline would. Returns the seconds that the later stages should get."""
+        """As the deadline would. Returns the seconds that are still needed."""
         standings = self.standings
-        if self.stage is self.search:
+        # A race over instances has leaders to bring level, and does so as its deadline nears.
+        is_racing = self.stage is self.search and isinstance(self.search, InstanceRaceStage)
+        if self.stage is self.search and not is_racing:
             self.search.cut_off(spent)
         typical = standings.duration(0.9) + _OVERHEAD
         each = max(_AFTER_STOP_SHARE * spent, _AFTER_STOP_RUNS * typical / self.context.slots, 3.0)
-        return (len(self._stages) - 1) * (each + 2 * typical) if standings.runs else 0.0
+        return (
+            (len(self._stages) - 1 + 1.5 * is_racing) * (each + 2 * typical)
+            if standings.runs
+            else 0.0
+        )
 
     def withdraw(self, config_id: str, spent: float | None = None) -> None:
         """Admit no more of this config; with `spent`, because its node applied the cutoff."""

@@ -1,9 +1,10 @@
 """One finished run: the part of its snapshot that decisions need."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from snakesweep.records.limit import Figures
+from snakesweep.errors import SweepError, suggestion
+from snakesweep.records.limit import BUILT_IN_METRICS, Figures
 from snakesweep.records.objective import Objective
 from snakesweep.records.plan import SEARCH, PlannedRun
 
@@ -125,3 +126,16 @@ class Run(NamedTuple):
     def is_sound(self, objective: Objective) -> bool:
         """Whether its config may still win."""
         return not self.is_wrong and self.value(objective) is not None
+
+
+def check_figures(runs: Iterable[Run], objective: Objective) -> None:
+    """Refuse a metric that none of the measured runs has, before it voids them all."""
+    reported = objective.figures.keys() - {"score", *BUILT_IN_METRICS}
+    measured = [run for run in runs if run.outcome == "completed"] if reported else []
+    for name in sorted(reported) if measured else ():
+        if all(run.figure(name) is None for run in measured):
+            known = dict.fromkeys(key for run in measured for key in run.metrics)
+            raise SweepError(
+                f"no run of this round has the metric '{name}'. "
+                f"{suggestion(name, [*known, *BUILT_IN_METRICS])} To measure afresh, set round=new."
+            )

@@ -10,7 +10,7 @@ from snakesweep.rounds.resume import Resumption
 
 
 class FileWatch:
-    """Keeps the entries `files` and `read_files` of round.json, which is `info`."""
+    """Keeps the entries `files`, `written` and `read_files` of round.json, which is `info`."""
 
     def __init__(self, found: Resumption, info: Json, warn: Callable[[str], None]) -> None:
         self._settings, self._round, self._info = found.settings, found.round, info
@@ -18,11 +18,13 @@ class FileWatch:
         self._located = found.frozen.located
         #: Of the files that builds name, whether a build writes each; unknown until one has ended.
         self._is_product: dict[str, bool] = {}
-        self._present: set[str] = set()
+        #: By path: the label of each watched file, and those that no run changes or each host has.
+        self._labels: dict[str, str] = {}
+        self._steady: set[str] = set()
         self._unshared: set[str] = set()
         self._named = self._named_files()
         #: The files that the round was known to depend on when it was opened.
-        self.declared = list(info["files"])
+        self.declared = [*info["files"], *info["frozen"]]
         self.measured = False
         tracked = set(map(os.path.basename, self.declared))
         for word, stamp in info["read_files"].items():
@@ -35,17 +37,39 @@ class FileWatch:
     def watched(self, labels: Iterable[str]) -> dict[str, Content]:
         """By path, what the files must hold for a run to count. The first sight of one sets it."""
         known, found = self._info["files"], {}
-        for label in labels:
+        for label in (label for label in labels if label not in self._info["written"]):
             if label not in known:
                 known[label] = self._fingerprints.entry(label)
                 self._round.save_info(self._info)
-            path = self._fingerprints.path(label)
+            path = self._fingerprints.path(label) or ""
             # One that is gone from the start makes a missing-bin row instead.
-            is_there = path and (label in self._present or os.path.exists(path))
-            if path and is_there and known[label]["sha256"] and not self._is_product.get(label):
-                self._present.add(label)
-                found[path] = known[label]
+            if known[label]["sha256"] and (path in self._labels or os.path.exists(path)):
+                self._labels[path], found[path] = label, known[label]
         return {path: found[path] for path in found.keys() - self._unshared}
+
+    def note_unchanged(self, paths: Iterable[str]) -> None:
+        """A run has left these as they were."""
+        self._steady.update(paths)
+
+    def is_harmless(self, path: str, is_guess: bool, is_building: bool, on_node: bool) -> bool:
+        """Whether a run that found another file at `path` need only be made again."""
+        if not (label := self._labels.get(path)):
+            return False
+        if label in self._info["written"] or path in self._unshared:
+            return True
+        if self._is_product.get(label) and (is_building or not self._differs(label)):
+            return True
+        if is_guess and path not in self._steady and label not in self.declared:
+            self._info["written"].append(label)
+            del self._info["files"][label]
+            self._round.save_info(self._info)
+            self._warn(f"{label} changed during a first run, so it is taken for an output")
+            return True
+        if on_node and not label.startswith("./") and not self._differs(label):
+            self._unshared.add(path)
+            self._warn(f"{path} is another file on the nodes, so a change in it goes unseen")
+            return True
+        return False
 
     def before_build(self, labels: Iterable[str]) -> None:
         """Raises SweepError if a source has changed."""
@@ -56,22 +80,18 @@ class FileWatch:
                 raise self.changed(label)
 
     def after_build(self, labels: Iterable[str]) -> None:
-        """The same. A command such as `make solver` names a file that it writes."""
+        """The same. A command such as `make solver` names a file that it writes.
+
+        So may `inputs`, with a folder in which the build works.
+        """
         for label in labels:
             if self._is_product.setdefault(label, self._differs(label)):
                 self._info["files"][label] = self._fingerprints.entry(label)
+                if label in (inputs := self._info["meaning"]["inputs"]):
+                    inputs[label] = self._info["files"][label]["sha256"]
                 self._round.save_info(self._info)
             elif self._differs(label):
                 raise self.changed(label)
-
-    def is_each_hosts_own(self, path: str) -> bool:
-        """A node has found another file at `path`. If ours is as it was, it is watched no more."""
-        labels = [one for one in self._present if self._fingerprints.path(one) == path]
-        if not labels or path.startswith(f"{self._settings.workdir}/") or self._differs(labels[0]):
-            return False
-        self._unshared.add(path)
-        self._warn(f"{path} is another file on the nodes than here, so a change in it goes unseen")
-        return True
 
     def changed(self, name: str) -> SweepError:
         """`name` is a label or a path."""

@@ -57,8 +57,8 @@ def claim_round(settings: Settings) -> tuple[Resumption, int]:
 def describe_round(found: Resumption) -> files.Json:
     """round.json for the present settings; `status` is still that of the last invocation."""
     settings, before, fingerprints = found.settings, found.info, found.fingerprints
-    named = (settings.stdin, *settings.inputs, *settings.freeze)
-    declared = [fingerprints.label(path) for path in named if path]
+    declared = [fingerprints.label(path) for path in (settings.stdin, *settings.inputs) if path]
+    frozen = before.get("frozen", {})
     recorded = {
         label: entry if (entry := fingerprints.entry(label))["sha256"] else known
         for label, known in before.get("files", {}).items()
@@ -86,6 +86,12 @@ def describe_round(found: Resumption) -> files.Json:
         "draw": draw_signature(settings),
         "retired": [config.id for config in found.retired],
         "files": recorded | {label: fingerprints.entry(label) for label in declared},
+        # As they were copied: a build may go on to write in a copy.
+        "frozen": {
+            label: frozen.get(label) or fingerprints.entry(label)
+            for label in map(fingerprints.label, settings.freeze)
+        },
+        "written": before.get("written", []),
         "read_files": before.get("read_files", {}),
         "invocations": before.get("invocations", []),
     }

@@ -19,8 +19,8 @@ def repair_round(found: Resumption, console: Console) -> None:
         snapshots.discard_unfinished(name)
     complaints = [*found.settings.warnings, *found.selection.complaints]
     originals = Fingerprints(found.settings.workdir)
-    for label in map(originals.label, found.settings.freeze if found.info else ()):
-        if originals.entry(label)["sha256"] != found.fingerprints.entry(label)["sha256"]:
+    for label, copied in found.info.get("frozen", {}).items():
+        if originals.entry(label)["sha256"] not in (None, copied["sha256"]):
             complaints.append(
                 f"{label} has changed, and this round goes on with its frozen copy. To measure "
                 "the new version, sweep with round=new"

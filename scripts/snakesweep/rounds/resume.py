@@ -19,7 +19,7 @@ from snakesweep.records.config import Config
 from snakesweep.records.confirmation import Confirmation
 from snakesweep.records.objective import objective_named
 from snakesweep.records.plan import SEARCH
-from snakesweep.records.run import Run
+from snakesweep.records.run import Run, check_figures
 from snakesweep.rounds import compatibility
 from snakesweep.rounds.freezing import Frozen
 from snakesweep.rounds.instances import RoundInstances
@@ -179,8 +179,12 @@ def _resumed(settings: Settings, round_: Round, live: bool) -> Resumption | str:
     settings = dataclasses.replace(settings, table_defaults=info.get("table_defaults", True))
     fingerprints = Fingerprints(settings.workdir, info["files"])
     # A sweep that was killed goes on with its copies, whatever has become of their originals.
-    if settings.freeze and (settings.round or info["status"] in ("running", "interrupted")):
-        fingerprints.located = Frozen(settings, round_).located
+    keeps_copies = settings.round or info["status"] in ("running", "interrupted")
+    if not (settings.freeze and keeps_copies) and (
+        reason := compatibility.changed_file(info.get("frozen", {}), fingerprints, False)
+    ):
+        return reason
+    fingerprints.located = Frozen(settings, round_).located
     old, new = info["meaning"], compatibility.meaning_of(settings, fingerprints)
     if reason := compatibility.changed_setting(old, new, scan.runs):
         return reason
@@ -200,6 +204,7 @@ def _resumed(settings: Settings, round_: Round, live: bool) -> Resumption | str:
     found = Resumption(settings, round_, selection, fingerprints, None, info, retired, scan)
     if reason := found.instances.conflict():
         return reason
+    check_figures(scan.runs, settings.objective)
     found.confirmation = round_.confirmation()
     found.decisions = read_decisions(round_.decisions_jsonl)
     if found.decisions:

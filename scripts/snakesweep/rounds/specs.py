@@ -9,6 +9,7 @@ from typing import Final
 from snakesweep.execution.run_folder import SNAPSHOT_NAMES
 from snakesweep.execution.spec import Refusal, RunSpec
 from snakesweep.ledger.files import Json, read_json, tail
+from snakesweep.ledger.fingerprint import outputs
 from snakesweep.records.arguments import read_parameters, script_words
 from snakesweep.records.config import Config, Value, as_text, run_name
 from snakesweep.records.plan import PlannedRun
@@ -108,12 +109,17 @@ class SpecMaker:
             spec["stdin"] = str(frozen.located(Path(stdin)))
 
     def inputs(self, spec: RunSpec) -> list[str]:
-        """Labels of the declared inputs, but for those that `prepare` names, as to restore them."""
-        settings = self._settings
-        words = (word for text in spec.get("prepare", ()) for word in (text, *script_words(text)))
-        restored = {Path(os.path.normpath(settings.cwd / word)) for word in words}
-        paths = filter(None, (settings.stdin, *settings.inputs))
-        return [self._fingerprints.label(path) for path in paths if path not in restored]
+        """Labels of the declared inputs, but for those that its own commands write."""
+        paths = filter(None, (self._settings.stdin, *self._settings.inputs))
+        written = self._written(spec)
+        return [label for label in map(self._fingerprints.label, paths) if label not in written]
+
+    def _written(self, spec: RunSpec) -> set[str]:
+        """Labels of a run's outputs, and of all that `prepare` is given, as to restore it."""
+        words = [word for key in _COMMANDS if key in spec for word in outputs(spec[key])]
+        words += [w for text in spec.get("prepare", [])[1:] for w in (text, *script_words(text))]
+        words += [*spec.get("sizes", {}).values(), *filter(None, [spec["measure"].get("path")])]
+        return {self._fingerprints.label(self._settings.cwd / word) for word in words}
 
     def _relocate(self, spec: RunSpec, values: list[str]) -> None:
         settings = self._settings
@@ -148,19 +154,27 @@ class SpecMaker:
         return spec
 
     def files(
-        self, spec: RunSpec, *, is_build: bool = False, with_check: bool = True
+        self,
+        spec: RunSpec,
+        *,
+        is_build: bool = False,
+        with_check: bool = True,
+        guesses: bool = True,
     ) -> Iterator[str]:
         """Labels of the files whose content decides what a spec does."""
         inside = self._fingerprints.label(self._round.path) + os.sep
         commands = [spec["argv"], spec.get("check", []) * with_check, spec.get("judge", [])]
-        commands.append(spec.get("prepare", [])[:1])  # the rest may name what it writes
+        commands.append(spec.get("prepare", [])[:1])
         if launcher := 0 if is_build else len(self._recipe.launcher):
             commands.append(spec["argv"][launcher:])  # the program may be a name on PATH
+        written = set() if is_build else self._written(spec)
         for argv in commands:
             labels = self._fingerprints.programs(
-                argv, self._settings.cwd, _search_path(spec), sources=is_build
+                argv, self._settings.cwd, _search_path(spec), sources=is_build, guesses=guesses
             )
-            own = (label for label in labels if not label.startswith(inside))
+            own = (
+                label for label in labels if not label.startswith(inside) and label not in written
+            )
             own = (one for one in own if one.removeprefix("./") not in spec.get("files", ()))
             yield from (one for one in own if one.removeprefix("./") not in self._instances.by_key)
 

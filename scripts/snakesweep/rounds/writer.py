@@ -150,7 +150,7 @@ class RoundWriter:
         if row.status == "no-measurement" and run.elapsed is not None and not run.detail:
             for name in self._objective.figures.keys() - run.figures(self._objective).keys():
                 known = suggestion(name, [*run.metrics, *BUILT_IN_METRICS])
-                return f"{row.status}: it has no metric '{name}'. {known.rstrip('.')}"
+                return f"{row.status}: it has no metric '{name}'. {known}"
         detail = f"{run.detail} on {run.instance}".strip() if run.instance else run.detail
         return f"{row.status}: {detail}" if detail else row.status
 

@@ -16,6 +16,7 @@ from snakesweep.space.space import Space
 _DOLLAR = re.compile(r"\$\{?(?!ORIGIN\b)([A-Za-z_]\w*)\}?")
 #: Programs that give `$name` a meaning themselves.
 _READS_DOLLARS = re.compile(r"(ba|z|da|k|t?c|fi|s)?sh|[gm]?awk|perl|ruby|php|jq|make|Rscript")
+_BUILD_TOOLS = ("make", "gmake", "cmake", "ninja", "meson", "scons", "cargo", "mvn", "gradle")
 _RUNLEDGER_FILE = ".runledger.toml"
 
 
@@ -23,6 +24,12 @@ def advice(
     given: Mapping[str, Any], recipe: Recipe, space: Space | None, workdir: Path
 ) -> list[str]:
     found = [*_about_variables(recipe), *_about_runledger(given, workdir / _RUNLEDGER_FILE)]
+    tool = os.path.basename(next(iter(recipe.build), ""))
+    if tool in _BUILD_TOOLS and not given.keys() & {"inputs", "freeze"}:
+        found.append(
+            f"the sources that {tool} reads are not named, so an edit of them goes unseen; "
+            "list them in 'inputs'"
+        )
     if space and (search := given.get("search", "grid")) != "grid":
         found += [
             f"'steps' of the parameter '{parameter.name}' has no effect under search: {search}. "

@@ -238,6 +238,14 @@ def _check_paths(settings: Settings) -> None:
                 f"the setting '{key}' names {path}, which holds the sweep's own results. "
                 "Name the files or folders that the program reads."
             )
+    recipe = settings.recipe
+    program = next(iter(recipe.bin_template or recipe.command), "")
+    is_frozen = program and _resolve(settings.cwd, program) in settings.freeze
+    if is_frozen and recipe.build and "build_dir" not in recipe.names:
+        raise SweepError(
+            f"the setting 'freeze' names {program}, so no run would get what 'build' makes. Freeze "
+            "the folder in which it builds, or build into {build_dir}, which needs no freezing."
+        )
     if "{" in str(settings.sweep_out) or "}" in str(settings.sweep_out):
         raise SweepError(
             f"Snakemake reads the braces in {settings.sweep_out} as wildcards. "

@@ -68,9 +68,10 @@ def validate(config: Mapping[str, Any]) -> dict[str, Any]:
 
 def as_text_settings(config: Mapping[str, Any]) -> dict[str, Any]:
     """Settings from Python, checked, and with each value as text, so that JSON can hold them."""
-    validate(config)
-    spelt = _with_switches_spelt(config)
-    return {str(key): _as_text(canonical_key(key), value) for key, value in spelt.items()}
+    extent.check_values(config)
+    spelt = {str(key): _as_text("", value) for key, value in config.items()}
+    validate(spelt)
+    return spelt
 
 
 def is_unset(key: str, value: Any) -> bool:

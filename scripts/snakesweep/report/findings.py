@@ -3,11 +3,14 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
+
 from snakesweep.analysis.answer import drift_warning
 from snakesweep.analysis.api import Analysis
 from snakesweep.ledger.files import Json
-from snakesweep.records.numbers import brief
 from snakesweep.report import words
+from snakesweep.report.figures import formatter
+from snakesweep.report.labels import axis_labels
 
 _NOTABLE_INTERACTION = 0.02
 _THIN = 3
@@ -15,7 +18,7 @@ _MOST = 3
 
 
 class Finding(NamedTuple):
-    #: `matters`, `interacts`, `flat`, `edge` or `caution`.
+    #: `matters`, `fails`, `interacts`, `flat`, `edge` or `caution`.
     kind: str
     text: str
 
@@ -31,6 +34,7 @@ def findings(analysis: Analysis) -> list[Finding]:
     for marginal in report["marginals"]:
         by_verdict[marginal["verdict"]].append(marginal)
     found = [Finding("matters", _matters(analysis, m)) for m in by_verdict["matters"]]
+    found += [Finding("fails", text) for text in _always_failing(analysis)]
     found += [Finding("interacts", text) for text in _interactions(report, by_verdict)]
     if flat := _names(by_verdict["flat"]):
         verb = "is" if len(by_verdict["flat"]) == 1 else "are"
@@ -46,7 +50,8 @@ def _names(marginals: list[Json]) -> str:
 
 def _matters(analysis: Analysis, marginal: Json) -> str:
     name, objective = marginal["param"], analysis.data.objective
-    points = dict(zip(analysis.axis(name).labels(), marginal["points"], strict=True))
+    labels = axis_labels(analysis.data, analysis.axis(name))
+    points = dict(zip(labels, marginal["points"], strict=True))
     if marginal["moves"] == "failures":
         rows = {text: p["count"] + p["excluded"] for text, p in points.items()}
         worst = max(points, key=lambda text: points[text]["excluded"] / max(rows[text], 1))
@@ -62,10 +67,40 @@ def _matters(analysis: Analysis, marginal: Json) -> str:
     role += " where it is active" * ("active_rows" in marginal)
     if statistic == "best" or (share or 1) < 0.005:
         role = "explains little of the variance, yet matters"
+    # With only the digits that tell two figures apart, their gap could look ten times its size.
+    show = formatter([known[low], known[high], *_between(known[low], known[high])])
     return (
-        f"{name} {role}: the {statistic} {objective.label} is {brief(known[high], 4)} "
-        f"with {high}, against {brief(known[low], 4)} with {low}."
+        f"{name} {role}: the {statistic} {objective.label} is {show(known[high])} "
+        f"with {high}, against {show(known[low])} with {low}."
     )
+
+
+def _between(one: float, other: float) -> list[float]:
+    return [one * (1 - tenth / 10) + other * (tenth / 10) for tenth in range(1, 10)]
+
+
+def _always_failing(analysis: Analysis) -> Iterator[str]:
+    """A value is not blamed if a value with more rows accounts for all of its failures."""
+    evidence, statuses = analysis.evidence, [row.status for row in analysis.data.rows.values()]
+    failing = {}
+    #: For each row, the most rows that one of its always failing values has.
+    widest = np.zeros(len(statuses), dtype=int)
+    for axis in evidence.axes:
+        tried = np.bincount(axis.codes[axis.active], minlength=len(axis.levels))
+        tried[axis.codes[axis.active & evidence.usable]] = 0
+        failing[axis.name] = np.where(axis.active, tried[axis.codes], 0)
+        widest = np.maximum(widest, failing[axis.name])
+    for axis in evidence.axes:
+        codes = np.unique(axis.codes[(failing[axis.name] == widest) & (widest > 0)])
+        if not len(codes):
+            continue
+        rows, labels = np.flatnonzero(np.isin(axis.codes, codes)), axis_labels(analysis.data, axis)
+        values = words.listing([labels[code] for code in codes], most=10)
+        causes = ", ".join(dict.fromkeys(statuses[row] for row in rows))
+        yield (
+            f"{axis.name} never gave a result with {values}: "
+            f"{words.count(len(rows), 'config')} tried ({causes})."
+        )
 
 
 def _interactions(report: Json, by_verdict: dict[str, list[Json]]) -> Iterator[str]:
@@ -96,7 +131,8 @@ def _edges(analysis: Analysis, marginals: list[Json]) -> Iterator[str]:
             continue
         code = int(axis.codes[place])
         if code == len(axis.levels) - 1 or (code == 0 and axis.levels[0] not in (0, 1)):
-            edges.append(f"{axis.name} ({axis.labels()[code]}, the {'top' if code else 'bottom'})")
+            label = axis_labels(analysis.data, axis)[code]
+            edges.append(f"{axis.name} ({label}, the {'top' if code else 'bottom'})")
     if edges:
         yield (
             f"The winner sits at the edge of the range for {words.listing(edges, most=10)}. "

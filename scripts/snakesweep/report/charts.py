@@ -1,8 +1,8 @@
-"""The numbers behind the page's charts. assets/page.js draws them."""
+"""The numbers behind the page's charts. The scripts in assets/ draw them."""
 
 import bisect
 import math
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from snakesweep.analysis.tradeoff import eligible_rows
 from snakesweep.ledger.files import Json
 from snakesweep.ledger.stored import RoundData
 from snakesweep.records.objective import objective_named
+from snakesweep.report.labels import axis_labels
 from snakesweep.statistics.pareto import front
 from snakesweep.statistics.summary import Summary
 
@@ -20,6 +21,8 @@ SCATTER_POINTS = 2_000
 #: cells in all are left to sensitivity.json.
 _CHART_LEVELS, _CELLS = 200, 30_000
 _STATISTICS = ("count", "excluded", "best", "mean", "worst")
+
+Point = TypeVar("Point")
 
 
 def chart_data(analysis: Analysis) -> Json:
@@ -31,6 +34,8 @@ def chart_data(analysis: Analysis) -> Json:
         if room < 0:
             break
         a, b = axes[heatmap["param_a"]], axes[heatmap["param_b"]]
+        if max(len(a.levels), len(b.levels)) > _CHART_LEVELS:
+            continue
         cells = [
             [a.levels.index(c["value_a"]), b.levels.index(c["value_b"]), *map(c.get, _STATISTICS)]
             for c in heatmap["cells"]
@@ -39,13 +44,10 @@ def chart_data(analysis: Analysis) -> Json:
     best = data.best()
     winner = list(data.rows).index(best.id) if best and best.id in data.rows else None
     return {
-        "label": data.objective.label + " (s)" * data.objective.is_time,
-        "sign": data.objective.sign,
-        "timed": data.objective.uses_time,
         "axes": [
             {
                 **marginal,
-                "labels": axis.labels(),
+                "labels": axis_labels(data, axis),
                 "numeric": axis.numeric,
                 "winner": None
                 if winner is None or not axis.active[winner]
@@ -79,7 +81,7 @@ def _progress(data: RoundData) -> Json:
     end = points[-1][0] if points else 0
     return {
         "timed": timed,
-        "points": _thinned(points),
+        "points": thinned(points),
         "line": line,
         "end": end,
         "all": len(points),
@@ -99,26 +101,44 @@ def _sweeping_times(data: RoundData, rows: list[Summary]) -> list[float]:
 
 
 def _tradeoff(data: RoundData) -> Json | None:
-    """The first two objectives of `tradeoff`; without that, the score against the time."""
-    if names := data.objective.tradeoff[:2]:
+    """The objectives of `tradeoff`; without that, the score against the time."""
+    objective = data.objective
+    if names := objective.tradeoff:
         rows = eligible_rows(data)
-        values = [data.objective.traded(row.figures)[:2] for row in rows]
+        over = [
+            row
+            for row in data.rows.values()
+            if (row.status == "over-limit" or row.id in data.fresh.over_limit)
+            and not data.is_partial(row.id)
+        ]
     else:
-        names = ("min-elapsed", "min-score" if data.objective.name == "min-score" else "max-score")
+        names = ("min-elapsed", "min-score" if objective.name == "min-score" else "max-score")
         rows = [row for row in data.rows.values() if row.correct and row.score is not None]
-        values = [[row.elapsed, row.score or 0.0] for row in rows]
-    if not rows or (not data.objective.tradeoff and len({row.score for row in rows}) < 2):
+        rows, over = [row for row in rows if row.id not in data.fresh.barred], []
+        if len({row.score for row in rows}) < 2:
+            return None
+    if not rows and not over:
         return None
-    signs = [objective_named(name).sign for name in names]
-    points = [[*own, row.id] for own, row in zip(values, rows, strict=True)]
+
+    def point(row: Summary) -> Json:
+        own = objective.traded(row.figures) if objective.tradeoff else [row.elapsed, row.score]
+        return {"id": row.id, "values": own}
+
+    signs, points = [objective_named(name).sign for name in names], [*map(point, rows)]
+    places = front(-np.array([one["values"] for one in points]) * signs) if rows else []
+    best, baseline = data.best(), data.info.get("baseline")
+    roles = {baseline: "baseline", best and best.id: "winner"}
     return {
+        "asked": bool(objective.tradeoff),
         "labels": [objective_named(name).label for name in names],
         "signs": signs,
-        "points": _thinned(points),
-        "line": _thinned([points[index] for index in front(-np.array(values) * signs)]),
-        "all": len(points),
+        "points": thinned(points),
+        "over": [*map(point, thinned(over))],
+        "front": thinned([points[index] for index in places]),
+        "marked": [point(row) | {"role": roles[row.id]} for row in rows + over if row.id in roles],
+        "sampled": max(len(points), len(over)) > SCATTER_POINTS,
     }
 
 
-def _thinned(points: list[list[Any]]) -> list[list[Any]]:
+def thinned(points: list[Point]) -> list[Point]:
     return points[:: math.ceil(len(points) / SCATTER_POINTS) or 1]

@@ -1,21 +1,26 @@
 """report.html: one page that needs no network."""
 
 import importlib.util
+import json
 import os
 import shlex
-from functools import cache
+import time
+from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from snakesweep.analysis.answer import summarise
 from snakesweep.analysis.leaderboard import Columns
 from snakesweep.analysis.winner import Claims
 from snakesweep.errors import SweepError
+from snakesweep.ledger.commands import recipe_lines
 from snakesweep.ledger.files import Json, timestamp
 from snakesweep.ledger.stored import RoundData
-from snakesweep.records.numbers import brief
 from snakesweep.report import verdict, words
+from snakesweep.report.board import OUTLINE_ROWS, ROWS, board_data
+from snakesweep.report.figures import formatter
+from snakesweep.report.labels import winner_labels
 from snakesweep.statistics.summary import EVIDENCE
 
 if TYPE_CHECKING:
@@ -23,9 +28,14 @@ if TYPE_CHECKING:
 
     from snakesweep.analysis.api import Analysis
 
-LEADERBOARD_ROWS = 300
 FAILURES_PER_CAUSE = 12
-RELOAD_SECONDS = 10
+FRONT_LISTED = 200
+_NEAR = 5
+_ASSETS = Path(__file__).with_name("assets")
+_SCRIPTS = (
+    *("text.js", "scale.js", "state.js", "plot.js", "effects.js", "scatter.js"),
+    *("board.js", "parallel.js", "live.js", "page.js"),
+)
 
 
 def is_available() -> bool:
@@ -37,42 +47,76 @@ def render(
 ) -> str:
     """`report` is the content of sensitivity.json, and `folder` is where the page will lie.
 
-    Without `analysis` the page has no findings and no charts.
+    Without `analysis` the page has no findings, no charts and only the best rows.
     """
     data, summary = claims.data, summarise(claims)
     best = summary["best"]
+    is_live, objective = data.status == "running", data.objective
+    round_url = quote(os.path.relpath(data.round.path, folder.resolve()))
+    analysed = _analysed(analysis, summary)
+    page = {
+        "label": objective.label + " (s)" * objective.is_time,
+        "sign": objective.sign,
+        "timed": objective.uses_time,
+        "winner": best and best["id"],
+        "baseline": data.info.get("baseline"),
+        "round_url": round_url,
+        "board": board_data(data, board, ROWS if analysis else OUTLINE_ROWS),
+        "live": _live(data) if is_live else None,
+        "gains": analysed["instances"] and analysed["instances"]["chart"],
+        **analysed["charts"],
+    }
     return _template().render(
         report=report,
         summary=summary,
-        objective=data.objective,
-        params={name: words.value(value) for name, value in (best or {}).get("params", {}).items()},
+        objective=objective,
+        headline=best and _headline(summary, board),
+        params=best and winner_labels(data, best["params"]),
         value_range=best and verdict.value_range(summary) + verdict.coverage(summary),
         build=best and best.get("build") and shlex.join(best["build"]),
-        limits=verdict.limits_met(summary, data.objective),
-        closest=verdict.closest(summary, data.objective),
+        prepare=best and _prepare(best),
+        limits=verdict.limits_met(summary, objective),
+        closest=verdict.closest(summary, objective),
         held_out=verdict.held_out(summary),
         gain=verdict.gain(summary),
         proof=verdict.proof(summary),
         notes=verdict.notes(summary),
         tally=words.tally(summary),
-        board=_board(board),
         failures=_failures(data),
         info=data.info,
-        round_url=quote(os.path.relpath(data.round.path, folder.resolve())),
+        round_url=round_url,
+        status_command=shlex.join(["snakesweep", "status", str(data.round.path)]),
         written=timestamp(),
-        reload_seconds=RELOAD_SECONDS if data.status == "running" else None,
-        **_analysed(analysis),
+        is_live=is_live,
+        page=page,
+        style=_assets("theme.css", "page.css", "plots.css"),
+        theme_script=_assets("theme.js"),
+        script=_assets(*_SCRIPTS),
+        **analysed,
     )
 
 
-def _analysed(analysis: "Analysis | None") -> Json:
+def _live(data: RoundData) -> Json:
+    """In seconds since 1970."""
+    invocation = (data.info.get("invocations") or [{}])[-1]
+    return {"written": time.time(), "deadline": invocation.get("deadline")}
+
+
+def _analysed(analysis: "Analysis | None", summary: Json) -> Json:
     if analysis is None:
-        nothing = {"axes": [], "heatmaps": [], "progress": {"points": []}}
-        return {"findings": [], "charts": nothing, "plotly": ""}
+        return {"findings": [], "charts": {}, "instances": None, "plotly": ""}
     from snakesweep.report.charts import chart_data
+    from snakesweep.report.contenders import finalist_table, instance_table
     from snakesweep.report.findings import findings
 
-    return {"findings": findings(analysis), "charts": chart_data(analysis), "plotly": _plotly()}
+    return {
+        "findings": findings(analysis),
+        "charts": chart_data(analysis),
+        "finalists": finalist_table(analysis.claims, summary),
+        "instances": instance_table(analysis.claims),
+        "front": _front(analysis.data, summary),
+        "plotly": _plotly(),
+    }
 
 
 @cache
@@ -80,13 +124,16 @@ def _template() -> "Template":
     import jinja2
 
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).with_name("assets")),
+        loader=jinja2.FileSystemLoader(_ASSETS),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(brief=brief, percent=words.percent)
+    environment.filters.update(
+        percent=words.percent, count=words.count, json=partial(json.dumps, ensure_ascii=False)
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return environment.get_template("page.html")
 
 
@@ -99,21 +146,36 @@ def _plotly() -> str:
     return (Path(spec.origin).parent / "package_data" / "plotly.min.js").read_text("utf-8")
 
 
-def _board(board: Columns) -> Json:
-    shown = {name: column[:LEADERBOARD_ROWS] for name, column in board.items()}
-    hidden = {"correct", "run_id"}
-    hidden |= {name for name, column in shown.items() if all(cell is None for cell in column)}
-    for name in ("score", "elapsed"):
-        pairs = zip(shown["objective"], shown[name], strict=True)
-        if all(objective in (None, other) for objective, other in pairs):
-            hidden.add("objective")
-    columns = [name for name in shown if name not in hidden]
+@cache
+def _assets(*names: str) -> str:
+    """Not included by the template, which would take the time to parse them."""
+    return "\n".join((_ASSETS / name).read_text("utf-8") for name in names)
 
-    def text(value: Any) -> str:
-        return "" if value is None else brief(value) if isinstance(value, float) else str(value)
 
-    rows = list(zip(*(map(text, shown[name]) for name in columns), strict=True))
-    return {"columns": columns, "rows": rows, "total": len(board["id"])}
+def _headline(summary: Json, board: Columns) -> str:
+    """The winner's figure, with the digits that set it apart from the next best."""
+    value = summary["best"]["value"]
+    near = [*board["objective"][:_NEAR], (summary["gain"] or {}).get("value")]
+    return formatter([value, *near], 6)(value)
+
+
+def _prepare(best: Json) -> str | None:
+    if not best.get("prepare"):
+        return None
+    return recipe_lines({**best, "build": None, "files": {}})[0].strip().removeprefix("prepare: ")
+
+
+def _front(data: RoundData, summary: Json) -> list[Json]:
+    listed = summary["pareto"][:FRONT_LISTED]
+    shows = [formatter(column) for column in zip(*(one["values"] for one in listed), strict=True)]
+    return [
+        {
+            "id": one["id"],
+            "args": data.configs[one["id"]].described,
+            "texts": [show(value) for show, value in zip(shows, one["values"], strict=True)],
+        }
+        for one in listed
+    ]
 
 
 def _failures(data: RoundData) -> list[Json]:

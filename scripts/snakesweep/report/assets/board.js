@@ -1,0 +1,127 @@
+// The leaderboard: every row is searched and sorted, and one page of them is in the document.
+const PAGE_ROWS = 25;
+const decoded = (column) => column.values ?? column.codes.map((code) => column.levels[code]);
+const columns = data.board.columns.map((column) => ({ ...column, cells: decoded(column) }));
+const [idColumn, objectiveColumn, notesColumn] = columns;
+const everyRow = places(idColumn.cells), logNames = decoded(data.board.logs);
+const hasResult = (row) => data.board.evidence.includes(notesColumn.cells[row]);
+// The time of a capped run, or the score of a wrong answer, is no value of the objective.
+objectiveColumn.cells = objectiveColumn.cells.map((cell, row) => (hasResult(row) ? cell : null));
+let matching = everyRow;
+
+// A column's distinct values in order, and each row's place among them.
+function ordered(column) {
+  if (!column.order) {
+    const values = [...new Set(column.cells)].sort(compareCells);
+    const place = new Map(values.map((value, at) => [value, at]));
+    column.order = { values, ranks: column.cells.map((cell) => place.get(cell)) };
+  }
+  return column.order;
+}
+
+const COMPARISONS = { "<": (a, b) => a < b, "<=": (a, b) => a <= b, ">": (a, b) => a > b, ">=": (a, b) => a >= b };
+
+// A word is `name=value`, `name<number` and the like, or text that any cell may hold.
+function wordTest(word) {
+  const [, name, sign, wanted] = word.match(/^(.+?)(<=|>=|=|<|>)(.*)$/) ?? [];
+  const named = (same) => columns.find((column) => same(column.name));
+  const column = name && (named((own) => own === name) ?? named((own) => own.toLowerCase() === name.toLowerCase()));
+  const lower = (cell) => String(cell ?? "").toLowerCase();
+  if (!column) {
+    const text = lower(word);
+    return (row) => columns.some(({ cells }) => lower(cells[row]).includes(text));
+  }
+  const number = asNumber(wanted), { cells } = column;
+  if (sign === "=") return (row) => lower(cells[row]) === lower(wanted) || asNumber(cells[row]) === number;
+  return (row) => COMPARISONS[sign](asNumber(cells[row]), number);
+}
+
+// The first and the last of a column's ordered values that the reader has kept; null for no filter.
+function keptRange(column) {
+  const range = state.ranges.find((one) => one.name === column.name);
+  if (!range) return null;
+  const { values } = ordered(column), first = values.findIndex((value) => compareCells(value, range.from) >= 0);
+  return [first < 0 ? values.length : first, values.findLastIndex((value) => compareCells(value, range.to) <= 0)];
+}
+
+function selectRows() {
+  const tests = columns.filter(keptRange).map((column) => {
+    const [first, last] = keptRange(column), { ranks } = ordered(column);
+    return (row) => ranks[row] >= first && ranks[row] <= last;
+  });
+  tests.push(...state.search.split(/\s+/).filter(Boolean).map(wordTest));
+  matching = everyRow.filter((row) => tests.every((test) => test(row)));
+}
+
+function sortedRows() {
+  const column = columns.find((one) => one.name === state.sort?.name);
+  if (!column) return matching;
+  const { ranks } = ordered(column), { cells } = column;
+  return [...matching].sort((a, b) => (cells[a] === null) - (cells[b] === null) || state.sort.way * (ranks[a] - ranks[b]));
+}
+
+function logLinks(row) {
+  const name = (logNames[row][0] === "+" ? idColumn.cells[row] : "") + logNames[row].slice(1);
+  const link = (text, file) => element("a", { href: `${data.round_url}/runs/${encodeURIComponent(name)}/${file}` }, text);
+  return name ? [link("stdout", "stdout.txt"), " ", link("stderr", "stderr.txt"), " ", link("folder", "")] : [];
+}
+
+// The links follow the parameters, as the further figures often lie beyond the window's edge.
+function withLogs(cells, logs) {
+  const at = Math.max(columns.findLastIndex((column) => column.param), columns.indexOf(notesColumn)) + 1;
+  return [...cells.slice(0, at), logs, ...cells.slice(at)];
+}
+
+function drawBoard() {
+  const pages = Math.ceil(matching.length / PAGE_ROWS);
+  state.page = Math.max(Math.min(state.page, pages - 1), 0);
+  const first = state.page * PAGE_ROWS, rows = sortedRows().slice(first, first + PAGE_ROWS);
+  const shows = columns.map(({ figures, cells }) => (figures ? formatter(rows.map((row) => cells[row]), 5) : String));
+  byId("board").tBodies[0].replaceChildren(...rows.map((row) => {
+    const id = idColumn.cells[row];
+    const cells = columns.map((column, at) => element("td", {}, column.cells[row] === null ? "–" : shows[at](column.cells[row])));
+    if (id === data.baseline) cells[0].append(element("span", { className: "tag edge" }, "baseline"));
+    const className = id === data.winner ? "winner" : hasResult(row) ? notesColumn.cells[row] : "excluded";
+    return element("tr", { className }, ...withLogs(cells, element("td", {}, ...logLinks(row))));
+  }));
+  const among = matching.length < everyRow.length ? ` that match, among ${counted(everyRow.length)}` : "";
+  byId("shown").textContent = rows.length
+    ? `${counted(first + 1)} to ${counted(first + rows.length)} of ${counted(matching.length)}${among}` : "No row matches";
+  // Not `disabled`, which would take the keyboard's focus away.
+  byId("previous").setAttribute("aria-disabled", state.page === 0);
+  byId("next").setAttribute("aria-disabled", state.page >= pages - 1);
+  byId("clear").setAttribute("aria-disabled", !state.search && !state.ranges.length);
+  columns.forEach(({ name, heading }) => {
+    heading.setAttribute("aria-sort", name !== state.sort?.name ? "none" : state.sort.way > 0 ? "ascending" : "descending");
+  });
+}
+
+function filtersChanged() {
+  state.page = 0;
+  selectRows();
+  drawBoard();
+  if (byId("parallel")) drawSelection();
+}
+
+// Ascending, descending, then the leaderboard's own order again.
+function sortBy(name) {
+  const way = state.sort?.name === name ? state.sort.way : 0;
+  state.sort = way < 0 ? null : { name, way: way ? -1 : 1 };
+  state.page = 0;
+  drawBoard();
+}
+
+function startBoard() {
+  columns.forEach((column, at) => {
+    const button = element("button", { type: "button", id: `sort-${at}` }, column.name);
+    column.heading = element("th", { scope: "col", onclick: () => sortBy(column.name) }, button);
+  });
+  byId("board").tHead.rows[0].append(...withLogs(columns.map((column) => column.heading), element("th", { scope: "col" }, "logs")));
+  byId("search").value = state.search;
+  byId("search").addEventListener("input", () => { state.search = byId("search").value; filtersChanged(); });
+  byId("clear").addEventListener("click", () => { state.search = byId("search").value = ""; state.ranges = []; filtersChanged(); });
+  byId("previous").addEventListener("click", () => { state.page--; drawBoard(); });
+  byId("next").addEventListener("click", () => { state.page++; drawBoard(); });
+  selectRows();
+  drawBoard();
+}

@@ -1,0 +1,121 @@
+"""The page's tables of the finalists, and of the winner against the baseline on each instance."""
+
+import math
+from collections import Counter
+
+from snakesweep.analysis.finalists import Finalist, finalists
+from snakesweep.analysis.per_instance import Outcome, outcomes
+from snakesweep.analysis.winner import Claims
+from snakesweep.ledger.files import Json
+from snakesweep.records.numbers import brief
+from snakesweep.report.charts import thinned
+from snakesweep.report.figures import formatter
+
+WORSE_LISTED = 200
+
+
+def finalist_table(claims: Claims, summary: Json) -> Json | None:
+    """None unless there are two to compare."""
+    found = finalists(claims)
+    if len(found) < 2:
+        return None
+    paired = bool(claims.data.objective.aggregate)
+    relative = all(one.gain.relative for one in found if one.gain)
+    spans = [_gap(one, relative) if paired else _own(one) for one in found]
+    spans[0] = [0.0] if paired else spans[0]
+    ends = [end for span in spans for end in span]
+    show, low, high = formatter(ends, 3 if paired else 5), min(ends), max(ends)
+
+    def text(value: float) -> str:
+        return "+" * (value > 0) + show(value) + "%" * relative if paired else show(value)
+
+    def place(value: float) -> float:
+        width = high / 2 - low / 2  # halved, as the whole may overflow
+        return round(100 * ((value / 2 - low / 2) / width), 2) if width else 50
+
+    rows = [
+        {
+            **one._asdict(),
+            "args": claims.data.configs[one.id].described,
+            "is_baseline": one.id == claims.data.info.get("baseline"),
+            "standing": _standing(claims, summary, one.id),
+            "texts": [text(end) for end in span],
+            "places": [place(end) for end in span],
+        }
+        for one, span in zip(found, spans, strict=True)
+    ]
+    return {"rows": rows, "paired": paired, "fresh": any(one.fresh for one in found)}
+
+
+def _own(one: Finalist) -> list[float]:
+    return [] if one.estimate is None else [one.estimate, *(one.interval or ())]
+
+
+def _gap(one: Finalist, relative: bool) -> list[float]:
+    if not one.gain or one.gain.relative != relative:
+        return []
+    return [value * (100 if relative else 1) for value in one.gain[:3]]
+
+
+def _standing(claims: Claims, summary: Json, name: str) -> str:
+    data, row = claims.data, claims.data.rows.get(name)
+    if name == summary["best"]["id"]:
+        return "best so far" if data.status == "running" else "winner"
+    if name in data.fresh.over_limit:
+        return "out: fresh runs missed a limit"
+    if name in data.fresh.barred:
+        return "out: a fresh run failed"
+    if row and row.status not in ("ok", "raced"):
+        return row.status
+    if name in claims.twins:
+        return "the same program"
+    if summary["within_noise"] is None or name in summary["within_noise"]:
+        return "not shown to be worse"
+    record, is_baseline = data.fresh.record, name == data.info.get("baseline")
+    beaten = is_baseline and claims.gain and claims.gain.verdict == "better"
+    if (row and row.correct) or beaten or (record and name in record.worse):
+        return "shown to be worse"
+    return "raced" if row and not is_baseline else "not shown to be worse"
+
+
+def instance_table(claims: Claims) -> Json | None:
+    if not (found := outcomes(claims)):
+        return None
+    sign = claims.data.objective.sign
+    relative = all(one.baseline.value != 0 for one in found)
+
+    def gain(one: Outcome) -> float:
+        own, other = one.winner.value, one.baseline.value
+        if own is None or other is None:
+            return one.side(sign) * math.inf if one.side(sign) else 0.0
+        return sign * (own - other) * (100 / abs(other) if relative else 1)
+
+    def row(one: Outcome) -> Json:
+        values, won = (one.winner.value, one.baseline.value), gain(one)
+        show = formatter(values)
+        own, other = ("no result" if value is None else show(value) for value in values)
+        return {
+            "instance": one.instance,
+            "source": one.source,
+            "winner": own,
+            "baseline": other,
+            "gain": won,
+            "change": brief(abs(won), 3) + "%" * relative if math.isfinite(won) else "",
+        }
+
+    found.sort(key=gain)
+    worse = [one for one in found if one.side(sign) < 0]
+    drawn = [one for one in found if one.winner.value is not None and math.isfinite(gain(one))]
+    sides = Counter(one.side(sign) for one in found)
+    return {
+        "count": len(found),
+        "better": sides[1],
+        "same": sides[0],
+        "worse": sides[-1],
+        "sources": Counter(one.source for one in found),
+        "rows": [
+            row(one) | {"runs": [one.winner.run_id, one.baseline.run_id]}
+            for one in worse[:WORSE_LISTED]
+        ],
+        "chart": {"relative": relative, "points": [*map(row, thinned(drawn))], "all": len(drawn)},
+    }

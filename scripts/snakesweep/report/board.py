@@ -8,7 +8,7 @@ from snakesweep.analysis.leaderboard import Columns
 from snakesweep.ledger.files import Json
 from snakesweep.ledger.stored import RoundData
 from snakesweep.report.figures import MOST_DIGITS
-from snakesweep.report.labels import value_labels
+from snakesweep.report.labels import cell_labels
 from snakesweep.statistics.summary import EVIDENCE
 
 ROWS, CELLS = 50_000, 1_500_000
@@ -22,12 +22,12 @@ def board_data(data: RoundData, board: Columns, most: int) -> Json:
     shown = {name: column[:count] for name, column in board.items()}
     ids, runs = shown.pop("id"), shown.pop("run_id")
     del shown["correct"]
-    places = {name: place for place, name in enumerate(data.rows)}
+    place_of = {name: place for place, name in enumerate(data.rows)}
+    places = [place_of[name] for name in ids]
     columns: list[Json] = [{"name": "id", "values": ids}]
-    for heading, (name, column) in zip(list(shown), data.parameters.items(), strict=False):
+    for heading, name in zip(list(shown), data.parameters, strict=False):
         del shown[heading]
-        labels = value_labels(data, name)
-        cells = [labels[column[places[config_id]]] for config_id in ids]
+        cells = cell_labels(data, name, places)
         columns.append({"name": heading, "param": name, **_coded(cells)})
     objective = _objective_column(shown, data.objective.label)
     # The columns that a reader decides by come first, as a narrow screen shows only those.

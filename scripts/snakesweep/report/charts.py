@@ -2,6 +2,7 @@
 
 import bisect
 import math
+from collections.abc import Sequence
 from typing import TypeVar
 
 import numpy as np
@@ -41,7 +42,7 @@ def chart_data(analysis: Analysis) -> Json:
             for c in heatmap["cells"]
         ]
         heatmaps.append({**heatmap, "cells": cells})
-    best = data.best()
+    best = analysis.claims.winner
     winner = list(data.rows).index(best.id) if best and best.id in data.rows else None
     return {
         "axes": [
@@ -58,7 +59,7 @@ def chart_data(analysis: Analysis) -> Json:
         ],
         "heatmaps": heatmaps,
         "progress": _progress(data),
-        "tradeoff": _tradeoff(data),
+        "tradeoff": _tradeoff(data, best),
     }
 
 
@@ -100,7 +101,7 @@ def _sweeping_times(data: RoundData, rows: list[Summary]) -> list[float]:
     return [round(before[i] + end - starts[i], 3) for i, end in zip(during, ends, strict=True)]
 
 
-def _tradeoff(data: RoundData) -> Json | None:
+def _tradeoff(data: RoundData, best: Summary | None) -> Json | None:
     """The objectives of `tradeoff`; without that, the score against the time."""
     objective = data.objective
     if names := objective.tradeoff:
@@ -120,23 +121,24 @@ def _tradeoff(data: RoundData) -> Json | None:
     if not rows and not over:
         return None
 
-    def point(row: Summary) -> Json:
-        own = objective.traded(row.figures) if objective.tradeoff else [row.elapsed, row.score]
-        return {"id": row.id, "values": own}
+    def values(row: Summary) -> Sequence[float | None]:
+        return objective.traded(row.figures) if objective.tradeoff else (row.elapsed, row.score)
 
-    signs, points = [objective_named(name).sign for name in names], [*map(point, rows)]
-    places = front(-np.array([one["values"] for one in points]) * signs) if rows else []
-    best, baseline = data.best(), data.info.get("baseline")
-    roles = {baseline: "baseline", best and best.id: "winner"}
+    def point(row: Summary) -> Json:
+        return {"id": row.id, "values": values(row)}
+
+    signs = [objective_named(name).sign for name in names]
+    places = front(-np.array([*map(values, rows)]) * signs) if rows else []
+    roles = {data.info.get("baseline"): "baseline", best and best.id: "winner"}
     return {
         "asked": bool(objective.tradeoff),
         "labels": [objective_named(name).label for name in names],
         "signs": signs,
-        "points": thinned(points),
+        "points": [*map(point, thinned(rows))],
         "over": [*map(point, thinned(over))],
-        "front": thinned([points[index] for index in places]),
+        "front": [point(rows[index]) for index in thinned(list(places))],
         "marked": [point(row) | {"role": roles[row.id]} for row in rows + over if row.id in roles],
-        "sampled": max(len(points), len(over)) > SCATTER_POINTS,
+        "sampled": max(len(rows), len(over)) > SCATTER_POINTS,
     }
 
 

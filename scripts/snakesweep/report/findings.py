@@ -121,7 +121,7 @@ def _interactions(report: Json, by_verdict: dict[str, list[Json]]) -> Iterator[s
 
 
 def _edges(analysis: Analysis, marginals: list[Json]) -> Iterator[str]:
-    best = analysis.data.best()
+    best = analysis.claims.winner
     place = (
         list(analysis.data.rows).index(best.id) if best and best.id in analysis.data.rows else None
     )

@@ -1,23 +1,25 @@
 """The names that the page and the findings give to a parameter's values."""
 
+import itertools
 from typing import Any
 
 from snakesweep.analysis.axes import Axis
 from snakesweep.ledger.stored import RoundData
 from snakesweep.records.config import as_text
-from snakesweep.records.numbers import typed
 from snakesweep.report import words
 from snakesweep.report.figures import formatter
 
 
-def value_labels(data: RoundData, name: str) -> dict[Any, str | None]:
-    """By each value in `RoundData.parameters`. None where the parameter is inactive or absent."""
-    values = set(data.parameters[name])
+def cell_labels(data: RoundData, name: str, places: list[int]) -> list[str | None]:
+    """For these places in `RoundData.parameters`. None where it is inactive or absent."""
+    column = data.parameters[name]
+    cells, values = [column[place] for place in places], set(column)
     if values <= {True, None}:
-        return {True: "on", None: "off"}
-    texts = {v: "present" if v is True else as_text(v) for v in values if v is not None}
-    switch = _switch(data, name, set(texts.values()))
-    return {None: None} | {v: switch.get(text, text or "(empty)") for v, text in texts.items()}
+        return ["on" if cell else "off" for cell in cells]
+    switch = _switch(data, name, _texts(values))
+    texts = {cell: _text(cell) for cell in set(cells) - {None}}
+    labels = {cell: switch.get(text, text or "(empty)") for cell, text in texts.items()}
+    return [labels.get(cell) for cell in cells]
 
 
 def axis_labels(data: RoundData, axis: Axis) -> list[str]:
@@ -35,12 +37,20 @@ def winner_labels(data: RoundData, params: dict[str, Any]) -> dict[str, str]:
     """`params` are those of the winner's record. A table's flags that it lacks are added."""
     labels = {}
     for name, value in params.items():
-        seen = set(data.parameters.get(name, ())) - {None, True}
         text = " ".join(value) if isinstance(value, list) else str(value)
-        switch = _switch(data, name, {text, *(str(typed(as_text(one))) for one in seen)})
+        switch = _switch(data, name, _texts(set(data.parameters.get(name, ()))) or {text})
         labels[name] = "on" if value is True else switch.get(text, words.value(value))
     flags = (name for name, column in data.parameters.items() if set(column) == {True, None})
     return labels | {name: "off" for name in flags if name not in labels}
+
+
+def _text(value: Any) -> str:
+    return "present" if value is True else as_text(value)
+
+
+def _texts(values: set[Any]) -> set[str]:
+    """Of three values at most, which is enough to show that they are no flag's."""
+    return {_text(value) for value in itertools.islice(values - {None}, 3)}
 
 
 def _switch(data: RoundData, name: str, texts: set[str]) -> dict[str, str]:

@@ -35,7 +35,7 @@ function parallelAxis(column, at, width) {
     node.append(tick);
   }
   node.style.height = `${76 + LABEL_LINE * Math.max(...labels.map((one) => one.line))}px`;
-  const axis = { column, values, ranks, xs, text, node, title, brush };
+  const axis = { column, values, ranks, xs, text, node, title, brush, fan: isScale ? 0 : Math.min(everyRow.length / 10, 14, width / values.length / 3) };
   listenToPointer(axis);
   node.addEventListener("keydown", (event) => moveByKey(axis, event));
   return axis;
@@ -126,14 +126,16 @@ function drawLines() {
   const stroke = (row, ink, alpha, lineWidth) => {
     Object.assign(pen, { strokeStyle: ink, globalAlpha: alpha, lineWidth });
     pen.beginPath();
-    parallelAxes.forEach(({ xs, ranks }, at) => pen.lineTo(xs[ranks[row]], ys[at]));
+    // Rows that share a value fan out a little, or a thousand would look like one.
+    const aside = ((row * 0.618) % 1) - 0.5;
+    parallelAxes.forEach(({ xs, ranks, fan }, at) => pen.lineTo(xs[ranks[row]] + fan * aside, ys[at]));
     pen.stroke();
   };
   const sample = (rows, most) => rows.filter((_, at) => at % Math.ceil(rows.length / most) === 0);
   const [good, grey, mark] = ["good", "worst", "mark"].map(colour);
   if (matching.length < everyRow.length) for (const row of sample(everyRow, 200)) stroke(row, grey, 0.1, 1);
   const best = MOST_LINES / 10, drawn = [...matching.slice(0, best), ...sample(matching.slice(best), MOST_LINES - best)];
-  const strength = Math.min(6 / Math.sqrt(drawn.length), 0.9);
+  const strength = Math.min(4.5 / Math.sqrt(drawn.length), 0.9);
   for (const row of drawn.reverse()) {
     const merit = (1 - row / everyRow.length) ** 3;
     stroke(row, hasResult(row) ? good : grey, strength * (0.2 + 0.8 * merit), 1);

@@ -60,7 +60,8 @@ def visit(browser):
 @pytest.fixture
 def without_plotly(monkeypatch):
     """Starting Plotly takes the browser two seconds, which a test of other parts can save."""
-    monkeypatch.setattr("snakesweep.report.page._plotly", lambda: "const Plotly = { react() {} };")
+    stub = "const Plotly = { react: (box, data, layout) => Object.assign(box, { data, layout }) };"
+    monkeypatch.setattr("snakesweep.report.page._plotly", lambda: stub)
 
 
 def published(folder, rows):
@@ -178,7 +179,7 @@ def test_every_row_can_be_searched_sorted_and_filtered(tmp_path, visit, without_
     assert page.inner_text("#shown") == "1 to 25 of 500"
 
 
-def test_a_real_round_with_instances_limits_and_conditions(project, visit):
+def test_a_real_round_with_instances_limits_and_conditions(project, visit, without_plotly):
     program = """
         case $2-$1 in 1-*) s=5;; 2-c) s=3;; 2-*) s=$((10 - $#));; *) s=9;; esac
         echo "#TUNE score=$s size=$2 nodes=$#" >&2
@@ -211,7 +212,9 @@ def test_a_real_round_with_instances_limits_and_conditions(project, visit):
 
     assert page.get_attribute("#answer + section", "id") == "front"
     page.select_option("#up", label="nodes")
-    assert texts(page, "#tradeoff .ytitle") == ["nodes (lower is better)"]
+    title = page.eval_on_selector("#tradeoff", "box => box.layout.yaxis.title.text")
+    assert title == "nodes (lower is better)"
+    assert page.eval_on_selector("#gains", "box => box.data[0].y") == [-40, 60, 60]
     assert "over a limit" in page.inner_text("#front")
     assert "baseline" in page.inner_text("#finalists")
     assert "Better on 2, worse on 1 of the 3" in page.inner_text("#instances")

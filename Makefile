@@ -1,12 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint test-cluster test-install test-manual
+.PHONY: demo test lint compiled test-cluster test-install test-slow
 
 demo: .venv/.has-base
 	$(BIN)/snakemake --cores 2
 
-test: lint
+test: lint compiled
 	$(BIN)/pytest -n 2 --dist worksteal
 
 lint: .venv/.has-dev
@@ -16,12 +16,17 @@ lint: .venv/.has-dev
 	$(BIN)/snakefmt --check Snakefile workflow examples/host/Snakefile scripts/snakesweep/cli/starter/Snakefile
 	$(BIN)/lint-imports
 
-# Runs the commands that the README, the task pages and the examples show.
-test-manual: .venv/.has-dev
-	$(BIN)/pytest -m manual -n 2 --dist worksteal
+# As pip does on a plain install. Under PYTHONDONTWRITEBYTECODE, each of the tests' many starts of
+# Snakemake would otherwise compile the package again.
+compiled: .venv/.has-dev
+	$(BIN)/python -m compileall -q scripts
+
+# The long sweeps: the README, the task pages, the examples, repeated kills and large rounds.
+test-slow: compiled
+	$(BIN)/pytest -m slow -n 2 --dist worksteal
 
 # Needs root on Debian: it installs Slurm and two MPIs, and runs two nodes on loopback.
-test-cluster: .venv/.has-dev .venv/.has-cluster
+test-cluster: compiled .venv/.has-cluster
 	tests/cluster/slurm.sh up
 	$(BIN)/pytest -m cluster; status=$$?; tests/cluster/slurm.sh down; exit $$status
 

@@ -4,7 +4,7 @@ import pytest
 
 from manual import follow
 
-pytestmark = pytest.mark.manual
+pytestmark = pytest.mark.slow
 
 
 def test_the_readme(tmp_path):

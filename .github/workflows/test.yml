@@ -18,3 +18,4 @@ jobs:
           python-version: ${{ matrix.python }}
       - run: sudo apt-get update -qq && sudo apt-get install -y -qq --no-install-recommends minisat ngspice
       - run: make test
+      - run: make test-slow

@@ -9,7 +9,7 @@ import pytest
 
 from support import BIN, CHECKOUT, Project
 
-pytestmark = pytest.mark.manual
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture

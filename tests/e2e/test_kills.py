@@ -10,6 +10,7 @@ from support import wait_for
 
 
 @pytest.mark.parametrize(("mode", "kills"), [("search", 3), ("confirm", 2), ("instances", 2)])
+@pytest.mark.slow
 def test_a_short_chaos_run(tmp_path, mode, kills):
     assert f"{kills} kills survived" in run_chaos(tmp_path.resolve(), kills, seed=3, modes=[mode])
 
@@ -37,6 +38,7 @@ print(f"#TUNE score={(a - 14) ** 2 + (b - 3) ** 2 + (c - 9) ** 2 + (d - 17) ** 2
 """
 
 
+@pytest.mark.slow
 def test_a_killed_adaptive_sweep_resumes_and_lands_next_to_the_optimum(project):
     project.write("bowl.py", BOWL).set(
         command=[sys.executable, "-IS", "bowl.py"],

@@ -117,6 +117,7 @@ rule best:
 """
 
 
+@pytest.mark.slow
 def test_a_shadow_rule_on_a_thread_harms_neither(project):
     project.table("score=1", "score=2", "score=3").write("made.txt", "once")
     host(project, module("tune"), SHADOW)
@@ -149,6 +150,7 @@ def test_sweeps_open_after_the_hosts_checkpoint_and_one_fails_alone(project):
     assert not list((project.path / "bad").glob("*"))
 
 
+@pytest.mark.slow
 def test_sweeps_side_by_side_keep_their_own_deadlines_and_all_stop_on_a_signal(project):
     wait = 'echo "#TUNE score=$0" >&2; test $0 = 1 || { touch "waiting.$$"; sleep 99; }'
     project.table("1", "2").set(command=["sh", "-c", wait], budget=200, cutoff="fill")
@@ -181,6 +183,7 @@ def test_two_sweeps_in_one_folder_get_one_line(project, state):
     assert not (project.path / "a").exists()
 
 
+@pytest.mark.slow
 def test_an_unknown_snakemake_gives_a_slower_path_or_one_line(project, tmp_path, monkeypatch):
     changed = tmp_path / "changed" / "snakemake"
     shutil.copytree(Path(importlib.util.find_spec("snakemake").origin).parent, changed)

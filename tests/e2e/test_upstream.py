@@ -32,6 +32,7 @@ rule use_winner:
 SOURCE = '#!/bin/sh\necho "#TUNE score=$((FORMULA * $(cat data/factor.txt)))" >&2\n'
 
 
+@pytest.mark.slow
 def test_one_call_makes_the_inputs_and_sweeps_the_new_version(project):
     def best():
         project.call([BIN / "snakemake", "--cores", "2"])

@@ -147,6 +147,7 @@ def test_exclusive_runs_one_at_a_time(project):
     assert set(company(project).values()) == {1}
 
 
+@pytest.mark.slow
 def test_many_cores_fit_under_a_low_limit_on_open_files(project):
     project.table(*[""] * 64).set(
         command=["sh", "-c", 'sleep 1; echo "#TUNE score=$(ulimit -n)" >&2']
@@ -155,6 +156,7 @@ def test_many_cores_fit_under_a_low_limit_on_open_files(project):
     assert [row["score"] for row in project.rows().values()] == ["128.000000"] * 64
 
 
+@pytest.mark.slow
 def test_a_draw_of_two_million_values_starts_before_it_is_all_made(project):
     space = {f"p{n}": {"float": [0, 1]} for n in range(200)}
     project.set(space=space, search="random", samples=10_000, command="true", measure="wall")
@@ -172,7 +174,7 @@ def test_builds_are_jobs_of_their_own(project):
         args="score={score}",
         rep=2,
     )
-    assert "rule build_program" in project.snakemake("-n")
+    assert project.snakemake("--dag").count("build_program") == 3
     project.snakemake()
     assert sorted((project.path / "builds.log").read_text().split()) == ["a", "b", "bad"]
     failed = [row for row in project.rows().values() if row["notes"] != "ok"]
@@ -203,6 +205,7 @@ onsuccess:
 """
 
 
+@pytest.mark.slow
 def test_a_long_sweep_outlives_the_forgetting_of_finished_jobs(project):
     project.table(*(f"-n {n}" for n in range(400))).set(command="true", measure="wall")
     project.set(objective="min-elapsed").write("Snakefile", COUNT_JOBS)
@@ -227,6 +230,7 @@ def test_a_dry_run_shows_the_plan_and_writes_nothing(project):
     assert not (project.path / "sweeps").exists() and not (project.path / "state").exists()
 
 
+@pytest.mark.slow
 def test_snakemakes_own_views_list_the_whole_round(project):
     project.table(*(f"score={n}" for n in range(40))).snakemake()
     before = project.snapshots()
@@ -255,6 +259,7 @@ def test_a_module_feeds_a_downstream_rule(project):
     assert "Nothing to be done" in project.call([BIN / "snakemake", "--cores", "2"])
 
 
+@pytest.mark.slow
 def test_a_module_that_is_cut_off_still_feeds_it(project):
     project.table("score=7", *["sleep=99"] * 9, rep=3).set(budget=100, cutoff="fill", elapse=10)
     project.write("Snakefile", HOST).call([BIN / "snakemake", "--cores", "4"])
@@ -262,6 +267,7 @@ def test_a_module_that_is_cut_off_still_feeds_it(project):
     assert len(os.listdir(project.round / "runs")) == 3 and project.processes() == []
 
 
+@pytest.mark.slow
 def test_a_clone_needs_only_snakemake_pandas_and_pyyaml(tmp_path):
     clone = tmp_path / "clone"
     for name in ("workflow", "scripts", "config", "profiles"):
@@ -281,6 +287,7 @@ def test_a_clone_needs_only_snakemake_pandas_and_pyyaml(tmp_path):
     assert "report.html" not in written and (clone / "state" / "incumbent.json").exists()
 
 
+@pytest.mark.slow
 def test_a_program_that_ignores_its_parameters_is_not_called_better(project):
     noise = "import random, sys; print(f'#TUNE score={random.Random(sys.argv[1]).gauss(100, 5)}', file=sys.stderr)"  # noqa: E501
     project.set(space={"n": {"int": [1, 20]}}, baseline={"n": 1}, rep=5, args="{id}-{rep}-{n}")
@@ -291,6 +298,7 @@ def test_a_program_that_ignores_its_parameters_is_not_called_better(project):
     assert "Nothing to be done" in project.snakemake()
 
 
+@pytest.mark.slow
 def test_other_load_on_the_machine_gets_a_warning(project):
     project.table("sleep=2 score=1").set(objective="min-elapsed", exclusive=True)
     with busy_loops(1 + os.cpu_count() // 10):

@@ -104,3 +104,15 @@ def test_the_numbers_of_a_cutoff_add_up(project, margin):
     spent, estimate, kept, elapse = map(float, re.findall(r"=([\d.]+)s", line))
     assert spent + estimate + kept >= elapse - 0.02 and spent < elapse
     assert ("for closing" in line) == (kept > margin)
+
+
+def test_a_stopped_run_does_not_start_again_when_closing_turns_out_cheaper(project):
+    class Busy(Clock):
+        def slowdown(self):
+            return 4.0
+
+    # Runs must stop at 15.3 s until the libraries for the reports have loaded, and then at 16.9 s.
+    project.table("").set(command=["sh", "-c", "echo >> launches.log; sleep 99"])
+    project.set(budget=200, cutoff="fill", elapse=20)
+    run_directly(Controller(project.settings(), Site(1), Busy(12.5)))
+    assert len(project.launches()) == 1 and project.json("round.json")["status"] == "cutoff"

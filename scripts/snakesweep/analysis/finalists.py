@@ -6,7 +6,7 @@ from snakesweep.analysis.instances import on_common_instances
 from snakesweep.analysis.winner import Claims
 from snakesweep.records.plan import CONFIRM
 from snakesweep.records.run import Run
-from snakesweep.statistics.intervals import ALPHA, Interval, finite, interval_of
+from snakesweep.statistics.intervals import ALPHA, Interval, interval_of
 from snakesweep.statistics.paired import Gain, paired_gain
 from snakesweep.statistics.summary import Summary, summarise_runs
 
@@ -66,20 +66,13 @@ def _alone(claims: Claims, winner: Summary, name: str, among: int) -> Finalist:
         return Finalist(name, True, len(runs), own.estimate, _exact(claims, own) or interval)
     if not (row := data.rows.get(name)):
         return Finalist(name, False, 0)
-    return Finalist(name, False, row.runs_done, row.estimate, _searched_interval(claims, row))
+    interval = _exact(claims, row) or claims.interval_by_noise(row)
+    return Finalist(name, False, row.runs_done, row.estimate, interval)
 
 
 def _exact(claims: Claims, row: Summary) -> Interval | None:
     is_exact = claims.data.is_exact
     return Interval(row.estimate, row.estimate) if is_exact and row.estimate is not None else None
-
-
-def _searched_interval(claims: Claims, row: Summary) -> Interval | None:
-    """By the rule for a winner that is not confirmed."""
-    if row.estimate is None or claims.data.is_exact or not claims.noise or claims.back_to_back:
-        return _exact(claims, row)
-    reach = claims._quantile(len(claims._ranked)) * claims._error(row)
-    return finite(row.estimate - reach, row.estimate + reach)
 
 
 def _against_winner(claims: Claims, winner: Summary, name: str, among: int) -> Finalist:

@@ -86,11 +86,15 @@ class Claims:
             return interval_over_instances(self.data, winner, self.runs, ALPHA / tried)
         if len(self.runs) > 1 and not self._borrows_noise(len(self.runs)):
             return interval_of(winner.values, self._objective, self._alpha)
-        if not self.noise or self.back_to_back:
+        return self.interval_by_noise(winner, self.confirmed)
+
+    def interval_by_noise(self, row: Summary, confirmed: bool = False) -> Interval | None:
+        """From the search's pooled noise. Unless confirmed, it allows for every config tried."""
+        if row.estimate is None or not self.noise or self.back_to_back:
             return None
-        reach = self._quantile(1 if self.confirmed else len(self._ranked)) * self._error(winner)
-        low = max(winner.estimate - reach, 0.0 if self._objective.is_time else -math.inf)
-        return finite(low, winner.estimate + reach)
+        reach = self._quantile(1 if confirmed else len(self._ranked)) * self._error(row)
+        low = max(row.estimate - reach, 0.0 if self._objective.is_time else -math.inf)
+        return finite(low, row.estimate + reach)
 
     @cached_property
     def gain(self) -> Gain | None:

@@ -51,7 +51,11 @@ class Dispatcher:
                 self._writer.warn(f"the scheduler takes no job now, so the sweep waits: {put_off}")
             elif outcome.refusal == "cutoff":
                 self._planner.withdraw(job.config.id, self._clock.spent())
-            elif not any(outcome) and not self._was_stopped(job):
+            elif any(outcome) or self._times.stopping:
+                return
+            elif self._clock.epoch_is_near(job.spec.get("deadline")):
+                self._times.note_stopped_run()
+            else:
                 self.losses.note(job)
 
     def _submit(self, job: Job) -> bool:
@@ -70,6 +74,3 @@ class Dispatcher:
         if not self._queue.packs or isinstance(job, PackJob):
             self._backend.submit(job, self._clock.epoch(start_by))
         return True
-
-    def _was_stopped(self, job: Job) -> bool:
-        return self._times.stopping or self._clock.epoch_is_near(job.spec.get("deadline"))

@@ -25,7 +25,7 @@ class Timetable:
         # A deadline that had passed before we started is beyond saving: finish properly.
         in_time = self.elapse is not None and clock.spent() < self.elapse - _LEAVING
         self._close_by = self.elapse if self.elapse and in_time else math.inf
-        self._requested = math.inf
+        self._requested = self._reached = math.inf
         #: Once this is set, nothing more starts.
         self.stopping = False
         #: The cost of the reports, and how many times slower than idle the machine is.
@@ -42,8 +42,12 @@ class Timetable:
         cost, slowdown = self.closing_cost()
         closing = _STOPPING + _LEAVING * slowdown + 3 * cost.tables
         closing += min(2 * cost.marginals + cost.pairs, _ANALYSIS_SHARE * self.elapse)
-        self.deadline.margin = max(self._margin, closing)
+        self.deadline.margin = max(self._margin, closing, self.elapse - self._reached)
         return min(self.elapse - self.deadline.margin, self._requested)
+
+    def note_stopped_run(self) -> None:
+        """Closing may since have been found cheaper, but that is no time to start it again in."""
+        self._reached = min(self._reached, self.clock.spent())
 
     def stop_runs_in(self, seconds: float) -> None:
         """Bring the deadline forward. The reports still get all the time that they need."""

@@ -14,6 +14,7 @@ from snakesweep.records.numbers import brief
 from snakesweep.records.objective import Objective
 from snakesweep.report.console import printable
 from snakesweep.report.findings import findings
+from snakesweep.report.labels import axis_labels
 from snakesweep.report.words import percent
 
 _BAR = 20
@@ -87,11 +88,10 @@ def show_marginals(analysis: Analysis) -> None:
         return "" if mean is None else "█" + _bar((sign * mean - low) / (span or 1))
 
     for marginal in marginals:
+        labels = axis_labels(analysis.data, analysis.axis(marginal["param"]))
         rows = (
             [text, *(p[key] for key in keys), mean_bar(p["mean"])]
-            for text, p in zip(
-                analysis.axis(marginal["param"]).labels(), marginal["points"], strict=True
-            )
+            for text, p in zip(labels, marginal["points"], strict=True)
         )
         print()
         show_table([marginal["param"], *keys, "mean (longer is better)"], rows, left=(0, 6))
@@ -106,9 +106,9 @@ def show_heatmap(analysis: Analysis, a: str, b: str, statistic: str) -> None:
     }
     rows = (
         [text, *(shown.get((level, other), ".") for other in across.levels)]
-        for text, level in zip(down.labels(), down.levels, strict=True)
+        for text, level in zip(axis_labels(analysis.data, down), down.levels, strict=True)
     )
-    show_table([f"{a} \\ {b}", *across.labels()], rows)
+    show_table([f"{a} \\ {b}", *axis_labels(analysis.data, across)], rows)
     print(
         f"\n{statistic} {analysis.data.objective.label}; x: all failed or capped; .: untested; "
         f"interaction {percent(heatmap['interaction'])}"

@@ -68,9 +68,10 @@ class GrowingFile:
         """Bring the file up to date. Returns whether it was not."""
         text = self._content()
         wanted = text.encode(errors="replace")
-        outdated = len(wanted) != self._size_on_disk() or (
-            bool(wanted) and self._path.read_bytes() != wanted
-        )
+        try:
+            outdated = len(wanted) != self._path.stat().st_size or self._path.read_bytes() != wanted
+        except FileNotFoundError:
+            outdated = bool(wanted)
         if outdated:
             write_atomic(self._path, text, durable=True)
         self._size = len(wanted)

@@ -88,6 +88,14 @@ class Incumbent:
             return False
         if best:
             best = {**best, "source_dir": self._relative(self._round)}
+        try:
+            return self._update(best, rows, beaten)
+        except FileNotFoundError:  # the folder was deleted meanwhile; taking the lock makes it
+            return self._update(best, rows, beaten)
+
+    def _update(
+        self, best: files.Json | None, rows: Mapping[str, Summary] | None, beaten: files.Json | None
+    ) -> bool:
         with files.locked(self.path.with_name(".lock")):
             current = self._read_or_set_aside()
             if beaten and self._sound([beaten]):

@@ -1,7 +1,11 @@
 """What a sweep leaves behind when time is short, or when its files vanish under it."""
 
+import contextlib
 import csv
+import queue
 import re
+import shutil
+import sys
 import threading
 
 import pytest
@@ -11,7 +15,11 @@ from snakesweep.backends.base import Site
 from snakesweep.control.clock import Clock
 from snakesweep.control.controller import Controller
 from snakesweep.control.direct import run_directly
+from snakesweep.control.watchdog import Watchdog
+from snakesweep.ledger import files
 from snakesweep.planning.adaptive import AdaptiveSampler
+from snakesweep.report.publish import Reports
+from snakesweep.report.refresher import Refresher, Size
 from support import SOLVER
 
 
@@ -62,6 +70,46 @@ def test_an_analysis_that_takes_too_long_is_skipped_and_named(
     assert project.json("sensitivity.json")["heatmaps"]
 
 
+def test_a_sweep_that_must_leave_before_its_reports_are_done_says_so(
+    project, capsys, monkeypatch, request, stuck
+):
+    interval = sys.getswitchinterval()
+    request.addfinalizer(lambda: sys.setswitchinterval(interval))
+    monkeypatch.setattr(Reports, "tables", lambda self: stuck.wait() and {})
+    project.table("score=1").set(elapse=4, margin=3.9)
+    controller, statuses = Controller(project.settings(), Site(1), Clock()), queue.Queue()
+    # Off the main thread, it leaves pytest's signal handlers alone.
+    threading.Thread(target=Watchdog, args=[controller, statuses.put]).start()
+    assert statuses.get(timeout=60) == 0
+    assert "all results are kept. To finish them, run: snakesweep report" in capsys.readouterr().err
+    stuck.set()
+    assert controller.closed.wait(60)
+    controller.release()
+
+
+@pytest.mark.parametrize(
+    ("size", "refreshed"), [(Size(20, 20), True), (Size(20_000, 20_000), False)]
+)
+def test_no_refresh_starts_that_could_last_into_the_closing(size, refreshed):
+    snapshots = []
+
+    def snapshot():
+        snapshots.append(size)
+        raise OSError  # which ends this refresh
+
+    times_left = iter([3.0, 0.0])
+    refresher = Refresher(
+        snapshot,
+        lambda: size,
+        lambda: refresher.request() or next(times_left),
+        1.0,
+        contextlib.nullcontext,
+    )
+    refresher.request()
+    refresher._serve()
+    assert bool(snapshots) == refreshed
+
+
 def test_closing_does_not_wait_for_the_search_model(project, monkeypatch, stuck):
     asked = threading.Event()
 
@@ -95,6 +143,20 @@ def test_files_deleted_during_the_sweep_are_written_again(project, when):
     assert_final(project, "complete")
     project.sweep()
     assert project.round_name == "round-001" and len(project.launches()) == 4
+
+
+def test_the_state_folder_may_be_deleted_while_the_incumbent_is_written(project, monkeypatch):
+    write, deleted = files.write_atomic, []
+
+    def delete_first(path, text, **options):
+        if path.name == "incumbent.json" and not deleted:
+            shutil.rmtree(path.parent)
+            deleted.append(path.parent)
+        write(path, text, **options)
+
+    monkeypatch.setattr(files, "write_atomic", delete_first)
+    assert project.table("score=9", "score=1").sweep().failure is None
+    assert deleted and project.incumbent()["id"] == "000"
 
 
 @pytest.mark.parametrize("margin", [0, 3])

@@ -30,7 +30,7 @@ from snakesweep.ledger.stored import RoundData
 from snakesweep.planning.adaptive import AdaptiveSampler
 from snakesweep.report.console import Console
 from snakesweep.report.publish import report_names
-from snakesweep.report.refresher import Refresher
+from snakesweep.report.refresher import Refresher, Size
 from snakesweep.rounds.opening import claim_round
 from snakesweep.rounds.writer import RoundWriter
 from snakesweep.settings.conda import activate
@@ -71,13 +71,10 @@ class Controller:
         self._writer = RoundWriter(found, self.console, self._on_row)
         self._progress = ProgressReporter(found, self._writer, clock, self.elapse, self.console)
         self._refresher = Refresher(
-            self._data, self._times.time_to_run, clock.slowdown(), self._turns.own_work
+            self._data, self._size, self._times.time_to_run, clock.slowdown(), self._turns.own_work
         )
         self.queue = JobQueue(found, self._writer, site, self._times.deadline, self.token)
-        self._times.closing_cost = lambda: (
-            self._refresher.cost(self._writer.run_count),
-            self._refresher.slowdown,
-        )
+        self._times.closing_cost = lambda: (self._refresher.cost(), self._refresher.slowdown)
         self._planner = self.queue.planner
         self._dispatcher = Dispatcher(
             self.queue, self.backend, self._writer, self._times, self._guarded
@@ -321,3 +318,6 @@ class Controller:
         with self._changed:
             self._writer.flush()
             return self._writer.data()
+
+    def _size(self) -> Size:
+        return Size(self._writer.run_count, len(self._writer.standings.rows))

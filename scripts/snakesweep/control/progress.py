@@ -12,6 +12,7 @@ from snakesweep.control.failures import FailureReporter
 from snakesweep.control.load import LoadMeter
 from snakesweep.ledger import files
 from snakesweep.ledger.candidate import value_of
+from snakesweep.ledger.rounds import Round
 from snakesweep.planning.cutoff import Cutoff
 from snakesweep.records.numbers import brief
 from snakesweep.report import verdict, words
@@ -208,7 +209,7 @@ class ProgressReporter:
     def skipped(self, parts: list[str]) -> None:
         self._writer.warn(
             f"there was no time left for the sensitivity report's {' and '.join(parts)}. To add "
-            f"them, run: snakesweep report {shlex.quote(words.near(self._writer.round.path))}"
+            f"them, run: {_report_command(self._writer.round)}"
         )
 
     def closing(self, claims: Claims) -> None:
@@ -235,3 +236,14 @@ class ProgressReporter:
 
     def no_winner(self) -> str:
         return self._failures.no_winner()
+
+
+def unfinished_reports(round_: Round) -> str:
+    return (
+        "there was no time left to finish the reports; all results are kept. To finish them, "
+        f"run: {_report_command(round_)}"
+    )
+
+
+def _report_command(round_: Round) -> str:
+    return f"snakesweep report {shlex.quote(words.near(round_.path))}"

@@ -12,6 +12,7 @@ from collections.abc import Callable
 from functools import cache
 
 from snakesweep.control.controller import Controller
+from snakesweep.control.progress import unfinished_reports
 
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 #: If the process is still there this long before `elapse`, or after a signal, it leaves at once.
@@ -96,6 +97,8 @@ class Watchdog:
             self._wait(0.25 if hopeless else min(last - controller.clock.spent(), 0.25))
         # Jobs in a cluster's queue must be cancelled, however long that takes.
         closer.join(None if controller.site.cluster else _AFTER_SIGNAL if self.signum else 0)
+        if closer.is_alive() and not controller.closed.is_set():
+            controller.console.warn(unfinished_reports(controller.round))
         self._leave(self.exit_status)
 
     def _wait(self, seconds: float) -> bool:

@@ -14,8 +14,10 @@ from snakesweep.statistics import distributions
 
 #: A refresh waits this many times its own cost after the last one, and at least this long.
 _PAUSE_FACTOR, _SHORTEST_PAUSE = 25, 2.0
-#: Seconds on an idle machine: to load the libraries, for any report, for a run, and for a pair.
-_LOADING, _FIXED, _PER_RUN, _PER_PAIR = 0.5, 0.05, 2.5e-5, 2e-3
+#: Seconds on an idle machine: to load the libraries, for any report, and for a pair.
+_LOADING, _FIXED, _PER_PAIR = 0.5, 0.05, 2e-3
+#: The same for a run, in the tables and again in the marginals, and for a row of the leaderboard.
+_PER_RUN, _PER_ROW = 2.5e-5, 4.5e-5
 #: With this many times the estimated cost (and a second) left, closing goes straight to the pairs.
 _AMPLE = 20
 
@@ -28,6 +30,13 @@ class Cost(NamedTuple):
     pairs: float
 
 
+class Size(NamedTuple):
+    """Of a round."""
+
+    runs: int
+    rows: int
+
+
 class Refresher:
     """Refreshes happen on a thread of their own, so that no slot waits for one.
 
@@ -38,17 +47,18 @@ class Refresher:
     def __init__(
         self,
         snapshot: Callable[[], RoundData],
+        size: Callable[[], Size],
         time_left: Callable[[], float],
         slowdown: float,
         turn: Callable[[], contextlib.AbstractContextManager[None]],
     ) -> None:
-        self._snapshot, self._time_left, self._turn = snapshot, time_left, turn
+        self._snapshot, self._size, self._time_left, self._turn = snapshot, size, time_left, turn
         self.slowdown = slowdown
         self._wanted, self._closing = threading.Event(), threading.Event()
         self._writing = threading.Lock()
         self._too_late = self._loaded = False
-        #: Of the last refresh: the seconds for the tables and the marginals, its runs and axes.
-        self._timed = (_FIXED * slowdown, _FIXED * slowdown, 0, 0)
+        #: Of the last refresh: the seconds for the tables and the marginals, its size and axes.
+        self._timed = (_FIXED * slowdown, _FIXED * slowdown, Size(0, 0), 0)
 
     def start(self) -> None:
         threading.Thread(target=self._serve, daemon=True, name="reports").start()
@@ -56,12 +66,14 @@ class Refresher:
     def request(self) -> None:
         self._wanted.set()
 
-    def cost(self, runs: int) -> Cost:
-        tables, marginals, runs_then, axes = self._timed
-        growth = _PER_RUN * max(runs - runs_then, 0) * max(axes / 5, 1) * self.slowdown
+    def cost(self) -> Cost:
+        tables, marginals, then, axes = self._timed
+        now, scale = self._size(), max(axes / 5, 1) * self.slowdown
+        runs = _PER_RUN * max(now.runs - then.runs, 0) * scale
+        rows = _PER_ROW * max(now.rows - then.rows, 0) * scale
         loading = 0 if self._loaded else _LOADING * self.slowdown
         pairs = math.comb(min(axes, limits.PAIRED_AXES), 2) * _PER_PAIR * self.slowdown
-        return Cost(tables + growth, marginals + growth + loading, pairs)
+        return Cost(tables + runs + rows, marginals + runs + loading, pairs)
 
     def write_tables(self, data: RoundData) -> Reports:
         """The first step of closing. After it nothing stale is left, and no refresh is written."""
@@ -78,7 +90,7 @@ class Refresher:
         """The second step, for as long as there is time. Returns the parts that were skipped."""
         skipped = ["marginals", "pairs"]
         failures: list[Exception] = []
-        in_a_hurry = time_left() < _AMPLE * (1 + sum(self.cost(data.run_count)))
+        in_a_hurry = time_left() < _AMPLE * (1 + sum(self.cost()))
 
         def analyse() -> None:
             try:
@@ -112,8 +124,9 @@ class Refresher:
         self._loaded = True
         while self._wanted.wait() and not self._closing.is_set():
             self._wanted.clear()
-            if self._time_left() < 2 * (self._timed[0] + self._timed[1]):
-                return
+            expected = self.cost()
+            if self._time_left() < 2 * (expected.tables + expected.marginals):
+                return  # it could still be at work when closing needs the processor
             with self._turn(), contextlib.suppress(OSError):  # the sweep's next write reports it
                 self._refresh()
             cost = self._timed[0] + self._timed[1]
@@ -125,12 +138,14 @@ class Refresher:
         began, computed = time.monotonic(), time.thread_time()
         data = self._snapshot()
         reports = Reports(data)
-        self._write_unless_closing(data, reports.tables())
+        if not self._closing.is_set():
+            self._write_unless_closing(data, reports.tables())
         tables = time.monotonic() - began
         if not self._closing.is_set():
             self._write_unless_closing(data, reports.analysis(with_pairs=False))
         took = time.monotonic() - began
-        self._timed = (tables + _FIXED, took - tables, data.run_count, len(data.parameters))
+        size = Size(data.run_count, len(data.rows))
+        self._timed = (tables + _FIXED, took - tables, size, len(data.parameters))
         self.slowdown = min(max(took / max(time.thread_time() - computed, 0.05), 1.0), 4.0)
 
     def _write_unless_closing(self, data: RoundData, texts: Texts) -> None:

@@ -121,11 +121,13 @@ def instances() -> None:
         ends = [run["ended"] for run in runs(folder)]
         small += small_costs()
         each = (ends[-1] - ends[197_000]) / (len(ends) - 197_001)
-        report = timed([sys.executable, "-m", "snakesweep", "report"], folder)
+        reports = [timed([sys.executable, "-m", "snakesweep", "report"], folder) for _ in range(3)]
+    fastest, median, slowest = sorted(report.seconds for report in reports)
     print(
         f"{len(ends)} runs on instances: {each * 1e3:.1f} ms each, "
         f"{each / statistics.median(small):.2f} x the cost at 200; {peak:.0f} MB; "
-        f"all reports in {report.seconds:.1f} s and {report.peak_mb:.0f} MB"
+        f"all reports in {median:.1f} s ({fastest:.1f} to {slowest:.1f}) "
+        f"and {max(report.peak_mb for report in reports):.0f} MB"
     )
 
 

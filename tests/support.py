@@ -24,6 +24,8 @@ CHECKOUT = Path(__file__).parent.parent
 BIN = Path(sys.executable).parent
 HEADER = "id\ttarget\tbin\tranks\tomp\trep\targs\n"
 SOLVER = [sys.executable, "-IS", "solver.py"]
+#: Arguments for that solver, for three configs that differ in score and time.
+ROWS = ("score=1 elapsed=1", "score=5 elapsed=9", "score=3 elapsed=3")
 #: A workflow that uses the sweep as a module.
 HOST = f"""
 configfile: "sweep.yaml"

@@ -1,16 +1,12 @@
-"""What a second invocation keeps, extends, repairs or starts afresh."""
+"""What a second invocation keeps, extends, retries or starts afresh."""
 
-import json
 import shutil
 import sys
-from pathlib import Path
 
 import pytest
 
 from snakesweep.errors import SweepError
-from support import SOLVER, Project
-
-ROWS = ("score=1 elapsed=1", "score=5 elapsed=9", "score=3 elapsed=3")
+from support import ROWS, SOLVER, Project
 
 
 def test_more_rows_and_repetitions_extend_the_round(project):
@@ -27,20 +23,6 @@ def test_measured_rows_outlive_a_shorter_table_and_a_lower_rep(project):
     project.table("score=9 exit=0/1", rep=1).sweep()
     assert project.notes() == {"000": "failed", "001": "ok", "002": "ok"}
     assert project.incumbent()["id"] == "001" and "score=5" in project.text("configs.tsv")
-
-
-@pytest.mark.parametrize("args", ["score=9 exit=0/0/3", "score=9/2/2 elapsed=1/2/3"])
-def test_a_refolded_row_that_backed_the_incumbent_gives_it_up(project, args):
-    project.table(args, "score=5").sweep()
-    assert project.incumbent()["id"] == "000"
-    project.table(args, "score=5", rep=3).sweep()
-    assert project.incumbent()["id"] == "001"
-
-
-def test_with_no_backing_row_left_there_is_no_incumbent(project):
-    project.table("score=9 exit=0/3").sweep()
-    assert project.table("score=9 exit=0/3", rep=2).sweep().failure
-    assert project.incumbent() is None
 
 
 def test_old_rows_stand_while_a_higher_rep_has_no_time(project):
@@ -99,15 +81,6 @@ def test_more_time_opens_a_round_only_if_a_run_had_timed_out(project, setting, a
     project.table("score=1", args).sweep(**{setting: 1})
     project.sweep(**{setting: 20})
     assert project.round_name == name
-
-
-def test_decisions_do_not_depend_on_results_csv(project):
-    project.table("score=9", "score=1", rep=3).sweep(race=True)
-    before = project.text("results.csv")
-    (project.round / "results.csv").unlink()
-    assert "1 raced" in project.cli("summary")
-    project.sweep(elapse=1)
-    assert project.text("results.csv") == before and len(project.launches()) == 4
 
 
 def test_a_large_draw_is_made_as_the_sweep_goes_and_keeps_its_order(project, monkeypatch):
@@ -242,151 +215,9 @@ def test_a_wider_grid_keeps_ids_by_value(project):
     assert before.items() <= project.rows().items() and len(project.launches()) == 5
 
 
-@pytest.mark.parametrize("name", ["results.csv", "runs.jsonl"])
-@pytest.mark.parametrize("keep", [-7, 0, None])
-def test_a_torn_or_lost_file_is_repaired_from_the_snapshots(project, name, keep):
-    project.table(*ROWS, rep=2).sweep()
-    path, before = project.round / name, project.text("results.csv")
-    path.unlink() if keep is None else path.write_bytes(path.read_bytes()[:keep])
-    for _ in range(2):
-        project.sweep()
-    assert project.text("results.csv") == before and len(project.launches()) == 6
-
-
-def test_rows_whose_configs_are_lost_are_not_trusted(project, capsys):
-    project.table(*ROWS).sweep()
-    project.write("sweeps/latest/configs.tsv", "").sweep()
-    assert project.round_name == "round-002" and "no longer says" in capsys.readouterr().err
-
-
-@pytest.mark.parametrize("indexed", [True, False])
-@pytest.mark.parametrize("damage", ["", '{"name": "001"}', None])
-def test_a_damaged_snapshot_is_measured_again(project, indexed, damage):
-    project.table(*ROWS).sweep()
-    if not indexed:
-        (project.round / "runs.jsonl").unlink()
-    meta = project.round / "runs" / "001_rep001" / "meta.json"
-    meta.unlink() if damage is None else meta.write_text(damage)
-    project.sweep()
-    assert (project.round / "attempts" / "001_rep001.1").exists() == (damage is not None)
-    assert project.launches()[3:] == ["001 1"] and len(project.rows()) == 3
-
-
-@pytest.mark.parametrize("damage", ['{"schema_version": 1, "id', "[]", '{"score": NaN}', None])
-def test_a_damaged_incumbent_is_rebuilt_from_all_rounds(project, capsys, damage):
-    project.table("score=9").sweep()
-    project.table("score=2").sweep()
-    shutil.rmtree(project.path / "state")
-    if damage:
-        project.write("state/incumbent.json", damage)
-    project.sweep()
-    assert (project.incumbent()["source_sweep"], project.incumbent()["score"]) == ("round-001", 9)
-    if damage:
-        assert (project.path / "state" / "incumbent.json.damaged.1").read_text() == damage
-        assert "was damaged" in capsys.readouterr().err
-
-
-def test_a_change_of_objective_and_back(project):
-    project.table(*ROWS).sweep()
-    project.table("score=2 elapsed=2").sweep()
-    held = []
-    for objective in ("min-elapsed", "max-score"):
-        project.sweep(objective=objective)
-        held.append([project.incumbent()[key] for key in ("objective", "source_sweep", "id")])
-    assert held == [["min-elapsed", "round-001", "000"], ["max-score", "round-001", "001"]]
-
-
-def test_a_run_without_a_score_is_no_evidence_for_a_score(project):
-    project.table("elapsed=1", "elapsed=2 score=-5").sweep(objective="min-elapsed")
-    project.sweep(objective="max-score")
-    assert project.notes() == {"000": "no-measurement", "001": "ok"}
-    assert project.incumbent()["score"] == -5
-
-
-def test_the_incumbent_outlives_its_round(project):
-    project.table("score=9").sweep()
-    shutil.rmtree(project.path / "sweeps")
-    project.table("score=2").sweep()
-    assert project.incumbent()["score"] == 9
-
-
-def test_an_incumbent_of_another_program_stays_with_a_warning(project, capsys):
-    project.table("score=9").sweep()
-    project.table("score=3").sweep()
-    assert "another program" not in capsys.readouterr().err
-    project.write("solver.py", (project.path / "solver.py").read_text() + "#").sweep()
-    assert "another program or input (./solver.py differs)" in capsys.readouterr().err
-    assert project.incumbent()["source_sweep"] == "round-001"
-    project.sweep(state="state2", sweep_out="sweeps2")  # as the warning advises
-    assert json.loads((project.path / "state2" / "incumbent.json").read_text())["score"] == 3
-
-
-def test_a_new_check_that_fails_the_incumbent_bars_its_round(project, capsys):
-    project.table("score=9", "score=8", "score=2").sweep()
-    project.sweep(check="grep -q score=2 {run_dir}/stderr.txt")
-    assert "is incorrect in this round" in capsys.readouterr().err
-    for _ in range(2):
-        assert [project.incumbent()[key] for key in ("source_sweep", "id")] == ["round-002", "002"]
-        (project.path / "state" / "incumbent.json").write_text("")
-        project.sweep()
-
-
 def test_a_changed_data_file_is_pointed_out_and_an_output_is_not(project, capsys):
     project.write("data", "1").write("launches.log", "").table("score=1")
     project.sweep(command=[*SOLVER, "data", "launches.log"])
     project.write("data", "22").write("launches.log", "other").sweep()
     warnings = [line for line in capsys.readouterr().err.splitlines() if "has changed" in line]
     assert len(warnings) == 1 and "data has" in warnings[0] and project.round_name == "round-001"
-
-
-def test_a_winner_outside_the_present_settings_is_pointed_out(project, capsys):
-    project.sweep(space={"score": [1, 9]}, args="score={score}")
-    project.sweep(constraints=["score < 5"])
-    assert capsys.readouterr().out.count("no longer ask for this config") == 1
-
-
-def test_a_round_records_where_and_how_it_ran(project):
-    for words in (["init", "-q"], ["-c", "user.name=t", "-c", "user.email=t@t.example",
-                                   "commit", "-q", "--allow-empty", "-m", "x"]):  # fmt: skip
-        project.call(["git", *words])
-    project.table("score=1").sweep(seed=4)
-    info = project.json("round.json")
-    (origin,) = info["invocations"]
-    assert info["seed"] == 4 and info["settings"]["command"] == SOLVER
-    assert origin["git"]["commit"] == project.call(["git", "rev-parse", "HEAD"]).strip()
-    assert origin["host"] == project.json("runs/000_rep001/meta.json")["host"]
-    assert origin["cpu"] and "snakesweep" in origin["versions"]
-    for path in [*project.round.rglob("*.json"), project.path / "state" / "incumbent.json"]:
-        assert json.loads(path.read_text())["schema_version"] == 1
-
-
-def test_a_round_of_a_later_format_is_left_alone(project):
-    project.table("score=1").sweep()
-    project.write("sweeps/latest/round.json", '{"schema_version": 2}')
-    with pytest.raises(SweepError, match="later snakesweep"):
-        project.sweep()
-
-
-def test_a_stored_round_of_format_1_opens_whole_and_extends(project):
-    stored = Path(__file__).parent.parent / "data" / "format-1"
-    shutil.copytree(stored, project.path, dirs_exist_ok=True, symlinks=True)
-    (project.path / "rounds").rename(project.path / "sweeps")
-    (project.path / "best").rename(project.path / "state")
-    project.write("sweep.yaml", (stored / "sweep.yaml").read_text().replace("[1, 2]", "[1, 2, 3]"))
-    results, before = project.text("results.csv"), project.snapshots()
-    project.sweep()
-    assert project.round_name == "round-001" and before.items() <= project.snapshots().items()
-    assert project.text("results.csv").startswith(results) and project.incumbent()["score"] == 3
-
-
-def test_an_old_round_whose_times_lack_their_unit_does_not_go_on(project, capsys):
-    project.table("850ms").sweep(
-        command="echo took", measure={"elapsed": r"took ([\d.]+)"}, objective="min-elapsed"
-    )
-    info, meta = project.json("round.json"), project.json("runs/000_rep001/meta.json")
-    assert meta["measure"]["elapsed"] == 0.85
-    del info["fold"]
-    meta["measure"]["elapsed"] = 850
-    project.write("sweeps/latest/round.json", json.dumps(info))
-    project.write("sweeps/latest/runs/000_rep001/meta.json", json.dumps(meta)).sweep()
-    assert project.round_name == "round-002" and "without its unit" in capsys.readouterr().err

@@ -1,6 +1,6 @@
-"""Do the claims hold? The real stages and analysis, on a simulated clock with a known truth.
+"""Do the claims hold? Studies on a simulated clock with a known truth.
 
-    python benchmarks/honesty.py [CASE ...] [--seeds 1000] [--workers N]
+    python benchmarks/honesty.py [CASE ...] [--seeds 1000] [--slots N] [--workers N]
 
 docs/benchmarks.md describes the cases and the kinds of noise.
 """
@@ -12,34 +12,24 @@ import math
 import os
 import random
 import statistics
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from noisy_machine import DRIFT, NOISES, SPREAD, Machine, Sweep, noise_figures, round_data, sweep
-from simulation import Result, simulate
+from noisy_machine import DRIFT, NOISES, SPREAD, Machine, Sweep, noise_figures, sweep
+from simulation import Result, play
+from snakesweep import Trial
 from snakesweep.analysis.api import Analysis
 from snakesweep.analysis.comparison import Comparison, Side
 from snakesweep.analysis.winner import Claims
 from snakesweep.ledger.rounds import Round
 from snakesweep.ledger.stored import RoundData
-from snakesweep.planning.planner import Planner
-from snakesweep.planning.policy import Policy
-from snakesweep.planning.stage import Context
-from snakesweep.planning.standings import Standings
-from snakesweep.records.config import Config
-from snakesweep.records.confirmation import ConfirmLimit
-from snakesweep.records.objective import OBJECTIVES
-from snakesweep.records.plan import PlannedRun
 
 Figures = dict[str, float]
-
-
-def numbered(count: int, rep: int) -> list[Config]:
-    return [Config(str(number), rep=rep, params={}) for number in range(count)]
 
 
 def is_better(data: RoundData) -> bool:
@@ -47,66 +37,90 @@ def is_better(data: RoundData) -> bool:
     return bool(gain and gain.verdict == "better")
 
 
-def interval_figures(done: Sweep, noise: str, truth: Callable[[Config], float]) -> Figures:
+def interval_figures(
+    done: Sweep, noise: str, truth: Callable[[Mapping[str, Any]], float]
+) -> Figures:
     claims = Claims(done.data)
     assert claims.winner and claims.winner.estimate and claims.interval and claims.gain
-    own, other = (truth(done.data.configs[name]) for name in (claims.winner.id, "0"))
+    won = number_of(done.data, claims.winner.id)
+    own, other = truth({"c": won}), truth({"c": 0})
     slowness = statistics.median(done.machine.slowness[run.planned] for run in claims.runs)
     value, gain = own * noise_figures(noise)[0] * slowness, 1 - own / other
     figures = {
         "estimate held": claims.interval.low <= value <= claims.interval.high,
         "estimate bias": (claims.winner.estimate - value) / value / SPREAD,
     }
-    if claims.winner.id != "0":  # else the gain is zero by definition
+    if won:  # else the gain is zero by definition
         figures["gain held"] = claims.gain.low <= gain <= claims.gain.high
         figures["gain bias"] = (claims.gain.value - gain) / SPREAD
     return figures
 
 
-def all_equal(count: int, rep: int, noise: str, seed: int) -> Figures:
-    done = sweep(noise, seed, numbered(count, rep), lambda config: 1.0)
+def number_of(data: RoundData, config_id: str) -> int:
+    return int(str((data.configs[config_id].params or {})["c"]))
+
+
+def all_equal(count: int, rep: int, noise: str, seed: int, slots: int) -> Figures:
+    done = sweep(noise, seed, slots, {"c": range(count)}, lambda params: 1.0, rep)
     return {
         "better, unconfirmed": is_better(done.before_confirmation()),
         "better, confirmed": is_better(done.data),
-        **interval_figures(done, noise, lambda config: 1.0),
+        **interval_figures(done, noise, lambda params: 1.0),
     }
 
 
-def back_to_back(noise: str, seed: int) -> Figures:
-    done = sweep(noise, seed, numbered(20, 5), lambda c: 1.0, interleaved=False, confirm=None)
+def back_to_back(noise: str, seed: int, slots: int) -> Figures:
+    done = sweep(
+        noise, seed, slots, {"c": range(20)}, lambda p: 1.0, 5, order="table", confirm=False
+    )
     return {"better": is_better(done.data)}
 
 
-def one_better(noise: str, seed: int) -> Figures:
-    best, lead = str(seed % 20), noise_figures(noise)[1]
+def one_better(noise: str, seed: int, slots: int) -> Figures:
+    best, lead = seed % 20, noise_figures(noise)[1]
     done = sweep(
-        *(noise, seed, numbered(20, 10), lambda config: 1 - lead * (config.id == best)),
+        *(
+            noise,
+            seed,
+            slots,
+            {"c": range(20)},
+            lambda params: 1 - lead * (params["c"] == best),
+            10,
+        ),
         race=True,
         baseline=None,
     )
     winner = done.data.best()
     assert winner and done.data.run_count <= 300
-    return {"it wins": winner.id == best, "runs": done.data.run_count}
+    return {"it wins": number_of(done.data, winner.id) == best, "runs": done.data.run_count}
 
 
-def true_gain(noise: str, seed: int) -> Figures:
-    def truth(config: Config) -> float:
-        return 0.9 if config.id == str(1 + seed % 19) else 1.0
+def true_gain(noise: str, seed: int, slots: int) -> Figures:
+    def truth(params: Mapping[str, Any]) -> float:
+        return 0.9 if params["c"] == 1 + seed % 19 else 1.0
 
-    done = sweep(noise, seed, numbered(20, 10), truth)
+    done = sweep(noise, seed, slots, {"c": range(20)}, truth, 10)
     return {"better": is_better(done.data), **interval_figures(done, noise, truth)}
 
 
-def table(drift: float, step: float, noise: str, seed: int, interleaved: bool = False) -> Figures:
+def table(
+    drift: float, step: float, noise: str, seed: int, slots: int, interleaved: bool = False
+) -> Figures:
     """Each value of `a` takes `step` longer than the one before."""
-    points = list(itertools.product(range(4), range(6)))
-    if interleaved:
-        random.Random(seed).shuffle(points)
-    configs = [Config(str(n), rep=3, args=f"-a {a} -b {b}") for n, (a, b) in enumerate(points)]
+    in_order = [{"a": a, "b": b} for a, b in itertools.product(range(4), range(6))]
     done = sweep(
-        *(noise, seed, configs, lambda config: (1 + step) ** points[int(config.id)][0], drift),
-        interleaved=interleaved,
-        confirm=None,
+        *(
+            noise,
+            seed,
+            slots,
+            {"a": range(4), "b": range(6)},
+            lambda p: (1 + step) ** p["a"],
+            3,
+            drift,
+        ),
+        order="interleaved" if interleaved else "table",
+        start=None if interleaved else in_order,
+        confirm=False,
         baseline=None,
     )
     analysis = Analysis(done.data)
@@ -114,64 +128,56 @@ def table(drift: float, step: float, noise: str, seed: int, interleaved: bool = 
     return {"drift named": analysis.claims.drift.detected, "matters": "matters" in verdicts}
 
 
-def on_instances(gain: float, noise: str, seed: int) -> Figures:
+def on_instances(gain: float, noise: str, seed: int, slots: int) -> Figures:
     """A race of 10 configs on 20 instances, with 20 more held out. One config has a true `gain`.
 
     Instances differ a hundredfold in size, and each suits each config a little better or worse.
     """
     rng, timed = random.Random(seed), noise.endswith("time")
-    names = [str(number) for number in range(40)]
-    sizes = {name: rng.lognormvariate(0, 1.2) for name in names}
-    suits = {(str(c), name): rng.gauss(1, 2 * SPREAD) for c in range(10) for name in names}
-    objective = OBJECTIVES["min-elapsed" if timed else "min-score"]
-    policy = Policy(
-        objective._replace(fold="mean", aggregate="mean"),
-        *(1e9, 1e9, True, True, timed, seed, "0", ConfirmLimit(), frozenset("0")),
-        instances=tuple(names[:20]),
-        test_instances=tuple(names[20:]),
-    )
-    machine, best = Machine(noise, seed, 400), str(1 + seed % 9)
+    sizes = [rng.lognormvariate(0, 1.2) for _ in range(40)]
+    suits = [[rng.gauss(1, 2 * SPREAD) for _ in sizes] for _ in range(10)]
+    machine, truth = Machine(noise, seed, 400), [1 - gain * (c == 1 + seed % 9) for c in range(10)]
+    settings: dict[str, Any] = {"space": {"c": range(10)}, "baseline": {"c": 0}, "race": True}
+    settings |= {"instances": range(20), "test_instances": range(20, 40), "seed": seed}
+    settings["objective"] = "min-elapsed" if timed else "min-score"
 
-    def truth(name: str) -> float:
-        return 1 - gain * (name == best)
-
-    def program(config: Config, run: PlannedRun, began: float) -> Result:
-        value = truth(config.id) * sizes[run.instance] * suits[config.id, run.instance]
-        value *= machine.factor(run)
+    def program(trial: Trial) -> Result:
+        c = trial.params["c"]
+        value = truth[c] * sizes[trial.instance] * suits[c][trial.instance] * machine.factor()
         return Result(value) if timed else Result(1.0, value)
 
-    standings = Standings(policy, configs := numbered(10, 1))
-    simulate(Planner(Context(standings), configs), program, room=8)
-    claims = Claims(round_data(standings))
-    assert claims.winner and claims.test and claims.test.gain
-    found = claims.test.gain
+    winner = play(settings, program, slots).study.winner
+    assert winner
+    found = winner["test"]
     return {
-        "better on unseen": found.verdict == "better",
-        "gain on unseen held": found.low <= 1 - truth(claims.winner.id) <= found.high,
+        "better on unseen": found["verdict"] == "better",
+        "gain on unseen held": found["low"] <= 1 - truth[winner["params"]["c"]] <= found["high"],
     }
 
 
-def two_rounds(gain: float, noise: str, seed: int) -> Figures:
+def two_rounds(gain: float, noise: str, seed: int, slots: int) -> Figures:
     """One config with 20 runs in each, one after the other on the same machine."""
-    timed, configs = noise.endswith("time"), [Config("0", rep=20)]
-    objective = OBJECTIVES["min-elapsed" if timed else "min-score"]._replace(fold="mean")
-    machine, sides = Machine(noise, seed, runs=40), []
+    timed, machine, sides = noise.endswith("time"), Machine(noise, seed, runs=40), []
+    settings = {
+        "space": {"c": [0]},
+        "rep": 20,
+        "objective": "min-elapsed" if timed else "min-score",
+    }
     for name, truth in (("a", 1.0), ("b", 1 - gain)):
 
-        def program(config: Config, run: PlannedRun, began: float, truth: float = truth) -> Result:
+        def program(trial: Trial, truth: float = truth) -> Result:
             value = truth * machine.factor()
             return Result(value) if timed else Result(1.0, value)
 
-        standings = Standings(Policy(objective, 1e9, 1e9), configs)
-        simulate(Planner(Context(standings), configs), program)
-        sides.append(Side(replace(round_data(standings), round=Round(Path(name)))))
+        data = play(settings, program, slots).study.result.data
+        sides.append(Side(replace(data, round=Round(Path(name)))))
     verdict = Comparison(*sides).verdict
     return {"better": verdict == "better"} if gain else {"different": verdict != "unclear"}
 
 
 STEADY = ["normal time", "log-normal time", "outliers time", "busy time"]
-#: Each case's function of the noise and the seed, and its kinds of noise.
-CASES: dict[str, tuple[Callable[[str, int], Figures], list[str]]] = {
+#: Each case's function of the noise, the seed and the slots, and its kinds of noise.
+CASES: dict[str, tuple[Callable[[str, int, int], Figures], list[str]]] = {
     "equal-20": (functools.partial(all_equal, 20, 5), NOISES),
     "equal-500": (functools.partial(all_equal, 500, 2), NOISES),
     "equal-back-to-back": (back_to_back, NOISES[2:]),
@@ -189,8 +195,8 @@ CASES: dict[str, tuple[Callable[[str, int], Figures], list[str]]] = {
 }
 
 
-def one_seed(case: str, noise: str, seed: int) -> Figures:
-    return CASES[case][0](noise, seed)
+def one_seed(case: str, noise: str, seed: int, slots: int = 1) -> Figures:
+    return CASES[case][0](noise, seed, slots)
 
 
 def averages(results: Sequence[Figures]) -> Figures:
@@ -208,6 +214,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=(__doc__ or "").splitlines()[0])
     parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join(CASES))
     parser.add_argument("--seeds", type=int, default=1000)
+    parser.add_argument("--slots", type=int, default=1)
     parser.add_argument("--workers", type=int, default=os.cpu_count())
     options = parser.parse_args()
     if unknown := set(options.cases) - CASES.keys():
@@ -215,7 +222,7 @@ def main() -> None:
     with ProcessPoolExecutor(options.workers, initializer=threadpool_limits, initargs=(1,)) as pool:
         for case in options.cases or CASES:
             for noise in CASES[case][1]:
-                task = functools.partial(one_seed, case, noise)
+                task = functools.partial(one_seed, case, noise, slots=options.slots)
                 figures = averages(list(pool.map(task, range(options.seeds), chunksize=10)))
                 print(
                     f"{case:21} {noise:17}",

@@ -1,23 +1,16 @@
 """A machine with a known kind of noise, and whole sweeps on it."""
 
 import functools
+import math
 import random
 import statistics
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, NamedTuple
 
-from simulation import Result, simulate
-from snakesweep.ledger.rounds import Round
+from simulation import Result, play
+from snakesweep import Trial
 from snakesweep.ledger.stored import RoundData
-from snakesweep.planning.planner import Planner
-from snakesweep.planning.policy import Policy
-from snakesweep.planning.stage import Context
-from snakesweep.planning.standings import Standings
-from snakesweep.records.config import Config
-from snakesweep.records.confirmation import ConfirmLimit
-from snakesweep.records.objective import OBJECTIVES
 from snakesweep.records.plan import PlannedRun
 
 SPREAD, DRIFT = 0.05, 0.15
@@ -78,43 +71,24 @@ class Sweep(NamedTuple):
 def sweep(
     noise: str,
     seed: int,
-    configs: Sequence[Config],
-    truth: Callable[[Config], float],
+    slots: int,
+    space: Mapping[str, Sequence[int]],
+    truth: Callable[[Mapping[str, Any]], float],
+    rep: int,
     drift: float = 0.0,
-    **options: Any,
+    **settings: Any,
 ) -> Sweep:
-    """With a space's defaults, unless `options` say otherwise."""
+    """A grid with its defaults, and the first value of each parameter as its baseline."""
     timed = noise.endswith("time")
-    objective = OBJECTIVES["min-elapsed" if timed else "min-score"]._replace(fold="mean")
-    options = {"interleaved": timed, "confirm": ConfirmLimit(), "baseline": "0", **options}
-    exempt = frozenset([str(options["baseline"])])
-    policy = Policy(objective, 1e9, 1e9, fill=True, seed=seed, exempt=exempt, **options)
-    machine = Machine(noise, seed, sum(config.rep for config in configs), drift)
+    machine = Machine(noise, seed, rep * math.prod(map(len, space.values())), drift)
+    given = {"space": space, "rep": rep, "seed": seed, "confirm": True}
+    given |= {"objective": "min-elapsed" if timed else "min-score"}
+    given |= {"baseline": {name: values[0] for name, values in space.items()}, **settings}
 
-    def program(config: Config, run: PlannedRun, began: float) -> Result:
-        value = truth(config) * machine.factor(run)
+    def program(trial: Trial) -> Result:
+        value = truth(trial.params) * machine.factor(
+            PlannedRun(trial.id, trial.rep, "", trial.stage)
+        )
         return Result(value) if timed else Result(1.0, value)
 
-    standings = Standings(policy, configs)
-    simulate(Planner(Context(standings), configs), program)
-    return Sweep(round_data(standings), machine)
-
-
-def round_data(standings: Standings) -> RoundData:
-    policy = standings.policy
-    return RoundData(
-        Round(Path("simulated")),
-        {
-            "baseline": policy.baseline,
-            "interleaved": policy.interleaved,
-            "instances": len(policy.instances) * bool(policy.objective.aggregate),
-            "test_instances": len(policy.test_instances),
-        },
-        policy.objective,
-        "complete",
-        standings.configs,
-        dict(standings.rows),
-        {name: list(own.values()) for name, own in standings.runs.items()},
-        list(standings.later.values()),
-        standings.confirmation,
-    )
+    return Sweep(play(given, program, slots).study.result.data, machine)

@@ -1,7 +1,8 @@
 """The real SMAC3 (2.4.1), paying for its runs through a `Meter`.
 
 On a table of times, `search` uses `HyperparameterOptimizationFacade`, deterministic, with ten
-initial configs and a new forest after every second result.
+initial configs and a new forest after every second result. Each of its candidates is moved to the
+nearest untried row before SMAC chooses it, so it is only ever told a config's own time.
 
 On instances, `tune` uses `AlgorithmConfigurationFacade` by ask and tell, deterministic and with no
 limit on trials. Numeric levels are ordinals, and an instance's index is its feature, as SMAC
@@ -25,6 +26,7 @@ import importlib.util
 import logging
 import math
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +45,7 @@ def available() -> bool:
 
 
 def search(meter: TableMeter, seed: int) -> None:
+    import ConfigSpace
     import smac
     from smac.acquisition.maximizer import LocalAndSortedRandomSearch
     from smac.model.random_forest import RandomForest
@@ -50,7 +53,22 @@ def search(meter: TableMeter, seed: int) -> None:
 
     logging.getLogger("smac").setLevel(logging.ERROR)
     facade, axes = smac.HyperparameterOptimizationFacade, range(len(meter.table.parameters))
-    space = _space(meter.table, 0, seed, np.random.default_rng(seed))
+    rng = np.random.default_rng(seed)
+    space = _space(meter.table, 0, seed, rng)
+
+    def config_of(row: int) -> Any:
+        codes = meter.table.listing()[row]
+        return ConfigSpace.Configuration(space, {f"p{i}": int(codes[i]) for i in axes})
+
+    def codes_of(config: Any) -> list[int]:
+        return [int(config[f"p{i}"]) for i in axes]
+
+    class InTable(LocalAndSortedRandomSearch):  # type: ignore[misc]
+        def maximize(self, *args: Any, **options: Any) -> Iterator[Any]:
+            for config in super().maximize(*args, **options):
+                yield config_of(meter.nearest_untried(codes_of(config)))
+
+    first = rng.permutation(len(meter.table.times))[:10]
     with tempfile.TemporaryDirectory() as folder:
         scenario = smac.Scenario(
             space, output_directory=Path(folder), deterministic=True, n_trials=UNLIMITED, seed=seed
@@ -69,9 +87,11 @@ def search(meter: TableMeter, seed: int) -> None:
                 seed=seed,
                 n_jobs=1,
             ),
-            initial_design=facade.get_initial_design(scenario, n_configs=10),
+            initial_design=facade.get_initial_design(
+                scenario, n_configs=0, additional_configs=list(map(config_of, first))
+            ),
             config_selector=facade.get_config_selector(scenario, retrain_after=2),
-            acquisition_maximizer=LocalAndSortedRandomSearch(
+            acquisition_maximizer=InTable(
                 space, challengers=500, local_search_iterations=4, n_steps_plateau_walk=2, seed=seed
             ),
             logging_level=False,
@@ -81,7 +101,7 @@ def search(meter: TableMeter, seed: int) -> None:
         with contextlib.suppress(StopIteration):
             while True:
                 trial = tuner.ask()
-                seconds = meter.run_nearest([int(trial.config[f"p{i}"]) for i in axes])
+                seconds = meter.cost(meter.nearest_untried(codes_of(trial.config)))
                 tuner.tell(trial, TrialValue(cost=seconds), save=False)
 
 

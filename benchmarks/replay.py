@@ -1,6 +1,6 @@
-"""Replay an exhaustively measured table through the planner, on a simulated clock.
+"""Replay an exhaustively measured table through a study, on a simulated clock.
 
-    python benchmarks/replay.py TABLE.csv [--seeds N] [--share F] [--only METHOD ...] [--json]
+    python benchmarks/replay.py TABLE.csv [--seeds N] [--share F] [--slots N] [--only NAME] [--json]
 
 The table has a column per parameter, then `time` (empty for a config that failed), then
 optionally `times` (single repetitions, separated by spaces). docs/search.md gives the rules.
@@ -21,51 +21,30 @@ import peer_kernel_tuner
 import peer_smac
 import peer_tpe
 from instance_table import OutOfTime
-from simulation import simulate
-from snakesweep.planning.adaptive import AdaptiveSampler
-from snakesweep.planning.cutoff import Deadline
-from snakesweep.planning.planner import Planner
-from snakesweep.planning.policy import Policy
-from snakesweep.planning.sampler import ListSampler, Sampler
-from snakesweep.planning.stage import Context
-from snakesweep.planning.standings import Standings
-from snakesweep.records.objective import OBJECTIVES
-from timing_table import MEDIAN_SECONDS, MEDIANS, Meter, Table
+from simulation import play
+from timing_table import MEDIAN_SECONDS, MEDIANS, REPETITIONS, Meter, Table
 
 #: From the table, the seed and the share of the time, to the ratio.
 Method = Callable[[Table, int, float], float]
 
 
-def random_order(table: Table, seed: int) -> Sampler:
-    points = np.random.default_rng(seed).permutation(table.listing())
-    return ListSampler(table.config(table.params(point)) for point in points)
-
-
-def adaptive(table: Table, seed: int) -> Sampler:
-    return AdaptiveSampler(table, [], [], table.config, len(table.listing()), seed)
-
-
-def replay(table: Table, sampler: Sampler, race: bool, seed: int, share: float = 1.0) -> float:
-    """The final incumbent's time over the optimum."""
-    elapse = share * MEDIANS * MEDIAN_SECONDS
-    objective = OBJECTIVES["min-elapsed"]
-    standings = Standings(
-        Policy(objective, elapse, elapse, fill=True, race=race, interleaved=race, seed=seed)
-    )
-    planner = Planner(Context(standings, Deadline(elapse, 0)), [], sampler)
+def replay(
+    table: Table, seed: int, share: float = 1.0, slots: int = 1, search: str = "adaptive"
+) -> float:
+    """The winner's time over the optimum. The slots share the time allowed."""
+    settings: dict[str, object] = {"objective": "min-elapsed", "rep": REPETITIONS, "seed": seed}
+    settings |= {"search": search, "elapse": share * MEDIANS * MEDIAN_SECONDS / slots}
+    if search == "random":
+        settings["samples"] = len(table.times)
     rng = np.random.default_rng([seed, 1])
-    simulate(planner, lambda config, run, began: table.measure(config, rng))
-    return _ratio(table, int(standings.best.id) if standings.best else None)
+    played = play(settings, lambda t: table.measure(table.row(t.params), rng), slots, space=table)
+    return _ratio(table, table.winner(played.study))
 
 
 def _ratio(table: Table, row: int | None) -> float:
     """With no winner, the slowest config's."""
     found = np.nanmax(table.times) if row is None else table.times[row]
     return float(found / np.nanmin(table.times))
-
-
-def _ours(sampler: Callable[[Table, int], Sampler], race: bool) -> Method:
-    return lambda table, seed, share: replay(table, sampler(table, seed), race, seed, share)
 
 
 def _peer(search: Callable[[Meter, int], None]) -> Method:
@@ -78,8 +57,10 @@ def _peer(search: Callable[[Meter, int], None]) -> Method:
     return method
 
 
-def _installed() -> dict[str, Method]:
-    methods = {"adaptive": _ours(adaptive, True), "random": _ours(random_order, False)}
+def _installed(slots: int = 1) -> dict[str, Method]:
+    methods: dict[str, Method] = {
+        name: functools.partial(replay, slots=slots, search=name) for name in ("adaptive", "random")
+    }
     for name, peer in (("tpe", peer_tpe), ("smac", peer_smac), ("kernel_tuner", peer_kernel_tuner)):
         if peer.available():
             methods[name] = _peer(peer.search)
@@ -95,11 +76,12 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument("table", type=Path)
     parser.add_argument("--seeds", type=int, default=20)
     parser.add_argument("--share", type=float, default=1.0, help="of the standard time allowed")
+    parser.add_argument("--slots", type=int, default=1, help="for ours; the peers have one")
     usual = [name for name in methods if ":" not in name]
     parser.add_argument("--only", nargs="+", choices=methods, default=usual)
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args(argv)
-    table = Table(options.table)
+    table, methods = Table(options.table), _installed(options.slots)
     results = {}
     for name in options.only:
         ratios = [methods[name](table, seed, options.share) for seed in range(options.seeds)]

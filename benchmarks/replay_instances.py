@@ -1,6 +1,6 @@
-"""Replay a table of configs measured on many instances, through the planner and through peers.
+"""Replay a table of configs measured on many instances, through a study and through peers.
 
-    python benchmarks/replay_instances.py TABLE.csv [--runs N] [--seeds N] [--timeout S] [--json]
+    python benchmarks/replay_instances.py TABLE.csv [--runs N] [--seeds N] [--slots N] [--json]
 
 The table has a column per parameter, then a column per instance, named time:NAME (empty for a
 time-out) or score:NAME. docs/instances.md gives the rules.
@@ -21,16 +21,8 @@ import numpy as np
 import peer_irace
 import peer_smac
 from instance_table import PENALTY, InstanceTable, Meter, OutOfTime
-from simulation import Result, simulate
-from snakesweep.planning.adaptive import AdaptiveSampler
-from snakesweep.planning.cutoff import Deadline
-from snakesweep.planning.planner import Planner
-from snakesweep.planning.policy import Policy
-from snakesweep.planning.stage import Context
-from snakesweep.planning.standings import Standings
-from snakesweep.records.config import Config
-from snakesweep.records.objective import OBJECTIVES
-from snakesweep.records.plan import PlannedRun
+from simulation import Result, play
+from snakesweep import Trial
 
 FIXED_INSTANCES = 20
 
@@ -38,24 +30,22 @@ FIXED_INSTANCES = 20
 Method = Callable[[InstanceTable, int, int], int | None]
 
 
-def adaptive(table: InstanceTable, runs: int, seed: int) -> int | None:
-    objective = OBJECTIVES["max-score"]._replace(fold="mean", aggregate="geomean")
+def adaptive(table: InstanceTable, runs: int, seed: int, slots: int = 1) -> int | None:
+    """The slots share the time allowed."""
+    settings: dict[str, object] = {"search": "adaptive", "seed": seed, "timeout": table.timeout}
+    settings |= {"instances": {"range": [0, len(table.instances) - 1]}, "margin": 0}
+    settings["elapse"] = table.seconds(runs) / slots
     if table.is_time:
-        objective = OBJECTIVES["min-elapsed"]._replace(
-            fold="mean", aggregate="mean", penalty=PENALTY * table.timeout
-        )
-    order = tuple(map(str, np.random.default_rng([seed, 1]).permutation(len(table.instances))))
-    policy = Policy(objective, table.timeout, table.timeout, fill=True, race=True, instances=order)
+        settings |= {"objective": "min-elapsed", "penalty": f"{PENALTY}x"}
+    else:
+        settings["aggregate"] = "geomean"
 
-    def program(config: Config, run: PlannedRun, began: float) -> Result:
-        cell = int(config.id), int(run.instance)
+    def program(trial: Trial) -> Result:
+        cell = table.row(trial.params), trial.instance
         seconds = np.inf if table.timed_out[cell] else float(table.costs[cell])
         return Result(seconds, None if table.is_time else float(table.values[cell]))
 
-    standings = Standings(policy)
-    sampler = AdaptiveSampler(table, [], [], table.config, len(table.listing()), seed)
-    simulate(Planner(Context(standings, Deadline(table.seconds(runs), 0)), [], sampler), program)
-    return int(standings.best.id) if standings.best else None
+    return table.winner(play(settings, program, slots, space=table).study)
 
 
 def random_configs(table: InstanceTable, runs: int, seed: int) -> int | None:
@@ -77,11 +67,15 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument("--smac-seeds", type=int, help="default: a quarter of --seeds")
     parser.add_argument("--timeout", type=float, help="seconds, for a table with empty times")
     parser.add_argument("--only", nargs="+", metavar="METHOD", help="adaptive, random, irace, smac")
+    parser.add_argument("--slots", type=int, default=1, help="for ours; the peers have one")
     parser.add_argument("--workers", type=int, default=os.cpu_count())
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args(argv)
     table = InstanceTable(options.table, options.timeout)
-    methods: dict[str, Method] = {"adaptive": adaptive, "random": random_configs}
+    methods: dict[str, Method] = {
+        "adaptive": functools.partial(adaptive, slots=options.slots),
+        "random": random_configs,
+    }
     for name, peer in (("irace", peer_irace), ("smac", peer_smac)):
         if (not options.only or name in options.only) and peer.available():
             methods[name] = peer.tune

@@ -1,27 +1,22 @@
 """Replay a table of times and sizes under `tradeoff`, and compare the front with the true one.
 
-    python benchmarks/replay_tradeoff.py TABLE.csv [--share F] [--seeds N] [--json]
+    python benchmarks/replay_tradeoff.py TABLE.csv [--share F] [--seeds N] [--slots N] [--json]
 
 The table has a column per parameter, then columns time:NAME and size:NAME. A config's time and
 size are their means over the instances. docs/benchmarks.md gives the rules.
 """
 
 import argparse
+import functools
 import json
 import statistics
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from simulation import Result, simulate
-from snakesweep.planning.adaptive import AdaptiveSampler
-from snakesweep.planning.planner import Planner
-from snakesweep.planning.policy import Policy
-from snakesweep.planning.stage import Context
-from snakesweep.planning.standings import Standings
-from snakesweep.records.objective import OBJECTIVES
+from simulation import Result, play
 from snakesweep.space.parameter import Floats
 from snakesweep.statistics.pareto import front
 from table_space import TableSpace
@@ -51,13 +46,13 @@ def hypervolume(points: Floats, origin: Floats) -> float:
     return float(np.diff(np.r_[best[:, 0], origin[0]]) @ (origin[1] - best[:, 1]))
 
 
-def adaptive(table: TradeoffTable, count: int, seed: int) -> list[int]:
-    objective = OBJECTIVES["min-elapsed"]._replace(tradeoff=("min-elapsed", "min-score"))
-    standings = Standings(Policy(objective, 1e9, 1e9))
-    sampler = AdaptiveSampler(table, [], [], table.config, count, seed)
-    planner = Planner(Context(standings), [], sampler)
-    simulate(planner, lambda config, run, began: Result(*table.values[int(config.id)].tolist()))
-    return list(map(int, standings.rows))
+def adaptive(table: TradeoffTable, count: int, seed: int, slots: int = 1) -> list[int]:
+    settings = {"search": "adaptive", "samples": count, "seed": seed}
+    settings["tradeoff"] = ["min-elapsed", "min-score"]
+    played = play(
+        settings, lambda t: Result(*table.values[table.row(t.params)].tolist()), slots, space=table
+    )
+    return list({table.row(trial.params) for trial in played.trials})
 
 
 def random_configs(table: TradeoffTable, count: int, seed: int) -> list[int]:
@@ -69,11 +64,13 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument("table", type=Path)
     parser.add_argument("--share", type=float, default=1 / 3, help="of the configs to measure")
     parser.add_argument("--seeds", type=int, default=20)
+    parser.add_argument("--slots", type=int, default=1)
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args(argv)
     table, results = TradeoffTable(options.table), {}
     count = round(options.share * len(table.values))
-    for name, method in (("adaptive", adaptive), ("random", random_configs)):
+    ours: Callable[..., list[int]] = functools.partial(adaptive, slots=options.slots)
+    for name, method in (("adaptive", ours), ("random", random_configs)):
         shares = [table.share_of_hypervolume(method(table, count, s)) for s in range(options.seeds)]
         results[name] = {"mean_share": statistics.fmean(shares), "lowest_share": min(shares)}
         if not options.json:

@@ -69,7 +69,7 @@ def planning(rows: int, axes: int, wave: int) -> None:
     seconds = []
     for _ in range(20):
         began = time.perf_counter()
-        if computation := sampler.prepare(wave, standings):
+        if computation := sampler.prepare(wave, standings, {}):
             computation()
         chosen = sampler.take(wave)
         seconds.append(time.perf_counter() - began)

@@ -1,13 +1,19 @@
-"""The real planner on a simulated clock, with one slot."""
+"""A study on a simulated clock. The study plans everything; this only lets time pass."""
 
+import heapq
+import itertools
+import logging
 import math
-from collections.abc import Callable
-from typing import NamedTuple
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
-from snakesweep.planning.planner import Planner
-from snakesweep.records.config import Config
-from snakesweep.records.plan import PlannedRun
-from snakesweep.records.run import Run
+from snakesweep import Study, Trial
+from snakesweep.settings.from_python import StudySettings
+from snakesweep.space.space import Space
+
+logging.getLogger("snakesweep").setLevel(logging.ERROR)
 
 
 class Result(NamedTuple):
@@ -15,53 +21,68 @@ class Result(NamedTuple):
 
     seconds: float
     score: float | None = None
-    outcome: str = "completed"
+    status: str = "ok"
+    metrics: Mapping[str, float] = {}
 
 
-#: From the config, the planned run and the time at which it starts.
-Program = Callable[[Config, PlannedRun, float], Result]
+Program = Callable[[Trial], Result]
 
 
-def simulate(planner: Planner, program: Program, room: int = 1, stop: float = math.inf) -> float:
-    """Returns the time spent. `room` runs are admitted at a time; `stop` is like a kill."""
-    deadline, timeout = planner.context.deadline, planner.standings.policy.timeout
-    end, spent = min(stop, (deadline.elapse or math.inf) - deadline.margin), 0.0
-    while not planner.finished and spent <= max(end, 0):
-        proposal = planner.plan(spent, room)
-        if proposal.computation:
-            proposal.computation()
-        for batch in proposal.batches:
-            for run in batch.runs:
-                made = None
-                if spent <= end and (permit := planner.start(run, spent)):
-                    result = program(planner.standings.configs[run.config_id], run, spent)
-                    made = _finished(run, result, permit.cap, timeout, spent)
-                    spent += made.wall
-                planner.end(run, made if spent <= end else None)
-            planner.finish_batch(batch)
-        planner.standings.take_unwritten()
-    return spent
+@dataclass
+class Clock:
+    now: float = 0.0
+
+    def __call__(self) -> float:
+        return self.now
 
 
-def _finished(
-    run: PlannedRun, result: Result, cap: float | None, timeout: float, began: float
-) -> Run:
-    wall, score, outcome = result
-    if cap is not None and cap < min(wall, timeout):
-        wall, outcome = cap, "capped"
-    elif wall > timeout:
-        wall, outcome = timeout, "timeout"
-    return Run(
-        id=run.config_id,
-        rep=run.rep,
-        name="_".join(map(str, run)),
-        outcome=outcome,
-        exit_code=int(outcome != "completed"),
-        wall=wall,
-        busy=wall,
-        elapsed=wall,
-        score=score,
-        ended=began + wall,
-        instance=run.instance,
-        stage=run.stage,
-    )
+class Played(NamedTuple):
+    study: Study
+    #: In the order in which they were asked for.
+    trials: list[Trial]
+    seconds: float
+    #: For which slots were at work, summed.
+    busy: float
+
+
+def play(
+    settings: Mapping[str, Any],
+    program: Program,
+    slots: int = 1,
+    *,
+    space: Space | None = None,
+    stop_at: float = math.inf,
+    kill_at: float = math.inf,
+    directory: str | os.PathLike[str] | None = None,
+) -> Played:
+    """Trials end in the order of their length, and are stopped at their cap.
+
+    `space` replaces that of the settings, for a table with holes that no constraint describes.
+    After `stop_at` the study is asked to stop, and at `kill_at` it is left as it is.
+    """
+    clock = Clock()
+    given: Any = settings
+    if space:
+        given = StudySettings(
+            {**settings, "space": {p.name: p.values for p in space.parameters}}, None
+        )
+        given.settings = replace(given.settings, space=space)
+    study = Study(given, slots, clock, directory)
+    trials, busy, numbers = [], 0.0, itertools.count()
+    out: list[tuple[float, int, Trial, Result]] = []
+    while not study.finished:
+        while trial := study.ask():
+            result = program(trial)
+            if trial.cap is not None and result.seconds > trial.cap:
+                result = Result(trial.cap, status="stopped")
+            trials.append(trial)
+            heapq.heappush(out, (clock.now + result.seconds, next(numbers), trial, result))
+        if not out or out[0][0] > kill_at:
+            break
+        clock.now, _, trial, result = heapq.heappop(out)
+        busy += result.seconds
+        study.tell(trial, result.score, result.seconds, result.status, **result.metrics)
+        if clock.now >= stop_at:
+            stop_at = math.inf
+            study.stop()
+    return Played(study, trials, clock.now, busy)

@@ -8,7 +8,6 @@ import pandas as pd
 
 from instance_table import OutOfTime
 from simulation import Result
-from snakesweep.records.config import Config
 from table_space import TableSpace
 
 REPETITIONS = 3
@@ -25,19 +24,16 @@ class Table(TableSpace):
             raise SystemExit(f"{path} needs a column per parameter, then a column `time`.")
         names = list(frame.columns[: list(frame.columns).index("time")])
         frame = frame.drop_duplicates(names)
-        super().__init__(frame[names], REPETITIONS)
+        super().__init__(frame[names])
         times = pd.to_numeric(frame["time"], errors="coerce").to_numpy(dtype=float)
         scale = MEDIAN_SECONDS / np.nanmedian(times)
         self.times = times * scale
         singles = frame["times"] if "times" in frame else [""] * len(frame)
         self._singles = [np.array(text.split(), dtype=float) * scale for text in singles]
 
-    def measure(self, config: Config, rng: np.random.Generator) -> Result:
-        return self.measure_row(int(config.id), rng)
-
-    def measure_row(self, row: int, rng: np.random.Generator) -> Result:
+    def measure(self, row: int, rng: np.random.Generator) -> Result:
         if math.isnan(self.times[row]):
-            return Result(FAILURE_COST * MEDIAN_SECONDS, outcome="failed")
+            return Result(FAILURE_COST * MEDIAN_SECONDS, status="failed")
         singles = self._singles[row]
         return Result(float(rng.choice(singles) if len(singles) else self.times[row]))
 
@@ -59,19 +55,21 @@ class Meter:
     def run(self, row: int) -> float | None:
         """A row that has been run before costs nothing."""
         if row not in self.seen:
-            result = self.table.measure_row(row, self._rng)
+            result = self.table.measure(row, self._rng)
             self.left -= result.seconds
             if self.left < 0:
                 raise OutOfTime
-            self.seen[row] = result.seconds if result.outcome == "completed" else None
+            self.seen[row] = result.seconds if result.status == "ok" else None
         return self.seen[row]
 
-    def run_nearest(self, codes: list[int]) -> float:
-        """Of the nearest untried row. A failure counts as the slowest run so far."""
+    def nearest_untried(self, codes: list[int]) -> int:
         if len(self.seen) == len(self.table.times):
             raise OutOfTime
         distances = self.table.distances(np.array(codes, dtype=float))
         distances += 1e-6 * self._rng.random(len(distances))
         distances[list(self.seen)] = np.inf
-        seconds = self.run(int(distances.argmin()))
-        return seconds or max(filter(None, self.seen.values()), default=10 * MEDIAN_SECONDS)
+        return int(distances.argmin())
+
+    def cost(self, row: int) -> float:
+        """Its time. A failure counts as the slowest run so far."""
+        return self.run(row) or max(filter(None, self.seen.values()), default=10 * MEDIAN_SECONDS)

@@ -1,6 +1,7 @@
 """Following a page of the manual as a reader would."""
 
 import re
+import sys
 
 from support import CHECKOUT, Project
 
@@ -17,6 +18,8 @@ def follow(page, folder, skipped=lambda script: False):
         elif language == "sh" and not skipped(text):
             output = project.call(["bash", "-ec", text])
             print(output)
+        elif language == "python":
+            output = project.call([sys.executable, "-c", text])
         elif language == "text":
             # A busy machine can leave a comparison unclear.
             opening = re.match(r"\D*", text)[0]

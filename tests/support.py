@@ -15,7 +15,7 @@ import yaml
 from snakesweep.backends.base import Site
 from snakesweep.control.clock import Clock
 from snakesweep.control.controller import Controller
-from snakesweep.control.direct import run_directly
+from snakesweep.drivers.threads import run_directly
 from snakesweep.records.run import Run
 from snakesweep.settings.loading import load_settings
 from snakesweep.settings.typed_text import as_typed

@@ -41,3 +41,8 @@ def test_watching_and_stopping(tmp_path):
 def test_coming_from_other_tools(tmp_path):
     project = follow("docs/tasks/coming-from.md", tmp_path)
     assert project.round_name == "round-003" and project.incumbent()["params"]["level"] > 6
+
+
+def test_tuning_a_python_function(tmp_path):
+    project = follow("docs/tasks/python.md", tmp_path)
+    assert project.json("winner.json")["confirmed"]

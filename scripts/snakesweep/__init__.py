@@ -7,9 +7,11 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from snakesweep.api.results import Result, load
     from snakesweep.api.running import tune
+    from snakesweep.drivers.study import Study
+    from snakesweep.drivers.trial import Trial
     from snakesweep.errors import SweepError
 
-__all__ = ["SNAKEFILE", "Result", "SweepError", "load", "tune"]
+__all__ = ["SNAKEFILE", "Result", "Study", "SweepError", "Trial", "load", "tune"]
 
 __version__ = "0.1.0"
 
@@ -24,7 +26,7 @@ HOME = _BUNDLED if os.path.isdir(_BUNDLED) else _CHECKOUT
 SNAKEFILE = os.path.join(HOME, "workflow", "Snakefile")
 
 _MODULES = {"Result": "api.results", "load": "api.results", "tune": "api.running"}
-_MODULES["SweepError"] = "errors"
+_MODULES |= {"Study": "drivers.study", "Trial": "drivers.trial", "SweepError": "errors"}
 
 
 def __getattr__(name: str) -> object:

@@ -261,7 +261,7 @@ def test_a_page_that_is_not_updated_says_since_when(
 ):
     project.table("score=1").sweep()
     data = dataclasses.replace(load_round(project.round), status="running")
-    data.info["invocations"][-1]["deadline"] = hours_allowed and time.time() + hours_allowed * HOUR
+    data.info.invocations[-1]["deadline"] = hours_allowed and time.time() + hours_allowed * HOUR
     write(data, Reports(data).outline())
     page = visit(project.round, now=time.time() + hours_old * HOUR)
     notice = page.inner_text("#stale")

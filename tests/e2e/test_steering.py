@@ -1,5 +1,6 @@
 """Watching and stopping a live sweep, and starting one from Python."""
 
+import functools
 import json
 import signal
 import subprocess
@@ -50,7 +51,11 @@ def test_importing_the_interface_loads_no_large_library():
 
 def test_ctrl_c_during_start_up_gives_one_line(project):
     argv = [BIN / "snakesweep", "sweep", "-L", "n", "9", "--", "sleep", "{n}"]
-    sweep = subprocess.Popen(argv, cwd=project.path, stderr=subprocess.PIPE, text=True)
+    # A shell's background job ignores SIGINT, and so would all that it starts.
+    heed = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    sweep = subprocess.Popen(
+        argv, cwd=project.path, stderr=subprocess.PIPE, text=True, preexec_fn=heed
+    )
     wait_for(lambda: "yaml" in open(f"/proc/{sweep.pid}/maps").read())  # noqa: SIM115
     time.sleep(0.05)
     sweep.send_signal(signal.SIGINT)

@@ -14,8 +14,8 @@ from snakesweep.analysis.api import Analysis
 from snakesweep.backends.base import Site
 from snakesweep.control.clock import Clock
 from snakesweep.control.controller import Controller
-from snakesweep.control.direct import run_directly
 from snakesweep.control.watchdog import Watchdog
+from snakesweep.drivers.threads import run_directly
 from snakesweep.ledger import files
 from snakesweep.planning.adaptive import AdaptiveSampler
 from snakesweep.report.publish import Reports

@@ -1,5 +1,6 @@
-"""Projects that release 0.1.0 wrote go on where they were.
+"""Projects that earlier releases wrote go on where they were.
 
+Commit fe2d0c2 wrote `instances`, `choosing` and `measuring`, and a0920fe the others.
 Each tests/data/format-1-*/files.json maps the paths of one project to their text. The page and
 Snakemake's markers are left out, and so is gzip's output. Never write them again with newer code.
 """
@@ -12,6 +13,7 @@ from pathlib import Path
 
 import pytest
 
+import snakesweep
 from support import BIN
 
 DATA = Path(__file__).parent.parent / "data"
@@ -118,3 +120,37 @@ def test_an_adaptive_round(project):
     old.assert_extended()
     assert project.launches() == ["012 1", "013 1"]
     assert project.incumbent()["id"] == old.incumbent["id"]  # it has the highest possible score
+
+
+def stored_runs(project):
+    metas = (json.loads(path.read_text()) for path in project.round.glob("runs/*/meta.json"))
+    return {f"{meta['name']} {meta['instance']} {meta['rep']}" for meta in metas}
+
+
+def test_a_confirmed_round_on_instances(project):
+    old = Released(project, "instances")
+    stored, winner = stored_runs(project), project.json("winner.json")
+    assert snakesweep.load(project.round).winner["confirmed"]
+    project.sweep()
+    old.assert_untouched()
+    old.change("[1, 2, 3, 4]", "[1, 2, 3, 4, 7]")
+    old.change("k: [1, 2, 3]", "k: [1, 2, 3, 4]")
+    project.sweep()
+    assert project.round_name == "round-001" and old.snapshots.items() < project.snapshots().items()
+    assert not stored & set(project.launches())
+    assert project.incumbent()["params"] == {"k": 4} and project.incumbent()["id"] != winner["id"]
+
+
+@pytest.mark.parametrize("step", ["choosing", "measuring"])
+def test_a_round_that_was_killed_in_confirmation(project, step):
+    old = Released(project, step)
+    stored = stored_runs(project)
+    assert snakesweep.load(project.round).status == "interrupted"
+    project.sweep()
+    assert project.round_name == "round-001" and not stored & set(project.launches())
+    assert old.snapshots.keys() - project.snapshots().keys() <= {
+        name for name in old.snapshots if f"{name.partition('/')[0]}/meta.json" not in old.snapshots
+    }
+    winner = snakesweep.load(project.round).winner
+    assert winner["params"] == {"k": 3} and winner["confirmed"]
+    assert winner["baseline"]["verdict"] == "better" and winner["test"]["instances_done"] == 2

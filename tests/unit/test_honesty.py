@@ -1,22 +1,17 @@
 """The claims against a known truth: small samples of benchmarks/honesty.py, and properties."""
 
 import random
+import tempfile
 
+import hypothesis
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
 import honesty
-from simulation import Result, simulate
-from snakesweep.analysis.winner import Claims
-from snakesweep.ledger.files import to_json
-from snakesweep.planning.cutoff import Deadline
-from snakesweep.planning.planner import Planner
-from snakesweep.planning.policy import Policy
-from snakesweep.planning.stage import Context
-from snakesweep.planning.standings import Standings
-from snakesweep.records.confirmation import ConfirmLimit
+import snakesweep
+from simulation import Result, play
 from snakesweep.records.objective import OBJECTIVES
 from snakesweep.statistics.intervals import median_interval
 from snakesweep.statistics.paired import location, paired_gain
@@ -64,58 +59,69 @@ def test_the_intervals_equal_scipys():
     assert (gain.low, gain.high) == pytest.approx((expected.low / 10, expected.high / 10))
 
 
+def killed_and_resumed(settings, program, slots, kill):
+    """The second study knows only what the first one left on disk."""
+    with tempfile.TemporaryDirectory() as folder:
+        first = play(settings, program, slots, kill_at=kill, directory=folder)
+        runs = first.study.runs[lambda runs: runs.notes != "capped"]
+        done = set(zip(runs.id, runs.instance, runs.rep, runs.stage, strict=True))
+        del first
+        second = play(settings, program, slots, directory=folder)
+        assert second.study.finished and second.seconds <= (settings["elapse"] or 5_000)
+        assert not done & {(t.id, t.instance or "", t.rep, t.stage) for t in second.trials}
+        assert len(second.study.runs) >= len(done)
+        loaded = snakesweep.load(folder)
+        assert loaded.winner == second.study.winner and loaded.path.name == "round-001"
+        assert settings["elapse"] or loaded.status == "complete"
+        return loaded
+
+
+@hypothesis.settings(max_examples=25, phases=[hypothesis.Phase.generate])
 @given(
-    objective=st.sampled_from(list(OBJECTIVES.values())),
+    objective=st.sampled_from(list(OBJECTIVES)),
     fold=st.sampled_from(["mean", "median", "representative"]),
-    limit=st.sampled_from(
-        [ConfirmLimit(), ConfirmLimit(0.5), *(ConfirmLimit(runs=n) for n in (2, 9))]
-    ),
-    count=st.integers(1, 9),
-    rep=st.integers(1, 4),
+    confirm=st.sampled_from([True, "50%", 2, 9]),
+    shape=st.tuples(st.integers(1, 9), st.integers(1, 4), st.integers(1, 3)),
     noise=st.sampled_from([0, 0.01, 3]),
     failures=st.sampled_from([0, 0.05, 0.6]),
     elapse=st.sampled_from([None, 12, 90]),
-    flags=st.tuples(st.booleans(), st.booleans(), st.integers(1, 3)),
+    race=st.booleans(),
+    order=st.sampled_from(["table", "interleaved"]),
     kill=st.integers(0, 60),
 )
 def test_any_sweep_ends_within_its_limits_and_resumes_after_a_kill(
-    objective, fold, limit, count, rep, noise, failures, elapse, flags, kill
+    confirm, shape, noise, failures, kill, objective, fold, elapse, race, order
 ):
-    (race, interleaved, room), objective = flags, objective._replace(fold=fold)
-    rng, launched = random.Random(kill), []
+    (count, rep, slots), rng = shape, random.Random(kill)
 
-    def program(config, run, began):
-        launched.append(run)
-        value = int(config.id) % 3 + rng.gauss(0, noise)
-        return Result(
-            1 + abs(value) / 9, value, "failed" if rng.random() < failures else "completed"
-        )
+    def program(trial):
+        value = trial.params["c"] % 3 + rng.gauss(0, noise)
+        return Result(1 + abs(value) / 9, value, "failed" if rng.random() < failures else "ok")
 
-    policy = Policy(objective, 9, 9, True, race, interleaved, 0, "0", limit, frozenset("0"))
-    configs = honesty.numbered(count, rep)
-    standings = Standings(policy, configs)
-    for stop in (kill, 10_000):
-        done, launched[:] = {*standings.later}, []
-        planner = Planner(Context(standings, Deadline(elapse, 0), room), configs)
-        assert simulate(planner, program, room, stop) < 5_000
-        assert not done & set(launched)
-        claims = Claims(honesty.round_data(standings))
-        to_json(claims.to_json())
-    assert elapse or planner.finished
-    assert not claims.winner or claims.winner.id not in standings.fresh().barred
-    if limit.runs and not elapse:
-        record = standings.confirmation
-        fresh = [run for run in standings.later if record and run.rep >= record.counted_from]
-        assert all(sum(run.config_id == c.id for run in fresh) <= limit.runs for c in configs)
+    settings = {"space": {"c": range(count)}, "baseline": {"c": 0}, "rep": rep, "confirm": confirm}
+    settings |= {
+        "objective": objective,
+        "fold": fold,
+        "elapse": elapse,
+        "race": race,
+        "order": order,
+    }
+    data = killed_and_resumed(settings, program, slots, kill).data
+    assert not data.best() or data.best().id not in data.fresh.barred
+    if confirm in (2, 9) and not elapse and (record := data.confirmation):
+        fresh = [run.id for run in data.later_runs if run.rep >= record.counted_from]
+        assert all(fresh.count(name) <= confirm for name in fresh)
 
 
 def test_equal_configs_are_seldom_called_better_on_unseen_instances():
-    found = sample("instances-equal", "normal score", seeds=12)
-    assert found["better on unseen"] < 0.2 and found["gain on unseen held"] > 0.8
+    # At the true rate of 2.5%, over 5 in 80 happen in 1.5% of such samples.
+    found = sample("instances-equal", "normal score", seeds=80)
+    assert found["better on unseen"] <= 5 / 80 and found["gain on unseen held"] >= 0.9
 
 
+@hypothesis.settings(max_examples=25, phases=[hypothesis.Phase.generate])
 @given(
-    objective=st.sampled_from(list(OBJECTIVES.values())),
+    objective=st.sampled_from(list(OBJECTIVES)),
     aggregate=st.sampled_from(["mean", "geomean", "median", "worst"]),
     penalty=st.sampled_from([None, 90.0]),
     shape=st.tuples(st.integers(1, 5), st.integers(1, 9), st.integers(1, 2), st.integers(1, 3)),
@@ -128,26 +134,21 @@ def test_equal_configs_are_seldom_called_better_on_unseen_instances():
 def test_any_sweep_over_instances_ends_and_its_best_has_met_the_most(
     objective, aggregate, penalty, shape, failures, floor, elapse, race, kill
 ):
-    (count, instances, rep, room), rng = shape, random.Random(kill)
-    policy = Policy(
-        objective._replace(fold="mean", aggregate=aggregate, penalty=penalty),
-        *(99, 99, True, race, False, 0, "0", ConfirmLimit(), frozenset("0")),
-        instances=tuple(map(str, range(instances))),
-        test_instances=("x", "7"),
-    )
+    (count, instances, rep, slots), rng = shape, random.Random(kill)
 
-    def program(config, run, began):
-        value = (1 + int(config.id) % 3) * (1 + ord(run.instance) % 4) * rng.uniform(0.9, 1.1)
+    def program(trial):
+        value = (1 + trial.params["c"] % 3) * (1 + ord(trial.instance) % 4) * rng.uniform(0.9, 1.1)
         return Result(
-            value, round(value) - 1 + floor, "failed" if rng.random() < failures else "completed"
+            value, round(value) - 1 + floor, "failed" if rng.random() < failures else "ok"
         )
 
-    configs = honesty.numbered(count, rep)
-    standings = Standings(policy, configs)
-    for stop in (kill, 10**5):
-        planner = Planner(Context(standings, Deadline(elapse, 0), room), configs)
-        simulate(planner, program, room, stop)
-        to_json(Claims(honesty.round_data(standings)).to_json())
-    assert elapse or planner.finished
-    if not elapse and standings.best:
-        assert len(standings.best.instances) == instances
+    settings = {"space": {"c": range(count)}, "baseline": {"c": 0}, "rep": rep, "race": race}
+    settings |= {
+        "objective": objective,
+        "aggregate": aggregate,
+        "penalty": penalty,
+        "elapse": elapse,
+    }
+    settings |= {"instances": list("abcdefghi"[:instances]), "test_instances": ["x", "y"]}
+    winner = killed_and_resumed(settings, program, slots, kill).winner
+    assert elapse or not winner or winner["instances_done"] == instances

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from snakesweep.ledger.candidate import candidate
 from snakesweep.ledger.incumbent import Incumbent
+from snakesweep.ledger.info import RoundInfo
 from snakesweep.ledger.rounds import Round
 from snakesweep.records.config import Config
 from snakesweep.records.objective import OBJECTIVES
@@ -17,7 +18,7 @@ def offer(folder, number, elapsed, score, objective="max-score"):
     """A round of one config offers it. Returns whether it was adopted."""
     objective, round_ = OBJECTIVES[objective], Round(folder / "sweeps" / f"round-{number}")
     row = summarise_runs([make_run("a", 1, elapsed, score)], objective, 9)
-    record = candidate(round_, {"uid": str(number)}, Config("a"), row, objective)
+    record = candidate(round_, RoundInfo(uid=str(number)), Config("a"), row, objective)
     holder = Incumbent(folder / "state", objective, round_, str(number), print)
     return holder.update(record, {"a": row})
 

@@ -8,23 +8,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from simulation import Result, simulate
+from simulation import Result, play
 from snakesweep.errors import SweepError
-from snakesweep.planning.adaptive import AdaptiveSampler
-from snakesweep.planning.cutoff import Deadline
-from snakesweep.planning.planner import Planner
-from snakesweep.planning.policy import Policy
-from snakesweep.planning.stage import Context
-from snakesweep.planning.standings import Standings
-from snakesweep.records.config import Config
-from snakesweep.records.confirmation import ConfirmLimit
 from snakesweep.records.limit import Limit
 from snakesweep.records.objective import OBJECTIVES, objective_named
-from snakesweep.space.reading import from_mapping
-from snakesweep.space.space import Space
 from snakesweep.statistics.pareto import front
 
-SMALLEST_IN_TIME = OBJECTIVES["min-score"]._replace(fold="mean", limits=(Limit("elapsed <= 2"),))
+SMALLEST_IN_TIME = {"objective": "min-score", "require": ["elapsed <= 2"]}
 
 
 @pytest.mark.parametrize(
@@ -68,90 +58,67 @@ def test_the_front_is_what_nothing_dominates(points):
 
 
 def winner_of(seed, confirm):
-    """Ids 0 to 4 are the smallest, and half a standard deviation over the limit."""
-    rng, configs = random.Random(seed), [Config(str(number), rep=3) for number in range(30)]
-    standings = Standings(Policy(SMALLEST_IN_TIME, 9, 9, confirm=confirm, seed=seed), configs)
-
-    def program(config, run, began):
-        return Result(rng.gauss(2.05 if int(config.id) < 5 else 1.7, 0.1), float(config.id))
-
-    simulate(Planner(Context(standings), configs), program)
-    return int(standings.fresh().winner().id)
+    """0 to 4 are the smallest, and half a standard deviation over the limit."""
+    rng = random.Random(seed)
+    settings = SMALLEST_IN_TIME | {"space": {"c": range(30)}, "rep": 3, "confirm": confirm}
+    played = play(
+        settings,
+        lambda t: Result(rng.gauss(2.05 if t.params["c"] < 5 else 1.7, 0.1), t.params["c"]),
+    )
+    return played.study.winner["params"]["c"]
 
 
 def test_confirmation_catches_a_limit_that_was_met_by_noise():
-    assert sum(winner_of(seed, None) < 5 for seed in range(100)) > 50
-    winners = [winner_of(seed, ConfirmLimit()) for seed in range(100)]
-    assert winners.count(5) >= 90
+    assert sum(winner_of(seed, False) < 5 for seed in range(100)) > 50
+    assert [winner_of(seed, True) for seed in range(100)].count(5) >= 90
 
 
-def search(objective, program, samples, seed=0, elapse=None, **policy):
-    space = Space(from_mapping({name: {"float": ["0", "1"]} for name in "xyz"}))
-    numbers = iter(range(samples))
-    standings = Standings(Policy(objective, 99, 99, **policy))
-    sampler = AdaptiveSampler(
-        space, [], [], lambda params: Config(str(next(numbers)), params=params), samples, seed
-    )
-
-    def run_config(config, run, began):
-        return program(*map(float, config.params.values()), run)
-
-    simulate(Planner(Context(standings, Deadline(elapse, 0)), [], sampler), run_config)
-    return standings
+def search(program, samples, **settings):
+    settings |= {"space": {name: {"float": [0, 1]} for name in "xyz"}, "samples": samples}
+    return play(
+        settings | {"search": "adaptive"}, lambda t: program(*t.params.values(), t.instance)
+    ).study
 
 
 def test_adaptive_search_finds_the_edge_of_a_limit():
     # Within the limit, the score is at least 1 - sqrt(2) / 2, at x = y.
-    def program(x, y, z, run):
+    def program(x, y, z, instance):
         return Result(1 + 4 * (x * x + y * y), 1 - x - y)
 
-    best = search(SMALLEST_IN_TIME, program, 40, race=True).best
-    assert best.elapsed <= 2 and best.estimate < 1 - math.sqrt(2) / 2 + 0.03
+    best = search(program, 40, **SMALLEST_IN_TIME).winner
+    assert best["elapsed"] <= 2 and best["estimate"] < 1 - math.sqrt(2) / 2 + 0.03
 
 
 def test_a_race_over_instances_keeps_to_the_limit():
-    def program(x, y, z, run):
-        size = int(run.instance) / 10.5
-        return Result(size * (1 + 2 * x), size * (2 - x))
+    def program(x, y, z, instance):
+        return Result(instance / 10.5 * (1 + 2 * x), instance / 10.5 * (2 - x))
 
-    objective = SMALLEST_IN_TIME._replace(aggregate="mean")
-    instances = tuple(map(str, random.Random(1).sample(range(1, 21), 20)))
-    standings = search(objective, program, 25, race=True, instances=instances)
-    assert len(standings.best.instances) == 20 and 1.85 < standings.best.elapsed <= 2
+    best = search(program, 25, instances=range(1, 21), **SMALLEST_IN_TIME).winner
+    assert best["instances_done"] == 20 and 1.85 < best["elapsed"] <= 2
 
 
 def test_adaptive_search_spreads_along_a_front():
-    def program(x, y, z, run):
+    def program(x, y, z, instance):
         waste = 1 + 9 * ((y - 0.3) ** 2 + (z - 0.6) ** 2)
         return Result((1 + 9 * x) * waste, 10 / (1 + 9 * x) * waste)
 
-    objective = OBJECTIVES["min-elapsed"]._replace(tradeoff=("min-elapsed", "min-score"))
-    near = [
-        r.elapsed for r in search(objective, program, 40).rows.values() if r.elapsed * r.score < 12
-    ]
-    assert len(near) >= 15 and min(near) < 1.8 and max(near) > 6
+    board = search(program, 40, tradeoff=["min-elapsed", "min-score"]).leaderboard
+    near = board.elapsed[board.elapsed * board.score < 12]
+    assert len(near) >= 15 and near.min() < 1.8 and near.max() > 6
 
 
 def test_a_fast_config_over_the_limit_caps_no_slower_one():
-    def program(x, y, z, run):
-        return Result(1 + 9 * x, 1 - x)
-
-    objective = OBJECTIVES["min-elapsed"]._replace(limits=(Limit("score <= 0.2"),))
-    standings = search(objective, program, 30, race=True, fill=True, elapse=150)
-    assert 8.2 <= standings.best.elapsed < 9
+    settings = {"objective": "min-elapsed", "require": ["score <= 0.2"], "elapse": 200}
+    best = search(lambda x, y, z, instance: Result(1 + 9 * x, 1 - x), 30, **settings).winner
+    assert 8.2 <= best["elapsed"] < 9
 
 
 def test_a_stopped_race_brings_its_leader_level():
-    configs, instances = [Config(str(n)) for n in range(400)], tuple("abcdefgh")
-    objective = OBJECTIVES["max-score"]._replace(aggregate="mean")
-    standings = Standings(
-        Policy(objective, 9, 9, fill=True, race=True, instances=instances), configs
+    rng = random.Random(0)
+    settings = {"space": {"c": range(400)}, "instances": list("abcdefgh"), "race": True}
+    played = play(
+        settings | {"elapse": 9999},
+        lambda t: Result(1.0, 100 + min(t.params["c"], 70) + rng.random()),
+        stop_at=120,
     )
-    planner = Planner(Context(standings, Deadline(9999, 0)), configs)
-
-    def program(config, run, began):
-        if began == 120:
-            planner.context.deadline.elapse = began + planner.end_search(began)
-        return Result(1.0, 100 + min(int(config.id), 70) + random.Random(began).random())
-
-    assert simulate(planner, program) < 180 and int(standings.best.id) >= 69
+    assert played.seconds < 180 and played.study.winner["params"]["c"] >= 69

@@ -6,6 +6,8 @@ from snakesweep.analysis.api import analyse
 from snakesweep.analysis.finalists import finalists
 from snakesweep.analysis.per_instance import outcomes
 from snakesweep.analysis.winner import Claims
+from snakesweep.ledger.info import RoundInfo
+from snakesweep.ledger.rounds import Round
 from snakesweep.ledger.stored import RoundData, load_round
 from snakesweep.records.config import Config
 from snakesweep.records.confirmation import Confirmation
@@ -30,7 +32,19 @@ def claims_of(runs, later=(), record=None, objective=SCORE, **info):
     by_id = {run.id: [one for one in runs if one.id == run.id] for run in runs}
     rows = {name: summarise_runs(own, objective, 9) for name, own in by_id.items()}
     configs = {name: Config(name) for name in rows}
-    return Claims(RoundData(None, info, objective, "complete", configs, rows, by_id, later, record))
+    return Claims(
+        RoundData(
+            Round.unsaved(),
+            RoundInfo(**info),
+            objective,
+            "complete",
+            configs,
+            rows,
+            by_id,
+            later,
+            record,
+        )
+    )
 
 
 @pytest.mark.parametrize(("low", "high"), [(1000004, 1000114), (1.000004, 1.000114)])

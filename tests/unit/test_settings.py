@@ -53,7 +53,7 @@ def test_typed_text_is_found_for_a_module_and_on_the_command_line(tmp_path):
     [
         (SPACE + "elapsed: 3", "unknown setting 'elapsed'. Did you mean 'elapse'"),
         (SPACE + "budget: 2", "line 4: 'budget' is given twice"),
-        ("configs: t.tsv", "'budget' is missing"),
+        ("configs: t.tsv\nobjective: min-elapsed\npenalty: 10x", "'timeout', which is not set"),
         (BASE, "exactly one of"),
         (SPACE + "configs: t.tsv", "exactly one of"),
         (SPACE + "timeout: -1", "'timeout' cannot be -1.0. It takes a duration above 0"),

@@ -5,7 +5,7 @@
 
 
 rule measure_run:
-    """One repetition of one config; or with `pack`, a cluster job that is handed many."""
+    """One repetition of one config; or a cluster job that is handed many."""
     input:
         SWEEP.build_of_run,
     output:

@@ -5,7 +5,6 @@ description: >-
   given here; `format: duration` takes seconds, 90s, 30m, 2h or 01:30:00.
 type: object
 additionalProperties: false
-required: [budget]
 properties:
   configs: {type: string, description: "the path of a configs.tsv"}
   space:

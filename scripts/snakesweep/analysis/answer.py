@@ -14,6 +14,7 @@ from snakesweep.ledger.commands import command_line
 from snakesweep.ledger.files import Json
 from snakesweep.ledger.snapshots import last_words
 from snakesweep.ledger.stored import RoundData
+from snakesweep.records.standing import Standing
 from snakesweep.statistics.limits import doubtful_limits
 from snakesweep.statistics.paired import Gain
 from snakesweep.statistics.summary import Summary
@@ -21,7 +22,7 @@ from snakesweep.statistics.summary import Summary
 
 def summarise(claims: Claims, top: int = 10) -> Json:
     data, best = claims.data, claims.winner
-    record, retired = winner_of(data), set(data.info.get("retired", ()))
+    record, retired = winner_of(data), set(data.info.retired)
     can_tell = claims.noise or claims.runs or data.is_exact or data.objective.aggregate
     return {
         "schema_version": 1,
@@ -36,8 +37,8 @@ def summarise(claims: Claims, top: int = 10) -> Json:
         and {**record, "value": best.estimate, "command_line": command_line(record)},
         "winner": claims.to_json(),
         "same_program": claims.twins,
-        "instances": data.info.get("instances") or None,
-        "test_instances": data.info.get("test_instances") or None,
+        "instances": data.info.instances or None,
+        "test_instances": data.info.test_instances or None,
         "test_claim": _claim(claims.test.gain) if claims.test else None,
         "gain": _gain(claims, best) if best else None,
         "within_noise": claims.rivals if best and can_tell else None,
@@ -70,7 +71,7 @@ def summarise(claims: Claims, top: int = 10) -> Json:
 
 
 def _failed(data: RoundData, most: int) -> list[Json]:
-    rows = (row for row in data.rows.values() if row.estimate is None and row.status != "capped")
+    rows = (row for row in data.rows.values() if row.failed)
     return [
         {
             "id": row.id,
@@ -87,7 +88,9 @@ def _failed(data: RoundData, most: int) -> list[Json]:
 
 def _closest(data: RoundData) -> Json | None:
     """Of the configs that missed `require`, the one that missed it by the least."""
-    missing = {row.id: row.figures for row in data.rows.values() if row.status == "over-limit"}
+    missing = {
+        row.id: row.figures for row in data.rows.values() if row.standing is Standing.OVER_LIMIT
+    }
     missing |= {name: data.fresh.figures(name) for name in data.fresh.over_limit}
     if not missing:
         return None
@@ -99,7 +102,7 @@ def _limit_caveats(claims: Claims, best: Summary) -> Iterator[str]:
     data, baseline = claims.data, claims.baseline
     if over := data.fresh.over_limit:
         yield f"Out, as fresh runs missed 'require': id {', '.join(over[:6])}."
-    if baseline and baseline.status == "over-limit":
+    if baseline and baseline.standing is Standing.OVER_LIMIT:
         yield f"The baseline, id {baseline.id}, does not meet 'require'."
     if data.objective.limits and not data.objective.aggregate:
         runs = claims.runs if len(claims.runs) > 1 else data.runs.get(best.id, ())
@@ -111,13 +114,13 @@ def _caveats(claims: Claims, best: Summary) -> list[str]:
     data, caveats = claims.data, []
     if best.id not in data.rows:
         caveats.append("This is an earlier round's incumbent, which held its title in fresh runs.")
-    elif best.id in data.info.get("retired", ()):
+    elif best.id in data.info.retired:
         caveats.append(
             "The settings no longer ask for this config; it was measured earlier in the round. "
             "To leave it out, sweep with round=new."
         )
     searched = data.rows.get(best.id, best).estimate or 0.0
-    raced = (row.estimate for row in data.rows.values() if row.status == "raced")
+    raced = (row.estimate for row in data.rows.values() if row.standing is Standing.RACED)
     better = sum(data.objective.beats(value, searched) for value in raced if value is not None)
     if better and not claims.runs and not data.objective.aggregate:
         caveats.append(
@@ -127,7 +130,7 @@ def _caveats(claims: Claims, best: Summary) -> list[str]:
     ahead = [
         row.id
         for row in ranked_rows(data)
-        if row.status == "raced"
+        if row.standing is Standing.RACED
         and len(best.instances) <= 2 * len(row.instances) > 0
         and data.objective.beats(row.estimate or 0.0, searched)
     ]
@@ -172,7 +175,7 @@ def drift_warning(claims: Claims) -> str:
             f"Drift: results got about {size} with the order of the runs, which the "
             "parameters explain no better. The machine's speed may have changed."
         )
-    if claims.data.info.get("interleaved"):
+    if claims.data.info.interleaved:
         return f"{found} order: interleaved softens that, and confirmation's gain is free of it."
     return f"{found} Sweep again with order: interleaved and round=new."
 

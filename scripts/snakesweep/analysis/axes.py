@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from snakesweep.ledger.stored import RoundData
 from snakesweep.records.config import as_text
 from snakesweep.records.numbers import typed
+from snakesweep.records.standing import Standing
 
 Codes = NDArray[np.intp]
 Floats = NDArray[np.float64]
@@ -82,7 +83,7 @@ def gather_evidence(data: RoundData) -> Evidence:
     return Evidence(
         axes=[axis for axis in axes if axis],
         values=np.array([row.estimate for row in rows], dtype=float),
-        capped=np.array([row.status == "capped" for row in rows], dtype=bool),
+        capped=np.array([row.standing is Standing.CAPPED for row in rows], dtype=bool),
     )
 
 

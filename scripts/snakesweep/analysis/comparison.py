@@ -7,7 +7,8 @@ from snakesweep.errors import SweepError, suggestion
 from snakesweep.ledger.files import Json, read_json, read_json_lines
 from snakesweep.ledger.stored import RoundData
 from snakesweep.records.plan import CONFIRM, SEARCH
-from snakesweep.records.run import Run
+from snakesweep.records.run import CAPPED, Run
+from snakesweep.records.standing import Standing
 from snakesweep.statistics.fresh import paired
 from snakesweep.statistics.intervals import ALPHA
 from snakesweep.statistics.paired import Gain, gain_from_difference, gain_json, paired_gain
@@ -42,7 +43,7 @@ class Side:
         if self.picked_from > 1 and data.fresh.confirmed:
             fresh = data.fresh.of(name)
             covered = len({run.instance for run in fresh})
-            if len(fresh) > 1 and covered >= min(data.info["instances"], _ENOUGH_INSTANCES):
+            if len(fresh) > 1 and covered >= min(data.info.instances, _ENOUGH_INSTANCES):
                 self.runs = [*fresh, *(run for run in later if run.stage != CONFIRM)]
                 self.picked_from = 1
 
@@ -52,7 +53,7 @@ class Side:
         objective, row = self.data.objective, self.data.rows.get(self.id)
         if row and row.estimate is None:
             return row.status
-        bad = (run for run in self.runs if not run.is_sound(objective) and run.outcome != "capped")
+        bad = (run for run in self.runs if not run.is_sound(objective) and run.outcome != CAPPED)
         return next((run.status(objective) for run in bad), None)
 
     @cached_property
@@ -169,11 +170,7 @@ class Comparison:
         is_fresh = all(run.stage != SEARCH for run in (*self.a.runs, *self.b.runs))
         spans = [[run.ended for run in side.runs] or [0.0] for side in (self.a, self.b)]
         overlap = max(map(min, spans)) < min(map(max, spans))  # not so if one was added later
-        return (
-            self.is_same_round
-            and overlap
-            and (is_fresh or bool(self.a.data.info.get("interleaved")))
-        )
+        return self.is_same_round and overlap and (is_fresh or bool(self.a.data.info.interleaved))
 
     def _on_shared(self, side: Side) -> Sequence[float]:
         pairs = zip(side.sound, side.values, strict=True)
@@ -217,7 +214,10 @@ class Comparison:
         if changed := sorted(set(self._common) - set(self.shared)):
             yield f"{len(changed):,} instance(s), such as {changed[0]}, changed and are left out."
         for side in (a, b):
-            if side.id in side.data.rows and side.data.rows[side.id].status == "over-limit":
+            if (
+                side.id in side.data.rows
+                and side.data.rows[side.id].standing is Standing.OVER_LIMIT
+            ):
                 yield f"{side.label} does not meet its round's 'require'."
         for key in ("fold", "aggregate", "penalty"):
             if getattr(a.data.objective, key) != getattr(b.data.objective, key):

@@ -13,6 +13,7 @@ from snakesweep.analysis.axes import Codes, Evidence, Floats
 from snakesweep.analysis.effects import affordable
 from snakesweep.analysis.variance import Factor, LinearModel
 from snakesweep.ledger.stored import RoundData
+from snakesweep.records.standing import Standing
 from snakesweep.statistics.distributions import f_tail, t_tail
 
 _STRETCHES = 8
@@ -83,11 +84,15 @@ class Timeline:
 def find_drift(data: RoundData, evidence: Evidence, timeline: Timeline) -> Drift:
     if not timeline.usable:
         return Drift()
-    trends = [_within_configs(timeline, raced=any(r.status == "raced" for r in data.rows.values()))]
+    trends = [
+        _within_configs(
+            timeline, raced=any(r.standing is Standing.RACED for r in data.rows.values())
+        )
+    ]
     suspicion = Drift()
     measured = np.unique(timeline.rows)
     # An adaptive search gets better with time by design.
-    if len(measured) >= _STRETCHES and data.info.get("settings", {}).get("search") != "adaptive":
+    if len(measured) >= _STRETCHES and data.info.settings.get("search") != "adaptive":
         place = timeline.row_place[measured] - timeline.row_place[measured].mean()
         loss = -data.objective.sign * np.log(evidence.values[measured])
         loss -= loss.mean()

@@ -27,7 +27,7 @@ def interval_over_instances(
     instances that it met count as a sample.
     """
     objective, row, estimate = data.objective, data.rows.get(winner.id), winner.estimate or 0.0
-    everywhere = len({run.instance for run in fresh}) == data.info["instances"]
+    everywhere = len({run.instance for run in fresh}) == data.info.instances
     if row and everywhere and not data.is_partial(row.id):
         again = paired_gain(on_common_instances(winner, row), objective, alpha)
         if again and again.relative:
@@ -45,11 +45,11 @@ class HeldOut:
     """The winner against the baseline on `test_instances`."""
 
     def __init__(self, data: RoundData, winner: str) -> None:
-        objective, baseline = data.objective, data.info.get("baseline")
+        objective, baseline = data.objective, data.info.baseline
         runs = {name: [r for r in data.fresh.tests if r.id == name] for name in (winner, baseline)}
         #: The winner's runs that gave no result and have no penalty to count as.
         self.failures = [run for run in runs[winner] if not run.is_sound(objective)]
-        self.planned: int = data.info["test_instances"]
+        self.planned: int = data.info.test_instances
         own, theirs = (_by_instance(runs[name], objective) for name in (winner, baseline))
         self.estimate: float | None = None
         if own and not self.failures:

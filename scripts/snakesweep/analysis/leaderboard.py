@@ -11,6 +11,7 @@ from snakesweep.ledger.stored import RoundData
 from snakesweep.records.config import as_text
 from snakesweep.records.limit import BUILT_IN_METRICS
 from snakesweep.records.run import Run
+from snakesweep.records.standing import Standing
 from snakesweep.statistics.intervals import deviation
 from snakesweep.statistics.summary import Summary
 
@@ -32,7 +33,7 @@ def ranked_rows(data: RoundData) -> list[Summary]:
     def rank(row: Summary) -> tuple[int, float]:
         if row.estimate is None:
             return 4, math.inf
-        if row.status == "over-limit":
+        if row.standing is Standing.OVER_LIMIT:
             return 3, data.objective.excess(row.figures)
         if winner and row.id == winner.id:
             return 0, 0.0
@@ -51,7 +52,8 @@ def leaderboard(data: RoundData) -> Columns:
         "objective": [row.estimate for row in rows],
         "spread": [deviation(row.values) if len(row.values) > 1 else None for row in rows],
         "elapsed": [
-            None if row.penalty and row.status != "capped" else row.elapsed for row in rows
+            None if row.penalty and row.standing is not Standing.CAPPED else row.elapsed
+            for row in rows
         ],
         "score": [row.score for row in rows],
         "cpu_sec": [_median([run.cpu for run in runs]) for runs in launched],

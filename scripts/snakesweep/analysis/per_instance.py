@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from snakesweep.analysis.winner import Claims
 from snakesweep.records.objective import Objective
-from snakesweep.records.run import Run
+from snakesweep.records.run import CAPPED, Run
 from snakesweep.statistics.summary import fold_instance
 
 
@@ -32,7 +32,7 @@ class Outcome(NamedTuple):
 
 def outcomes(claims: Claims) -> list[Outcome]:
     """Fresh runs replace the search's on an instance where both configs have some."""
-    data, winner, baseline = claims.data, claims.winner, claims.data.info.get("baseline")
+    data, winner, baseline = claims.data, claims.winner, claims.data.info.baseline
     if not data.objective.aggregate or not winner or not baseline or baseline == winner.id:
         return []
     names = (winner.id, baseline)
@@ -51,7 +51,7 @@ def outcomes(claims: Claims) -> list[Outcome]:
 def _results(runs: Iterable[Run], objective: Objective) -> dict[str, Result]:
     by_instance: dict[str, list[Run]] = {}
     for run in runs:
-        if run.outcome != "capped":  # it was stopped, so its result is not known
+        if run.outcome != CAPPED:  # it was stopped, so its result is not known
             by_instance.setdefault(run.instance, []).append(run)
     results = {}
     for name, own in by_instance.items():

@@ -10,7 +10,7 @@ from snakesweep.settings.recipe import InvalidConfig, Recipe
 class Programs:
     def __init__(self, data: RoundData) -> None:
         self._data = data
-        self._recipe = Recipe.from_json(data.info.get("meaning", {}).get("recipe", {}))
+        self._recipe = Recipe.from_json(data.info.recipe)
         self._digests: dict[str, str | None] = {}
 
     def digest(self, config_id: str) -> str | None:

@@ -33,4 +33,6 @@ def run_table(data: RoundData) -> Columns:
         table[name] = [run.figure(name) for run in runs]
     for name in dict.fromkeys(name for run in runs for name in run.metrics):
         table[f"metric:{name}" if name in table else name] = [run.metrics.get(name) for run in runs]
+    if data.info.is_study:  # it has no logs to look in
+        table["detail"] = [run.detail for run in runs]
     return table

@@ -10,7 +10,7 @@ from snakesweep.records.plan import CONFIRM, SEARCH, TEST
 
 def status_of(data: RoundData) -> Json:
     alive, best = data.status == "running" and is_alive(data.round), data.best()
-    invocation = (data.info.get("invocations") or [{}])[-1]
+    invocation = data.info.last_invocation
     runs = [*data.later_runs, *(run for own in data.runs.values() for run in own)]
     deadline, stage = invocation.get("deadline"), _stage(data)
     total = invocation.get("configs", len(data.configs))
@@ -43,12 +43,12 @@ def _stage(data: RoundData) -> str | None:
     searched = max((run.ended for own in data.runs.values() for run in own), default=0.0)
     if any(run.ended > searched for run in data.fresh.tests):
         return TEST
-    return (TEST if data.info.get("test_instances") else CONFIRM) if data.confirmation else SEARCH
+    return (TEST if data.info.test_instances else CONFIRM) if data.confirmation else SEARCH
 
 
 def _search_left(data: RoundData, total: int | None) -> float | None:
     """At the pace of this invocation. A race over instances gives rows long before it is done."""
-    began = data.info["invocations"][-1]["began"]
+    began = data.info.invocations[-1]["began"]
     fresh = sum(data.runs[name][-1].ended > began for name in data.rows if data.runs.get(name))
     if not total or not fresh or any(map(data.is_partial, data.rows)):
         return None

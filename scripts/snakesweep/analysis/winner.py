@@ -37,7 +37,7 @@ class Claims:
     def __init__(self, data: RoundData) -> None:
         self.data, self._objective, self._fresh = data, data.objective, data.fresh
         self.winner = data.best()
-        self.baseline = data.rows.get(data.info.get("baseline") or "")
+        self.baseline = data.rows.get(data.info.baseline or "")
         self._ranked = sorted(
             (row for row in data.rows.values() if row.estimate is not None),
             key=lambda row: -data.objective.sign * (row.estimate or 0.0),
@@ -72,7 +72,7 @@ class Claims:
     @property
     def back_to_back(self) -> bool:
         """Whether the search's repetitions show less noise than there is."""
-        in_turns = self.data.info.get("interleaved") or self.data.is_exact
+        in_turns = self.data.info.interleaved or self.data.is_exact
         return self._objective.uses_time and not in_turns
 
     @cached_property
@@ -155,13 +155,13 @@ class Claims:
     @cached_property
     def test(self) -> HeldOut | None:
         """None if no instances are held out."""
-        if not self.data.info.get("test_instances") or not self.winner:
+        if not self.data.info.test_instances or not self.winner:
             return None
         return HeldOut(self.data, self.winner.id)
 
     def to_json(self) -> Json:
         """The content of winner.json."""
-        winner, baseline = self.winner, self.data.info.get("baseline")
+        winner, baseline = self.winner, self.data.info.baseline
         low, high = self.interval or (None, None)
         return {
             "schema_version": 1,

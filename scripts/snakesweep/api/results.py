@@ -16,14 +16,14 @@ class Result:
     """What a round held when it was loaded."""
 
     def __init__(self, data: "RoundData") -> None:
-        self._data = data
+        self.data = data
         #: The round's folder.
         self.path: Path = data.round.path
         #: `running`, `complete`, `cutoff` or `interrupted`.
         self.status: str = data.status
 
     def __repr__(self) -> str:
-        best = self._data.best()
+        best = self.data.best()
         return f"<snakesweep {self.path.name}, {self.status}, winner {best and best.id}>"
 
     @cached_property
@@ -32,8 +32,8 @@ class Result:
         from snakesweep.analysis.winner import Claims
         from snakesweep.ledger.candidate import winner_of
 
-        record = winner_of(self._data)
-        return record and record | Claims(self._data).to_json()
+        record = winner_of(self.data)
+        return record and record | Claims(self.data).to_json()
 
     @cached_property
     def runs(self) -> "pd.DataFrame":
@@ -43,7 +43,7 @@ class Result:
         from snakesweep.analysis.api import frame_of
         from snakesweep.analysis.runs import run_table
 
-        frame = frame_of(run_table(self._data))
+        frame = frame_of(run_table(self.data))
         return frame.assign(started_at=pd.to_datetime(frame["started_at"]))
 
     @property
@@ -61,7 +61,7 @@ class Result:
         """For marginals, interactions and heatmaps."""
         from snakesweep.analysis.api import Analysis
 
-        return Analysis(self._data)
+        return Analysis(self.data)
 
 
 def load(round: str | os.PathLike[str] = "sweeps/latest", objective: str | None = None) -> Result:
@@ -73,6 +73,8 @@ def load(round: str | os.PathLike[str] = "sweeps/latest", objective: str | None 
 
 
 def round_folder(path: Path) -> Path:
+    if not (path / "configs.tsv").exists() and (path / "sweeps" / "latest").is_dir():
+        return path / "sweeps" / "latest"  # a working directory, or a study's
     return "sweeps" / path if not path.exists() and ("sweeps" / path).is_dir() else path
 
 

@@ -31,6 +31,11 @@ def tune(
     from snakesweep.settings.typed_text import check_yaml
     from snakesweep.settings.validation import as_text_settings
 
+    if not isinstance(settings, Mapping | str | os.PathLike):
+        raise SweepError(
+            f"tune takes settings or their file, and got a {type(settings).__name__}. "
+            "For a Python function, use snakesweep.Study(settings).optimize(function)."
+        )
     workdir = Path(directory).absolute()
     if isinstance(settings, Mapping):
         given = as_text_settings(settings)

@@ -21,9 +21,6 @@ class Site(NamedTuple):
         """On a cluster, `exclusive` asks for a whole node for each run instead."""
         return settings.shares_result_file or (settings.exclusive and not self.cluster)
 
-    def packs(self, settings: Settings) -> bool:
-        return self.cluster and settings.pack is not None
-
     @property
     def slots(self) -> int:
         return min(self.capacity, _MOST_SLOTS)
@@ -38,7 +35,7 @@ class Site(NamedTuple):
 class Outcome(NamedTuple):
     #: The snapshot's meta.json. With none of these, the job was stopped or lost.
     meta: Meta | None = None
-    #: Why a node launched nothing: `cutoff` or `given-up`. A packed job has just `ended`.
+    #: Why a node launched nothing: `cutoff` or `given-up`.
     refusal: str | None = None
     #: The path of a program or an input that was not what the round measures.
     changed: str | None = None
@@ -48,6 +45,10 @@ class Backend(Protocol):
     #: Whether jobs wait in a queue of the back end's own. They are then submitted as soon as they
     #: are admitted; otherwise only when they get a slot.
     queues: bool
+
+    @property
+    def is_paused(self) -> bool:
+        """Whether it takes no job just now."""
 
     def open(self) -> None:
         """Called once, if there is work to do."""

@@ -1,7 +1,6 @@
 """A job on a cluster node. It reads its job file and nothing of the settings."""
 
 import contextlib
-import itertools
 import os
 import select
 import threading
@@ -10,8 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import cast
 
-from snakesweep.backends.cluster_submit import JobFile, mailbox_of
-from snakesweep.backends.mailbox import READY
+from snakesweep.backends.cluster_submit import JobFile
 from snakesweep.backends.slurm import restore_allocation_variables
 from snakesweep.execution.content import Changed
 from snakesweep.execution.pool import RunnerPool
@@ -21,8 +19,6 @@ from snakesweep.ledger import files
 from snakesweep.ledger.snapshots import read_meta
 
 _POLL_SECONDS = 0.5
-#: A packed job that is told nothing for this long takes its sweep for dead.
-_ABANDONED = 120
 
 
 def carry_out(path: Path, signals: int | None) -> None:
@@ -32,17 +28,15 @@ def carry_out(path: Path, signals: int | None) -> None:
         return
     job = cast(JobFile, stored)
     restore_allocation_variables()
-    if job["spec"] is None:
-        _serve_pack(path, signals)
-        return
+    assert job["spec"]
     folder = Path(job["spec"]["folder"])
     if read_meta(folder):
         return
     note: files.Json = {"refusal": _refusal(job, job["spec"])}
     if note["refusal"] is None:
         Path(f"{job['flags']}.started").touch()
-        with _runner(path, signals) as (pool, _):
-            note = _perform(job["spec"], pool)
+        with runner(path, signals) as (pool, _):
+            note = perform(job["spec"], pool)
         if note.get("outcome"):
             if note["outcome"] in job["final_outcomes"]:
                 Path(f"{job['flags']}.given-up").touch()
@@ -50,24 +44,7 @@ def carry_out(path: Path, signals: int | None) -> None:
     files.write_atomic(path.with_suffix(".note"), files.to_json({"schema_version": 1, **note}))
 
 
-def _serve_pack(path: Path, signals: int | None) -> None:
-    mailbox = mailbox_of(path)
-    try:
-        if mailbox.names():  # requeued by the scheduler, and given up for lost
-            return
-        with _runner(path, signals) as (pool, stopped):
-            mailbox.post(READY)
-            for number in itertools.count(1):
-                name = f"{number}.spec"
-                if not mailbox.wait(name, lambda waited: stopped.is_set() or waited > _ABANDONED):
-                    return
-                note = _perform(cast(RunSpec, mailbox.take(name)), pool)
-                mailbox.post(f"{number}.done", note)
-    finally:
-        mailbox.end()
-
-
-def _perform(spec: RunSpec, pool: RunnerPool) -> files.Json:
+def perform(spec: RunSpec, pool: RunnerPool) -> files.Json:
     """Returns the run's outcome, or the file that had changed, or nothing if it was stopped."""
     with contextlib.suppress(FileNotFoundError):
         drop_all_but(spec["folder"], ())  # what a lost attempt left
@@ -87,7 +64,7 @@ def _refusal(job: JobFile, spec: RunSpec) -> str | None:
 
 
 @contextlib.contextmanager
-def _runner(path: Path, signals: int | None) -> Iterator[tuple[RunnerPool, threading.Event]]:
+def runner(path: Path, signals: int | None) -> Iterator[tuple[RunnerPool, threading.Event]]:
     """It stops on a signal, or when the job's file is removed. The event is then set."""
     pool, stopped = RunnerPool(), threading.Event()
 

@@ -13,14 +13,13 @@ from pathlib import Path
 from typing import Any, TypedDict
 
 from snakesweep.backends.base import Outcome
-from snakesweep.backends.jobs import Job, PackJob
-from snakesweep.backends.mailbox import END, READY, Mailbox
+from snakesweep.backends.jobs import Job
 from snakesweep.backends.requests import request_of
 from snakesweep.execution.spec import RunSpec
 from snakesweep.ledger import files
 from snakesweep.ledger.rounds import Round
 from snakesweep.ledger.snapshots import read_meta
-from snakesweep.records.run import FINAL_OUTCOMES, PENALISED
+from snakesweep.records.run import CAPPED, FINAL_OUTCOMES, PENALISED
 from snakesweep.settings.model import Settings
 
 #: Seconds without submissions after the scheduler has put one off.
@@ -33,7 +32,7 @@ _ID_LIFETIME = 48 * 3600
 
 class JobFile(TypedDict):
     schema_version: int
-    #: None for a packed job, which gets its specs through its mailbox.
+    #: None for a job that is handed its specs later.
     spec: RunSpec | None
     #: Seconds since the epoch after which the config may not start.
     start_by: float | None
@@ -48,10 +47,6 @@ def job_file_path(round_: Round, key: str) -> Path:
     return round_.jobs / f"{key}.json"
 
 
-def mailbox_of(job_file: Path) -> Mailbox:
-    return Mailbox(job_file.with_suffix(".mailbox"))
-
-
 class ClusterBackend:
     queues = True
 
@@ -64,7 +59,6 @@ class ClusterBackend:
         self._cancel: Callable[[Sequence[str]], None] | None = None
         self._executor = ""
         self._closed = False
-        self._ended_packs: set[str] = set()
         self._paused_until = 0.0
 
     def open(self) -> None:
@@ -82,19 +76,21 @@ class ClusterBackend:
             cancel(stale)
 
     def submit(self, job: Job, start_by: float | None) -> None:
-        spec = job.spec
-        spec["preemptible"] = True
+        job.spec["preemptible"] = True
+        content = json.dumps(self._job_file(job, start_by))
+        files.write_atomic(job_file_path(self._round, job.key), content)
+
+    def _job_file(self, job: Job, start_by: float | None) -> JobFile:
         stem = job.folder.name.rpartition("_rep")[0] or job.folder.name
         penalised = PENALISED if self._settings.objective.penalty is not None else ()
-        content = JobFile(
+        return JobFile(
             schema_version=1,
-            spec=None if isinstance(job, PackJob) else spec,
+            spec=job.spec,
             start_by=start_by,
             flags=str(self._round.jobs / f"{job.key.partition('-')[0]}.{stem}"),
-            final_outcomes=sorted(FINAL_OUTCOMES - {"capped", *penalised}),
+            final_outcomes=sorted(FINAL_OUTCOMES - {CAPPED, *penalised}),
             resources=request_of(job, self._settings),
         )
-        files.write_atomic(job_file_path(self._round, job.key), json.dumps(content))
 
     def submitted(self, key: str, job_id: str) -> None:
         with self._mutex:
@@ -122,44 +118,16 @@ class ClusterBackend:
         path = job_file_path(self._round, job.key)
         with self._mutex:
             job_id = self._queued.pop(job.key, None)
-        if isinstance(job, PackJob):
-            self._ended_packs.add(job.key)
-            outcome = Outcome(refusal="ended" if READY in mailbox_of(path).names() else None)
-        else:
-            outcome = self._await_files(job.folder, path.with_suffix(".note"), succeeded)
+        outcome = self._outcome(job, succeeded)
         path.unlink(missing_ok=True)
         if job_id and self._cancel and not succeeded:  # a status command can be wrong
             with contextlib.suppress(Exception):
                 self._cancel([job_id])
         return outcome
 
-    def await_pack(self, pack: PackJob) -> bool:
-        """Block until the job is at work. False if it never will be."""
-        return self._mailbox(pack).wait(READY, lambda waited: self._is_over(pack))
-
-    def hand_over(self, pack: PackJob, job: Job) -> Outcome:
-        """Have a packed job carry out a run or a build, and block until it has."""
-        mailbox, pack.handed = self._mailbox(pack), pack.handed + 1
-        note: files.Json = {}
-        with contextlib.suppress(OSError):  # lost, like any job that gives nothing
-            job.folder.mkdir(parents=True, exist_ok=True)  # NFS would remember that it is missing
-            mailbox.post(f"{pack.handed}.spec", job.spec | {"preemptible": True})
-            if mailbox.wait(f"{pack.handed}.done", lambda waited: self._is_over(pack)):
-                note = mailbox.take(f"{pack.handed}.done")
-        outcome = self._await_files(job.folder, None, "outcome" in note)
-        return outcome._replace(changed=note.get("changed"))
-
-    def has_ended(self, pack: PackJob) -> bool:
-        return self._is_over(pack) or END in self._mailbox(pack).names()
-
-    def dismiss(self, pack: PackJob) -> None:
-        self._mailbox(pack).end()
-
-    def _mailbox(self, pack: PackJob) -> Mailbox:
-        return mailbox_of(job_file_path(self._round, pack.key))
-
-    def _is_over(self, pack: PackJob) -> bool:
-        return self._closed or pack.key in self._ended_packs
+    def _outcome(self, job: Job, succeeded: bool) -> Outcome:
+        note = job_file_path(self._round, job.key).with_suffix(".note")
+        return self._await_files(job.folder, note, succeeded)
 
     def _await_files(self, folder: Path, note_path: Path | None, expected: bool) -> Outcome:
         until = time.monotonic() + _LATENCY * expected

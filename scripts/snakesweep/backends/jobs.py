@@ -25,6 +25,11 @@ class Job:
         return Path(self.spec["folder"])
 
     @property
+    def label(self) -> str:
+        """For messages."""
+        return self.folder.name
+
+    @property
     def marker(self) -> str:
         return job_marker(self.folder, self.key)
 
@@ -39,14 +44,6 @@ class RunJob(Job):
 @dataclass
 class BuildJob(Job):
     build: PlannedBuild
-
-
-@dataclass
-class PackJob(Job):
-    """A cluster job that is handed many runs and builds. Its spec is one only in form."""
-
-    #: How many it has been handed.
-    handed: int = 0
 
 
 def job_marker(folder: Path, key: str) -> str:

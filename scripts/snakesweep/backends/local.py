@@ -11,7 +11,7 @@ from snakesweep.ledger.rounds import Round
 
 
 class LocalBackend:
-    queues = False
+    queues = is_paused = False
 
     def __init__(self, round_: Round, slots: int, lock: int) -> None:
         self._round, self._slots, self._pool = round_, slots, RunnerPool([lock])

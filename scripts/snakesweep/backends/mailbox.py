@@ -1,8 +1,4 @@
-"""How the submitting host and a packed job talk: small files in a folder that both can see.
-
-The job posts `ready`. The host posts `1.spec`, the job answers with `1.done`, and so on, until
-either posts `end`.
-"""
+"""How the submitting host and a cluster job talk: small files in a folder that both can see."""
 
 import contextlib
 import json
@@ -13,7 +9,8 @@ from pathlib import Path
 
 from snakesweep.ledger import files
 
-READY, END = "ready", "end"
+#: Either side posts this when it has done.
+END = "end"
 #: A wait looks again after this share of the time that it has taken, within these bounds.
 _BACK_OFF, _SHORTEST, _LONGEST = 0.05, 0.01, 1.0
 

@@ -5,28 +5,31 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from snakesweep.backends.jobs import BuildJob, Job, PackJob
+from snakesweep.backends.jobs import BuildJob, Job
 from snakesweep.execution.untimed import untimed_limit
 from snakesweep.settings.model import Settings
 
 #: Seconds and MiB that a job needs besides its runs, to start Snakemake twice.
 _START_UP, _OWN_MEMORY = 90, 300
-_BUILD_SECONDS = 3600
+BUILD_SECONDS = 3600
 _MEMORY = ("mem", "mem_mb", "mem_mib")
 
 
-def request_of(job: Job, settings: Settings) -> dict[str, Any]:
-    config, recipe = job.config, settings.recipe
-    seconds = (1 + settings.warmup) * settings.timeout + _START_UP
+def seconds_of_run(settings: Settings) -> float:
+    """The longest that a run's job can take."""
+    recipe = settings.recipe
     untimed = bool(recipe.check) + bool(recipe.judge) + bool(recipe.prepare) * (1 + settings.warmup)
-    seconds += untimed * untimed_limit(settings.timeout)
-    if isinstance(job, PackJob):
-        seconds = (settings.pack or 0) + max(seconds, _BUILD_SECONDS * bool(recipe.build))
-    elif isinstance(job, BuildJob):
-        seconds = _BUILD_SECONDS
+    seconds = (1 + settings.warmup) * settings.timeout + _START_UP
+    return seconds + untimed * untimed_limit(settings.time_limit or 0)
+
+
+def request_of(job: Job, settings: Settings, seconds: float | None = None) -> dict[str, Any]:
+    """With neither a `timeout` nor a deadline, the time limit is left to the scheduler."""
+    config, recipe = job.config, settings.recipe
+    seconds = seconds or (BUILD_SECONDS if isinstance(job, BuildJob) else seconds_of_run(settings))
     if deadline := job.spec.get("deadline"):  # nothing runs past it
         seconds = min(seconds, deadline - time.time())
-    runtime = max(math.ceil(seconds / 60), 1)
+    runtime = max(math.ceil(seconds / 60), 1) if seconds < math.inf else None
     if isinstance(job, BuildJob):
         return {"threads": 1, "tasks": 1, "runtime": runtime}
     # Slurm's executor wraps a job in `srun -n1` unless the resource `mpi` is there at all,

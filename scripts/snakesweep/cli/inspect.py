@@ -23,9 +23,9 @@ def incumbent(round_path: Path, objective: str | None, state: Path | None, as_js
     from snakesweep.report import words
 
     data = output.load(round_path, objective)
-    state = state or Path(data.info.get("settings", {}).get("state", "state")).expanduser()
+    state = state or Path(data.info.settings.get("state", "state")).expanduser()
     holder = Incumbent(
-        state, data.objective, data.round, data.info.get("uid"), output.warn, data.info.get("terms")
+        state, data.objective, data.round, data.info.uid, output.warn, data.info.terms
     )
     best = winner_of(data)
     # A running sweep may have adopted a row since this round was read: trust what it wrote.
@@ -99,7 +99,7 @@ def report(round_path: Path, objective: str | None, out: Path | None) -> None:
     from snakesweep.report.publish import publish
 
     data = output.load(round_path, objective)
-    is_own = data.info.get("objective") == data.objective.name and data.status != "running"
+    is_own = data.info.objective == data.objective.name and data.status != "running"
     page = out or data.round.path / "report.html"
     try:
         if is_own and not out:

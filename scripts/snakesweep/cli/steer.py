@@ -83,7 +83,7 @@ def stop(round_path: Path, now: bool) -> None:
         return
     hint = "" if now else "; any confirmation comes first, which --now skips"
     click.echo(f"Stopping {round_.name}{hint}.", err=True)
-    while liveness.is_alive(round_) and (round_.info() or {}).get("status") in (None, "running"):
+    while liveness.is_alive(round_) and round_.info().status in (None, "running"):
         # Again and again, as a sweep that is just starting clears any request.
         if liveness.stop_request(round_) != liveness.NOW:
             liveness.request_stop(round_, liveness.NOW if now else liveness.AFTER_CONFIRMATION)
@@ -123,8 +123,10 @@ def best(round_path: Path, objective: str | None, form: str) -> None:
     if form == "json":
         output.print_json(record)
         return
-    if form == "shell":
-        recipe = Recipe.from_json(data.info.get("meaning", {}).get("recipe", {}))
+    if data.info.is_study:
+        text = record["args"] + "\n"
+    elif form == "shell":
+        recipe = Recipe.from_json(data.info.recipe)
         key = recipe.build_key(data.configs[record["id"]])
         snapshot = data.round.snapshots.path / record["source_run"]
         text = commands.shell_script(record, snapshot, data.round.builds / key if key else None)
@@ -132,7 +134,7 @@ def best(round_path: Path, objective: str | None, form: str) -> None:
         text = "".join(f"{n}={shlex.quote(v)}\n" for n, v in commands.variables_of(record).items())
     else:
         # With no `args`, the parameters are in the command itself.
-        is_inline = not record["args"] and not data.info.get("settings", {}).get("launcher")
+        is_inline = not record["args"] and not data.info.settings.get("launcher")
         text = (commands.arguments(record) if is_inline else record["args"]) + "\n"
     click.echo(text.encode(errors="surrogateescape"), nl=False)
 

@@ -1,1 +1,1 @@
-"""The loop that joins planning, the round and the back ends, and the deadline."""
+"""The core of a round, and the controller that runs commands for it before the deadline."""

@@ -6,6 +6,7 @@ import math
 import os
 import subprocess
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from snakesweep.errors import SweepError
@@ -13,8 +14,8 @@ from snakesweep.settings.model import Settings
 
 
 class Clock:
-    def __init__(self, spent: float = 0.0) -> None:
-        self._began = time.monotonic() - spent
+    def __init__(self, spent: float = 0.0, source: Callable[[], float] = time.monotonic) -> None:
+        self._source, self._began = source, source() - spent
 
     @classmethod
     def of_process(cls) -> "Clock":
@@ -26,7 +27,7 @@ class Clock:
         return cls(age if 0 <= age - running < 1.5 else running + 0.25)
 
     def spent(self) -> float:
-        return time.monotonic() - self._began
+        return float(self._source() - self._began)
 
     def epoch(self, spent: float) -> float | None:
         """The moment at which `spent` is reached, for other processes and hosts."""

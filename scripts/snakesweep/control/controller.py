@@ -1,4 +1,7 @@
-"""One invocation's work on one round. Snakemake's job threads call in here."""
+"""A sweep of commands: the core behind a lock, with a back end for its jobs and a console.
+
+Snakemake's job threads call in here.
+"""
 
 import dataclasses
 import math
@@ -13,14 +16,13 @@ from contextlib import contextmanager
 from snakesweep.analysis.winner import Claims
 from snakesweep.backends.base import Backend, Outcome, Site
 from snakesweep.backends.cluster_submit import ClusterBackend
-from snakesweep.backends.jobs import RunJob, winner_file
+from snakesweep.backends.jobs import BuildJob, Job, RunJob, batch_marker, winner_file
 from snakesweep.backends.local import LocalBackend
 from snakesweep.control.clock import Clock
 from snakesweep.control.collisions import CollisionWatch
-from snakesweep.control.dispatch import Dispatcher
-from snakesweep.control.packing import Calls, Packer
+from snakesweep.control.jobs import JobQueue, Wave
+from snakesweep.control.losses import Losses
 from snakesweep.control.progress import ProgressReporter
-from snakesweep.control.queue import JobQueue, Wave
 from snakesweep.control.timetable import Timetable
 from snakesweep.control.turns import MachineTurns
 from snakesweep.errors import SweepError, explain
@@ -28,6 +30,7 @@ from snakesweep.ledger import files, liveness
 from snakesweep.ledger.candidate import winner_of
 from snakesweep.ledger.stored import RoundData
 from snakesweep.planning.adaptive import AdaptiveSampler
+from snakesweep.records.standing import Standing
 from snakesweep.report.console import Console
 from snakesweep.report.publish import report_names
 from snakesweep.report.refresher import Refresher, Size
@@ -43,9 +46,13 @@ _HEARTBEAT = 10.0
 
 
 class Controller:
+    cluster_backend = ClusterBackend
+    #: Whether closing cancels jobs that Snakemake would then wait for, until its next poll.
+    cancels_idle_jobs = False
+
     def __init__(self, settings: Settings, site: Site, clock: Clock) -> None:
         self.clock, self.console, self.site = clock, Console(), site
-        self._times = Timetable(settings, clock)
+        self._times = Timetable(settings, clock, lambda: self._refresher.cost())
         self.elapse = self._times.elapse
         self.token = secrets.token_hex(5)
         #: Why the exit status is not 0.
@@ -58,37 +65,29 @@ class Controller:
         self._request: str | None = None
         self._collisions: CollisionWatch | None = None
         if settings.conda:
-            left = self._times.time_to_close()
+            left = (self.elapse or math.inf) - clock.spent() - settings.margin
             environment = activate(settings.conda, settings.workdir, left, self.console.say)
             settings = dataclasses.replace(settings, environment=environment)
         found, self._lock = claim_round(settings)
-        self.round, self._settings = found.round, found.settings
+        self._found, self.round, self._settings = found, found.round, found.settings
         self.backend: Backend = (
-            ClusterBackend(self.round, settings)
+            self.cluster_backend(self.round, settings)
             if site.cluster
             else LocalBackend(self.round, site.slots, self._lock)
         )
         self._writer = RoundWriter(found, self.console, self._on_row)
         self._progress = ProgressReporter(found, self._writer, clock, self.elapse, self.console)
-        self._refresher = Refresher(
+        self._refresher: Refresher = Refresher(
             self._data, self._size, self._times.time_to_run, clock.slowdown(), self._turns.own_work
         )
-        self.queue = JobQueue(found, self._writer, site, self._times.deadline, self.token)
-        self._times.closing_cost = lambda: (self._refresher.cost(), self._refresher.slowdown)
-        self._planner = self.queue.planner
-        self._dispatcher = Dispatcher(
-            self.queue, self.backend, self._writer, self._times, self._guarded
-        )
-        self.packer: Packer | None = None
-        if isinstance(self.backend, ClusterBackend) and site.packs(settings):
-            dispatcher = self._dispatcher
-            calls = Calls(
-                dispatcher.start, dispatcher.end, self.finish_batch, self._times.time_to_start
-            )
-            self.packer = Packer(found, self.queue, self.backend, calls, self._changed)
+        self.queue = JobQueue(found, self._writer, site, self._times, self.token)
+        self._core = self.queue.core
+        self._losses, self._launched = Losses(self._core), 0
+        #: Markers of the jobs that Snakemake has still to finish.
+        self.markers: list[str] = []
         if self._has_nothing_to_do():
-            self.token = self._writer.info["invocations"][-1]["token"]
-            self._times.stopping = True
+            self.token = self._writer.info.invocations[-1]["token"]
+            self._times.halt()
             self._progress.closing(Claims(self._writer.data()))
             self.closed.set()
             self.release()
@@ -97,7 +96,7 @@ class Controller:
 
     @property
     def stopping(self) -> bool:
-        return self._times.stopping
+        return self._times.is_halted
 
     def stop_at(self) -> float:
         return self._times.stop_at()
@@ -108,11 +107,9 @@ class Controller:
         if not request or request == self._request:
             return
         with self._guarded():
-            self._request, spent = request, self.clock.spent()
-            seconds = 0.0 if request == liveness.NOW else self._planner.end_search(spent)
-            self._times.stop_runs_in(seconds)
-            self._progress.stop_requested(seconds)
-            self._writer.note_invocation(deadline=self.clock.epoch(self.stop_at()))
+            self._request = request
+            self._progress.stop_requested(self._core.stop_search(now=request == liveness.NOW))
+            self._writer.note_deadline(self.clock.epoch(self.stop_at()))
 
     def admit(self, engine_is_failing: Callable[[], bool] = lambda: False) -> bool:
         """Wait until there is a wave to admit. Returns False once the round is closed."""
@@ -120,9 +117,7 @@ class Controller:
         while not self.stopping:
             if engine_is_failing():
                 self.stop("Snakemake is stopping, so the sweep stops too.")
-            elif (
-                self._submit_packs() if self.packer else self._plan()
-            ) or time.monotonic() > until:
+            elif self._admit_jobs() or time.monotonic() > until:
                 return True
         self.close()
         return False
@@ -131,7 +126,7 @@ class Controller:
         """A run or a build has got its slot on this machine: carry it out."""
         if job := self.queue.jobs.get(key):
             with self._turns.run(job.config.cores if isinstance(job, RunJob) else 1):
-                if self._dispatcher.start(job):
+                if self._start(job):
                     self.job_ended(key, True)
 
     def job_ended(self, key: str, succeeded: bool, put_off: str | None = None) -> None:
@@ -143,7 +138,7 @@ class Controller:
             outcome = self.backend.collect(job, succeeded)
         except OSError as error:
             self.stop(explain(error))
-        self._dispatcher.end(job, outcome, put_off)
+        self._end(job, outcome, put_off)
 
     def finish_batch(self, key: str) -> None:
         with self._guarded():
@@ -160,8 +155,7 @@ class Controller:
     def stop(self, failure: str | None, within: float = math.inf) -> None:
         """Launch nothing more, and close `within` seconds. The first failure is the one shown."""
         self.failure = self.failure or failure
-        self._times.stopping = True
-        self._times.close_within(within)
+        self._times.halt(within)
 
     def close(self, failure: str | None = None) -> None:
         """Stop what runs, keep what has finished, and write the reports. Any thread may call."""
@@ -176,8 +170,10 @@ class Controller:
                     data = self._writer.data()
                 reports = self._refresher.write_tables(data)
                 self._progress.closing(reports.claims)
-                rows = data.rows.values()  # a capped config is not a wrong one
-                if not data.best() and any(row.status not in ("capped", "raced") for row in rows):
+                rows = data.rows.values()
+                if not data.best() and any(
+                    r.standing not in (Standing.CAPPED, Standing.RACED) for r in rows
+                ):
                     self.stop(self._progress.no_winner())
                 if skipped := self._refresher.write_analysis(
                     data, reports, self._times.time_to_close
@@ -209,9 +205,9 @@ class Controller:
 
     def _has_nothing_to_do(self) -> bool:
         info = self._writer.info
-        if not self._planner.finished or info["status"] != "complete":
+        if not self._core.planner.finished or info.status != "complete":
             return False
-        needed = [winner_file(self.round, info["invocations"][-1]["token"])]
+        needed = [winner_file(self.round, info.invocations[-1]["token"])]
         needed += [self.round.path / name for name in report_names(self._settings.objective)]
         if not self._writer.reports_are_current or not all(path.exists() for path in needed):
             return False
@@ -226,16 +222,14 @@ class Controller:
         liveness.clear_stop(self.round)
         deadline = self.clock.epoch(math.inf if self.elapse is None else self.elapse)
         self.queue.specs.git = self._writer.begin(self.token, self.clock.spent(), deadline)["git"]
-        self._progress.opening(self.site, len(self._planner.search.queue))
+        self._progress.opening(self.site, len(self._core.planner.search.queue))
         if self._settings.race or self._settings.confirm:  # it will be needed under the lock
             distributions.load()
         settings, site = self._settings, self.site
         if site.slots > 1 and not settings.own_folder and not site.one_at_a_time(settings):
             self._collisions = CollisionWatch(settings.cwd)
         self._refresher.start()
-        if self.packer:
-            threading.Thread(target=self._plan_for_packs, daemon=True, name="planning").start()
-        if isinstance(sampler := self.queue.sampler, AdaptiveSampler):
+        if isinstance(sampler := self._core.sampler, AdaptiveSampler):
             threading.Thread(target=self._compute, args=[sampler.load_model], daemon=True).start()
 
     def _compute(self, work: Callable[[], object]) -> None:
@@ -254,43 +248,77 @@ class Controller:
             finally:
                 self._changed.notify_all()
 
+    def _admit_jobs(self) -> bool:
+        """Returns whether there are new jobs for Snakemake."""
+        return self._plan()
+
     def _plan(self) -> bool:
         """Admit a wave, or else wait a moment. Returns whether it has any job."""
-        wave = Wave([])
+        wave = Wave([], [])
         with self._guarded():
-            if self._times.time_to_start() <= 0 or self._planner.finished:
-                self._times.stopping = True
+            if self._core.is_over:
+                self._times.halt()
                 return False
-            if self.packer or not self._is_paused:
-                wave = self.queue.admit(self.clock.spent())
-            if self.packer:
-                self.packer.take(wave.jobs)
-            for job in wave.jobs if self.backend.queues and not self.packer else ():
-                self._dispatcher.start(job)
-            if not (wave.jobs or wave.computation or self._planner.finished):
+            self._hand_out(wave := self._next_wave())
+            if not (wave.jobs or wave.computation or self._core.is_over):
                 self._changed.wait(0.2)
         if wave.computation and not wave.jobs:
             self._compute(wave.computation)
         return bool(wave.jobs)
 
-    def _plan_for_packs(self) -> None:
-        """On a thread of its own: with all --jobs taken, Snakemake starts no checkpoint."""
-        try:
-            while not self.stopping:
-                self._plan()
-        finally:
-            self.close(None if self.stopping else "planning failed; all results are kept.")
+    def _next_wave(self) -> Wave:
+        if self.backend.is_paused:
+            return Wave([], [])
+        return self.queue.admit(self.site.slots, self.backend.queues)
 
-    def _submit_packs(self) -> bool:
-        assert self.packer
-        self.closed.wait(0.2)
-        with self._changed:
-            packs = [] if self._is_paused or self.stopping else self.packer.new_packs()
-            return sum(map(self._dispatcher.start, packs)) > 0
+    def _hand_out(self, wave: Wave) -> None:
+        self.markers += [batch_marker(self.round, key) for key in wave.batches]
+        self.markers += [job.marker for job in wave.jobs if isinstance(job, BuildJob)]
+        for job in wave.jobs if self.backend.queues else ():
+            self._start(job)
 
-    @property
-    def _is_paused(self) -> bool:
-        return isinstance(self.backend, ClusterBackend) and self.backend.is_paused
+    def _start(self, job: Job) -> bool:
+        """Returns False, and ends the job, if it is no longer wanted."""
+        is_wanted = False
+        with self._guarded():
+            if self.queue.is_open(job) and not (is_wanted := self._submit(job)):
+                self.queue.end(job, None)
+        return is_wanted
+
+    def _submit(self, job: Job) -> bool:
+        start_by = math.inf
+        if isinstance(job, RunJob):
+            if not (permit := self._core.start(job.run)):
+                return False
+            self.queue.clear_way(job)
+            job.spec["cap"], start_by = permit
+            self._launched += 1
+        elif self._times.time_to_start() <= 0 or (
+            isinstance(job, BuildJob) and self._core.planner.stage.cutoff
+        ):
+            return False
+        job.spec["deadline"] = self.clock.epoch(self.stop_at())
+        self.backend.submit(job, self.clock.epoch(start_by))
+        return True
+
+    def _end(self, job: Job, outcome: Outcome, put_off: str | None = None) -> None:
+        with self._guarded():
+            if not self.queue.is_open(job):
+                return
+            self.queue.end(job, outcome.meta)
+            self._launched -= isinstance(job, RunJob) and bool(outcome.refusal or put_off)
+            if outcome.changed:
+                self.queue.check_change(job, outcome.changed)
+            elif put_off:
+                self._writer.warn(f"the scheduler takes no job now, so the sweep waits: {put_off}")
+            elif outcome.refusal == "cutoff":
+                self._core.withdraw(job.config.id, too_late=True)
+            elif any(outcome) or self.stopping:
+                return
+            elif self.clock.epoch_is_near(job.spec.get("deadline")):
+                self._times.note_stopped_run()
+            else:
+                self._losses.note(job)
 
     def _on_row(self, row: Summary) -> None:
         try:
@@ -299,25 +327,15 @@ class Controller:
             self.stop(str(error))
 
     def _conclude(self) -> None:
-        planner = self._planner
         self.queue.finish_all()
         self._progress.check_load()
-        if not planner.finished and not self.failure and self._times.deadline.elapse is not None:
-            planner.stage.cut_off(self.clock.spent())
-            self._writer.write_decisions()
-        if planner.cutoff and not self._times.was_stopped:
-            self._progress.cutoff(planner.cutoff, launched=self._dispatcher.launched > 0)
-        status = (
-            "complete"
-            if planner.finished and not self._dispatcher.losses.gave_up
-            else "interrupted"
-        )
-        self._writer.finish("cutoff" if planner.cutoff else status)
+        self._core.close(interrupted=bool(self.failure), incomplete=self._losses.gave_up)
+        if self._core.cutoff and not self._times.was_stopped:
+            self._progress.cutoff(self._core.cutoff, launched=self._launched > 0)
 
     def _data(self) -> RoundData:
         with self._changed:
-            self._writer.flush()
-            return self._writer.data()
+            return self._writer.flushed_data()
 
     def _size(self) -> Size:
         return Size(self._writer.run_count, len(self._writer.standings.rows))

@@ -8,6 +8,7 @@ from pathlib import Path
 from snakesweep.errors import SweepError
 from snakesweep.ledger import files
 from snakesweep.ledger.snapshots import last_words, telling_log
+from snakesweep.records.standing import Standing
 from snakesweep.report import words
 from snakesweep.report.console import Console
 from snakesweep.rounds.writer import RoundWriter
@@ -35,7 +36,7 @@ class FailureReporter:
 
     def row(self, row: Summary, is_last: bool) -> None:
         """Raises SweepError when the first configs all print nothing that can be read."""
-        if row.correct or row.status in ("capped", "raced", "over-limit"):
+        if not row.failed:
             self._alike = None
             return
         if self._writer.standings.best:
@@ -66,7 +67,7 @@ class FailureReporter:
     def no_winner(self) -> str:
         rows = self._writer.standings.rows.values()
         if (
-            any(row.status == "over-limit" for row in rows)
+            any(row.standing is Standing.OVER_LIMIT for row in rows)
             or self._writer.standings.fresh().over_limit
         ):
             return "no config meets 'require'. Loosen it and rerun: nothing is measured again."

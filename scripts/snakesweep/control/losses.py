@@ -2,17 +2,16 @@
 
 from collections import Counter
 
-from snakesweep.backends.jobs import Job, PackJob, RunJob
+from snakesweep.backends.jobs import Job, RunJob
+from snakesweep.control.core import Core
 from snakesweep.errors import SweepError
-from snakesweep.planning.planner import Planner
-from snakesweep.rounds.writer import RoundWriter
 
 _MOST = 4
 
 
 class Losses:
-    def __init__(self, planner: Planner, writer: RoundWriter) -> None:
-        self._planner, self._writer = planner, writer
+    def __init__(self, core: Core) -> None:
+        self._core, self._writer = core, core.journal
         self._counts: Counter[str] = Counter()
 
     @property
@@ -21,7 +20,7 @@ class Losses:
 
     def note(self, job: Job) -> None:
         """Its stage admits it again, up to a limit."""
-        name = "a pack of runs" if isinstance(job, PackJob) else job.folder.name
+        name = job.label
         self._counts[name] += 1
         if (count := self._counts[name]) < _MOST:
             self._writer.warn(f"the job of {name} was lost (attempt {count}); it runs again")
@@ -30,4 +29,4 @@ class Losses:
         if not isinstance(job, RunJob) or not self._writer.standings.runs:
             raise SweepError(f"{trouble}. Look in the scheduler's log for the cause, and rerun.")
         self._writer.warn(f"{trouble}; a rerun will try it again")
-        self._planner.withdraw(job.config.id)
+        self._core.withdraw(job.config.id)

@@ -15,6 +15,7 @@ from snakesweep.ledger.candidate import value_of
 from snakesweep.ledger.rounds import Round
 from snakesweep.planning.cutoff import Cutoff
 from snakesweep.records.numbers import brief
+from snakesweep.records.standing import Standing
 from snakesweep.report import verdict, words
 from snakesweep.report.console import Console, Progress
 from snakesweep.report.publish import report_names
@@ -128,9 +129,11 @@ class ProgressReporter:
             if value is not None and row.instances
             else ""
         )
-        if row.status == "raced" and row.instances:  # its figure is not on the best's instances
+        if (
+            row.standing is Standing.RACED and row.instances
+        ):  # its figure is not on the best's instances
             result = f"behind after {words.count(len(row.instances), 'instance')}"
-        result += f" ({row.status})" if row.status in ("raced", "over-limit") else ""
+        result += f" ({row.status})" if row.outcome == "ok" and not row.correct else ""
         width = 2 * len(str(self._total or "")) + 1
         self._console.say(
             f"[{progress.position():>{width}}] {row.id}  {result:<24}  {progress.outlook()}"

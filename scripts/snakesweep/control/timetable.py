@@ -15,35 +15,53 @@ _ANALYSIS_SHARE = 0.1
 
 
 class Timetable:
-    """All times are seconds from the start of the process."""
+    """All times are those of `clock`. Any thread may read them.
 
-    def __init__(self, settings: Settings, clock: Clock) -> None:
-        self.clock, self._margin = clock, settings.margin
+    `closing` gives the cost of the reports. Without it, closing takes no time on this clock.
+    """
+
+    def __init__(
+        self, settings: Settings, clock: Clock, closing: Callable[[], Cost] | None = None
+    ) -> None:
+        self.clock, self._margin, self._closing = clock, settings.margin, closing
         self.elapse = resolve_elapse(settings, clock)
-        #: What planning goes by.
-        self.deadline = Deadline(self.elapse, settings.margin)
         # A deadline that had passed before we started is beyond saving: finish properly.
         in_time = self.elapse is not None and clock.spent() < self.elapse - _LEAVING
-        self._close_by = self.elapse if self.elapse and in_time else math.inf
+        self._close_by = self.elapse if self.elapse and in_time and closing else math.inf
         self._requested = self._reached = math.inf
-        #: Once this is set, nothing more starts.
-        self.stopping = False
-        #: The cost of the reports, and how many times slower than idle the machine is.
-        self.closing_cost: Callable[[], tuple[Cost, float]] = lambda: (Cost(0, 0, 0), 1.0)
+        self._halted = False
+
+    @property
+    def is_halted(self) -> bool:
+        """Whether nothing more starts."""
+        return self._halted
 
     @property
     def was_stopped(self) -> bool:
         return self._requested < math.inf
 
+    def deadline(self) -> Deadline:
+        """What planning goes by."""
+        margin = self._present_margin()
+        if not self.was_stopped:
+            return Deadline(self.elapse, margin)
+        return Deadline(self.stop_at() + margin, margin)
+
     def stop_at(self) -> float:
         """When runs are stopped: at `elapse - margin`, or sooner if closing needs longer."""
         if self.elapse is None:
             return self._requested
-        cost, slowdown = self.closing_cost()
-        closing = _STOPPING + _LEAVING * slowdown + 3 * cost.tables
-        closing += min(2 * cost.marginals + cost.pairs, _ANALYSIS_SHARE * self.elapse)
-        self.deadline.margin = max(self._margin, closing, self.elapse - self._reached)
-        return min(self.elapse - self.deadline.margin, self._requested)
+        return min(self.elapse - self._present_margin(), self._requested)
+
+    def time_to_run(self) -> float:
+        return self.stop_at() - self.clock.spent()
+
+    def time_to_start(self) -> float:
+        return 0.0 if self._halted else self.time_to_run()
+
+    def time_to_close(self) -> float:
+        slowdown = self._closing().slowdown if self._closing else 1.0
+        return self._close_by - _LEAVING * math.sqrt(slowdown) - self.clock.spent()
 
     def note_stopped_run(self) -> None:
         """Closing may since have been found cheaper, but that is no time to start it again in."""
@@ -52,16 +70,18 @@ class Timetable:
     def stop_runs_in(self, seconds: float) -> None:
         """Bring the deadline forward. The reports still get all the time that they need."""
         self._requested = min(self.stop_at(), self.clock.spent() + seconds)
-        self.deadline.elapse = self._requested + self.deadline.margin
 
-    def close_within(self, seconds: float) -> None:
-        self._close_by = min(self._close_by, self.clock.spent() + seconds)
+    def halt(self, within: float = math.inf) -> None:
+        """Start nothing more, and close `within` seconds."""
+        self._halted = True
+        self._close_by = min(self._close_by, self.clock.spent() + within)
 
-    def time_to_run(self) -> float:
-        return self.stop_at() - self.clock.spent()
-
-    def time_to_start(self) -> float:
-        return 0.0 if self.stopping else self.time_to_run()
-
-    def time_to_close(self) -> float:
-        return self._close_by - _LEAVING * math.sqrt(self.closing_cost()[1]) - self.clock.spent()
+    def _present_margin(self) -> float:
+        if self.elapse is None:
+            return self._margin
+        closing = 0.0
+        if self._closing:
+            cost = self._closing()
+            closing = _STOPPING + _LEAVING * cost.slowdown + 3 * cost.tables
+            closing += min(2 * cost.marginals + cost.pairs, _ANALYSIS_SHARE * self.elapse)
+        return max(self._margin, closing, self.elapse - self._reached)

@@ -85,7 +85,7 @@ class Watchdog:
         if self._leave is None:
             return
         # The executor would see the jobs that we have cancelled end only at its next poll.
-        if controller.packer or (controller.site.cluster and controller.failure):
+        if controller.cancels_idle_jobs or (controller.site.cluster and controller.failure):
             closer.join()
             self._leave(self.exit_status)
         # After each file operation, a busy thread would keep the interpreter lock this long.

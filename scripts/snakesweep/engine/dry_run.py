@@ -37,7 +37,7 @@ class DryRun:
         if sampler and sampler.adaptive and not self._standings.runs:
             self._pending += (first := sampler.take(1))  # no other pick is known in advance
             self._unlisted = self._unlisted and self._unlisted - len(first)
-        invocations = found.info.get("invocations", [])
+        invocations = found.info.invocations
         self.token = invocations[-1]["token"] if invocations and not self.has_work else _PLANNED
         self.jobs: dict[str, Job] = {}
         #: The markers of each aggregate job's runs, and of each run's build.
@@ -103,6 +103,8 @@ class DryRun:
 
     def _worst_case(self, runs: list[tuple[Config, int]]) -> str:
         settings, site = self._settings, self._site
+        if settings.time_limit is None:
+            return "unknown, as no 'timeout' ends a run."
         each = settings.timeout * (1 + settings.warmup)
         load = sum(count * site.width(settings, config) for config, count in runs)
         text = (

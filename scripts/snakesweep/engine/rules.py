@@ -10,12 +10,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from snakesweep.backends import cluster_node
 from snakesweep.backends.cluster_submit import job_file_path
 from snakesweep.backends.jobs import Job, winner_file
 from snakesweep.control.clock import Clock
 from snakesweep.control.controller import Controller
 from snakesweep.control.watchdog import Watchdog, signal_pipe
+from snakesweep.drivers import packs
 from snakesweep.engine import cluster_events
 from snakesweep.engine.dry_run import DryRun
 from snakesweep.engine.forgetting import forget_finished_jobs
@@ -57,7 +57,7 @@ class Sweep:
             latest = latest_round(self._out)
             info = latest.info() if latest else None
             assert latest and info
-            return str(winner_file(latest, info["invocations"][-1]["token"]))
+            return str(winner_file(latest, info.invocations[-1]["token"]))
         self._await_inputs()
         if self._host.executing:
             self._open()
@@ -95,7 +95,7 @@ class Sweep:
             return self._dry_run.markers(not self._host.dry_run) if self._is_viewing else []
         forget_finished_jobs(self._host.workflow)
         self._host.unblock_term_handler()
-        markers = self._controller.queue.markers
+        markers = self._controller.markers
         for marker in [marker for marker in markers if os.path.exists(marker)]:
             markers.remove(marker)
             if marker.endswith(".row"):
@@ -126,14 +126,14 @@ class Sweep:
             os.unlink(controller.round.jobs / f"{controller.token}-{self._wave - 1}.wave")
         self._more_waves = controller.admit(lambda: self._host.is_stopping(self))
         self._wave += 1
-        if controller.packer and self._host.standalone and not self._more_waves:
+        if controller.cancels_idle_jobs and self._host.standalone and not self._more_waves:
             self._leave(
                 self._watchdog.exit_status
             )  # as the watchdog does, and before `name_winner`
 
     def perform(self, wildcards: Wildcards) -> None:
         if self._host.on_node:
-            cluster_node.carry_out(self._job_file(wildcards), self._node_signals)
+            packs.carry_out(self._job_file(wildcards), self._node_signals)
         else:
             self._live().perform(wildcards.sweep_job)
 
@@ -192,7 +192,9 @@ class Sweep:
                 self._check_imported_once()
                 settings = load_settings(self.config, self._workdir)
                 host.prepare()
-                self._controller = controller = Controller(settings, host.site(), self._clock)
+                self._controller = controller = packs.open_controller(
+                    settings, host.site(), self._clock
+                )
             except (SweepError, OSError) as error:
                 if not host.under_way:
                     raise
@@ -259,7 +261,7 @@ class Sweep:
 
     def _leave(self, status: int) -> None:
         controller = self._live()
-        if controller.packer and not status:
+        if controller.cancels_idle_jobs and not status:
             controller.write_winner()
         controller.release()
         self._host.leave(status)

@@ -7,6 +7,7 @@ from typing import Any
 
 from snakesweep.errors import SweepError
 from snakesweep.ledger import files
+from snakesweep.ledger.info import RoundInfo
 from snakesweep.ledger.rounds import Round
 from snakesweep.ledger.stored import RoundData
 from snakesweep.records.arguments import loose_words, read_parameters
@@ -17,7 +18,7 @@ from snakesweep.statistics.summary import Summary
 
 
 def candidate(
-    round_: Round, info: files.Json, config: Config, row: Summary, objective: Objective
+    round_: Round, info: RoundInfo, config: Config, row: Summary, objective: Objective
 ) -> files.Json:
     """The command comes from the row's snapshot: it is what really ran."""
     folder = round_.snapshots.path / row.run_id
@@ -40,7 +41,9 @@ def candidate(
         "omp": config.omp,
         "env": meta.get("env", {}),
         "params": {name: _for_json(value) for name, value in params.items()},
-        "command": meta.get("command") or [config.bin, *loose_words(config.args)],
+        "command": []
+        if info.is_study
+        else meta.get("command") or [config.bin, *loose_words(config.args)],
         "build": meta.get("build"),
         "files": _filled_files(folder, meta.get("files", [])),
         "cwd": meta.get("cwd"),
@@ -50,11 +53,10 @@ def candidate(
         "stdin": meta.get("input"),
         **({"metrics": dict(row.figures)} if row.figures else {}),
         **({"instances_done": len(row.instances)} if row.instances else {}),
-        **({"terms": info["terms"]} if info.get("terms") else {}),
-        "source_uid": info.get("uid"),
+        **({"terms": info.terms} if info.terms else {}),
+        "source_uid": info.uid,
         "fingerprints": {
-            label: entry["sha256"]
-            for label, entry in (info.get("files", {}) | info.get("frozen", {})).items()
+            label: entry["sha256"] for label, entry in (info.files | info.frozen).items()
         },
     }
 

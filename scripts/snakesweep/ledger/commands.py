@@ -30,6 +30,8 @@ class _Words:
         return " ".join([*assignments, *map(self.word, argv)])
 
     def run(self, record: Json) -> str:
+        if record.get("command") == []:  # a study's, which has only its values
+            return str(record["args"])
         argv = record.get("command") or [record["bin"], *loose_words(record["args"])]
         line = self.command([*(record.get("conda") or ()), *argv], variables_of(record))
         return line + (f" < {self.word(record['stdin'])}" if record.get("stdin") else "")

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from snakesweep.ledger import files
-from snakesweep.records.run import Run
-from snakesweep.statistics.summary import EVIDENCE, Summary
+from snakesweep.records.run import CAPPED, Run
+from snakesweep.records.standing import Standing, split_notes
+from snakesweep.statistics.summary import Summary
 
 
 class Decision(NamedTuple):
@@ -20,16 +21,20 @@ class Decision(NamedTuple):
     def of(cls, row: Summary) -> "Decision":
         return cls(row.id, row.status, row.runs_done)
 
+    @property
+    def standing(self) -> Standing:
+        return split_notes(self.status)[1]
+
     def runs_among(self, runs: Iterable[Run]) -> list[Run]:
         """Later runs do not change a good row until they are decided on. A bad row stays bad."""
         ordered = sorted(runs, key=lambda run: run.ended if run.instance else run.rep)
-        if self.status == "capped":
+        if self.standing is Standing.CAPPED:
             return ordered
         # On instances, a capped run is still due, and is no part of any other row.
         ordered = [
-            run for run in ordered if not (run.instance and run.outcome == "capped")
+            run for run in ordered if not (run.instance and run.outcome == CAPPED)
         ] or ordered
-        return ordered[: self.runs] if self.status in EVIDENCE else ordered
+        return ordered[: self.runs] if split_notes(self.status)[0] == "ok" else ordered
 
 
 def decision_lines(rows: Iterable[Summary]) -> str:

@@ -197,7 +197,7 @@ class Incumbent:
             data = load_round(path, self._objective)
             if winner := winner_of(data):
                 winner["source_dir"] = self._relative(data.round)
-            self._winners[key] = (data.round.name, data.info.get("uid")), winner
+            self._winners[key] = (data.round.name, data.info.uid), winner
         return self._winners[key]
 
     def _first_best(self, records: list[files.Json | None]) -> files.Json | None:

@@ -12,14 +12,15 @@ from snakesweep.errors import SweepError
 from snakesweep.ledger.files import GrowingFile
 from snakesweep.records.numbers import decimal
 from snakesweep.records.objective import Objective
+from snakesweep.records.standing import Standing, split_notes
 from snakesweep.records.textfile import SEPARATORS, read_lines
-from snakesweep.statistics.summary import EVIDENCE, Summary
+from snakesweep.statistics.summary import Summary
 
 COLUMNS = ("id", "elapsed", "correct", "score", "exit_code", "rep_done", "run_id", "notes")
 HEADER = ",".join(COLUMNS) + "\n"
 
 _FAULTS = ("incorrect", "failed", "timeout", "killed-or-incomplete", "missing-bin", "out-of-memory")
-_NOTES = (*EVIDENCE, *_FAULTS, "invalid-config", "no-measurement", "build-failed", "capped")
+_NOTES = ("ok", *_FAULTS, "invalid-config", "no-measurement", "build-failed", *Standing)
 
 
 def result_line(row: Summary) -> str:
@@ -32,10 +33,10 @@ def result_line(row: Summary) -> str:
 
 def under(objective: Objective, row: Summary) -> Summary:
     """A row as read from results.csv, which names no objective, with its estimate."""
-    if row.status not in EVIDENCE:
+    if row.outcome != "ok":
         return row
     if objective.metric.formula is None:  # results.csv holds no other metric
-        return row._replace(status="no-measurement")
+        return row._replace(outcome="no-measurement", standing=Standing.IN)
     return row._replace(estimate=objective.value(row.elapsed, row.score))
 
 
@@ -78,14 +79,18 @@ def _row(name: str, figures: list[str], run_id: str, notes: str) -> Summary:
     if notes not in _NOTES and any(known.startswith(notes) for known in _NOTES):
         raise ValueError("cut short")
     # Other tools write NaN, and call a wrong answer ok.
-    if notes in EVIDENCE and (elapsed is None or elapsed < 0 or (score_text and score is None)):
+    if split_notes(notes)[0] == "ok" and (
+        elapsed is None or elapsed < 0 or (score_text and score is None)
+    ):
         notes = "no-measurement"
     elif notes == "ok" and not correct:
         notes = "incorrect"
-    penalty = notes not in (*EVIDENCE, "incorrect") and not score
+    outcome, standing = split_notes(notes)
+    penalty = outcome not in ("ok", "incorrect") and not score
     return Summary(
         id=name,
-        status=notes,
+        outcome=outcome,
+        standing=standing,
         estimate=None,
         elapsed=elapsed or 0.0,
         score=None if penalty else score,

@@ -8,17 +8,20 @@ from pathlib import Path
 
 from snakesweep.errors import SweepError
 from snakesweep.ledger import files, table
+from snakesweep.ledger.info import FORMAT, RoundInfo
 from snakesweep.ledger.snapshots import Snapshots
 from snakesweep.records.config import Config, Params
 from snakesweep.records.confirmation import Confirmation
-
-#: The version of round.json and of the layout around it.
-FORMAT = 1
 
 _NUMBERED = re.compile(r"round-(\d+)")
 
 
 class Round:
+    @classmethod
+    def unsaved(cls) -> "Round":
+        """For a study without a directory: every file of it reads as missing."""
+        return cls(Path("/nonexistent/study"))
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.name = path.name
@@ -35,15 +38,15 @@ class Round:
         self.jobs = path / ".jobs"
         self.snapshots = Snapshots(path)
 
-    def info(self) -> files.Json | None:
-        """round.json. A round without one is not ours to write in."""
-        info = files.read_json(self.path / "round.json")
-        if info and info.get("schema_version", FORMAT) > FORMAT:
+    def info(self) -> RoundInfo:
+        """round.json; false without one, and then the round is not ours to write in."""
+        stored = files.read_json(self.path / "round.json") or {}
+        if stored.get("schema_version", FORMAT) > FORMAT:
             raise SweepError(f"{self.path} was written by a later snakesweep. Upgrade to open it.")
-        return info if info and "meaning" in info else None
+        return RoundInfo.from_json(stored if "meaning" in stored else {})
 
-    def save_info(self, info: files.Json) -> None:
-        files.write_atomic(self.path / "round.json", files.to_json(info), durable=True)
+    def save_info(self, info: RoundInfo) -> None:
+        files.write_atomic(self.path / "round.json", files.to_json(info.to_json()), durable=True)
 
     def confirmation(self) -> Confirmation | None:
         stored = files.read_json(self.confirmation_json) or {}

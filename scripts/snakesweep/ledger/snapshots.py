@@ -65,6 +65,17 @@ class Snapshots:
         except (KeyError, TypeError, AttributeError):
             return None
 
+    def store(self, run: Run, tags: dict[str, str], log: str) -> None:
+        """The snapshot of a run that no runner made. An earlier attempt is set aside."""
+        folder = self.path / run.name
+        if (folder / "meta.json").exists():
+            self.set_aside(folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, text in (("stdout.txt", ""), ("stderr.txt", log)):
+            (folder / name).write_text(text, encoding="utf-8", errors="replace")
+        meta = run.to_meta() | {"host": os.uname().nodename, "tags": tags}
+        files.write_atomic(folder / "meta.json", files.to_json(meta))
+
     def indexed(self) -> dict[str, Run]:
         return {name: run for name, (run, _) in self._entries().items()}
 

@@ -1,6 +1,7 @@
 """A round's content in memory, read without changing anything."""
 
 import itertools
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +11,7 @@ from typing import Any
 from snakesweep.errors import SweepError
 from snakesweep.ledger import files
 from snakesweep.ledger.decisions import Decision, read_decisions
+from snakesweep.ledger.info import RoundInfo
 from snakesweep.ledger.results import read_results, result_line, under
 from snakesweep.ledger.rounds import Round
 from snakesweep.records.arguments import parameter_columns
@@ -19,6 +21,7 @@ from snakesweep.records.limit import Limit
 from snakesweep.records.objective import OBJECTIVES, Objective, objective_named
 from snakesweep.records.plan import SEARCH
 from snakesweep.records.run import Run, check_figures
+from snakesweep.records.standing import Standing
 from snakesweep.statistics.fresh import FreshRuns, basis_of
 from snakesweep.statistics.instances import on_equal_terms
 from snakesweep.statistics.noise import Variation
@@ -34,7 +37,7 @@ Runs = Mapping[str, Sequence[Run]]
 class RoundData:
     round: Round
     #: round.json; empty for a round of runledger's.
-    info: files.Json
+    info: RoundInfo
     objective: Objective
     status: str
     configs: Mapping[str, Config]
@@ -49,7 +52,7 @@ class RoundData:
 
     def __post_init__(self) -> None:
         if self.objective.aggregate:
-            rows = on_equal_terms(self.rows, self.objective, self.info["instances"])
+            rows = on_equal_terms(self.rows, self.objective, self.info.instances)
             object.__setattr__(self, "rows", rows)
 
     @cached_property
@@ -68,7 +71,7 @@ class RoundData:
     def is_partial(self, config_id: str) -> bool:
         """Whether the search has left some instances unmet by this config."""
         met = len(self.rows[config_id].instances) if config_id in self.rows else 0
-        return met < int(self.info.get("instances", 0))
+        return met < self.info.instances
 
     def best(self) -> Summary | None:
         """The winner. After a confirmation its figures are those of its fresh runs."""
@@ -92,7 +95,7 @@ def load_round(path: Path, objective: Objective | None = None) -> RoundData:
             f"{path} is no round: it lacks results.csv or configs.tsv. "
             "Name a folder such as sweeps/latest."
         )
-    info = round_.info() or {}
+    info = round_.info()
     exported = None if info and decisions else read_results(round_.results_csv)
     runs: dict[str, list[Run]] = {}
     later: list[Run] = []
@@ -102,11 +105,10 @@ def load_round(path: Path, objective: Objective | None = None) -> RoundData:
     if not exported and any(len(runs.get(d.id, ())) < d.runs for d in decisions.values()):
         exported = read_results(round_.results_csv)
     printed, unreadable = exported or ({}, 0)
-    own = objective_named(info["objective"]) if info else _likely_objective(round_, printed)
-    folding = {"fold": info.get("fold", own.fold), "aggregate": info.get("aggregate")}
-    folding["limits"] = tuple(map(Limit, info.get("require", ())))
-    folding["tradeoff"] = tuple(info.get("tradeoff", ()))
-    own = own._replace(**folding, penalty=info.get("penalty"))
+    own = objective_named(info.objective) if info.objective else _likely_objective(round_, printed)
+    folding: dict[str, Any] = {"fold": info.fold or own.fold, "aggregate": info.aggregate}
+    folding |= {"limits": tuple(map(Limit, info.require)), "tradeoff": tuple(info.tradeoff)}
+    own = own._replace(**folding, penalty=info.penalty)
     # A penalty is in the units of the round's own objective.
     wanted = objective._replace(**folding) if objective and objective.name != own.name else own
     if wanted is not own:
@@ -114,7 +116,7 @@ def load_round(path: Path, objective: Objective | None = None) -> RoundData:
     if exported:
         found = [_refined(row, runs.get(row.id, []), own, wanted) for row in printed.values()]
     else:
-        timeout = info["meaning"]["timeout"]
+        timeout = info.meaning["timeout"] or math.inf
         found = [_decided(one, runs[one.id], wanted, timeout) for one in decisions.values()]
     configs = round_.configs()
     rows = {row.id: row for row in found if row.id in configs}
@@ -124,7 +126,7 @@ def load_round(path: Path, objective: Objective | None = None) -> RoundData:
     if len(rows) < len(found):
         warnings.append(f"{len(found) - len(rows)} row(s) without a config ignored")
     status = _status(round_, info, finished=len(rows) == len(configs))
-    if confirmation and confirmation.basis != basis_of(found, wanted, info.get("baseline")):
+    if confirmation and confirmation.basis != basis_of(found, wanted, info.baseline):
         confirmation = None
     later = [run for run in later if run.id in configs]
     return RoundData(
@@ -134,7 +136,7 @@ def load_round(path: Path, objective: Objective | None = None) -> RoundData:
 
 def _decided(decision: Decision, runs: list[Run], objective: Objective, timeout: float) -> Summary:
     row = summarise_runs(decision.runs_among(runs), objective, timeout)
-    return row.raced() if decision.status == "raced" else row
+    return row.raced() if decision.standing is Standing.RACED else row
 
 
 def _refined(row: Summary, runs: list[Run], own: Objective, wanted: Objective) -> Summary:
@@ -156,10 +158,10 @@ def _likely_objective(round_: Round, rows: Mapping[str, Summary]) -> Objective:
     return OBJECTIVES["min-elapsed" if scores and not any(scores) else "max-score"]
 
 
-def _status(round_: Round, info: files.Json, finished: bool) -> str:
+def _status(round_: Round, info: RoundInfo, finished: bool) -> str:
     if info:
-        killed = info["status"] == "running" and not files.is_locked(round_.lock)
-        return "interrupted" if killed else str(info["status"])
+        killed = info.status == "running" and not files.is_locked(round_.lock)
+        return "interrupted" if killed else str(info.status)
     if finished:
         return "complete"
     log = round_.errors_log

@@ -1,7 +1,7 @@
 """Adaptive search: each next config is picked from the runs so far."""
 
 import itertools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -81,12 +81,14 @@ class AdaptiveSampler:
 
         return MetricModels(self._space, self._rng)
 
-    def prepare(self, count: int, standings: Standings) -> Callable[[], None] | None:
+    def prepare(
+        self, count: int, standings: Standings, losses: Mapping[str, float]
+    ) -> Callable[[], None] | None:
         if standings.policy.objective.aggregate:  # in a race over instances it gains nothing
             self._spread = 0
         if self._picks is not None or len(self._points) < _RANDOM_START:
             return None
-        if (known := gather_outcomes(standings, self._points)) is None:
+        if (known := gather_outcomes(standings, self._points, losses)) is None:
             return None
 
         def choose() -> None:

@@ -12,6 +12,7 @@ from snakesweep.planning.stage import Context, Permit, Proposal
 from snakesweep.records.config import Config
 from snakesweep.records.confirmation import Confirmation, ConfirmLimit
 from snakesweep.records.plan import CONFIRM, PlannedRun
+from snakesweep.records.standing import Standing
 from snakesweep.statistics.finalists import rank_finalists
 from snakesweep.statistics.fresh import paired
 from snakesweep.statistics.paired import Pairs, paired_gain
@@ -128,7 +129,7 @@ class ConfirmStage:
 
     def _may_win(self, config_id: str) -> bool:
         standings = self._standings
-        is_within = standings.rows[config_id].status != "over-limit"
+        is_within = standings.rows[config_id].standing is not Standing.OVER_LIMIT
         return is_within and not standings.fresh().misses_limit(config_id, 1)
 
     def _begin(self) -> Confirmation:

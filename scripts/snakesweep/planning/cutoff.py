@@ -1,7 +1,6 @@
 """The anytime cutoff: whether more work still fits before the deadline."""
 
 import math
-from dataclasses import dataclass
 from typing import NamedTuple
 
 
@@ -15,8 +14,7 @@ class Cutoff(NamedTuple):
     reserved: float
 
 
-@dataclass
-class Deadline:
+class Deadline(NamedTuple):
     """All in seconds from the start of the process."""
 
     elapse: float | None = None

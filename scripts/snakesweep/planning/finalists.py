@@ -91,7 +91,7 @@ class Finalists:
 
     def _ranking(self) -> list[Summary]:
         if self._ranked is None:
-            rows = (row for row in self._standings.rows.values() if row.status in ("ok", "raced"))
+            rows = (row for row in self._standings.rows.values() if row.is_contender)
             sign = self._objective.sign
             self._ranked = sorted(
                 rows, key=lambda r: (not r.correct, -len(r.instances), -sign * (r.estimate or 0.0))

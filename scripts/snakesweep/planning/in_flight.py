@@ -48,7 +48,9 @@ class InFlight:
             del self._batches[run]
         self._waiting.difference_update(batch.runs)
         self._ended.difference_update(batch.runs)
-        self._per_config -= Counter({batch.config_id: len(batch.runs)})
+        self._per_config[batch.config_id] -= len(batch.runs)
+        if not self._per_config[batch.config_id]:
+            del self._per_config[batch.config_id]
 
     def has_ended(self, run: PlannedRun) -> bool:
         return run in self._ended

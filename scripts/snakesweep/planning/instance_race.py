@@ -19,6 +19,7 @@ from snakesweep.planning.sampler import Sampler
 from snakesweep.planning.stage import Context, Permit, Proposal
 from snakesweep.records.config import Config
 from snakesweep.records.plan import PlannedRun
+from snakesweep.records.run import CAPPED
 
 #: New configs get this share of the time, until this share of the stage has passed. Configs that
 #: the user has listed get until the second.
@@ -104,7 +105,7 @@ class InstanceRaceStage:
         kind = "new" if batch.config_id in self._entering else "known"
         self._batches += 1
         self._seconds[kind] += sum(run.busy for run in results if run)
-        self._order.met.update(run.instance for run in results if run and run.outcome != "capped")
+        self._order.met.update(run.instance for run in results if run and run.outcome != CAPPED)
         for run in filter(None, results):
             if self._order.may_put_off(run.instance):
                 self._order.put_off(run.instance)
@@ -188,8 +189,9 @@ class InstanceRaceStage:
 
     def _next_new(self, room: int, proposal: Proposal) -> Config | None:
         if not self.queue and self._sampler and not self._sampler.exhausted:
-            self._standings.losses = self._ranking.losses()
-            proposal.computation = self._sampler.prepare(room, self._standings)
+            proposal.computation = self._sampler.prepare(
+                room, self._standings, self._ranking.losses()
+            )
             for config in [] if proposal.computation else self._sampler.take(room):
                 self._standings.add_config(config)
                 self.queue.append(config)

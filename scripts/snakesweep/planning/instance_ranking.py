@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from snakesweep.planning.instance_order import InstanceOrder
 from snakesweep.planning.stage import Context
 from snakesweep.records.plan import PlannedRun
+from snakesweep.records.run import CAPPED
+from snakesweep.records.standing import Standing
 from snakesweep.statistics.instances import Effects, InstanceModel
 from snakesweep.statistics.summary import fold_instance
 
@@ -50,7 +52,7 @@ class InstanceRanking:
             runs = (*self._standings.runs.get(config_id, ()), *self._standings.capped)
             self._note(config_id, {run.instance for run in runs if run.config_id == config_id})
             row = self._standings.rows.get(config_id)
-            if row and (row.status == "capped" or self._is_current(config_id)):
+            if row and (row.standing is Standing.CAPPED or self._is_current(config_id)):
                 self._undecided.pop(config_id, None)
         self._fit()
 
@@ -139,7 +141,7 @@ class InstanceRanking:
         for instance in (name for name in instances if name in self._order.met):
             found = (standings.result(PlannedRun(config_id, rep, instance)) for rep in reps)
             runs = [run for run in found if run]
-            capped = [run.wall for run in runs if run.outcome == "capped"]
+            capped = [run.wall for run in runs if run.outcome == CAPPED]
             if runs:
                 value = _PAST_CAP * max(capped) if capped else fold_instance(runs, objective).value
                 self._model.put(config_id, instance, value)

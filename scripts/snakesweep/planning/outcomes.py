@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from snakesweep.planning.standings import Standings
 from snakesweep.records.objective import objective_named
+from snakesweep.records.standing import Standing
 from snakesweep.space.parameter import Floats
 from snakesweep.statistics.pareto import front
 
@@ -51,9 +52,15 @@ class Outcomes(NamedTuple):
         return np.concatenate([within, outside])
 
 
-def gather_outcomes(standings: Standings, points: Mapping[str, Floats]) -> Outcomes | None:
+def gather_outcomes(
+    standings: Standings, points: Mapping[str, Floats], raced: Mapping[str, float]
+) -> Outcomes | None:
     """`points` are by id. None while there is nothing to learn from."""
-    measured = {name: one for name in points if (one := _outcome(standings, name))}
+    measured = {
+        name: one
+        for name in points
+        if (one := (raced[name], False) if name in raced else _outcome(standings, name))
+    }
     outcomes = np.array(list(measured.values())).reshape(-1, 2)
     losses, bounded = outcomes[:, 0], outcomes[:, 1].astype(bool)
     if len(set(losses[np.isfinite(losses)])) < 2:
@@ -80,8 +87,6 @@ def _outcome(standings: Standings, config_id: str) -> tuple[float, bool] | None:
 
     None while nothing is known that compares with the other configs.
     """
-    if standings.losses and config_id in standings.losses:
-        return standings.losses[config_id], False
     config = standings.configs.get(config_id)
     is_partial = standings.policy.objective.aggregate and not (
         config and standings.is_complete(config)
@@ -91,6 +96,6 @@ def _outcome(standings: Standings, config_id: str) -> tuple[float, bool] | None:
     summary = standings.summary(config_id)
     if summary.estimate is not None:
         return -standings.policy.objective.sign * summary.estimate, False
-    if summary.status == "capped":
+    if summary.standing is Standing.CAPPED:
         return summary.elapsed, True
     return np.inf if summary.status == "timeout" else np.nan, False

@@ -1,10 +1,10 @@
-"""The stages of a round in sequence. The controller, or a simulation, calls only this."""
+"""The stages of a round in sequence. The core calls only this."""
 
 import math
 from collections.abc import Iterable
 
 from snakesweep.planning.confirm import ConfirmStage
-from snakesweep.planning.cutoff import Cutoff
+from snakesweep.planning.cutoff import Cutoff, Deadline
 from snakesweep.planning.held_out import HeldOutStage
 from snakesweep.planning.in_flight import Batch
 from snakesweep.planning.instance_race import InstanceRaceStage
@@ -45,28 +45,38 @@ class Planner:
 
     @property
     def stage(self) -> Stage:
-        """The first that has work left. None starts while another's runs are in flight."""
-        last, in_flight = len(self._stages) - 1, self.context.in_flight
-        while self._place < last and not in_flight and self._stages[self._place].finished:
-            self._place += 1
+        """The one that was last asked for runs."""
         return self._stages[self._place]
 
     @property
     def finished(self) -> bool:
-        return not self.context.in_flight and self.stage.finished
+        remaining = self._stages[self._place :]
+        return not self.context.in_flight and all(stage.finished for stage in remaining)
 
     @property
     def cutoff(self) -> Cutoff | None:
         return next((stage.cutoff for stage in self._stages if stage.cutoff), None)
 
-    def plan(self, spent: float, room: int) -> Proposal:
-        stage = self.stage
-        later = self._stages[self._place + 1 :]
-        deadline, self._began = self.context.deadline, min(self._began, spent)
+    def plan(self, spent: float, room: int, slots: int, deadline: Deadline) -> Proposal:
+        """`deadline` and `slots` hold until the next call."""
+        self._advance()
+        later, self._began = self._stages[self._place + 1 :], min(self._began, spent)
+        self.context.slots, self.context.deadline = slots, deadline
         # Start-up can take much of a short sweep, and the search must keep its share of the rest.
         usable = (deadline.elapse or 0.0) - deadline.margin - self._began
-        deadline.reserved = min(sum(one.reserve() for one in later), max(self._most * usable, 0))
-        return stage.propose(spent, room)
+        reserved = min(sum(one.reserve() for one in later), max(self._most * usable, 0))
+        self.context.deadline = deadline._replace(reserved=reserved)
+        return self.stage.propose(spent, room)
+
+    def _advance(self) -> None:
+        """No stage starts while another's runs are in flight."""
+        last = len(self._stages) - 1
+        while self._place < last and not self.context.in_flight and self.stage.finished:
+            self._place += 1
+
+    def cut_off(self, spent: float) -> None:
+        self._advance()
+        self.stage.cut_off(spent)
 
     def start(self, run: PlannedRun, spent: float) -> Permit | None:
         self.context.in_flight.start(run)

@@ -1,7 +1,7 @@
 """Spending repetitions, and time within one, only on configs that could still win."""
 
 from snakesweep.planning.standings import Standings
-from snakesweep.records.run import Run
+from snakesweep.records.run import CAPPED, Run
 from snakesweep.statistics.noise import Noise
 from snakesweep.statistics.summary import best_of
 
@@ -71,7 +71,7 @@ class Race:
 
 def capped_run(standings: Standings, config_id: str) -> Run | None:
     runs = standings.runs.get(config_id, {}).values()
-    return next((run for run in runs if run.outcome == "capped"), None)
+    return next((run for run in runs if run.outcome == CAPPED), None)
 
 
 def cap(standings: Standings) -> float | None:
@@ -120,7 +120,7 @@ def early_cap(standings: Standings, elapse: float | None, alone: bool) -> float 
     runs = [run for reps in standings.runs.values() for run in reps.values()]
     if sound := [run for run in runs if standings.summary(run.id).correct]:
         return _far_past(min(sound, key=lambda run: run.elapsed or 0).wall, 0.0)
-    capped = sum(run.outcome == "capped" for run in runs)
+    capped = sum(run.outcome == CAPPED for run in runs)
     if not alone or elapse is None or policy.timeout < elapse / 3 or capped > 1:
         return None
     return float(_FIRST_SHARE * elapse * 3**capped)

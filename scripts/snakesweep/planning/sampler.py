@@ -1,7 +1,7 @@
 """Where the search gets configs that the round does not hold yet."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Protocol
 
 from snakesweep.planning.standings import Standings
@@ -15,7 +15,9 @@ class Sampler(Protocol):
     @property
     def exhausted(self) -> bool: ...
 
-    def prepare(self, count: int, standings: Standings) -> Callable[[], None] | None:
+    def prepare(
+        self, count: int, standings: Standings, losses: Mapping[str, float]
+    ) -> Callable[[], None] | None:
         """The slow work, if any, that must precede `take`. That work reads no shared state."""
 
     def take(self, count: int) -> list[Config]: ...
@@ -34,7 +36,7 @@ class ListSampler:
     def exhausted(self) -> bool:
         return self._next is None
 
-    def prepare(self, count: int, standings: Standings) -> None:
+    def prepare(self, count: int, standings: Standings, losses: Mapping[str, float]) -> None:
         return None
 
     def take(self, count: int) -> list[Config]:

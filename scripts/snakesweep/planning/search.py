@@ -207,7 +207,9 @@ class SearchStage:
         if not self.queue and self._sampler and not self._sampler.exhausted:
             # One is enough for the cutoff to name when there is no time for any.
             fits = self._context.deadline.fits(spent, self._times.of_run())
-            proposal.computation = self._sampler.prepare(room, self._standings) if fits else None
+            proposal.computation = (
+                self._sampler.prepare(room, self._standings, {}) if fits else None
+            )
             for config in [] if proposal.computation else self._sampler.take(room if fits else 1):
                 self._standings.add_config(config)
                 self.queue.append(config)

@@ -11,7 +11,8 @@ from snakesweep.records.config import Config
 from snakesweep.records.confirmation import Confirmation
 from snakesweep.records.limit import Figures
 from snakesweep.records.plan import SEARCH, PlannedRun
-from snakesweep.records.run import FINAL_OUTCOMES, Run
+from snakesweep.records.run import CAPPED, FINAL_OUTCOMES, Run
+from snakesweep.records.standing import Standing
 from snakesweep.statistics.fresh import FreshRuns, basis_of, rules_out
 from snakesweep.statistics.limits import scaled_figures
 from snakesweep.statistics.noise import Noise, Variation, estimate_noise
@@ -41,8 +42,6 @@ class Standings:
         self.runs: dict[str, dict[PlannedRun, Run]] = {}
         #: With instances, the runs that were capped. Each is still due.
         self.capped: dict[PlannedRun, Run] = {}
-        #: In a race over instances, each config's loss on equal terms, for the sampler.
-        self.losses: dict[str, float] | None = None
         #: The runs of the stages after the search, and the ids that have failed in them.
         self.later: dict[PlannedRun, Run] = {}
         self.failed_later: set[str] = set()
@@ -80,7 +79,7 @@ class Standings:
             if rules_out(run, self.policy.objective):
                 self.failed_later.add(run.id)
             return
-        if run.instance and run.outcome == "capped":
+        if run.instance and run.outcome == CAPPED:
             self.capped[run.planned] = run
             return
         self.capped.pop(run.planned, None)
@@ -197,18 +196,18 @@ class Standings:
         for config_id in dict.fromkeys([*decisions, *self.runs]):
             before = decisions.get(config_id)
             was_capped = any(run.config_id == config_id for run in self.capped)
-            if before and before.status == "capped" and was_capped:
+            if before and before.standing is Standing.CAPPED and was_capped:
                 self._put(self.capped_summary(config_id))
                 continue
             if config_id not in self.runs or config_id not in self.configs:
                 continue
             row = self.summary(config_id)
             is_complete = self.is_complete(self.configs[config_id])
-            if self.policy.race and row.instances and before and before.status == "raced":
+            if self.policy.race and row.instances and before and before.standing is Standing.RACED:
                 is_complete = False  # it waits for the best to have met every instance too
             if is_complete or (before and not row.correct):
                 self._put(row)
-            elif before and before.status == "raced":
+            elif before and before.standing is Standing.RACED:
                 self._put(row.raced())
             elif before and before.status == "ok" and before.runs <= row.runs_done:
                 # It needs more runs than it did: the old row stands until those are in.

@@ -8,9 +8,11 @@ from snakesweep.records.limit import BUILT_IN_METRICS, Figures
 from snakesweep.records.objective import Objective
 from snakesweep.records.plan import SEARCH, PlannedRun
 
+#: The outcome of a run that was stopped at its cap.
+CAPPED = "capped"
 #: After one of these, the config's other repetitions would only repeat it.
 FINAL_OUTCOMES = frozenset(
-    {"timeout", "out-of-memory", "missing-bin", "invalid-config", "build-failed", "capped"}
+    {"timeout", "out-of-memory", "missing-bin", "invalid-config", "build-failed", CAPPED}
 )
 PENALISED = frozenset({"completed", "timeout", "out-of-memory", "failed", "killed-or-incomplete"})
 
@@ -73,6 +75,34 @@ class Run(NamedTuple):
             rejected=rejected,
             stdout_bytes=meta.get("stdout_bytes"),
         )
+
+    def to_meta(self) -> dict[str, Any]:
+        """The keys of meta.json that `from_meta` reads."""
+        measure = {"found": self.elapsed is not None, "elapsed": self.elapsed, "score": self.score}
+        return {
+            "schema_version": 1,
+            "run_id": self.name,
+            "name": self.id,
+            "rep": self.rep,
+            "instance": self.instance,
+            "stage": self.stage,
+            "ended_at": self.ended,
+            "exit_code": self.exit_code,
+            "outcome": self.outcome,
+            "detail": self.detail,
+            "check_exit_code": None,
+            "wall_sec": self.wall,
+            "busy_sec": self.busy,
+            "cpu_sec": self.cpu,
+            "maxrss_kb": self.maxrss_kb,
+            "stdout_bytes": self.stdout_bytes,
+            "measure": {
+                **measure,
+                "correct": self.correct,
+                "metrics": dict(self.metrics),
+                "unreadable": {},
+            },
+        }
 
     @property
     def planned(self) -> PlannedRun:

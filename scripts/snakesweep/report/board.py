@@ -7,9 +7,9 @@ from typing import Any
 from snakesweep.analysis.leaderboard import Columns
 from snakesweep.ledger.files import Json
 from snakesweep.ledger.stored import RoundData
+from snakesweep.records.standing import Standing
 from snakesweep.report.figures import MOST_DIGITS
 from snakesweep.report.labels import cell_labels
-from snakesweep.statistics.summary import EVIDENCE
 
 ROWS, CELLS = 50_000, 1_500_000
 #: For the page that is written in a hurry.
@@ -42,7 +42,7 @@ def board_data(data: RoundData, board: Columns, most: int) -> Json:
     return {
         "columns": columns,
         "logs": _coded(logs),
-        "evidence": EVIDENCE,
+        "evidence": ["ok", Standing.RACED, Standing.OVER_LIMIT],
         "count": len(ids),
         "total": len(board["id"]),
     }

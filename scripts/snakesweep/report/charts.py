@@ -12,6 +12,7 @@ from snakesweep.analysis.tradeoff import eligible_rows
 from snakesweep.ledger.files import Json
 from snakesweep.ledger.stored import RoundData
 from snakesweep.records.objective import objective_named
+from snakesweep.records.standing import Standing
 from snakesweep.report.labels import axis_labels
 from snakesweep.statistics.pareto import front
 from snakesweep.statistics.summary import Summary
@@ -66,7 +67,7 @@ def chart_data(analysis: Analysis) -> Json:
 def _progress(data: RoundData) -> Json:
     """Each result against sweeping time, or against its row's number where times are unknown."""
     rows = [row for row in data.rows.values() if row.estimate is not None]
-    timed = bool(data.info.get("invocations")) and all(data.runs.get(row.id) for row in rows)
+    timed = bool(data.info.invocations) and all(data.runs.get(row.id) for row in rows)
     if timed:
         places = _sweeping_times(data, rows)
     else:
@@ -91,7 +92,7 @@ def _progress(data: RoundData) -> Json:
 
 def _sweeping_times(data: RoundData, rows: list[Summary]) -> list[float]:
     """Seconds of sweeping until each row, without the pauses between invocations."""
-    starts = sorted(invocation["began"] for invocation in data.info["invocations"])
+    starts = sorted(invocation["began"] for invocation in data.info.invocations)
     ends = [max(run.ended for run in data.runs[row.id]) for row in rows]
     during = [max(bisect.bisect(starts, end) - 1, 0) for end in ends]
     lengths = [0.0] * len(starts)
@@ -109,7 +110,7 @@ def _tradeoff(data: RoundData, best: Summary | None) -> Json | None:
         over = [
             row
             for row in data.rows.values()
-            if (row.status == "over-limit" or row.id in data.fresh.over_limit)
+            if (row.standing is Standing.OVER_LIMIT or row.id in data.fresh.over_limit)
             and not data.is_partial(row.id)
         ]
     else:
@@ -129,7 +130,7 @@ def _tradeoff(data: RoundData, best: Summary | None) -> Json | None:
 
     signs = [objective_named(name).sign for name in names]
     places = front(-np.array([*map(values, rows)]) * signs) if rows else []
-    roles = {data.info.get("baseline"): "baseline", best and best.id: "winner"}
+    roles = {data.info.baseline: "baseline", best and best.id: "winner"}
     return {
         "asked": bool(objective.tradeoff),
         "labels": [objective_named(name).label for name in names],

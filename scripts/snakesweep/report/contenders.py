@@ -37,7 +37,7 @@ def finalist_table(claims: Claims, summary: Json) -> Json | None:
         {
             **one._asdict(),
             "args": claims.data.configs[one.id].described,
-            "is_baseline": one.id == claims.data.info.get("baseline"),
+            "is_baseline": one.id == claims.data.info.baseline,
             "standing": _standing(claims, summary, one.id),
             "texts": [text(end) for end in span],
             "places": [place(end) for end in span],
@@ -65,13 +65,13 @@ def _standing(claims: Claims, summary: Json, name: str) -> str:
         return "out: fresh runs missed a limit"
     if name in data.fresh.barred:
         return "out: a fresh run failed"
-    if row and row.status not in ("ok", "raced"):
+    if row and not row.is_contender:
         return row.status
     if name in claims.twins:
         return "the same program"
     if summary["within_noise"] is None or name in summary["within_noise"]:
         return "not shown to be worse"
-    record, is_baseline = data.fresh.record, name == data.info.get("baseline")
+    record, is_baseline = data.fresh.record, name == data.info.baseline
     beaten = is_baseline and claims.gain and claims.gain.verdict == "better"
     if (row and row.correct) or beaten or (record and name in record.worse):
         return "shown to be worse"

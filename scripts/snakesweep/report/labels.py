@@ -58,7 +58,7 @@ def _switch(data: RoundData, name: str, texts: set[str]) -> dict[str, str]:
 
     A round records no space that came from a file, so a choice of something or nothing counts too.
     """
-    space = data.info.get("settings", {}).get("space")
+    space = data.info.settings.get("space")
     entry = space.get(name) if isinstance(space, dict) else None
     if isinstance(entry, dict) and (given := entry.get("flag")):
         on, off, *_ = [*given, ""] if isinstance(given, list) else [given, ""]

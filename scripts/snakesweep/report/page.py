@@ -21,7 +21,6 @@ from snakesweep.report import verdict, words
 from snakesweep.report.board import OUTLINE_ROWS, ROWS, board_data
 from snakesweep.report.figures import formatter
 from snakesweep.report.labels import winner_labels
-from snakesweep.statistics.summary import EVIDENCE
 
 if TYPE_CHECKING:
     from jinja2 import Template
@@ -59,7 +58,7 @@ def render(
         "sign": objective.sign,
         "timed": objective.uses_time,
         "winner": best and best["id"],
-        "baseline": data.info.get("baseline"),
+        "baseline": data.info.baseline,
         "round_url": round_url,
         "board": board_data(data, board, ROWS if analysis else OUTLINE_ROWS),
         "live": _live(data) if is_live else None,
@@ -98,7 +97,7 @@ def render(
 
 def _live(data: RoundData) -> Json:
     """In seconds since 1970."""
-    invocation = (data.info.get("invocations") or [{}])[-1]
+    invocation = data.info.last_invocation
     return {"written": time.time(), "deadline": invocation.get("deadline")}
 
 
@@ -181,7 +180,7 @@ def _front(data: RoundData, summary: Json) -> list[Json]:
 def _failures(data: RoundData) -> list[Json]:
     causes: dict[str, Json] = {}
     for row in data.rows.values():
-        if row.status in EVIDENCE:
+        if row.outcome == "ok":
             continue
         cause = causes.setdefault(row.status, {"notes": row.status, "count": 0, "rows": []})
         cause["count"] += 1

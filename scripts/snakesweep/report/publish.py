@@ -13,6 +13,7 @@ from snakesweep.ledger import files
 from snakesweep.ledger.stored import RoundData
 from snakesweep.records.numbers import parse_number
 from snakesweep.records.objective import Objective
+from snakesweep.records.standing import Standing
 from snakesweep.report import page
 
 if TYPE_CHECKING:
@@ -50,7 +51,7 @@ class Reports:
             "objective": data.objective.name,
             "rows_analysed": analysed,
             "rows_excluded": len(data.rows) - analysed,
-            "rows_capped": sum(row.status == "capped" for row in data.rows.values()),
+            "rows_capped": sum(row.standing is Standing.CAPPED for row in data.rows.values()),
             "exact": False,
             "marginals": [],
             "heatmaps": [],

@@ -28,6 +28,8 @@ class Cost(NamedTuple):
     tables: float
     marginals: float
     pairs: float
+    #: How many times as long work takes now as on an idle machine.
+    slowdown: float = 1.0
 
 
 class Size(NamedTuple):
@@ -57,6 +59,7 @@ class Refresher:
         self._wanted, self._closing = threading.Event(), threading.Event()
         self._writing = threading.Lock()
         self._too_late = self._loaded = False
+        self._refreshed = time.monotonic()
         #: Of the last refresh: the seconds for the tables and the marginals, its size and axes.
         self._timed = (_FIXED * slowdown, _FIXED * slowdown, Size(0, 0), 0)
 
@@ -66,6 +69,14 @@ class Refresher:
     def request(self) -> None:
         self._wanted.set()
 
+    def refresh_if_due(self, time_left: float) -> None:
+        """In place of `start`, where a thread of ours would slow the user's Python code."""
+        expected = self.cost()
+        pause = max(_SHORTEST_PAUSE, _PAUSE_FACTOR * (expected.tables + expected.marginals))
+        if time.monotonic() > self._refreshed + pause and time_left > pause:
+            self._refresh()
+            self._loaded, self._refreshed = True, time.monotonic()
+
     def cost(self) -> Cost:
         tables, marginals, then, axes = self._timed
         now, scale = self._size(), max(axes / 5, 1) * self.slowdown
@@ -73,7 +84,7 @@ class Refresher:
         rows = _PER_ROW * max(now.rows - then.rows, 0) * scale
         loading = 0 if self._loaded else _LOADING * self.slowdown
         pairs = math.comb(min(axes, limits.PAIRED_AXES), 2) * _PER_PAIR * self.slowdown
-        return Cost(tables + runs + rows, marginals + runs + loading, pairs)
+        return Cost(tables + runs + rows, marginals + runs + loading, pairs, self.slowdown)
 
     def write_tables(self, data: RoundData) -> Reports:
         """The first step of closing. After it nothing stale is left, and no refresh is written."""
@@ -90,7 +101,7 @@ class Refresher:
         """The second step, for as long as there is time. Returns the parts that were skipped."""
         skipped = ["marginals", "pairs"]
         failures: list[Exception] = []
-        in_a_hurry = time_left() < _AMPLE * (1 + sum(self.cost()))
+        in_a_hurry = time_left() < _AMPLE * (1 + sum(self.cost()[:3]))
 
         def analyse() -> None:
             try:

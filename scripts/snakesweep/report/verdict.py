@@ -7,6 +7,7 @@ from snakesweep.ledger.files import Json
 from snakesweep.records.limit import Figures
 from snakesweep.records.numbers import brief
 from snakesweep.records.objective import Objective, objective_named
+from snakesweep.records.standing import Standing
 from snakesweep.report import words
 
 _FRONT_SHOWN = 8
@@ -150,7 +151,7 @@ def _rivals(summary: Json) -> str | None:
             "only a very large lead is sure. Set order: interleaved or confirm: true."
         )
     if not close:
-        if summary["notes"].keys() & {"raced", "over-limit"}:
+        if summary["notes"].keys() & {Standing.RACED, Standing.OVER_LIMIT}:
             return "Every other config that is 'ok' is shown to be worse."
         return "Every other measured config is shown to be worse."
     return f"Not shown to be worse: {'id' if len(close) == 1 else 'ids'} {words.listing(close)}."

@@ -6,13 +6,14 @@ from collections.abc import Callable, Iterable
 from snakesweep.errors import SweepError
 from snakesweep.execution.content import Content
 from snakesweep.ledger.files import Json
+from snakesweep.ledger.info import RoundInfo
 from snakesweep.rounds.resume import Resumption
 
 
 class FileWatch:
     """Keeps the entries `files`, `written` and `read_files` of round.json, which is `info`."""
 
-    def __init__(self, found: Resumption, info: Json, warn: Callable[[str], None]) -> None:
+    def __init__(self, found: Resumption, info: RoundInfo, warn: Callable[[str], None]) -> None:
         self._settings, self._round, self._info = found.settings, found.round, info
         self._fingerprints, self._warn = found.fingerprints, warn
         self._located = found.frozen.located
@@ -24,10 +25,10 @@ class FileWatch:
         self._unshared: set[str] = set()
         self._named = self._named_files()
         #: The files that the round was known to depend on when it was opened.
-        self.declared = [*info["files"], *info["frozen"]]
+        self.declared = [*info.files, *info.frozen]
         self.measured = False
         tracked = set(map(os.path.basename, self.declared))
-        for word, stamp in info["read_files"].items():
+        for word, stamp in info.read_files.items():
             if self._named.get(word, stamp) != stamp and os.path.basename(word) not in tracked:
                 warn(
                     f"{word} has changed since this round's runs, and their rows stand. If they "
@@ -36,8 +37,8 @@ class FileWatch:
 
     def watched(self, labels: Iterable[str]) -> dict[str, Content]:
         """By path, what the files must hold for a run to count. The first sight of one sets it."""
-        known, found = self._info["files"], {}
-        for label in (label for label in labels if label not in self._info["written"]):
+        known, found = self._info.files, {}
+        for label in (label for label in labels if label not in self._info.written):
             if label not in known:
                 known[label] = self._fingerprints.entry(label)
                 self._round.save_info(self._info)
@@ -55,13 +56,13 @@ class FileWatch:
         """Whether a run that found another file at `path` need only be made again."""
         if not (label := self._labels.get(path)):
             return False
-        if label in self._info["written"] or path in self._unshared:
+        if label in self._info.written or path in self._unshared:
             return True
         if self._is_product.get(label) and (is_building or not self._differs(label)):
             return True
         if is_guess and path not in self._steady and label not in self.declared:
-            self._info["written"].append(label)
-            del self._info["files"][label]
+            self._info.written.append(label)
+            del self._info.files[label]
             self._round.save_info(self._info)
             self._warn(f"{label} changed during a first run, so it is taken for an output")
             return True
@@ -86,9 +87,9 @@ class FileWatch:
         """
         for label in labels:
             if self._is_product.setdefault(label, self._differs(label)):
-                self._info["files"][label] = self._fingerprints.entry(label)
-                if label in (inputs := self._info["meaning"]["inputs"]):
-                    inputs[label] = self._info["files"][label]["sha256"]
+                self._info.files[label] = self._fingerprints.entry(label)
+                if label in (inputs := self._info.meaning["inputs"]):
+                    inputs[label] = self._info.files[label]["sha256"]
                 self._round.save_info(self._info)
             elif self._differs(label):
                 raise self.changed(label)
@@ -103,7 +104,7 @@ class FileWatch:
         )
 
     def _differs(self, label: str) -> bool:
-        known = self._info["files"].get(label, {}).get("sha256")
+        known = self._info.files[label]["sha256"] if label in self._info.files else None
         return bool(self._fingerprints.entry(label)["sha256"] != known)
 
     def note_data_files(self) -> None:
@@ -111,7 +112,7 @@ class FileWatch:
         now = self._named_files()
         untouched = {word: stamp for word, stamp in self._named.items() if now.get(word) == stamp}
         if self.measured:
-            self._info["read_files"] = untouched | self._info["read_files"]
+            self._info.read_files = untouched | self._info.read_files
 
     def differing_file(self, incumbent: Json, labels: Iterable[str] = ()) -> str | None:
         """A file that is not what the incumbent was measured with, or that it never used."""

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from snakesweep.execution.content import Content
 from snakesweep.execution.measure import reading_for
 from snakesweep.execution.spec import Measure
 from snakesweep.ledger.files import Json, tail
@@ -32,7 +33,7 @@ def meaning_of(settings: Settings, fingerprints: Fingerprints) -> Json:
         "parameters": sorted(settings.space.names) if settings.space else None,
         "instances": settings.instances is not None,
         "warmup": settings.warmup,
-        "timeout": settings.timeout,
+        "timeout": settings.time_limit,
         "memory": settings.memory,
         "pin": settings.pin,
         "conda": settings.conda
@@ -67,13 +68,9 @@ def changed_setting(old: Json, new: Json, runs: Sequence[Run]) -> str | None:
             return f"the setting '{name}' changed"
     if any(recipe["sizes"].get(name) != path for name, path in new["recipe"]["sizes"].items()):
         return "the setting 'sizes' names a file that this round's runs did not measure"
-    if new["timeout"] < old["timeout"] or (
-        new["timeout"] > old["timeout"] and any(run.outcome == "timeout" for run in runs)
-    ):
-        return (
-            f"'timeout' (by default, 'budget') changed from {old['timeout']:g} "
-            f"to {new['timeout']:g}"
-        )
+    then, now = (meaning["timeout"] or math.inf for meaning in (old, new))
+    if now < then or (now > then and any(run.outcome == "timeout" for run in runs)):
+        return f"'timeout' (by default, 'budget') changed from {then:g} to {now:g}"
     then, now = (meaning.get("memory") or math.inf for meaning in (old, new))
     if now < then or (now > then and any(run.outcome == "out-of-memory" for run in runs)):
         return "the setting 'memory' changed"
@@ -119,7 +116,7 @@ def changed_config(old: Json, new: Json, pairs: Iterable[tuple[Config, Config]])
 
 
 def changed_file(
-    recorded: Mapping[str, Json], fingerprints: Fingerprints, retrying: bool
+    recorded: Mapping[str, Content], fingerprints: Fingerprints, retrying: bool
 ) -> str | None:
     """A file that cannot be found now is no change: more likely PATH is not set up."""
     for label, entry in recorded.items():

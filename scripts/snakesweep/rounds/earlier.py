@@ -19,9 +19,9 @@ def earlier_config(found: Resumption, incumbent: Incumbent, record: Json) -> Con
         config = source.configs().get(record["id"]) if source and info else None
     except (SweepError, OSError):
         return None
-    if not info or not config or info.get("uid") != record.get("source_uid"):
+    if not info or not config or info.uid != record.get("source_uid"):
         return None
-    then, now = Recipe.from_json(info["meaning"]["recipe"]), found.settings.recipe
+    then, now = Recipe.from_json(info.recipe), found.settings.recipe
     if (
         dataclasses.replace(then, args=now.args, check=now.check, conditional=now.conditional)
         != now
@@ -38,7 +38,7 @@ def earlier_config(found: Resumption, incumbent: Incumbent, record: Json) -> Con
         same_params = not (config.params and other.params) or config.params == other.params
         return same_params and all(getattr(config, c) == getattr(other, c) for c in columns)
 
-    was_guest = ":" in config.id and config.id in info.get("retired", ())
+    was_guest = ":" in config.id and config.id in info.retired
     name = config.id if was_guest else f"{record['source_sweep']}:{config.id}"
     guest = config._replace(id=name, line=0)
     return next(filter(is_same, found.configs.values()), guest)

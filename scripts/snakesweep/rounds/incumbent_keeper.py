@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from snakesweep.ledger.candidate import candidate, is_same_run
 from snakesweep.ledger.files import Json
 from snakesweep.ledger.incumbent import Incumbent
+from snakesweep.ledger.info import RoundInfo
 from snakesweep.planning.standings import Standings
 from snakesweep.rounds.changes import FileWatch
 from snakesweep.rounds.earlier import earlier_config
@@ -16,7 +17,7 @@ class IncumbentKeeper:
     def __init__(
         self,
         found: Resumption,
-        info: Json,
+        info: RoundInfo,
         standings: Standings,
         watch: FileWatch,
         warn: Callable[[str], None],
@@ -25,7 +26,7 @@ class IncumbentKeeper:
         self._standings, self._watch, self._warn = standings, watch, warn
         objective = found.settings.objective
         self.incumbent = Incumbent(
-            found.settings.state, objective, found.round, info["uid"], warn, info["terms"]
+            found.settings.state, objective, found.round, info.uid, warn, info.terms
         )
         self._offered: Summary | None = None
         self._earlier: Json | None = None

@@ -6,7 +6,8 @@ import uuid
 
 from snakesweep.errors import SweepError
 from snakesweep.ledger import files
-from snakesweep.ledger.rounds import FORMAT, point_latest
+from snakesweep.ledger.info import RoundInfo
+from snakesweep.ledger.rounds import point_latest
 from snakesweep.rounds.compatibility import meaning_of
 from snakesweep.rounds.resume import Resumption, find_round, round_to_resume
 from snakesweep.rounds.selection import draw_signature
@@ -54,47 +55,46 @@ def claim_round(settings: Settings) -> tuple[Resumption, int]:
     return found, lock
 
 
-def describe_round(found: Resumption) -> files.Json:
+def describe_round(found: Resumption) -> RoundInfo:
     """round.json for the present settings; `status` is still that of the last invocation."""
     settings, before, fingerprints = found.settings, found.info, found.fingerprints
     declared = [fingerprints.label(path) for path in (settings.stdin, *settings.inputs) if path]
-    frozen = before.get("frozen", {})
+    frozen = before.frozen
     recorded = {
         label: entry if (entry := fingerprints.entry(label))["sha256"] else known
-        for label, known in before.get("files", {}).items()
+        for label, known in before.files.items()
     }
-    return {
-        "schema_version": FORMAT,
-        "uid": before.get("uid") or uuid.uuid4().hex,
-        "status": before.get("status"),
-        "opened_because": before.get("opened_because", found.reason),
-        "objective": settings.objective.name,
-        "fold": settings.objective.fold,
-        "aggregate": settings.objective.aggregate,
-        "penalty": settings.objective.penalty,
-        "require": [limit.text for limit in settings.objective.limits],
-        "tradeoff": list(settings.objective.tradeoff),
-        "instances": len(found.instances.searched),
-        "test_instances": len(found.instances.held_out),
-        "terms": found.instances.terms,
-        "interleaved": found.interleaved,
-        "table_defaults": settings.table_defaults,
-        "baseline": found.selection.baseline,
-        "seed": settings.seed,
-        "settings": dict(settings.given),
-        "meaning": meaning_of(settings, fingerprints),
-        "draw": draw_signature(settings),
-        "retired": [config.id for config in found.retired],
-        "files": recorded | {label: fingerprints.entry(label) for label in declared},
+    return RoundInfo(
+        uid=before.uid or uuid.uuid4().hex,
+        status=before.status,
+        opened_because=before.opened_because if before else found.reason,
+        objective=settings.objective.name,
+        fold=settings.objective.fold,
+        aggregate=settings.objective.aggregate,
+        penalty=settings.objective.penalty,
+        require=[limit.text for limit in settings.objective.limits],
+        tradeoff=list(settings.objective.tradeoff),
+        instances=len(found.instances.searched),
+        test_instances=len(found.instances.held_out),
+        terms=found.instances.terms,
+        interleaved=found.interleaved,
+        table_defaults=settings.table_defaults,
+        baseline=found.selection.baseline,
+        seed=settings.seed,
+        settings=dict(settings.given),
+        meaning=meaning_of(settings, fingerprints),
+        draw=draw_signature(settings),
+        retired=[config.id for config in found.retired],
+        files=recorded | {label: fingerprints.entry(label) for label in declared},
         # As they were copied: a build may go on to write in a copy.
-        "frozen": {
+        frozen={
             label: frozen.get(label) or fingerprints.entry(label)
             for label in map(fingerprints.label, settings.freeze)
         },
-        "written": before.get("written", []),
-        "read_files": before.get("read_files", {}),
-        "invocations": before.get("invocations", []),
-    }
+        written=before.written,
+        read_files=before.read_files,
+        invocations=before.invocations,
+    )
 
 
 def _release(lock: int | None) -> None:

@@ -19,7 +19,7 @@ def repair_round(found: Resumption, console: Console) -> None:
         snapshots.discard_unfinished(name)
     complaints = [*found.settings.warnings, *found.selection.complaints]
     originals = Fingerprints(found.settings.workdir)
-    for label, copied in found.info.get("frozen", {}).items():
+    for label, copied in found.info.frozen.items():
         if originals.entry(label)["sha256"] not in (None, copied["sha256"]):
             complaints.append(
                 f"{label} has changed, and this round goes on with its frozen copy. To measure "
@@ -45,7 +45,7 @@ def _tidy_builds(found: Resumption, round_: Round) -> None:
     retry, recipe = found.settings.retry, found.settings.recipe
     # What is built outside the round can be deleted, as by `make clean`.
     vanished = "build_dir" not in recipe.names and any(
-        found.fingerprints.entry(label)["sha256"] is None for label in found.info.get("files", {})
+        found.fingerprints.entry(label)["sha256"] is None for label in found.info.files
     )
     for folder in round_.builds.glob("*"):
         meta = files.read_json(folder / "meta.json")

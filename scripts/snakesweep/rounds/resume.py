@@ -8,8 +8,9 @@ from functools import cached_property
 
 from snakesweep.errors import SweepError
 from snakesweep.ledger.decisions import Decision, read_decisions
-from snakesweep.ledger.files import Json, ends_torn
+from snakesweep.ledger.files import ends_torn
 from snakesweep.ledger.fingerprint import Fingerprints
+from snakesweep.ledger.info import RoundInfo
 from snakesweep.ledger.results import read_results
 from snakesweep.ledger.rounds import Round, latest_round, next_round
 from snakesweep.ledger.snapshots import Scan
@@ -19,7 +20,8 @@ from snakesweep.records.config import Config
 from snakesweep.records.confirmation import Confirmation
 from snakesweep.records.objective import objective_named
 from snakesweep.records.plan import SEARCH
-from snakesweep.records.run import Run, check_figures
+from snakesweep.records.run import CAPPED, Run, check_figures
+from snakesweep.records.standing import Standing
 from snakesweep.rounds import compatibility
 from snakesweep.rounds.freezing import Frozen
 from snakesweep.rounds.instances import RoundInstances
@@ -38,7 +40,7 @@ class Resumption:
     #: Why the latest round is not the one, if there is a latest.
     reason: str | None = None
     #: The rest describes a round that is being resumed.
-    info: Json = field(default_factory=dict)
+    info: RoundInfo = field(default_factory=RoundInfo)
     #: Measured configs that the settings no longer ask for. They stay in the round.
     retired: list[Config] = field(default_factory=list)
     scan: Scan = field(default_factory=lambda: Scan([], [], [], True))
@@ -53,7 +55,7 @@ class Resumption:
     @property
     def interleaved(self) -> bool:
         """Whether all of the round's runs are, the earlier ones too."""
-        return self.settings.interleaved and self.info.get("interleaved", not self.scan.runs)
+        return self.settings.interleaved and (self.info.interleaved or not self.scan.runs)
 
     @cached_property
     def frozen(self) -> Frozen:
@@ -97,12 +99,12 @@ class Resumption:
             test_instances=self.instances.held_out,
             exempt=frozenset(spared | {self.selection.baseline or ""}),
         )
-        races_on = settings.race and self.info.get("objective") == settings.objective.name
-        races_on &= self.info.get("require", []) == [one.text for one in settings.objective.limits]
+        races_on = settings.race and self.info.objective == settings.objective.name
+        races_on &= self.info.require == [one.text for one in settings.objective.limits]
         decisions = {
             one.id: one
             for one in self.decisions.values()
-            if one.status != "raced"
+            if one.standing is not Standing.RACED
             or (races_on and (one.id not in policy.exempt or settings.instances))
         }
         configs = self.configs
@@ -114,16 +116,18 @@ class Resumption:
             standings.confirmation = self.confirmation
         again = retry if policy.caps else retry | {"capped"}
         # A retry means the notes that the user saw, which the last objective gave.
-        seen_as = objective_named(self.info.get("objective", settings.objective.name))
+        seen_as = objective_named(self.info.objective or settings.objective.name)
         wanted = configs.keys() - {config.id for config in self.retired}
-        over_limit = {name for name in spared if self.decisions[name].status == "over-limit"}
+        over_limit = {
+            name for name in spared if self.decisions[name].standing is Standing.OVER_LIMIT
+        }
         redo = [
             run
             for run in self.scan.runs
             if run.id in wanted
             and run.stage == SEARCH
             and (
-                (run.outcome == "capped" and run.id in policy.exempt and not run.instance)
+                (run.outcome == CAPPED and run.id in policy.exempt and not run.instance)
                 or run.id in over_limit
                 or (run.status(seen_as) in again if retry else run.outcome in again)
             )
@@ -165,7 +169,7 @@ def find_round(settings: Settings, resumable: Round | None, live: bool = False) 
 def _resumed(settings: Settings, round_: Round, live: bool) -> Resumption | str:
     """What this round holds, or the reason why the settings do not fit it."""
     info = round_.info()
-    if info is None:
+    if not info:
         return "it has no readable round.json, so it is runledger's or damaged"
     earlier: dict[str, Config] = {}
     with contextlib.suppress(SweepError):
@@ -176,19 +180,19 @@ def _resumed(settings: Settings, round_: Round, live: bool) -> Resumption | str:
         selection = select_configs(settings, {})
         return Resumption(settings, round_, selection, Fingerprints(settings.workdir), scan=scan)
 
-    settings = dataclasses.replace(settings, table_defaults=info.get("table_defaults", True))
-    fingerprints = Fingerprints(settings.workdir, info["files"])
+    settings = dataclasses.replace(settings, table_defaults=info.table_defaults)
+    fingerprints = Fingerprints(settings.workdir, info.files)
     # A sweep that was killed goes on with its copies, whatever has become of their originals.
-    keeps_copies = settings.round or info["status"] in ("running", "interrupted")
+    keeps_copies = settings.round or info.status in ("running", "interrupted")
     if not (settings.freeze and keeps_copies) and (
-        reason := compatibility.changed_file(info.get("frozen", {}), fingerprints, False)
+        reason := compatibility.changed_file(info.frozen, fingerprints, False)
     ):
         return reason
     fingerprints.located = Frozen(settings, round_).located
-    old, new = info["meaning"], compatibility.meaning_of(settings, fingerprints)
+    old, new = info.meaning, compatibility.meaning_of(settings, fingerprints)
     if reason := compatibility.changed_setting(old, new, scan.runs):
         return reason
-    folders = (round_.snapshots.path / run.name for run in scan.runs if "fold" not in info)
+    folders = (round_.snapshots.path / run.name for run in scan.runs if info.fold is None)
     if reason := compatibility.changed_reading(settings.recipe.measure, folders):
         return reason
     selection = select_configs(settings, earlier, _kept(settings, info, earlier, measured))
@@ -198,7 +202,7 @@ def _resumed(settings: Settings, round_: Round, live: bool) -> Resumption | str:
     pairs = ((c, now.get(c.id, c)) for c in earlier.values() if c.id in measured)
     retrying = "missing-bin" in settings.retry
     reason = compatibility.changed_config(old, new, pairs)
-    if reason := reason or compatibility.changed_file(info["files"], fingerprints, retrying):
+    if reason := reason or compatibility.changed_file(info.files, fingerprints, retrying):
         return reason
     retired = [c for c in earlier.values() if c.id in measured and c.id not in now]
     found = Resumption(settings, round_, selection, fingerprints, None, info, retired, scan)
@@ -217,10 +221,10 @@ def _resumed(settings: Settings, round_: Round, live: bool) -> Resumption | str:
 
 
 def _kept(
-    settings: Settings, info: Json, earlier: dict[str, Config], measured: set[str]
+    settings: Settings, info: RoundInfo, earlier: dict[str, Config], measured: set[str]
 ) -> list[Config]:
-    if info["draw"] == draw_signature(settings):
-        retired = set(info["retired"])
+    if info.draw == draw_signature(settings):
+        retired = set(info.retired)
         return [config for config in earlier.values() if config.id not in retired]
     space = settings.space
     if space is None or not settings.adaptive:

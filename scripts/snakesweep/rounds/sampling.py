@@ -24,7 +24,7 @@ def make_sampler(found: Resumption, incumbent: Mapping[str, object] | None) -> S
             {n: tuple(v) if isinstance(v, list) else str(v) for n, v in (columns | params).items()}
         )
     # Later on, the round's own results say more.
-    if len(selection.configs) < _EARLY or found.info.get("draw") != draw_signature(settings):
+    if len(selection.configs) < _EARLY or found.info.draw != draw_signature(settings):
         starts = warm_starts(settings, found.round, starts)
     left = (settings.samples or limits.CONFIGS) - len(selection.configs)
     known, make = found.configs, config_maker(settings, found.configs)

@@ -86,7 +86,7 @@ def _from_table(settings: Settings) -> tuple[list[Config], list[str]]:
     asked = settings.recipe.names - {*BUILT_IN, *(PER_INSTANCE if settings.instances else ())}
     described = _with_parameters(configs) if asked else configs
     names = {name for config in described for name in config.params or ()}
-    if settings.instances:
+    if settings.instances and not settings.recipe.is_study:
         check_instances(settings.recipe, (), placeholders([config.args for config in configs]))
     check_templates(settings.recipe, names, settings.instances is not None)
     if asked & names:  # a replayed round's rows lack the parameters that were inactive

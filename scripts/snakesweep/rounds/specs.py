@@ -72,7 +72,7 @@ class SpecMaker:
             ok_exit=list(recipe.ok_exit),
             measure=measure,
             sizes={n: os.path.join(cwd, fill_text(p, values)) for n, p in recipe.sizes.items()},
-            timeout=settings.timeout,
+            timeout=settings.time_limit,
             tags={n: "true" if isinstance(v, bool) else as_text(v) for n, v in params.items()},
             git=self.git,
             files={name: fill_text(text, values) for name, text in settings.files.items()},

@@ -43,7 +43,7 @@ def warm_starts(settings: Settings, own: Round, others: list[Params]) -> list[Pa
 
 def best_params(round_: Round) -> list[Params]:
     data = load_round(round_.path)
-    good = [row for row in ranked_rows(data) if row.status in ("ok", "raced")][:_BEST]
+    good = [row for row in ranked_rows(data) if row.is_contender][:_BEST]
     found: list[Params] = []
     for config in (data.configs[row.id] for row in good):
         read = read_parameters([config.args])[0] if config.params is None else config.params

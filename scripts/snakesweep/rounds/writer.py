@@ -3,12 +3,14 @@
 import os
 import time
 from collections.abc import Callable
+from typing import cast
 
 from snakesweep.errors import suggestion
 from snakesweep.execution.content import Content
 from snakesweep.ledger import table
 from snakesweep.ledger.decisions import decision_lines
 from snakesweep.ledger.files import GrowingFile, Json, json_lines
+from snakesweep.ledger.info import Invocation
 from snakesweep.ledger.provenance import provenance
 from snakesweep.ledger.results import ResultsFile
 from snakesweep.ledger.rounds import params_lines
@@ -21,24 +23,21 @@ from snakesweep.records.run import Run
 from snakesweep.report.console import Console
 from snakesweep.rounds.changes import FileWatch
 from snakesweep.rounds.incumbent_keeper import IncumbentKeeper
-from snakesweep.rounds.opening import describe_round
+from snakesweep.rounds.journal import Journal
 from snakesweep.rounds.repair import repair_round
 from snakesweep.rounds.resume import Resumption
 from snakesweep.statistics.summary import Summary
 
 
-class RoundWriter:
+class RoundWriter(Journal):
     """Whatever is deleted under it, but for the snapshots, it writes again."""
 
     def __init__(
         self, found: Resumption, console: Console, on_row: Callable[[Summary], None]
     ) -> None:
-        self.round, self.standings = found.round, found.standings()
-        self.info = describe_round(found)
-        self._settings, self._objective = found.settings, found.settings.objective
-        self._console, self._on_row = console, on_row
+        super().__init__(found, console)
+        self._settings, self._on_row = found.settings, on_row
         self._total = found.selection.total
-        self._warned: set[str] = set()
         retried = {run.name for run in found.later_runs_to_retry()}
         self._runs = {run.name: run for run in found.scan.runs if run.name not in retried}
         if not found.info:  # first, as it is what marks the round as ours
@@ -69,7 +68,7 @@ class RoundWriter:
         self.incumbent = self.keeper.incumbent
         #: Whether the reports on disk still describe this round.
         self.reports_are_current = not (changed or self._results.was_outdated) and all(
-            (self.info[key] or None) == (found.info.get(key) or None)
+            getattr(self.info, key) == getattr(found.info, key)
             for key in (
                 "objective",
                 "fold",
@@ -86,16 +85,22 @@ class RoundWriter:
     def run_count(self) -> int:
         return len(self._runs)
 
-    def begin(self, token: str, spent: float, deadline: float | None) -> Json:
+    def earlier_incumbent(self) -> Json | None:
+        return self.incumbent.read()
+
+    def earlier_config(self) -> Config | None:
+        return self.keeper.earlier_config
+
+    def begin(self, token: str, spent: float, deadline: float | None) -> Invocation:
         """Record this invocation, and return that record."""
         record = {"token": token, "began": time.time() - spent, **provenance(self._settings.cwd)}
         record |= {"pid": os.getpid(), "deadline": deadline, "configs": self._total}
-        self.info["invocations"].append(record)
+        self.info.invocations.append(cast(Invocation, record))
         self._set_status("running")
-        return record
+        return self.info.invocations[-1]
 
-    def note_invocation(self, **facts: object) -> None:
-        self.info["invocations"][-1] |= facts
+    def note_deadline(self, deadline: float | None) -> None:
+        self.info.invocations[-1]["deadline"] = deadline
         self.round.save_info(self.info)
 
     def note_instance(self, run: PlannedRun) -> dict[str, Content]:
@@ -114,13 +119,12 @@ class RoundWriter:
             self.keeper.offer()
 
     def write_decisions(self) -> None:
-        """Write the configs that planning has added, and the rows that it has decided on."""
         news = self.standings.take_unwritten()
         if configs := [one for one in news if isinstance(one, Config)]:
             if (
                 self.keeper.earlier_config and self.keeper.earlier_config in configs
             ):  # a finalist, and no part of the search
-                self.info["retired"] = [*self.info["retired"], self.keeper.earlier_config.id]
+                self.info.retired = [*self.info.retired, self.keeper.earlier_config.id]
                 self.round.save_info(self.info)
             self._params.add(params_lines(configs))
             self._configs.add(table.table_lines(configs))
@@ -137,7 +141,7 @@ class RoundWriter:
         for row in rows:
             if row.status == "incorrect":
                 self.keeper.refute(row)
-            if row.estimate is None and row.status != "capped":
+            if row.failed:
                 line = self.standings.configs[row.id].line
                 place = f" (line {line})" if line and row.status == "invalid-config" else ""
                 self.round.log(f"id {row.id}{place}: {self.cause(row)}; see runs/{row.run_id}")
@@ -156,8 +160,7 @@ class RoundWriter:
 
     def warn(self, text: str) -> None:
         if text not in self._warned:
-            self._warned.add(text)
-            self._console.warn(text)
+            super().warn(text)
             self.round.log(text)
 
     def flush(self) -> None:
@@ -180,18 +183,10 @@ class RoundWriter:
         self.watch.note_data_files()
         self._set_status(status)
 
-    def data(self) -> RoundData:
-        """A copy that another thread may read."""
-        standings, info = self.standings, dict(self.info)
-        runs = {name: tuple(own.values()) for name, own in standings.runs.items()}
-        for run in standings.capped.values():
-            runs[run.id] = (*runs.get(run.id, ()), run)
-        configs, rows = dict(standings.configs), dict(standings.rows)
-        later, record = tuple(standings.later.values()), standings.confirmation
-        return RoundData(
-            self.round, info, self._objective, info["status"], configs, rows, runs, later, record
-        )
+    def flushed_data(self) -> RoundData:
+        self.flush()
+        return self.data()
 
     def _set_status(self, status: str) -> None:
-        self.info["status"] = status
+        self.info.status = status
         self.round.save_info(self.info)

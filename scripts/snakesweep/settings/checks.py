@@ -1,5 +1,6 @@
 """Mistakes in templates that would waste a sweep, or crown a false winner."""
 
+import math
 import re
 from collections.abc import Collection
 
@@ -37,11 +38,15 @@ def check_recipe(recipe: Recipe, objective: Objective) -> None:
         )
 
 
-def check_penalty(penalty: str | float | None, objective: Objective) -> None:
+def check_penalty(penalty: str | float | None, objective: Objective, timeout: float) -> None:
     if isinstance(penalty, str) and not objective.is_time:
         raise SweepError(
             f"penalty: {penalty} is a multiple of 'timeout', and the objective {objective.name} is "
             "no time. Give the value that a failed run counts as, such as penalty: 0."
+        )
+    if isinstance(penalty, str) and math.isinf(timeout):
+        raise SweepError(
+            f"penalty: {penalty} is a multiple of 'timeout', which is not set. Set it."
         )
     if isinstance(penalty, float) and objective.is_time and penalty <= 0:
         raise SweepError(f"penalty: {penalty:g} would make a failure the fastest run. Try 10x.")

@@ -1,6 +1,7 @@
 """From a Snakemake config to Settings, with every check that needs no table."""
 
 import hashlib
+import math
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -39,13 +40,22 @@ from snakesweep.space.space import Space
 _ONLY_FOR_SPACES = ("constraints", "search", "samples", "args")
 
 
-def load_settings(config: Mapping[str, Any], workdir: Path) -> Settings:
-    if not config:
+#: A study launches nothing, so it checks the form of these and then passes over them.
+_ONLY_FOR_COMMANDS = (
+    *(*COMMANDS, "bindir", "env", "stdin", "measure", "sizes", "ok_exit", "files", "cwd", "keep"),
+    *("warmup", "pin", "memory", "freeze", "conda", "pack"),
+)
+
+
+def load_settings(config: Mapping[str, Any], workdir: Path, *, study: bool = False) -> Settings:
+    if not config and not study:
         raise SweepError(
             "there are no settings. Pass --configfile sweep.yaml, or write config/config.yaml "
             "(`snakesweep init` does)."
         )
     given = validate(config)
+    if study:
+        given = {key: value for key, value in given.items() if key not in _ONLY_FOR_COMMANDS}
     if ("configs" in given) == ("space" in given):
         raise SweepError("give exactly one of the settings 'configs' (a table) and 'space'.")
     for key, limit in (("rep", limits.REPETITIONS), ("samples", limits.CONFIGS)):
@@ -59,15 +69,21 @@ def load_settings(config: Mapping[str, Any], workdir: Path) -> Settings:
     files = read_templates(given.get("files", {}), workdir)
     own_folder = given.get("cwd", "").rstrip("/") == "{run_dir}"
     cwd = workdir if own_folder else path("cwd")
-    recipe = _recipe(given, space, files, workdir, cwd)
+    recipe = (
+        Recipe.of_study(space.names if space else None)
+        if study
+        else _recipe(given, space, files, workdir, cwd)
+    )
+    timeout = given.get("timeout", given.get("budget", math.inf))
     search, start = given.get("search", "grid"), given.get("start", [])
     objective = read_goal(given)
     check_recipe(recipe, objective)
     check_metrics(objective, recipe)
-    check_penalty(given.get("penalty"), objective)
+    check_penalty(given.get("penalty"), objective, timeout)
     if space:
         _check_search(search, given, space)
-        warnings = check_templates(recipe, space.names, instances is not None) + check_values(space)
+        warnings = [] if study else check_templates(recipe, space.names, instances is not None)
+        warnings += check_values(space)
         warnings += check_conditions(recipe, space)
     else:
         ignored = [key for key in _ONLY_FOR_SPACES if key in given]
@@ -77,7 +93,7 @@ def load_settings(config: Mapping[str, Any], workdir: Path) -> Settings:
         warnings.append("the setting 'aggregate' has no effect without 'instances'")
     if given.get("race") and objective.tradeoff:
         warnings.append("the setting 'race' has no effect with 'tradeoff': slow configs count too")
-    warnings += advice(given, recipe, space, workdir)
+    warnings += [] if study else advice(given, recipe, space, workdir)
     settings = Settings(
         given=given,
         workdir=workdir,
@@ -91,8 +107,8 @@ def load_settings(config: Mapping[str, Any], workdir: Path) -> Settings:
         stdin=path("stdin") if "stdin" in given and not recipe.stdin else None,
         instances=instances,
         warmup=given.get("warmup", 0),
-        budget=given["budget"],
-        timeout=given.get("timeout", given["budget"]),
+        budget=given.get("budget", timeout),
+        timeout=timeout,
         elapse=given.get("elapse"),
         margin=given.get("margin", 2.0),
         race=given.get("race", search == "adaptive") and not objective.tradeoff,
@@ -123,7 +139,8 @@ def load_settings(config: Mapping[str, Any], workdir: Path) -> Settings:
 
 def is_whole_sweep(config: Mapping[str, Any]) -> bool:
     """Whether `--config` alone gives all that is required."""
-    return "budget" in config and ("configs" in config or "space" in config)
+    has_program = "budget" in config or "command" in config
+    return has_program and ("configs" in config or "space" in config)
 
 
 def sweep_out(config: Mapping[str, Any], workdir: Path) -> Path:
@@ -188,7 +205,7 @@ def _recipe(
 
 def _defaults(given: Mapping[str, Any], recipe: Recipe, space: Space | None) -> Config:
     named = given.get("bin", "")
-    if space and not named and "bin" not in space.names:
+    if space and not named and "bin" not in space.names and not recipe.is_study:
         program = recipe.bin_template or recipe.command
         if not program or "bin" in recipe.names:
             raise SweepError("no program is named. Set 'command', as in command: ./solver.")

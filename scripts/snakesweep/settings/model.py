@@ -1,5 +1,6 @@
 """The checked settings of one sweep."""
 
+import math
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -38,6 +39,7 @@ class Settings:
     #: By name, the text of each template of `files`.
     files: Mapping[str, str]
     warmup: int
+    #: Both are infinite if neither is given.
     budget: float
     timeout: float
     #: A number, `allocation`, or None for no deadline.
@@ -83,12 +85,19 @@ class Settings:
         )
 
     @property
+    def time_limit(self) -> float | None:
+        """`timeout`, for JSON."""
+        return None if math.isinf(self.timeout) else self.timeout
+
+    @property
     def interleaved(self) -> bool:
         by_default = not self.table_defaults and self.objective.needs_time
         return bool(self.given["order"] == "interleaved") if "order" in self.given else by_default
 
     @property
     def cutoff(self) -> str:
+        if math.isinf(self.budget):  # nothing to go by but the runs
+            return "fill"
         by_default = "strict" if self.table_defaults and not self.adaptive else "fill"
         return str(self.given.get("cutoff", by_default))
 

@@ -5,7 +5,7 @@ import hashlib
 import json
 import os
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -64,6 +64,17 @@ class Recipe:
             key: tuple(value) if isinstance(value, list) else value for key, value in stored.items()
         }
         return cls(**fields)
+
+    @classmethod
+    def of_study(cls, names: Sequence[str] | None) -> "Recipe":
+        """It launches nothing. Its `args` only describe a config, as in `x=1 y=2`."""
+        args = None if names is None else tuple(f"{name}={{{name}}}" for name in names)
+        conditional = dict.fromkeys(names or (), False)
+        return cls(args=args, conditional=conditional, measure=Measure(kind="study"))
+
+    @property
+    def is_study(self) -> bool:
+        return self.measure["kind"] == "study"
 
     def to_json(self) -> dict[str, Any]:
         as_stored: dict[str, Any] = json.loads(json.dumps(dataclasses.asdict(self)))

@@ -48,14 +48,9 @@ def validate(config: Mapping[str, Any]) -> dict[str, Any]:
         if key in values:
             raise SweepError(f"the setting '{key}' is given twice, in two spellings. Keep one.")
         if not is_unset(key, value):
-            values[key] = _convert(_as_text(key, value), rules[key])
+            values[key] = _convert(as_text(key, value), rules[key])
     as_given = {canonical_key(key): value for key, value in config.items()}
     for error in jsonschema.Draft202012Validator(schema()).iter_errors(values):
-        if not error.path:
-            raise SweepError(
-                "the setting 'budget' is missing. Give the seconds planned for one run, "
-                "as in budget: 10."
-            )
         key = str(error.path[0])
         typed = as_given[key] if rules[key].get("format") == "size" else error.instance
         if error.validator == "enum":
@@ -69,7 +64,7 @@ def validate(config: Mapping[str, Any]) -> dict[str, Any]:
 def as_text_settings(config: Mapping[str, Any]) -> dict[str, Any]:
     """Settings from Python, checked, and with each value as text, so that JSON can hold them."""
     extent.check_values(config)
-    spelt = {str(key): _as_text("", value) for key, value in config.items()}
+    spelt = {str(key): as_text("", value) for key, value in config.items()}
     validate(spelt)
     return spelt
 
@@ -116,14 +111,14 @@ def _with_switches_spelt(config: Mapping[str, Any]) -> Mapping[str, Any]:
     return spelt | {key: with_flags_spelt(config[key]) for key in _CONFIGS if key in config}
 
 
-def _as_text(key: str, value: Any) -> Any:
+def as_text(key: str, value: Any) -> Any:
     """Settings that came from Python rather than from a file, made to look typed."""
     if isinstance(value, Mapping):
-        return {str(name): _as_text(key, inner) for name, inner in value.items()}
+        return {str(name): as_text(key, inner) for name, inner in value.items()}
     if hasattr(value, "tolist"):  # NumPy's and pandas's
-        return _as_text(key, value.tolist())
+        return as_text(key, value.tolist())
     if isinstance(value, list | tuple | range):
-        return [_as_text(key, inner) for inner in value]
+        return [as_text(key, inner) for inner in value]
     if isinstance(value, bool) and key in ("space", "env", *_CONFIGS):
         raise SweepError(
             f"a value in '{key}' was read as {value}, and its spelling is lost. "

@@ -8,6 +8,7 @@ from snakesweep.records.limit import Figures
 from snakesweep.records.objective import Objective
 from snakesweep.records.plan import CONFIRM, TEST
 from snakesweep.records.run import Run
+from snakesweep.records.standing import Standing
 from snakesweep.statistics.limits import fresh_figures, scaled_figures
 from snakesweep.statistics.paired import Pairs
 from snakesweep.statistics.summary import Summary, aggregate, best_of, summarise_runs
@@ -126,7 +127,10 @@ class FreshRuns:
             )
             for one in (fresh, row)
         )
-        factor, row = now / then if now > 0 and then > 0 else 1.0, row._replace(status="ok")
+        factor, row = (
+            now / then if now > 0 and then > 0 else 1.0,
+            row._replace(standing=Standing.IN),
+        )
         elapsed, score, objective = row.elapsed, row.score, self._objective
         figures = {**row.figures, **scaled_figures(fresh, row, objective)}
         if objective.metric.formula is None:

@@ -8,18 +8,16 @@ from typing import NamedTuple
 from snakesweep.records.limit import NO_FIGURES, Figures
 from snakesweep.records.numbers import mean
 from snakesweep.records.objective import TIMES, Objective
-from snakesweep.records.run import Run
+from snakesweep.records.run import CAPPED, Run
+from snakesweep.records.standing import Standing
 from snakesweep.statistics.intervals import Interval, interval_of
-
-#: The statuses that say something about the objective.
-EVIDENCE = ("ok", "raced", "over-limit")
 
 
 class Summary(NamedTuple):
     id: str
-    #: The `notes` of results.csv. Only an `ok` config can win.
-    status: str
-    #: The objective; None unless the status is among `EVIDENCE`.
+    #: What happened: `ok`, or the fault of one of its runs.
+    outcome: str
+    #: The objective; None unless the outcome is `ok`.
     estimate: float | None
     elapsed: float
     #: None if the program reported none.
@@ -35,17 +33,35 @@ class Summary(NamedTuple):
     #: The folded figures that the objective asks for; and those on each of the `instances`.
     figures: Figures = NO_FIGURES
     by_instance: tuple[Figures, ...] = ()
+    #: What was decided.
+    standing: Standing = Standing.IN
+
+    @property
+    def status(self) -> str:
+        """The `notes` of results.csv, which has one column for the outcome and the standing."""
+        return self.outcome if self.standing is Standing.IN else self.standing.value
 
     @property
     def correct(self) -> bool:
-        return self.status == "ok"
+        """Whether it can win."""
+        return self.outcome == "ok" and self.standing is Standing.IN
+
+    @property
+    def is_contender(self) -> bool:
+        """Whether it can win, or could with more runs."""
+        return self.outcome == "ok" and self.standing is not Standing.OVER_LIMIT
+
+    @property
+    def failed(self) -> bool:
+        """A config that was capped has not failed: we stopped it."""
+        return self.outcome != "ok" and self.standing is not Standing.CAPPED
 
     def interval(self, objective: Objective) -> Interval | None:
         """Around the estimate, from this config's own repetitions."""
         return None if self.estimate is None else interval_of(self.values, objective)
 
     def raced(self) -> "Summary":
-        return self._replace(status="raced") if self.correct else self
+        return self._replace(standing=Standing.RACED) if self.correct else self
 
 
 class Folded(NamedTuple):
@@ -76,7 +92,10 @@ def summarise_runs(runs: Iterable[Run], objective: Objective, timeout: float) ->
     figures: Figures = {}
     if not folds:
         typical = faults[0]
-        elapsed, score = (typical.wall if typical.outcome == "capped" else timeout), None
+        elapsed, score = (
+            (typical.wall if typical.outcome == CAPPED or math.isinf(timeout) else timeout),
+            None,
+        )
     elif objective.aggregate is None:
         typical, elapsed, score, _, figures = folds[0]
     else:
@@ -93,11 +112,13 @@ def summarise_runs(runs: Iterable[Run], objective: Objective, timeout: float) ->
         score, estimate = None, estimate if not objective.uses_score else None
     if not faults and (estimate is None or len(figures) < len(objective.figures)):
         status, estimate = "no-measurement", None
-    elif not faults and objective.missed(figures):
-        status = "over-limit"
+    standing = Standing.CAPPED if status == CAPPED else Standing.IN
+    if status == "ok" and objective.missed(figures):
+        standing = Standing.OVER_LIMIT
     return Summary(
         id=named.id,
-        status=status,
+        outcome=status,
+        standing=standing,
         estimate=estimate,
         elapsed=elapsed,
         score=score,

@@ -1,4 +1,4 @@
-"""Turning the planner's proposals into jobs, and handing their results back to it.
+"""Turning the core's runs into jobs, and handing their results back to it.
 
 Not thread-safe: the controller's lock guards it.
 """
@@ -10,19 +10,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 from snakesweep.backends.base import Site
-from snakesweep.backends.jobs import BuildJob, Job, PackJob, RunJob, batch_marker
+from snakesweep.backends.jobs import BuildJob, Job, RunJob
+from snakesweep.control.core import Core
+from snakesweep.control.timetable import Timetable
 from snakesweep.errors import SweepError
 from snakesweep.execution.spec import Meta, RunSpec
 from snakesweep.ledger.snapshots import read_meta
-from snakesweep.planning.cutoff import Deadline
 from snakesweep.planning.in_flight import Batch
-from snakesweep.planning.planner import Planner
-from snakesweep.planning.stage import Context
 from snakesweep.records.config import Config
 from snakesweep.records.plan import PlannedBuild
 from snakesweep.records.run import Run
 from snakesweep.rounds.resume import Resumption
-from snakesweep.rounds.sampling import make_sampler
 from snakesweep.rounds.specs import SpecMaker
 from snakesweep.rounds.writer import RoundWriter
 
@@ -42,68 +40,52 @@ class PendingBatch(NamedTuple):
 
 class Wave(NamedTuple):
     jobs: list[Job]
+    #: The keys of its batches.
+    batches: list[str]
     #: See `Proposal.computation`.
     computation: Callable[[], None] | None = None
 
 
 class JobQueue:
     def __init__(
-        self, found: Resumption, writer: RoundWriter, site: Site, deadline: Deadline, token: str
+        self, found: Resumption, writer: RoundWriter, site: Site, times: Timetable, token: str
     ) -> None:
         self._settings, self._writer, self._site = found.settings, writer, site
         self._keys = (f"{token}-{number}" for number in itertools.count(1))
         self._ranks = itertools.count()
         self.specs = SpecMaker(found)
-        self.sampler = make_sampler(found, writer.incumbent.read())
-        context = Context(writer.standings, deadline, site.slots, self._width, self._is_built)
-        self.planner = Planner(context, found.queue(), self.sampler, writer.keeper.earlier_config)
         #: Both by key, until they are finished.
         self.jobs: dict[str, Job] = {}
         self.batches: dict[str, PendingBatch] = {}
-        #: Markers of the jobs that Snakemake has still to finish.
-        self.markers: list[str] = []
         #: Folders that Snakemake made for jobs that left no snapshot.
         self.unfinished: set[Path] = set()
         self._built: set[str] = set()
-        #: Packed runs and builds are no jobs of Snakemake's.
-        self.packs = site.packs(found.settings)
+        self.core = Core(found, writer, times, site.slots, self._width, self._is_built)
 
-    def admit(self, spent: float) -> Wave:
-        """The next runs and builds, if the queue has run low."""
-        load = self.planner.context.in_flight.load() + sum(job.width for job in self._builds())
-        depth = self._depth()
-        room = self.planner.context.slots + depth - load
+    def new_key(self) -> str:
+        return next(self._keys)
+
+    def admit(self, slots: int, scheduler_waits: bool) -> Wave:
+        """The next runs and builds, if the queue has run low.
+
+        `scheduler_waits` says that each job goes to a queue that holds back what has no slot.
+        """
+        load = self.core.in_flight.load() + sum(job.width for job in self._builds())
+        depth = self._depth(slots, scheduler_waits)
+        room = slots + depth - load
         if room <= depth // 2:
-            return Wave([])
+            return Wave([], [])
         if self._site.cluster and self._site.one_at_a_time(self._settings):
             room = int(not load)
-        proposal = self.planner.plan(spent, room)
-        self._writer.write_decisions()
-        jobs: list[Job] = [job for batch in proposal.batches for job in self._add_batch(batch)]
+        proposal = self.core.ask(room, slots)
+        keys = [self._add_batch(batch) for batch in proposal.batches]
+        jobs: list[Job] = [job for key in keys for job in self.batches[key].jobs]
         for config in proposal.upcoming if self._settings.recipe.build else ():
             jobs += self._add_build(config)
-        return Wave(jobs, proposal.computation)
+        return Wave(jobs, keys, proposal.computation)
 
-    def add_pack(self, shape: Config) -> PackJob:
-        """`shape` has the ranks and threads that it asks for."""
-        folder = self._writer.round.snapshots.path / ".packs"
-        spec = RunSpec(
-            folder=str(folder),
-            name="",
-            argv=[],
-            cwd="",
-            env={},
-            measure={"kind": "wall"},
-            timeout=None,
-        )
-        job = PackJob(next(self._keys), spec, shape, 1, 0)
-        self.jobs[job.key] = job
-        self.markers.append(job.marker)
-        self.unfinished.add(folder)
-        return job
-
-    def ended_batches(self) -> list[str]:
-        return [key for key, one in self.batches.items() if not any(map(self.is_open, one.jobs))]
+    def has_ended(self, batch_key: str) -> bool:
+        return not any(map(self.is_open, self.batches[batch_key].jobs))
 
     def clear_way(self, job: RunJob) -> None:
         if job.replaces:
@@ -113,7 +95,7 @@ class JobQueue:
 
     def is_open(self, job: Job) -> bool:
         """Whether its end is still to be reported."""
-        ended = isinstance(job, RunJob) and self.planner.context.in_flight.has_ended(job.run)
+        ended = isinstance(job, RunJob) and self.core.in_flight.has_ended(job.run)
         return job.key in self.jobs and not ended
 
     def end(self, job: Job, meta: Meta | None) -> None:
@@ -121,9 +103,8 @@ class JobQueue:
             self.unfinished.add(job.folder)
         if isinstance(job, RunJob):
             result = Run.from_meta(meta) if meta else None
-            self.planner.end(job.run, result)
+            self.core.tell(job.run, result)
             if result:
-                self._writer.add_run(result)
                 self._writer.watch.note_unchanged(job.spec.get("watched", ()))
         else:
             del self.jobs[job.key]
@@ -152,7 +133,7 @@ class JobQueue:
     def finish_batch(self, key: str) -> None:
         """Earlier batches that have ended come first, so that the order of rows is no race."""
         for earlier in list(itertools.takewhile(key.__ne__, self.batches)):
-            if not any(map(self.is_open, self.batches[earlier].jobs)):
+            if self.has_ended(earlier):
                 self._finish(earlier)
         self._finish(key)
 
@@ -169,16 +150,15 @@ class JobQueue:
         pending = self.batches.pop(key)
         for job in pending.jobs:
             del self.jobs[job.key]
-        self.planner.finish_batch(pending.batch)
-        self._writer.write_decisions()
+        self.core.observe(pending.batch)
 
-    def _depth(self) -> int:
+    def _depth(self, slots: int, scheduler_waits: bool) -> int:
         """How many slots' worth of runs to keep waiting."""
-        slots, settings = self.planner.context.slots, self._settings
+        settings = self._settings
         adaptive = (settings.adaptive and not settings.instances) or bool(
             settings.race and settings.instances
         )
-        if self._site.cluster and not self.packs:  # Snakemake itself holds back what exceeds --jobs
+        if scheduler_waits:
             return 0 if adaptive else slots
         typical = self._writer.standings.duration(0.5)
         if adaptive:
@@ -190,7 +170,7 @@ class JobQueue:
     def _width(self, config: Config) -> int:
         return self._site.width(self._settings, config)
 
-    def _add_batch(self, batch: Batch) -> list[RunJob]:
+    def _add_batch(self, batch: Batch) -> str:
         config, jobs = self._writer.standings.configs[batch.config_id], []
         for run in batch.runs:
             spec = self.specs.run(config, run)
@@ -212,8 +192,7 @@ class JobQueue:
             )
         key = next(self._keys)
         self.batches[key] = PendingBatch(batch, jobs)
-        self.markers += [] if self.packs else [batch_marker(self._writer.round, key)]
-        return jobs
+        return key
 
     def _builds(self) -> list[BuildJob]:
         return [job for job in self.jobs.values() if isinstance(job, BuildJob)]
@@ -241,5 +220,4 @@ class JobQueue:
         width, build = self._site.slots if alone else 1, PlannedBuild(key, config.id)
         job = BuildJob(next(self._keys), spec, config, width, _BUILD_RANK, build)
         self.jobs[job.key] = job
-        self.markers += [] if self.packs else [job.marker]
         return [job]

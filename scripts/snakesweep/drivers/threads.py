@@ -1,4 +1,7 @@
-"""A whole round on threads of this process: the calls that the rules make, without Snakemake."""
+"""A sweep of commands on threads of this process: the calls that the rules make, in their order.
+
+It needs no Snakemake, and so starts at once.
+"""
 
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 

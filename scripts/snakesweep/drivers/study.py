@@ -1,0 +1,366 @@
+"""Ask and tell: the core, driven by the user's own code."""
+
+import logging
+import math
+import os
+import secrets
+import subprocess
+import threading
+import time
+import traceback
+from collections import deque
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+from snakesweep.api.results import Result
+from snakesweep.control.clock import Clock
+from snakesweep.control.core import Core
+from snakesweep.control.timetable import Timetable
+from snakesweep.drivers.study_folder import StudyFolder
+from snakesweep.drivers.trial import Trial, checked_figures, with_figures
+from snakesweep.errors import SweepError
+from snakesweep.ledger import liveness
+from snakesweep.ledger.fingerprint import Fingerprints
+from snakesweep.ledger.rounds import Round
+from snakesweep.planning.in_flight import Batch
+from snakesweep.planning.stage import Permit
+from snakesweep.records.config import as_text, run_name
+from snakesweep.records.plan import PlannedRun
+from snakesweep.records.run import CAPPED, Run
+from snakesweep.report.console import Console
+from snakesweep.rounds.journal import Journal
+from snakesweep.rounds.resume import Resumption
+from snakesweep.rounds.selection import select_configs
+from snakesweep.settings.from_python import StudySettings
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+#: On any other clock, writing the reports is taken to cost no time.
+_WALL_CLOCKS = (time.monotonic, time.perf_counter, time.time)
+#: A trial that was planned in time is still given out this many seconds too late, so that a loop
+#: that has just seen `finished` false does not get None.
+_GRACE = 0.05
+_DIFFERENT_FAILURES_SHOWN = 5
+
+
+class _Log(Console):
+    def warn(self, line: str) -> None:
+        logging.getLogger("snakesweep").warning("snakesweep: %s", line)
+
+
+class _Started(NamedTuple):
+    run: PlannedRun
+    batch: Batch
+    permit: Permit
+    began: float = 0.0
+    #: The outcome if it reaches its cap; None if that is the deadline's.
+    when_stopped: str | None = None
+
+
+class Study:
+    """A sweep whose runs you make yourself: ask for a trial, run it, and tell the result.
+
+    `settings` are a sweep's, as a dict or a file, without those about a command. Up to `slots`
+    trials are out at once. `clock` gives seconds, and is the only source of time. With
+    `directory`, the study is a round under it, and goes on from what is there. Any thread may call.
+    """
+
+    def __init__(
+        self,
+        settings: Mapping[str, Any] | str | os.PathLike[str] | StudySettings,
+        slots: int = 1,
+        clock: Callable[[], float] = time.monotonic,
+        directory: str | os.PathLike[str] | None = None,
+    ) -> None:
+        if isinstance(slots, bool) or not hasattr(slots, "__index__") or slots < 1:
+            raise SweepError(f"slots is {slots!r}. Give a whole number from 1 up.")
+        if not callable(clock):
+            raise SweepError("clock must be a function that gives seconds, such as time.monotonic.")
+        self._clock, place = (
+            Clock(source=clock),
+            None if directory is None else Path(directory).absolute(),
+        )
+        self._given = (
+            settings if isinstance(settings, StudySettings) else StudySettings(settings, place)
+        )
+        checked, log = self._given.settings, _Log()
+        self._slots = 1 if checked.exclusive else int(slots)
+        self._folder = folder = StudyFolder(checked, log) if place else None
+        if folder:
+            self._found = folder.found
+        else:
+            selection = select_configs(checked, {})
+            self._found = Resumption(
+                checked, Round.unsaved(), selection, Fingerprints(checked.workdir)
+            )
+        self._journal = folder.writer if folder else Journal(self._found, log)
+        is_wall = clock in _WALL_CLOCKS
+        closing = folder.refresher.cost if folder and is_wall else None
+        self._times = Timetable(self._found.settings, self._clock, closing)
+        self._core = Core(self._found, self._journal, self._times, self._slots)
+        if folder:
+            folder.begin(self._times.elapse if is_wall else None)
+        for text in () if folder else (*checked.warnings, *self._found.selection.complaints[:5]):
+            self._journal.warn(text)
+        #: Runs keep their order in time also if a simulated clock has run ahead of the real one.
+        self._epoch = max(
+            [time.time() - self._clock.spent(), *(r.ended for r in self._found.scan.runs)]
+        )
+        self._lock, self._token, self._asked = threading.RLock(), secrets.token_hex(4), 0
+        self._waiting: deque[tuple[PlannedRun, Batch]] = deque()
+        self._next: _Started | None = None
+        self._out: dict[str, _Started] = {}
+        self._failures: set[str] = set()
+        self._result: Result | None = None
+        self._closed = False
+        self._plan_ahead()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    @property
+    def finished(self) -> bool:
+        return self._closed
+
+    def ask(self) -> Trial | None:
+        """The next trial. None while the study must wait for a tell, and once it has finished."""
+        with self._lock:
+            if self._closed:
+                return None
+            if self._next and self._times.time_to_run() < -_GRACE:
+                self._finish()
+            elif (
+                self._out
+                and self._clock.spent() > self._times.stop_at() + self._times.deadline().margin
+            ):
+                self._finish()  # the deadline has passed, and some trials have not come back
+            elif len(self._out) < self._slots:
+                started, self._next = self._next or self._start_next(), None
+                return started and self._give_out(started)
+            return None
+
+    def tell(
+        self,
+        trial: Trial,
+        score: float | None = None,
+        elapsed: float | None = None,
+        status: str = "ok",
+        **metrics: float | None,
+    ) -> None:
+        """`elapsed` replaces the time since the trial was asked for. `status` is `ok`, `failed`,
+        `incorrect`, or `stopped` if it reached its cap. After an error the trial is still out.
+        """
+        self._tell(trial, status, {"score": score, "elapsed": elapsed, **metrics})
+
+    def optimize(self, function: Callable[[Trial], Any]) -> Self:
+        """Run one trial after another. `function` returns a score, a dict of what `tell` takes, or
+        None if only its time counts. An exception fails that run. Ctrl-C ends the study.
+        """
+        if not callable(function):
+            raise SweepError("optimize takes a function of the trial, as in lambda trial: 1.0.")
+        if self._out:
+            raise SweepError("optimize cannot start while trials are out. Tell them first.")
+        try:
+            while trial := self.ask():
+                self._tell(trial, *self._call(function, trial))
+        except KeyboardInterrupt:
+            pass
+        finally:
+            self.close()
+        return self
+
+    def stop(self, now: bool = False) -> None:
+        """End the search early. The best configs still get their fresh runs, unless `now`."""
+        with self._lock:
+            if not self._closed:
+                self._core.stop_search(now=now)
+                if started := self._next:  # it was planned for the time that is now gone
+                    self._next = None
+                    self._end(started.run, started.batch, None)
+                self._plan_ahead()
+
+    def close(self) -> None:
+        """End the study with what is known. Trials that are still out no longer count."""
+        with self._lock:
+            self._finish(interrupted=True)
+
+    @property
+    def result(self) -> Result:
+        """What is known now, as `snakesweep.load` would give it."""
+        with self._lock:
+            return self._result or Result(self._journal.data())
+
+    @property
+    def winner(self) -> dict[str, Any] | None:
+        """The keys of incumbent.json and of winner.json; None while no config is correct."""
+        if not (winner := self.result.winner):
+            return None
+        return winner | {"params": self._given.params(self._core.standings.configs[winner["id"]])}
+
+    @property
+    def runs(self) -> "pd.DataFrame":
+        return self.result.runs
+
+    @property
+    def leaderboard(self) -> "pd.DataFrame":
+        return self.result.leaderboard
+
+    @property
+    def importance(self) -> "pd.DataFrame":
+        return self.result.importance
+
+    def _call(
+        self, function: Callable[[Trial], Any], trial: Trial
+    ) -> tuple[str, Mapping[str, Any], str]:
+        """The status, the figures and the log of one call."""
+        began = self._clock.spent()
+        try:
+            returned = function(trial)
+        except Exception as error:
+            is_time_out = isinstance(error, TimeoutError | subprocess.TimeoutExpired)
+            if is_time_out and self._clock.spent() - began >= (trial.cap or math.inf):
+                return "stopped", {}, ""
+            return "failed", {}, traceback.format_exc()
+        figures = dict(returned) if isinstance(returned, Mapping) else {"score": returned}
+        if self._clock.spent() - began > self._found.settings.timeout:
+            self._out[trial.key] = self._out[trial.key]._replace(when_stopped="timeout")
+            return "stopped", {}, ""
+        status = figures.pop("status", "ok")
+        try:
+            return status, checked_figures(status, {str(n): v for n, v in figures.items()}), ""
+        except SweepError as error:
+            return "failed", {}, str(error)
+
+    def _tell(self, trial: Trial, status: str, told: Mapping[str, Any], log: str = "") -> None:
+        with self._lock:
+            if not isinstance(trial, Trial) or not trial.key.startswith(self._token):
+                raise SweepError(
+                    f"{trial!r:.80} is no trial of this study. Tell what its `ask` gave."
+                )
+            if trial.key not in self._out:
+                raise SweepError(
+                    f"this trial of id {trial.id} has been told already. Tell each one once."
+                )
+            figures = checked_figures(status, told)
+            started = self._out.pop(trial.key)
+            if self._closed:
+                return
+            run = self._run_of(started, status, figures, log.strip().rpartition("\n")[2])
+            if run is None:
+                self._times.note_stopped_run()
+            elif self._folder:
+                params = self._core.standings.configs[run.id].params or {}
+                self._folder.store(run, {n: as_text(v) for n, v in params.items()}, log)
+            if run:
+                self._warn_of(run)
+            self._end(started.run, started.batch, run)
+            if self._folder and not self._out:
+                self._folder.refresher.refresh_if_due(self._times.time_to_run())
+                if request := self._folder.new_stop_request():
+                    self._core.stop_search(now=request == liveness.NOW)
+            self._plan_ahead()
+
+    def _run_of(
+        self, started: _Started, status: str, figures: Mapping[str, float], detail: str
+    ) -> Run | None:
+        """None for a trial that the deadline stopped."""
+        planned, now = started.run, self._clock.spent()
+        wall = max(now - started.began, 0.0)
+        run = Run(
+            planned.config_id, planned.rep, run_name(planned), "completed", 0, wall, wall, wall
+        )
+        run = run._replace(ended=self._epoch + now, instance=planned.instance, stage=planned.stage)
+        if status == "failed":
+            return run._replace(
+                outcome="failed", exit_code=1, detail=detail or "it was told as failed"
+            )
+        if status != "stopped":
+            run = with_figures(run, figures, self._found.settings.objective)
+            return run._replace(correct=status == "ok")
+        if started.when_stopped is None:
+            return None
+        return run._replace(
+            outcome=started.when_stopped, exit_code=124, detail=f"stopped after {wall:.4g} s"
+        )
+
+    def _warn_of(self, run: Run) -> None:
+        status = run.status(self._found.settings.objective)
+        cause = status if status == "timeout" else ": ".join(filter(None, [status, run.detail]))
+        is_new = cause not in self._failures and len(self._failures) < _DIFFERENT_FAILURES_SHOWN
+        if is_new and status not in ("ok", CAPPED):
+            self._failures.add(cause)
+            _Log().warn(f"id {run.id} gave {cause}")
+
+    def _give_out(self, started: _Started) -> Trial:
+        run, timeout = started.run, self._found.settings.timeout
+        ends = {
+            "timeout": timeout,
+            CAPPED: started.permit.cap or math.inf,
+            None: max(self._times.time_to_run(), 1e-9),
+        }
+        when_stopped = min(ends, key=ends.__getitem__)
+        self._asked += 1
+        trial = Trial(
+            id=run.config_id,
+            params=self._given.params(self._core.standings.configs[run.config_id]),
+            instance=self._given.instance(run.instance),
+            rep=run.rep,
+            seed=self._found.instances.seed(run),
+            stage=run.stage,
+            cap=None if math.isinf(ends[when_stopped]) else ends[when_stopped],
+            key=f"{self._token}-{self._asked}",
+        )
+        self._out[trial.key] = started._replace(
+            began=self._clock.spent(), when_stopped=when_stopped
+        )
+        return trial
+
+    def _plan_ahead(self) -> None:
+        """With no trial out, only the next one shows whether the study has finished."""
+        if not self._out:
+            self._next = self._start_next()
+            if not self._next:
+                self._finish()
+
+    def _start_next(self) -> _Started | None:
+        core = self._core
+        while self._waiting or not core.is_over:
+            if self._waiting:
+                run, batch = self._waiting.popleft()
+                if permit := core.start(run):
+                    return _Started(run, batch, permit)
+                self._end(run, batch, None)
+                continue
+            proposal = core.ask(self._slots - len(self._out), self._slots)
+            self._waiting += [(run, batch) for batch in proposal.batches for run in batch.runs]
+            if proposal.computation:
+                proposal.computation()
+            elif self._out and not self._waiting:
+                break
+        return None
+
+    def _end(self, run: PlannedRun, batch: Batch, result: Run | None) -> None:
+        self._core.tell(run, result)
+        if all(map(self._core.in_flight.has_ended, batch.runs)):
+            self._core.observe(batch)
+
+    def _finish(self, interrupted: bool = False) -> None:
+        if self._closed:
+            return
+        self._closed = True
+        started = [*self._out.values(), *filter(None, [self._next])]
+        for run, batch in [*((one.run, one.batch) for one in started), *self._waiting]:
+            self._end(run, batch, None)
+        self._core.close(interrupted=interrupted)
+        self._result = Result(self._journal.data())
+        if self._folder:
+            self._folder.close(self._times.time_to_close)
+        if not self._core.standings.rows and self._core.cutoff:
+            self._journal.warn(
+                "no config was measured before the deadline. Give 'elapse' more time."
+            )

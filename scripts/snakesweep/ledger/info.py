@@ -1,0 +1,82 @@
+"""round.json: what a round measures, and the invocations that have worked on it."""
+
+from dataclasses import dataclass, field, fields
+from typing import NotRequired, TypedDict
+
+from snakesweep.execution.content import Content
+from snakesweep.ledger.files import Json
+
+#: The version of round.json and of the layout around it.
+FORMAT = 1
+
+
+class Invocation(TypedDict):
+    """Stored with the keys of `provenance` too. Moments are seconds since the epoch."""
+
+    token: str
+    began: float
+    host: str
+    git: Json
+    pid: NotRequired[int]
+    deadline: NotRequired[float | None]
+    configs: NotRequired[int | None]
+
+
+@dataclass
+class RoundInfo:
+    """docs/formats.md explains each field. The defaults suit rounds written without it.
+
+    It is false for a round that has no round.json: a new one, or one of runledger's.
+    """
+
+    schema_version: int = FORMAT
+    uid: str | None = None
+    status: str | None = None
+    opened_because: str | None = None
+    objective: str | None = None
+    fold: str | None = None
+    aggregate: str | None = None
+    penalty: float | None = None
+    require: list[str] = field(default_factory=list)
+    tradeoff: list[str] = field(default_factory=list)
+    instances: int = 0
+    test_instances: int = 0
+    terms: str | None = None
+    interleaved: bool = False
+    table_defaults: bool = True
+    baseline: str | None = None
+    seed: int = 0
+    settings: Json = field(default_factory=dict)
+    meaning: Json = field(default_factory=dict)
+    draw: str | None = None
+    retired: list[str] = field(default_factory=list)
+    files: dict[str, Content] = field(default_factory=dict)
+    frozen: dict[str, Content] = field(default_factory=dict)
+    written: list[str] = field(default_factory=list)
+    read_files: dict[str, list[int]] = field(default_factory=dict)
+    invocations: list[Invocation] = field(default_factory=list)
+
+    def __bool__(self) -> bool:
+        return bool(self.meaning)
+
+    @classmethod
+    def from_json(cls, stored: Json) -> "RoundInfo":
+        return cls(**{one.name: stored[one.name] for one in fields(cls) if one.name in stored})
+
+    def to_json(self) -> Json:
+        return dict(vars(self))
+
+    @property
+    def last_invocation(self) -> Json:
+        """Empty if there has been none."""
+        return dict(self.invocations[-1]) if self.invocations else {}
+
+    @property
+    def recipe(self) -> Json:
+        stored: Json = self.meaning.get("recipe", {})
+        return stored
+
+    @property
+    def is_study(self) -> bool:
+        """Whether its runs were told to a `Study`, and no command was launched."""
+        return bool(self.recipe.get("measure", {}).get("kind") == "study")

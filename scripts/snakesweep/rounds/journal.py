@@ -1,0 +1,55 @@
+"""Where a round's runs and decisions go. This one keeps them in memory; `RoundWriter` on disk."""
+
+import copy
+
+from snakesweep.ledger.files import Json
+from snakesweep.ledger.stored import RoundData
+from snakesweep.records.config import Config
+from snakesweep.records.run import Run
+from snakesweep.report.console import Console
+from snakesweep.rounds.opening import describe_round
+from snakesweep.rounds.resume import Resumption
+
+
+class Journal:
+    def __init__(self, found: Resumption, console: Console) -> None:
+        self.round, self.standings = found.round, found.standings()
+        self.info = describe_round(found)
+        self._objective, self._console = found.settings.objective, console
+        self._warned: set[str] = set()
+
+    def earlier_incumbent(self) -> Json | None:
+        """The best of all rounds so far, from which a search starts."""
+        return None
+
+    def earlier_config(self) -> Config | None:
+        """An earlier round's incumbent, if this round can run it."""
+        return None
+
+    def add_run(self, run: Run) -> None:
+        """The standings have it already."""
+
+    def write_decisions(self) -> None:
+        """Record the configs that planning has added, and what it has decided."""
+        self.standings.take_unwritten()
+
+    def warn(self, text: str) -> None:
+        if text not in self._warned:
+            self._warned.add(text)
+            self._console.warn(text)
+
+    def finish(self, status: str) -> None:
+        self.info.status = status
+
+    def data(self) -> RoundData:
+        """A copy that another thread may read."""
+        standings, info = self.standings, copy.copy(self.info)
+        runs = {name: tuple(own.values()) for name, own in standings.runs.items()}
+        for run in standings.capped.values():
+            runs[run.id] = (*runs.get(run.id, ()), run)
+        configs, rows = dict(standings.configs), dict(standings.rows)
+        later, record = tuple(standings.later.values()), standings.confirmation
+        status = info.status or "running"
+        return RoundData(
+            self.round, info, self._objective, status, configs, rows, runs, later, record
+        )

@@ -13,7 +13,7 @@ import os
 import random
 import statistics
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import Executor, ProcessPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -21,11 +21,12 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from noisy_machine import DRIFT, NOISES, SPREAD, Machine, Sweep, noise_figures, sweep
+from scenarios import AGGREGATES, PROGRAMS, judge, large_gain
 from simulation import Result, play
 from snakesweep import Trial
 from snakesweep.analysis.api import Analysis
+from snakesweep.analysis.claims import Claims
 from snakesweep.analysis.comparison import Comparison, Side
-from snakesweep.analysis.winner import Claims
 from snakesweep.ledger.rounds import Round
 from snakesweep.ledger.stored import RoundData
 
@@ -175,6 +176,7 @@ def two_rounds(gain: float, noise: str, seed: int, slots: int) -> Figures:
     return {"better": verdict == "better"} if gain else {"different": verdict != "unclear"}
 
 
+GENERATED = ("mixed", "large-gain")
 STEADY = ["normal time", "log-normal time", "outliers time", "busy time"]
 #: Each case's function of the noise, the seed and the slots, and its kinds of noise.
 CASES: dict[str, tuple[Callable[[str, int, int], Figures], list[str]]] = {
@@ -200,7 +202,7 @@ def one_seed(case: str, noise: str, seed: int, slots: int = 1) -> Figures:
 
 
 def averages(results: Sequence[Figures]) -> Figures:
-    names = dict.fromkeys(name for result in results for name in result)
+    names = sorted({name for result in results for name in result})
     return {n: statistics.fmean(result[n] for result in results if n in result) for n in names}
 
 
@@ -210,26 +212,47 @@ def shown(name: str, value: float) -> str:
     return f"{name} {value:+.2f} sd" if name.endswith("bias") else f"{name} {value:.1%}"
 
 
+def show(label: str, results: Sequence[Figures]) -> None:
+    figures = averages(results)
+    print(f"{label:39}", *map(shown, figures, figures.values()), sep="  ", flush=True)
+
+
+def mixed(pool: Executor, seeds: int) -> None:
+    """`seeds` sweeps of equal configs for each kind of program, and as many of unequal ones."""
+    jobs = list(
+        itertools.product(
+            PROGRAMS, AGGREGATES, (False, True), range(math.ceil(seeds / len(AGGREGATES)))
+        )
+    )
+    results = list(pool.map(judge, *zip(*jobs, strict=True), chunksize=10))
+    for place, names in enumerate((PROGRAMS, AGGREGATES)):
+        for name in names:
+            own = [r for job, r in zip(jobs, results, strict=True) if job[place] == name]
+            show(f"mixed {name or 'one input'}, {len(own)} sweeps", own)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=(__doc__ or "").splitlines()[0])
-    parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join(CASES))
+    parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join([*GENERATED, *CASES]))
     parser.add_argument("--seeds", type=int, default=1000)
     parser.add_argument("--slots", type=int, default=1)
     parser.add_argument("--workers", type=int, default=os.cpu_count())
     options = parser.parse_args()
-    if unknown := set(options.cases) - CASES.keys():
-        parser.error(f"no case {min(unknown)}. Choose from: {', '.join(CASES)}")
+    if unknown := set(options.cases) - {*CASES, *GENERATED}:
+        parser.error(f"no case {min(unknown)}. Choose from: {', '.join([*GENERATED, *CASES])}")
     with ProcessPoolExecutor(options.workers, initializer=threadpool_limits, initargs=(1,)) as pool:
-        for case in options.cases or CASES:
+        cases = options.cases or [*GENERATED, *CASES]
+        if "mixed" in cases:
+            mixed(pool, options.seeds)
+        for aggregate in filter(None, AGGREGATES if "large-gain" in cases else ()):
+            found = pool.map(
+                functools.partial(large_gain, aggregate), range(options.seeds), chunksize=10
+            )
+            show(f"large-gain {aggregate}", list(found))
+        for case in (case for case in cases if case in CASES):
             for noise in CASES[case][1]:
                 task = functools.partial(one_seed, case, noise, slots=options.slots)
-                figures = averages(list(pool.map(task, range(options.seeds), chunksize=10)))
-                print(
-                    f"{case:21} {noise:17}",
-                    *map(shown, figures, figures.values()),
-                    sep="  ",
-                    flush=True,
-                )
+                show(f"{case} {noise}", list(pool.map(task, range(options.seeds), chunksize=10)))
 
 
 if __name__ == "__main__":

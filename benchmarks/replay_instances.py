@@ -10,6 +10,7 @@ import argparse
 import contextlib
 import functools
 import json
+import math
 import os
 import statistics
 from collections.abc import Callable, Sequence
@@ -59,6 +60,23 @@ def random_configs(table: InstanceTable, runs: int, seed: int) -> int | None:
     return min(losses, key=losses.__getitem__, default=None)
 
 
+def halving(table: InstanceTable, runs: int, seed: int) -> int | None:
+    """Plain successive halving: each round gets an equal part of the time, and keeps the better half."""
+    rng, meter = np.random.default_rng(seed), Meter(table, runs)
+    instances = rng.permutation(len(table.instances)).tolist()
+    alive, met = rng.permutation(len(table.values))[: max(runs // 8, 2)].tolist(), 0
+    totals = np.zeros(len(table.values))
+    with contextlib.suppress(OutOfTime):
+        for rounds_left in range(math.ceil(math.log2(len(alive))), 0, -1):
+            until = meter.left * (1 - 1 / rounds_left)
+            while meter.left > until and met < len(instances):
+                values = np.array([meter.run(row, instances[met]).value for row in alive])
+                totals[alive] += values if table.is_time else -np.log(values)
+                met += 1
+            alive = sorted(alive, key=totals.__getitem__)[: math.ceil(len(alive) / 2)]
+    return int(min(alive, key=totals.__getitem__))
+
+
 def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=(__doc__ or "").splitlines()[0])
     parser.add_argument("table", type=Path)
@@ -66,7 +84,9 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument("--seeds", type=int, default=20)
     parser.add_argument("--smac-seeds", type=int, help="default: a quarter of --seeds")
     parser.add_argument("--timeout", type=float, help="seconds, for a table with empty times")
-    parser.add_argument("--only", nargs="+", metavar="METHOD", help="adaptive, random, irace, smac")
+    parser.add_argument(
+        "--only", nargs="+", metavar="METHOD", help="adaptive, random, halving, irace, smac"
+    )
     parser.add_argument("--slots", type=int, default=1, help="for ours; the peers have one")
     parser.add_argument("--workers", type=int, default=os.cpu_count())
     parser.add_argument("--json", action="store_true")
@@ -75,6 +95,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     methods: dict[str, Method] = {
         "adaptive": functools.partial(adaptive, slots=options.slots),
         "random": random_configs,
+        "halving": halving,
     }
     for name, peer in (("irace", peer_irace), ("smac", peer_smac)):
         if (not options.only or name in options.only) and peer.available():

@@ -3,23 +3,11 @@
 python benchmarks/reports.py
 """
 
-import itertools
 import random
-import statistics
 import sys
-import time
 from pathlib import Path
 
 from harness import scratch, timed, write_table
-from snakesweep.planning.adaptive import AdaptiveSampler
-from snakesweep.planning.policy import Policy
-from snakesweep.planning.standings import Standings
-from snakesweep.records.config import Config, Params
-from snakesweep.records.objective import OBJECTIVES
-from snakesweep.records.run import Run
-from snakesweep.space.reading import from_mapping
-from snakesweep.space.sampling import draw
-from snakesweep.space.space import Space
 
 COMMAND = [sys.executable, "-m", "snakesweep"]
 
@@ -48,40 +36,5 @@ def reports() -> None:
         )
 
 
-def planning(rows: int, axes: int, wave: int) -> None:
-    mapping = {f"p{n}": {"int": ["1", "20"]} for n in range(axes)}
-    space = Space(from_mapping(mapping), ["p0 < p1 + 9"])
-    standings = Standings(Policy(OBJECTIVES["min-score"], 1, 1, race=True))
-    numbers = itertools.count()
-
-    def make(params: Params) -> Config:
-        return Config(str(next(numbers)), params=params)
-
-    def measure(config: Config) -> None:
-        score = sum((int(str(value)) - 7) ** 2 for value in (config.params or {}).values())
-        standings.add(Run(config.id, 1, config.id, "completed", 0, 1, 1, 1, score))
-
-    known = [make(params) for params in draw(space, "random", rows, 0)]
-    for config in known:
-        measure(config)
-    sampler = AdaptiveSampler(space, known, [], make, 10**6, 0)
-    sampler.load_model()
-    seconds = []
-    for _ in range(20):
-        began = time.perf_counter()
-        if computation := sampler.prepare(wave, standings, {}):
-            computation()
-        chosen = sampler.take(wave)
-        seconds.append(time.perf_counter() - began)
-        for config in chosen:
-            measure(config)
-    print(
-        f"choosing {wave} at {rows} rows and {axes} axes: "
-        f"median {statistics.median(seconds):.3f} s, slowest {max(seconds):.3f} s"
-    )
-
-
 if __name__ == "__main__":
     reports()
-    planning(1000, 10, 8)
-    planning(2000, 50, 1)

@@ -17,9 +17,9 @@ from snakesweep.control.controller import Controller
 from snakesweep.control.watchdog import Watchdog
 from snakesweep.drivers.threads import run_directly
 from snakesweep.ledger import files
-from snakesweep.planning.adaptive import AdaptiveSampler
 from snakesweep.report.publish import Reports
 from snakesweep.report.refresher import Refresher, Size
+from snakesweep.samplers.adaptive import AdaptiveSampler
 from support import SOLVER
 
 

@@ -75,9 +75,10 @@ def test_fresh_runs_unseat_a_lucky_config_and_give_the_figures(project, capsys):
     fresh = project.runs("confirm")
     assert min(int(run["rep"]) for run in fresh) == 4
     assert sum(run["id"] == "001" for run in fresh) <= 12
-    first_line = capsys.readouterr().out.strip().splitlines()[0]
-    assert "Best: id 001" in first_line and "better than the baseline" in first_line
-    assert "95% interval" in first_line and first_line == project.cli("summary").splitlines()[0]
+    advice, line = capsys.readouterr().out.strip().splitlines()[:2]
+    assert advice.startswith("Switch to id 001") and winner["advice"] == "switch"
+    assert "Best: id 001" in line and "better than the baseline" in line
+    assert "95% interval" in line and [advice, line] == project.cli("summary").splitlines()[:2]
     assert project.text("leaderboard.csv").splitlines()[1].startswith("001,")
 
     launches = project.launches()
@@ -196,3 +197,27 @@ def test_drift_is_named_and_no_parameter_gets_its_credit(project, capsys):
 def test_a_bad_confirm_is_refused_with_the_forms_it_takes(project, value):
     with pytest.raises(SweepError, match="a share of elapse"):
         project.set(confirm=value).settings()
+
+
+def test_identical_builds_are_one_finalist(project):
+    build = ["sh", "-c", "echo $(({n} > 0)) > {build_dir}/kind"]
+    script = 'echo "#TUNE score=$((100 + 200 * $(cat {build_dir}/kind) + $$ % 7))" >&2'
+    project.set(space={"n": list(range(6))}, args="", build=build, command=["sh", "-c", script])
+    project.sweep(baseline={"n": 0}, rep=3, confirm=20, env=None)
+    assert len({run["id"] for run in project.runs("confirm")} - {"000"}) == 1
+    assert project.json("winner.json")["advice"] == "switch"
+
+
+def test_a_slow_build_holds_up_no_other_config_and_is_named(project):
+    space = {"space": {"n": list(range(6))}, "start": [{"n": 0}, {"n": 1}], "args": "score={n}"}
+    build = ["sh", "-c", "test {n} != 1 || sleep 100; : {build_dir}"]
+    project.sweep(cores=8, build=build, elapse=6, **space)
+    assert len(project.rows()) == 5 and "the build for id 001 had not" in project.text("errors.log")
+
+
+def test_best_repeats_any_advice_but_to_switch(project):
+    space_of(project, "9", "5", rep=3, baseline={"s": 9}).sweep()
+    assert project.cli("best").startswith("Keep the baseline: nothing beat it.")
+    assert "always pass" in project.cli(
+        "compare", "latest:000", "latest", "--fail-if-worse", status=2
+    )

@@ -9,8 +9,8 @@ import pytest
 from snakesweep.backends.requests import combined
 from snakesweep.errors import SweepError
 from snakesweep.execution.cpus import whole_cores_first
-from snakesweep.planning.model import Model
 from snakesweep.report.publish import Reports
+from snakesweep.samplers.model import Model
 
 SH = ["sh", "-c", 'echo $ID $REP >> launches.log; eval "$0"']
 TIMED = {"measure": "wall", "objective": "min-elapsed"}

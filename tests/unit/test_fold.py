@@ -11,6 +11,7 @@ from snakesweep.records.limit import Limit
 from snakesweep.records.numbers import decimal, parse_number, typed
 from snakesweep.records.objective import OBJECTIVES
 from snakesweep.records.plan import PlannedRun
+from snakesweep.statistics.intervals import interval_of
 from snakesweep.statistics.summary import best_of, summarise_runs
 from support import make_run
 
@@ -80,7 +81,7 @@ def test_each_fold_gives_the_estimate_and_its_interval(fold, score):
     objective = MAX_SCORE._replace(fold=fold)
     runs = [make_run(rep=rep, elapsed=rep, score=s) for rep, s in enumerate([1, 9, 2], start=1)]
     row = summarise_runs(runs, objective, 9)
-    low, high = row.interval(objective)
+    low, high = interval_of(row.values, objective)
     assert row.estimate == row.score == pytest.approx(score) and low < score < high
 
 

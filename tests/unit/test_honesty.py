@@ -14,7 +14,7 @@ import snakesweep
 from simulation import Result, play
 from snakesweep.records.objective import OBJECTIVES
 from snakesweep.statistics.intervals import median_interval
-from snakesweep.statistics.paired import location, paired_gain
+from snakesweep.statistics.unpaired import location
 
 
 def sample(case, noise, seeds=40):
@@ -52,11 +52,6 @@ def test_the_intervals_equal_scipys():
     values = [rng.lognormvariate(0, 1) for _ in range(23)]
     assert median_interval(values) == tuple(stats.quantile_test(values).confidence_interval())
     assert location(values, robust=True).middle == pytest.approx(stats.trim_mean(values, 0.2))
-    gain = paired_gain(
-        [(10 + v, 10) for v in values], OBJECTIVES["max-score"]._replace(fold="mean")
-    )
-    expected = stats.ttest_1samp(values, 0).confidence_interval()
-    assert (gain.low, gain.high) == pytest.approx((expected.low / 10, expected.high / 10))
 
 
 def killed_and_resumed(settings, program, slots, kill):
@@ -107,7 +102,7 @@ def test_any_sweep_ends_within_its_limits_and_resumes_after_a_kill(
         "order": order,
     }
     data = killed_and_resumed(settings, program, slots, kill).data
-    assert not data.best() or data.best().id not in data.fresh.barred
+    assert not data.best() or data.best().id not in data.evidence.barred
     if confirm in (2, 9) and not elapse and (record := data.confirmation):
         fresh = [run.id for run in data.later_runs if run.rep >= record.counted_from]
         assert all(fresh.count(name) <= confirm for name in fresh)

@@ -3,9 +3,9 @@
 import pytest
 
 from snakesweep.analysis.api import analyse
+from snakesweep.analysis.claims import Claims
 from snakesweep.analysis.finalists import finalists
 from snakesweep.analysis.per_instance import outcomes
-from snakesweep.analysis.winner import Claims
 from snakesweep.ledger.info import RoundInfo
 from snakesweep.ledger.rounds import Round
 from snakesweep.ledger.stored import RoundData, load_round

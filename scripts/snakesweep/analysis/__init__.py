@@ -1,1 +1,1 @@
-"""Which parameters mattered. `snakesweep.analysis.api` is the way in from a notebook."""
+"""A whole round as answers and tables, for the reports and for Python."""

@@ -6,24 +6,34 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from snakesweep.analysis.claims import Claims
 from snakesweep.analysis.leaderboard import ranked_rows
+from snakesweep.analysis.reasons import advice_reason
 from snakesweep.analysis.tradeoff import pareto_rows
-from snakesweep.analysis.winner import Claims
 from snakesweep.ledger.candidate import winner_of
 from snakesweep.ledger.commands import command_line
 from snakesweep.ledger.files import Json
 from snakesweep.ledger.snapshots import last_words
 from snakesweep.ledger.stored import RoundData
+from snakesweep.records.limit import metric_of
+from snakesweep.records.numbers import brief
+from snakesweep.records.plan import CONFIRM, SEARCH, TEST
+from snakesweep.records.run import Run, described
 from snakesweep.records.standing import Standing
+from snakesweep.statistics.gain import Gain
 from snakesweep.statistics.limits import doubtful_limits
-from snakesweep.statistics.paired import Gain
 from snakesweep.statistics.summary import Summary
 
 
 def summarise(claims: Claims, top: int = 10) -> Json:
     data, best = claims.data, claims.winner
     record, retired = winner_of(data), set(data.info.retired)
-    can_tell = claims.noise or claims.runs or data.is_exact or data.objective.aggregate
+    can_tell = (
+        data.evidence.noise
+        or claims.runs
+        or data.evidence.variation.is_steady
+        or data.objective.aggregate
+    )
     return {
         "schema_version": 1,
         "sweep": data.round.name,
@@ -39,6 +49,8 @@ def summarise(claims: Claims, top: int = 10) -> Json:
         "same_program": claims.twins,
         "instances": data.info.instances or None,
         "test_instances": data.info.test_instances or None,
+        "advice": _advice(claims),
+        "penalised": _penalised(data),
         "test_claim": _claim(claims.test.gain) if claims.test else None,
         "gain": _gain(claims, best) if best else None,
         "within_noise": claims.rivals if best and can_tell else None,
@@ -65,7 +77,7 @@ def summarise(claims: Claims, top: int = 10) -> Json:
                 "params": data.configs[row.id].params,
             }
             for row in ranked_rows(data)[:top]
-            if row.correct and row.estimate is not None and row.id not in data.fresh.barred
+            if row.correct and row.estimate is not None and row.id not in data.evidence.barred
         ],
     }
 
@@ -91,7 +103,7 @@ def _closest(data: RoundData) -> Json | None:
     missing = {
         row.id: row.figures for row in data.rows.values() if row.standing is Standing.OVER_LIMIT
     }
-    missing |= {name: data.fresh.figures(name) for name in data.fresh.over_limit}
+    missing |= {name: data.evidence.figures(name) for name in data.evidence.over_limit}
     if not missing:
         return None
     name = min(missing, key=lambda name: data.objective.excess(missing[name]))
@@ -100,14 +112,74 @@ def _closest(data: RoundData) -> Json | None:
 
 def _limit_caveats(claims: Claims, best: Summary) -> Iterator[str]:
     data, baseline = claims.data, claims.baseline
-    if over := data.fresh.over_limit:
+    if over := data.evidence.over_limit:
         yield f"Out, as fresh runs missed 'require': id {', '.join(over[:6])}."
     if baseline and baseline.standing is Standing.OVER_LIMIT:
         yield f"The baseline, id {baseline.id}, does not meet 'require'."
-    if data.objective.limits and not data.objective.aggregate:
+    objective = data.objective
+    if objective.limits and not objective.aggregate:
         runs = claims.runs if len(claims.runs) > 1 else data.runs.get(best.id, ())
-        for text in doubtful_limits(runs, data.objective):
+        for text in doubtful_limits(runs, objective):
             yield f"It meets {text} by less than the noise of its runs, and may miss it next time."
+    runs = data.evidence.sound(best.id, SEARCH, CONFIRM) if objective.limits else []
+    for limit in (limit for limit in objective.limits if not limit.is_about_worst):
+        each = [run.figures(objective) for run in runs]
+        worst = max(
+            (one for one in each if one.keys() >= set(limit.names)), key=limit.excess, default=None
+        )
+        if worst and not limit.holds(worst):
+            name = next(name for name in limit.names if name == metric_of(name))
+            yield (
+                f"It meets {limit.text} only on average: its worst run had {name} {brief(worst[name], 4)}. "
+                f"To hold every run to it, write worst({name})."
+            )
+    for limit in claims.test.missed if claims.test else ():
+        found = ", ".join(
+            f"{n} {brief(claims.test.figures[n], 4)}"
+            for n in limit.names
+            if claims.test and n in claims.test.figures
+        )
+        yield f"On the unseen instances it misses {limit.text}, with {found or 'no such figure'}."
+
+
+def _failure_caveats(claims: Claims, best: Summary) -> Iterator[str]:
+    data, objective = claims.data, claims.data.objective
+    if counted := [run for run in claims.failed_runs if run.is_penalised(objective)]:
+        yield f"{len(counted):,} of its runs failed, and count as the penalty, such as {described(counted[0], objective)} (see runs/{counted[0].name})."
+    if lost := [
+        run for run in claims.failed_runs if run.stage == TEST and not run.is_sound(objective)
+    ]:
+        yield (
+            f"It gave no result on {len(lost)} unseen instance(s) (see runs/{lost[0].name}). "
+            "Set 'penalty' to have such runs counted."
+        )
+    by_id: dict[str, list[Run]] = {}
+    for run in data.evidence.stopped:
+        by_id.setdefault(run.id, []).append(run)
+    for name in sorted(by_id, key=lambda name: name not in (best.id, data.info.baseline))[:3]:
+        runs = by_id[name]
+        where = (
+            f", on {', '.join([run.instance for run in runs[:5]] + ['others'] * (len(runs) > 5))}"
+            if runs[0].instance
+            else ""
+        )
+        yield f"{len(runs):,} run(s) of id {name} had not ended after {min(run.wall for run in runs):.3g} s{where}, and were stopped. They count as at least that slow."
+
+
+def _penalised(data: RoundData) -> int:
+    runs = (
+        itertools.chain(data.later_runs, *data.runs.values())
+        if data.objective.penalty is not None
+        else ()
+    )
+    return sum(run.is_penalised(data.objective) for run in runs)
+
+
+def _advice(claims: Claims) -> Json | None:
+    """The advice, with its reason; for `undecided`, also what would decide it."""
+    if not claims.advice:
+        return None
+    return {"advice": claims.advice.value, "because": advice_reason(claims)}
 
 
 def _caveats(claims: Claims, best: Summary) -> list[str]:
@@ -142,8 +214,8 @@ def _caveats(claims: Claims, best: Summary) -> list[str]:
     if claims.baseline and claims.baseline.estimate is None:
         baseline = claims.baseline
         caveats.append(f"The baseline, id {baseline.id}, gave no result: {baseline.status}.")
-    failures = list(data.fresh.failures.values())
-    if data.fresh.unusable:
+    failures = list(data.evidence.failures.values())
+    if data.evidence.unusable:
         caveats.append(
             f"No finalist could run in confirmation (see runs/{failures[0].name}), so the search's "
             "winner stands, unconfirmed. {rep} goes on counting there; if the command cannot take "
@@ -155,11 +227,7 @@ def _caveats(claims: Claims, best: Summary) -> list[str]:
             f"(see runs/{run.name})."
             for run in failures[:3]
         ]
-    if claims.test and (lost := claims.test.failures):
-        caveats.append(
-            f"It gave no result on {len(lost)} unseen instance(s) (see runs/{lost[0].name}). "
-            "Set 'penalty' to have such runs counted."
-        )
+    caveats += _failure_caveats(claims, best)
     caveats += _limit_caveats(claims, best)
     if claims.drift.detected:
         caveats.append(drift_warning(claims))
@@ -196,6 +264,13 @@ def _gain(claims: Claims, best: Summary) -> dict[str, Any] | None:
     else:
         return None
     value = best.estimate or 0.0
+    # On the same runs as the gain, and on the scale of the winner's figure.
+    if baseline and gain and (figures := claims.compared(best.id, baseline.id).figures):
+        reference = (
+            figures[1] * value / figures[0]
+            if figures[0] and gain.relative
+            else value + figures[1] - figures[0]
+        )
     won = data.objective.sign * (value - reference)
     share = won / reference if min(reference, value) > 0 else None
     share = gain.value if gain and gain.relative else share
@@ -205,5 +280,5 @@ def _gain(claims: Claims, best: Summary) -> dict[str, Any] | None:
         "value": reference,
         "percent": 100 * share if share is not None and abs(share) < 1e13 else None,
         "claim": _claim(gain),
-        "back_to_back": claims.back_to_back and bool(claims.noise),
+        "back_to_back": claims.back_to_back and bool(data.evidence.noise),
     }

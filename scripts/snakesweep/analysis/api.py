@@ -5,15 +5,15 @@ from pathlib import Path
 
 import pandas as pd
 
-from snakesweep.analysis.axes import Axis
+from snakesweep.analysis.claims import Claims
 from snakesweep.analysis.leaderboard import Columns, leaderboard
-from snakesweep.analysis.sensitivity import heatmap_cells, sensitivity
-from snakesweep.analysis.winner import Claims
 from snakesweep.errors import SweepError, suggestion
 from snakesweep.ledger.files import Json
 from snakesweep.ledger.stored import RoundData, load_round
 from snakesweep.records.numbers import typed
 from snakesweep.records.objective import objective_named
+from snakesweep.sensitivity.axes import Axis
+from snakesweep.sensitivity.report import heatmap_cells, sensitivity
 
 _STATISTICS = ("best", "mean", "worst", "count", "excluded")
 
@@ -23,7 +23,7 @@ class Analysis:
         self, data: RoundData, *, with_pairs: bool = True, claims: Claims | None = None
     ) -> None:
         self.data, self.claims = data, claims or Claims(data)
-        self.evidence = self.claims.evidence
+        self.evidence = self.claims.observations
         self._with_pairs = with_pairs
 
     @cached_property

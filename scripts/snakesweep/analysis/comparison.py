@@ -1,19 +1,21 @@
 """Whether one config is better than another, of the same round or of another. No pandas here."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property
 
+from snakesweep.analysis.claims import Claims
+from snakesweep.claims.compare import Compared, Question, apart, of_cells
 from snakesweep.errors import SweepError, suggestion
 from snakesweep.ledger.files import Json, read_json, read_json_lines
 from snakesweep.ledger.stored import RoundData
-from snakesweep.records.plan import CONFIRM, SEARCH
-from snakesweep.records.run import CAPPED, Run
+from snakesweep.records.plan import CONFIRM, SEARCH, TEST
+from snakesweep.records.run import Run
 from snakesweep.records.standing import Standing
-from snakesweep.statistics.fresh import paired
+from snakesweep.statistics.bootstrap import Doubt
+from snakesweep.statistics.gain import Gain, gain_from_difference, gain_json
 from snakesweep.statistics.intervals import ALPHA
-from snakesweep.statistics.paired import Gain, gain_from_difference, gain_json, paired_gain
-from snakesweep.statistics.summary import aggregate, summarise_runs
-from snakesweep.statistics.unpaired import trend_of, unpaired_gain, widened
+from snakesweep.statistics.summary import summarise_runs
+from snakesweep.statistics.unpaired import trend_of
 
 #: Times from two occasions may differ by this share for no reason that their runs can show.
 _DRIFT = 0.03
@@ -32,7 +34,7 @@ class Side:
         only = next(iter(data.rows)) if len(data.rows) == 1 else None
         if not (name := config_id or (winner.id if winner else only)):
             raise SweepError(f"{data.round.name} has no winner. Name a config as ROUND:ID.")
-        later = [run for run in data.later_runs if run.id == name]
+        later = [run for run in data.later_runs if run.id == name and run.stage == CONFIRM]
         if name not in data.rows and not later:
             remedy = suggestion(name, list(data.rows)[:50])
             raise SweepError(f"{data.round.name} has no result for id '{name}'. {remedy}")
@@ -40,12 +42,11 @@ class Side:
         self.runs = sorted([*data.runs.get(name, ()), *later], key=lambda run: run.ended)
         #: Of how many configs it was picked as the best, by these very runs.
         self.picked_from = 1 if config_id else len(data.rows)
-        if self.picked_from > 1 and data.fresh.confirmed:
-            fresh = data.fresh.of(name)
+        if self.picked_from > 1 and data.evidence.confirmed:
+            fresh = data.evidence.fresh(name)
             covered = len({run.instance for run in fresh})
             if len(fresh) > 1 and covered >= min(data.info.instances, _ENOUGH_INSTANCES):
-                self.runs = [*fresh, *(run for run in later if run.stage != CONFIRM)]
-                self.picked_from = 1
+                self.runs, self.picked_from = fresh, 1
 
     @cached_property
     def fault(self) -> str | None:
@@ -53,7 +54,7 @@ class Side:
         objective, row = self.data.objective, self.data.rows.get(self.id)
         if row and row.estimate is None:
             return row.status
-        bad = (run for run in self.runs if not run.is_sound(objective) and run.outcome != CAPPED)
+        bad = (run for run in self.runs if not run.is_sound(objective) and not run.is_bound)
         return next((run.status(objective) for run in bad), None)
 
     @cached_property
@@ -113,29 +114,42 @@ class Comparison:
             )
 
     @cached_property
-    def gain(self) -> Gain | None:
+    def compared(self) -> Compared:
         a, b, objective = self.a, self.b, self._objective
         if a.fault or b.fault:
-            return None
-        if self.is_same_round and a.id == b.id:
-            return Gain(0.0, 0.0, 0.0)
+            return Compared()
+        if self._is_side_by_side:
+            return Claims(a.data).compared(b.id, a.id)
         if self.shared[1:]:
-            pairs = [(b.by_instance[name], a.by_instance[name]) for name in self.shared]
-            gain = paired_gain(pairs, objective, self._alpha)
-        elif a.data.is_exact and b.data.is_exact and not self.shared:
-            won = objective.sign * ((b.estimate or 0.0) - (a.estimate or 0.0))
-            return gain_from_difference(won, 0.0, a.estimate or 0.0)
-        elif self._took_turns and len(pairs := list(paired(b.sound, a.sound, objective))) > 1:
-            gain = paired_gain(pairs, objective, self._alpha)
+            values = [[(b.by_instance[name], a.by_instance[name])] for name in self.shared]
+            gain, figures = of_cells(values, objective, Doubt(), self._alpha, Question.OTHERS)
+            found = Compared(gain, figures, (self._on_shared(b), self._on_shared(a)))
+        elif a.data.evidence.variation.is_steady and b.data.evidence.variation.is_steady:
+            own, other = b.estimate or 0.0, a.estimate or 0.0
+            unseen = a.data.evidence.variation.unseen + b.data.evidence.variation.unseen
+            return Compared(
+                gain_from_difference(objective.sign * (own - other), unseen, other),
+                (own, other),
+                (b.runs, a.runs),
+            )
+        elif a.sound and b.sound:
+            found = apart(self._on_shared(b), self._on_shared(a), objective, self._alpha)
         else:
-            own, other = (self._on_shared(side) for side in (b, a))
-            gain = unpaired_gain(own, other, objective._replace(aggregate=None), self._alpha)
-        return widened(gain, self.drift_allowance)
+            return Compared()
+        return found._replace(gain=found.gain and found.gain.widened(self.drift_allowance))
+
+    @property
+    def gain(self) -> Gain | None:
+        return Gain(0.0, 0.0, 0.0) if self.is_itself and not self.a.fault else self.compared.gain
+
+    @property
+    def is_itself(self) -> bool:
+        return self.is_same_round and self.a.id == self.b.id
 
     @cached_property
     def drift_allowance(self) -> float:
         """A machine that slowed steadily during both sets of runs did so between them too."""
-        if not self._objective.uses_time or self._took_turns:
+        if not self._objective.uses_time or self._is_side_by_side:
             return 0.0
         return max(_DRIFT, 0.0 if self.shared[1:] else trend_of(self.a.values, self.b.values))
 
@@ -160,33 +174,44 @@ class Comparison:
             "b": self._described(self.b),
             **gain_json(self.gain),
             "verdict": self.verdict,
-            "instances": len(self.shared) or None,
+            "instances": self.compared.instances or len(self.shared) or None,
             "moved": self._moved(),
             "warnings": list(self._warnings()),
         }
 
-    @property
-    def _took_turns(self) -> bool:
-        is_fresh = all(run.stage != SEARCH for run in (*self.a.runs, *self.b.runs))
-        spans = [[run.ended for run in side.runs] or [0.0] for side in (self.a, self.b)]
+    @cached_property
+    def _is_side_by_side(self) -> bool:
+        """Whether the round's own comparison serves. It does for all that the summary compares."""
+        a, b, data = self.a, self.b, self.a.data
+        if not self.is_same_round:
+            return False
+        best = data.best()
+        if (
+            not self._objective.uses_time
+            or (best and {a.id, b.id} == {best.id, data.info.baseline})
+            or all(run_of.runs and run_of.runs[-1].stage != SEARCH for run_of in (a, b))
+        ):
+            return True
+        spans = [[run.ended for run in side.runs] or [0.0] for side in (a, b)]
         overlap = max(map(min, spans)) < min(map(max, spans))  # not so if one was added later
-        return self.is_same_round and overlap and (is_fresh or bool(self.a.data.info.interleaved))
+        return bool(self._objective.aggregate) or (overlap and data.info.interleaved)
 
-    def _on_shared(self, side: Side) -> Sequence[float]:
-        pairs = zip(side.sound, side.values, strict=True)
-        return [value for run, value in pairs if not self.shared or run.instance in self.shared]
+    def _on_shared(self, side: Side) -> list[Run]:
+        shared = set(self.shared)
+        return [run for run in side.sound if not shared or run.instance in shared]
 
     def _described(self, side: Side) -> Json:
-        estimate, objective = None if side.fault else side.estimate, self._objective
-        if self.shared and not side.fault:
-            values = [side.by_instance[name] for name in self.shared]
-            estimate = aggregate(objective.aggregate or "mean", values, objective.sign)
+        """Its figure and its runs are the ones that gave the gain."""
+        compared, place = self.compared, int(side is self.a)
+        estimate = (
+            compared.figures[place] if compared.figures else None if side.fault else side.estimate
+        )
         return {
             "round": side.data.round.name,
             "id": side.id,
             "args": side.data.configs[side.id].described,
             "estimate": estimate,
-            "runs": len(side.runs),
+            "runs": len(compared.runs[place] if compared.figures else side.runs),
             "fault": side.fault,
             "hosts": side.hosts,
         }
@@ -222,6 +247,10 @@ class Comparison:
         for key in ("fold", "aggregate", "penalty"):
             if getattr(a.data.objective, key) != getattr(b.data.objective, key):
                 yield f"The rounds differ in '{key}'."
+        if self.is_same_round and any(
+            run.stage == TEST and run.id in (a.id, b.id) for run in a.data.later_runs
+        ):
+            yield "The held-out instances are left out. `snakesweep summary` gives the gain on those."
         if self.gain is None and not (a.fault or b.fault):
             yield "There are too few runs for an interval. Set rep: 5, and sweep both again."
         elif self.drift_allowance and self.gain:

@@ -5,8 +5,8 @@ import statistics
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from snakesweep.analysis.instances import instance_columns
-from snakesweep.analysis.programs import Programs
+from snakesweep.analysis.per_instance import instance_columns
+from snakesweep.ledger.programs import Programs
 from snakesweep.ledger.stored import RoundData
 from snakesweep.records.config import as_text
 from snakesweep.records.limit import BUILT_IN_METRICS
@@ -37,7 +37,7 @@ def ranked_rows(data: RoundData) -> list[Summary]:
             return 3, data.objective.excess(row.figures)
         if winner and row.id == winner.id:
             return 0, 0.0
-        return 1 if row.correct and row.id not in data.fresh.barred else 2, -sign * row.estimate
+        return 1 if row.correct and row.id not in data.evidence.barred else 2, -sign * row.estimate
 
     return sorted(data.rows.values(), key=rank)
 
@@ -62,8 +62,8 @@ def leaderboard(data: RoundData) -> Columns:
             for runs in launched
         ],
     }
-    programs = Programs(data)
-    digests = [(programs.digest(row.id) or "")[:12] for row in rows]
+    programs = Programs.of(data)
+    digests = [(programs.digest(data.configs[row.id]) or "")[:12] for row in rows]
     if any(digests):
         board["build:sha256"] = digests
     if data.objective.aggregate:

@@ -1,12 +1,16 @@
-"""The winner against the baseline, on each instance where both ran."""
+"""Results instance by instance: the winner against the baseline, and who did best where."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from snakesweep.analysis.winner import Claims
+from snakesweep.analysis.claims import Claims
+from snakesweep.ledger.stored import RoundData
+from snakesweep.records.numbers import mean
 from snakesweep.records.objective import Objective
+from snakesweep.records.plan import TEST
 from snakesweep.records.run import CAPPED, Run
-from snakesweep.statistics.summary import fold_instance
+from snakesweep.statistics.summary import Summary, fold_instance
 
 
 class Result(NamedTuple):
@@ -38,8 +42,8 @@ def outcomes(claims: Claims) -> list[Outcome]:
     names = (winner.id, baseline)
     sources: dict[str, list[Iterable[Run]]] = {
         "search": [data.runs.get(name, ()) for name in names],
-        "fresh": [data.fresh.of(name) for name in names],
-        "unseen": [[run for run in data.fresh.tests if run.id == name] for name in names],
+        "fresh": [data.evidence.fresh(name) for name in names],
+        "unseen": [data.evidence.runs(name, TEST) for name in names],
     }
     found: dict[str, Outcome] = {}
     for source, sides in sources.items():
@@ -61,3 +65,38 @@ def _results(runs: Iterable[Run], objective: Objective) -> dict[str, Result]:
             folded = fold_instance(own, objective)
             results[name] = Result(folded.value, folded.typical.name)
     return results
+
+
+def instance_columns(data: RoundData, rows: Sequence[Summary]) -> dict[str, list[float | None]]:
+    """The leaderboard's columns for a round with instances."""
+    sign = data.objective.sign
+    best: dict[str, float] = {}
+    solved: list[dict[str, float]] = []
+    for row in rows:
+        runs = data.runs.get(row.id, ())
+        failed = {
+            run.instance for run in runs if not run.correct or run.measured(data.objective) is None
+        }
+        values = zip(row.instances, row.values, strict=True)
+        solved.append({name: value for name, value in values if name not in failed})
+        for name, value in solved[-1].items() if row.estimate is not None else ():
+            best[name] = sign * max(sign * value, sign * best.get(name, -sign * math.inf))
+
+    def share(value: float | None, top: float | None) -> float:
+        if value is None or top is None:
+            return 0.0
+        if min(value, top) <= 0:
+            return float(value == top)
+        return min(float((value / top) ** sign), 1.0)
+
+    return {
+        "instances_done": [len(row.instances) for row in rows],
+        "solved": [len(own) for own in solved],
+        "wins": [sum(value == best.get(name) for name, value in own.items()) for own in solved],
+        "relative": [
+            mean([share(own.get(name), best.get(name)) for name in row.instances])
+            if row.instances and row.estimate is not None
+            else None
+            for row, own in zip(rows, solved, strict=True)
+        ],
+    }

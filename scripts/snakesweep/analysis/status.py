@@ -41,7 +41,7 @@ def _stage(data: RoundData) -> str | None:
     if data.confirmation and not data.confirmation.done:
         return CONFIRM
     searched = max((run.ended for own in data.runs.values() for run in own), default=0.0)
-    if any(run.ended > searched for run in data.fresh.tests):
+    if any(run.ended > searched for run in data.later_runs if run.stage == TEST):
         return TEST
     return (TEST if data.info.test_instances else CONFIRM) if data.confirmation else SEARCH
 

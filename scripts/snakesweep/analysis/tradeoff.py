@@ -12,7 +12,9 @@ from snakesweep.statistics.summary import Summary
 def eligible_rows(data: RoundData) -> list[Summary]:
     """The correct configs that meet the limits, and have met all instances."""
     rows = (row for row in data.rows.values() if row.correct and row.figures)
-    return [row for row in rows if row.id not in data.fresh.barred and not data.is_partial(row.id)]
+    return [
+        row for row in rows if row.id not in data.evidence.barred and not data.is_partial(row.id)
+    ]
 
 
 def pareto_rows(data: RoundData) -> list[Summary]:
@@ -20,8 +22,12 @@ def pareto_rows(data: RoundData) -> list[Summary]:
     objective, rows = data.objective, eligible_rows(data)
     if not objective.tradeoff or not rows:
         return []
-    signs = [-objective_named(name).sign for name in objective.tradeoff]
-    return [rows[i] for i in front(np.array([objective.traded(r.figures) for r in rows]) * signs)]
+    return [
+        rows[i]
+        for i in front(
+            np.array([objective.traded(r.figures) for r in rows]) * objective.traded_signs
+        )
+    ]
 
 
 def pareto_table(data: RoundData) -> Columns:

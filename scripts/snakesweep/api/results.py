@@ -29,7 +29,7 @@ class Result:
     @cached_property
     def winner(self) -> dict[str, Any] | None:
         """The keys of incumbent.json and of winner.json together; None if no config is correct."""
-        from snakesweep.analysis.winner import Claims
+        from snakesweep.analysis.claims import Claims
         from snakesweep.ledger.candidate import winner_of
 
         record = winner_of(self.data)

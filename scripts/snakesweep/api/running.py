@@ -62,7 +62,7 @@ def tune(
 
 
 def snakemake_argv(cores: str | None, profile: str | None) -> list[str]:
-    argv = [sys.executable, "-P", "-m", "snakesweep.engine.start"]
+    argv = [sys.executable, "-P", "-m", "snakesweep.drivers.snakemake.start"]
     argv += ["--snakefile", snakesweep.SNAKEFILE, "--workflow-profile", "none"]
     argv += ["--scheduler", "greedy"]
     if profile:

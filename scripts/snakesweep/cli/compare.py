@@ -48,6 +48,10 @@ def compare(a: str, b: str, objective: str | None, tolerated: str | None, as_jso
     if not share:
         raise click.BadParameter(f"'{tolerated}' is no share such as 5%.", param_hint=_FLAG)
     found = Comparison(_side(a, objective), _side(b, objective))
+    if tolerated is not None and found.is_itself:
+        raise SweepError(
+            f"{a} and {b} are both id {found.a.id}, so the gate would always pass. Name each config by its id, as in latest:000 latest:001."
+        )
     if as_json:
         output.print_json(found.to_json())
     else:

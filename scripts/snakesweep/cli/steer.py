@@ -68,7 +68,7 @@ def stop(round_path: Path, now: bool) -> None:
     The search ends, the winner is confirmed and tested, and the reports are written.
     """
     from snakesweep.analysis.answer import summarise
-    from snakesweep.analysis.winner import Claims
+    from snakesweep.analysis.claims import Claims
     from snakesweep.api.results import round_folder
     from snakesweep.ledger import liveness
     from snakesweep.ledger.rounds import Round
@@ -113,13 +113,19 @@ def best(round_path: Path, objective: str | None, form: str) -> None:
 
     The shell form builds it, writes its input files and runs it, in new temporary folders.
     """
+    from snakesweep.analysis.answer import summarise
+    from snakesweep.analysis.claims import Claims
+    from snakesweep.claims.advice import Advice
     from snakesweep.ledger import commands
     from snakesweep.ledger.candidate import winner_of
+    from snakesweep.report import verdict
     from snakesweep.settings.recipe import Recipe
 
     data = output.load(round_path, objective)
     if not (record := winner_of(data)):
         raise SweepError(f"{data.round.name} has no winner. `snakesweep summary` shows why.")
+    if data.info.baseline and (claims := Claims(data)).advice != Advice.SWITCH:
+        click.echo(verdict.advice(summarise(claims)), err=True)
     if form == "json":
         output.print_json(record)
         return

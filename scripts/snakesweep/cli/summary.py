@@ -50,7 +50,7 @@ def summary(what: str, objective: str | None, top: int, as_json: bool) -> None:
 
 def _show_round(data: "RoundData", top: int, as_json: bool) -> None:
     from snakesweep.analysis.answer import summarise
-    from snakesweep.analysis.winner import Claims
+    from snakesweep.analysis.claims import Claims
     from snakesweep.report import verdict, words
 
     found = summarise(Claims(data), top)

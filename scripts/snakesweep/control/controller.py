@@ -13,7 +13,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from snakesweep.analysis.winner import Claims
+from snakesweep.analysis.claims import Claims
 from snakesweep.backends.base import Backend, Outcome, Site
 from snakesweep.backends.cluster_submit import ClusterBackend
 from snakesweep.backends.jobs import BuildJob, Job, RunJob, batch_marker, winner_file
@@ -29,13 +29,13 @@ from snakesweep.errors import SweepError, explain
 from snakesweep.ledger import files, liveness
 from snakesweep.ledger.candidate import winner_of
 from snakesweep.ledger.stored import RoundData
-from snakesweep.planning.adaptive import AdaptiveSampler
 from snakesweep.records.standing import Standing
 from snakesweep.report.console import Console
 from snakesweep.report.publish import report_names
 from snakesweep.report.refresher import Refresher, Size
 from snakesweep.rounds.opening import claim_round
 from snakesweep.rounds.writer import RoundWriter
+from snakesweep.samplers.adaptive import AdaptiveSampler
 from snakesweep.settings.conda import activate
 from snakesweep.settings.model import Settings
 from snakesweep.statistics import distributions
@@ -222,7 +222,7 @@ class Controller:
         liveness.clear_stop(self.round)
         deadline = self.clock.epoch(math.inf if self.elapse is None else self.elapse)
         self.queue.specs.git = self._writer.begin(self.token, self.clock.spent(), deadline)["git"]
-        self._progress.opening(self.site, len(self._core.planner.search.queue))
+        self._progress.opening(self.site, len(self._core.planner.search.intake.queue))
         if self._settings.race or self._settings.confirm:  # it will be needed under the lock
             distributions.load()
         settings, site = self._settings, self.site
@@ -286,18 +286,19 @@ class Controller:
         return is_wanted
 
     def _submit(self, job: Job) -> bool:
-        start_by = math.inf
+        start_by, stop_by = math.inf, self.stop_at()
         if isinstance(job, RunJob):
             if not (permit := self._core.start(job.run)):
                 return False
             self.queue.clear_way(job)
-            job.spec["cap"], start_by = permit
+            job.spec["cap"], start_by = permit.cap, permit.start_by
+            stop_by = min(stop_by, permit.stop_by) if self._starts_at_once else stop_by
             self._launched += 1
         elif self._times.time_to_start() <= 0 or (
             isinstance(job, BuildJob) and self._core.planner.stage.cutoff
         ):
             return False
-        job.spec["deadline"] = self.clock.epoch(self.stop_at())
+        job.spec["deadline"] = self.clock.epoch(stop_by)
         self.backend.submit(job, self.clock.epoch(start_by))
         return True
 
@@ -305,7 +306,12 @@ class Controller:
         with self._guarded():
             if not self.queue.is_open(job):
                 return
-            self.queue.end(job, outcome.meta)
+            is_late = self.clock.epoch_is_near(job.spec.get("deadline")) and not (
+                any(outcome) or put_off
+            )
+            if is_late and isinstance(job, BuildJob):
+                self._warn_of_builds([job.config.id])
+            self.queue.end(job, outcome.meta, stopped=is_late and self._starts_at_once)
             self._launched -= isinstance(job, RunJob) and bool(outcome.refusal or put_off)
             if outcome.changed:
                 self.queue.check_change(job, outcome.changed)
@@ -315,10 +321,21 @@ class Controller:
                 self._core.withdraw(job.config.id, too_late=True)
             elif any(outcome) or self.stopping:
                 return
-            elif self.clock.epoch_is_near(job.spec.get("deadline")):
-                self._times.note_stopped_run()
-            else:
+            elif not is_late:
                 self._losses.note(job)
+            elif not (self._starts_at_once and isinstance(job, RunJob)):
+                self._times.note_stopped_run()
+
+    @property
+    def _starts_at_once(self) -> bool:
+        """Whether a run starts when it gets its permit, so that its length is known here."""
+        return not self.backend.queues
+
+    def _warn_of_builds(self, ids: list[str]) -> None:
+        for name in ids:
+            self._writer.warn(
+                f"the build for id {name} had not finished by the deadline, so it was not measured"
+            )
 
     def _on_row(self, row: Summary) -> None:
         try:
@@ -327,7 +344,9 @@ class Controller:
             self.stop(str(error))
 
     def _conclude(self) -> None:
-        self.queue.finish_all()
+        is_late = self._times.time_to_run() <= 0
+        self._warn_of_builds(self.queue.unfinished_builds() if is_late else [])
+        self.queue.finish_all(stopped=is_late and self._starts_at_once)
         self._progress.check_load()
         self._core.close(interrupted=bool(self.failure), incomplete=self._losses.gave_up)
         if self._core.cutoff and not self._times.was_stopped:

@@ -8,6 +8,7 @@ It launches nothing and holds no lock. Every driver makes the same calls:
 from collections.abc import Callable
 
 from snakesweep.control.timetable import Timetable
+from snakesweep.ledger.programs import Programs
 from snakesweep.planning.cutoff import Cutoff
 from snakesweep.planning.in_flight import Batch
 from snakesweep.planning.planner import Planner
@@ -18,6 +19,9 @@ from snakesweep.records.run import Run
 from snakesweep.rounds.journal import Journal
 from snakesweep.rounds.resume import Resumption
 from snakesweep.rounds.sampling import make_sampler
+
+#: Seconds by which a run can be stopped before the deadline, as clocks differ.
+_NEAR = 0.5
 
 
 class Core:
@@ -34,7 +38,14 @@ class Core:
     ) -> None:
         self.journal, self.times, self.standings = journal, times, journal.standings
         self.sampler = make_sampler(found, journal.earlier_incumbent())
-        context = Context(self.standings, times.deadline(), slots, width, is_built)
+        context = Context(
+            self.standings,
+            times.deadline(),
+            slots,
+            width,
+            is_built,
+            Programs(found.round, found.settings.recipe).identity,
+        )
         self.planner = Planner(context, found.queue(), self.sampler, journal.earlier_config())
         self.in_flight = context.in_flight
 
@@ -63,9 +74,15 @@ class Core:
         if result:
             self.journal.add_run(result)
 
+    def tell_stopped(self, run: PlannedRun) -> None:
+        """In place of `tell`: the deadline, or the end of its stage, has stopped the run."""
+        if self.times.time_to_run() < _NEAR and self.times.has_closing_cost:
+            self.times.note_stopped_run()
+        self.tell(run, self.planner.bound(run, self._spent()))
+
     def observe(self, batch: Batch) -> None:
         """Fold the runs of a batch, once all have been told, and record what follows from them."""
-        self.planner.finish_batch(batch)
+        self.planner.finish_batch(batch, self._spent())
         self.journal.write_decisions()
 
     def withdraw(self, config_id: str, *, too_late: bool = False) -> None:

@@ -68,7 +68,7 @@ class FailureReporter:
         rows = self._writer.standings.rows.values()
         if (
             any(row.standing is Standing.OVER_LIMIT for row in rows)
-            or self._writer.standings.fresh().over_limit
+            or self._writer.standings.evidence().over_limit
         ):
             return "no config meets 'require'. Loosen it and rerun: nothing is measured again."
         if all(row.correct for row in rows):

@@ -98,10 +98,13 @@ class JobQueue:
         ended = isinstance(job, RunJob) and self.core.in_flight.has_ended(job.run)
         return job.key in self.jobs and not ended
 
-    def end(self, job: Job, meta: Meta | None) -> None:
+    def end(self, job: Job, meta: Meta | None, *, stopped: bool = False) -> None:
+        """`stopped` says that time ran out while it was at work."""
         if not meta:
             self.unfinished.add(job.folder)
-        if isinstance(job, RunJob):
+        if isinstance(job, RunJob) and stopped and not meta:
+            self.core.tell_stopped(job.run)
+        elif isinstance(job, RunJob):
             result = Run.from_meta(meta) if meta else None
             self.core.tell(job.run, result)
             if result:
@@ -137,12 +140,16 @@ class JobQueue:
                 self._finish(earlier)
         self._finish(key)
 
-    def finish_all(self) -> None:
+    def finish_all(self, *, stopped: bool) -> None:
         """Keep whatever has finished."""
         for job in list(filter(self.is_open, self.jobs.values())):
             is_old = isinstance(job, RunJob) and job.replaces
             with contextlib.suppress(SweepError):  # a changed source must not keep it from closing
-                self.end(job, None if is_old else read_meta(job.folder))
+                self.end(
+                    job,
+                    None if is_old else read_meta(job.folder),
+                    stopped=stopped and "deadline" in job.spec,
+                )
         for key in list(self.batches):
             self._finish(key)
 
@@ -155,12 +162,10 @@ class JobQueue:
     def _depth(self, slots: int, scheduler_waits: bool) -> int:
         """How many slots' worth of runs to keep waiting."""
         settings = self._settings
-        adaptive = (settings.adaptive and not settings.instances) or bool(
-            settings.race and settings.instances
-        )
+        adaptive = settings.adaptive or settings.race
         if scheduler_waits:
             return 0 if adaptive else slots
-        typical = self._writer.standings.duration(0.5)
+        typical = self._writer.standings.durations.quantile(0.5)
         if adaptive:
             plans_ahead = settings.elapse is not None and not settings.exclusive
             return int(plans_ahead and 0 < typical < _SHORT_RUN)
@@ -193,6 +198,14 @@ class JobQueue:
         key = next(self._keys)
         self.batches[key] = PendingBatch(batch, jobs)
         return key
+
+    def unfinished_builds(self) -> list[str]:
+        """For each, the id of a config that waits for it."""
+        return [
+            job.config.id
+            for job in self._builds()
+            if "deadline" in job.spec and not (job.folder / "meta.json").exists()
+        ]
 
     def _builds(self) -> list[BuildJob]:
         return [job for job in self.jobs.values() if isinstance(job, BuildJob)]

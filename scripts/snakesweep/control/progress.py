@@ -5,7 +5,7 @@ import os
 import shlex
 
 from snakesweep.analysis.answer import drift_warning, summarise
-from snakesweep.analysis.winner import Claims
+from snakesweep.analysis.claims import Claims
 from snakesweep.backends.base import Site
 from snakesweep.control.clock import Clock
 from snakesweep.control.failures import FailureReporter
@@ -113,7 +113,10 @@ class ProgressReporter:
 
     def row(self, row: Summary) -> None:
         """Raises SweepError when the first configs all print nothing that can be read."""
-        is_repeat = bool(self._found.settings.instances) and row.id in self._shown
+        is_repeat = (
+            bool(self._found.settings.instances or self._found.settings.race)
+            and row.id in self._shown
+        )
         self._shown.add(row.id)
         self._done = min(self._done + (not is_repeat), self._total or self._done + 1)
         # In a race over instances a row is decided many times: show a new best, and each doubling.
@@ -158,11 +161,12 @@ class ProgressReporter:
             return
         self._step = record.pick_from, record.estimate_from
         if record.estimate_from is None:
+            if len(record.contenders) < 2:
+                return
             finalists = words.listing(record.contenders, most=8)
             self._console.say(f"Confirming: fresh runs choose among ids {finalists}")
         else:
-            runs = words.count(record.estimate_blocks, "further run")
-            self._console.say(f"Confirming: {runs} of id {record.leader}, for its figures")
+            self._console.say(f"Confirming: further runs of id {record.leader}, for its figures")
 
     def check_load(self) -> None:
         self._load_checked = self._clock.spent()

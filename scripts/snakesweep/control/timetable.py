@@ -37,6 +37,10 @@ class Timetable:
         return self._halted
 
     @property
+    def has_closing_cost(self) -> bool:
+        return self._closing is not None
+
+    @property
     def was_stopped(self) -> bool:
         return self._requested < math.inf
 

@@ -148,6 +148,10 @@ class PackingController(Controller):
         super()._begin()
         threading.Thread(target=self._plan_all, daemon=True, name="planning").start()
 
+    @property
+    def _starts_at_once(self) -> bool:
+        return True
+
     def _next_wave(self) -> Wave:
         return self.queue.admit(max(self._working, 1), scheduler_waits=False)
 
@@ -195,7 +199,7 @@ class PackingController(Controller):
             return min(_FEWEST_JOBS, self._most) - self._submitted
         left = max(self._total_runs - sum(map(len, standings.runs.values())), 1)
         seconds = max(min(self._settings.pack or 0.0, self._times.time_to_start()), 1.0)
-        each = standings.mean_duration()
+        each = standings.durations.of()
         wanted = max(min(left / _FEWEST_RUNS, _FEWEST_JOBS), left * each / seconds if each else 0)
         return math.ceil(min(wanted, left, self._most)) - self._submitted
 

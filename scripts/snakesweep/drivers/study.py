@@ -251,14 +251,12 @@ class Study:
             if self._closed:
                 return
             run = self._run_of(started, status, figures, log.strip().rpartition("\n")[2])
-            if run is None:
-                self._times.note_stopped_run()
-            elif self._folder:
+            if run and self._folder:
                 params = self._core.standings.configs[run.id].params or {}
                 self._folder.store(run, {n: as_text(v) for n, v in params.items()}, log)
             if run:
                 self._warn_of(run)
-            self._end(started.run, started.batch, run)
+            self._end(started.run, started.batch, run, stopped=not run)
             if self._folder and not self._out:
                 self._folder.refresher.refresh_if_due(self._times.time_to_run())
                 if request := self._folder.new_stop_request():
@@ -301,7 +299,9 @@ class Study:
         ends = {
             "timeout": timeout,
             CAPPED: started.permit.cap or math.inf,
-            None: max(self._times.time_to_run(), 1e-9),
+            None: max(
+                min(self._times.stop_at(), started.permit.stop_by) - self._clock.spent(), 1e-9
+            ),
         }
         when_stopped = min(ends, key=ends.__getitem__)
         self._asked += 1
@@ -344,8 +344,13 @@ class Study:
                 break
         return None
 
-    def _end(self, run: PlannedRun, batch: Batch, result: Run | None) -> None:
-        self._core.tell(run, result)
+    def _end(
+        self, run: PlannedRun, batch: Batch, result: Run | None, stopped: bool = False
+    ) -> None:
+        if stopped:
+            self._core.tell_stopped(run)
+        else:
+            self._core.tell(run, result)
         if all(map(self._core.in_flight.has_ended, batch.runs)):
             self._core.observe(batch)
 
@@ -353,8 +358,9 @@ class Study:
         if self._closed:
             return
         self._closed = True
-        started = [*self._out.values(), *filter(None, [self._next])]
-        for run, batch in [*((one.run, one.batch) for one in started), *self._waiting]:
+        for one in self._out.values():
+            self._end(one.run, one.batch, None, stopped=not interrupted)
+        for run, batch in [*([self._next[:2]] if self._next else []), *self._waiting]:
             self._end(run, batch, None)
         self._core.close(interrupted=interrupted)
         self._result = Result(self._journal.data())

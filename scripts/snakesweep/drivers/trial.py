@@ -8,6 +8,7 @@ from typing import Any
 
 from snakesweep import limits
 from snakesweep.errors import SweepError, suggestion
+from snakesweep.records.limit import metric_of
 from snakesweep.records.objective import Objective
 from snakesweep.records.run import Run
 
@@ -73,7 +74,7 @@ def with_figures(run: Run, figures: Mapping[str, float], objective: Objective) -
     )
     if not 0 <= elapsed < math.inf:
         return run._replace(elapsed=None, detail=f"elapsed was told as {elapsed}")
-    for name in (*objective.metric.figure_names, *objective.figures):
+    for name in (*objective.metric.figure_names, *map(metric_of, objective.figures)):
         if run.figure(name) is None or (name in _OF_A_PROCESS and name not in known):
             detail = (
                 f"{name} was told as {figures[name]}" if name in figures else f"no {name} was told"

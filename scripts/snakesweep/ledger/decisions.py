@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from snakesweep.ledger import files
-from snakesweep.records.run import CAPPED, Run
+from snakesweep.records.run import Run
 from snakesweep.records.standing import Standing, split_notes
 from snakesweep.statistics.summary import Summary
 
@@ -16,10 +16,12 @@ class Decision(NamedTuple):
     status: str
     #: How many of the config's runs it rests on.
     runs: int
+    #: See `Summary.left_out`.
+    without: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, row: Summary) -> "Decision":
-        return cls(row.id, row.status, row.runs_done)
+        return cls(row.id, row.status, row.runs_done, row.left_out)
 
     @property
     def standing(self) -> Standing:
@@ -27,18 +29,23 @@ class Decision(NamedTuple):
 
     def runs_among(self, runs: Iterable[Run]) -> list[Run]:
         """Later runs do not change a good row until they are decided on. A bad row stays bad."""
-        ordered = sorted(runs, key=lambda run: run.ended if run.instance else run.rep)
+        without = set(self.without)
+        ordered = sorted(
+            (run for run in runs if run.instance not in without),
+            key=lambda run: run.ended if run.instance else run.rep,
+        )
         if self.standing is Standing.CAPPED:
             return ordered
-        # On instances, a capped run is still due, and is no part of any other row.
-        ordered = [
-            run for run in ordered if not (run.instance and run.outcome == CAPPED)
-        ] or ordered
+        # A capped run is still due, and is no part of any other row.
+        ordered = [run for run in ordered if not run.is_bound] or ordered
         return ordered[: self.runs] if split_notes(self.status)[0] == "ok" else ordered
 
 
 def decision_lines(rows: Iterable[Summary]) -> str:
-    return files.json_lines(Decision.of(row)._asdict() for row in rows)
+    return files.json_lines(
+        {key: value for key, value in Decision.of(row)._asdict().items() if value != ()}
+        for row in rows
+    )
 
 
 def read_decisions(path: Path) -> dict[str, Decision]:
@@ -46,5 +53,7 @@ def read_decisions(path: Path) -> dict[str, Decision]:
     decisions = {}
     for record in files.read_json_lines(path):
         with contextlib.suppress(KeyError):
-            decisions[record["id"]] = Decision(record["id"], record["status"], record["runs"])
+            decisions[record["id"]] = Decision(
+                record["id"], record["status"], record["runs"], tuple(record.get("without", ()))
+            )
     return decisions

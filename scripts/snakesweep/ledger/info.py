@@ -46,6 +46,8 @@ class RoundInfo:
     table_defaults: bool = True
     baseline: str | None = None
     seed: int = 0
+    #: The `seed` that the round began with, from which its runs get theirs.
+    run_seed: int | None = None
     settings: Json = field(default_factory=dict)
     meaning: Json = field(default_factory=dict)
     draw: str | None = None

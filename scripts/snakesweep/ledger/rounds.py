@@ -1,5 +1,6 @@
 """A round's folder, and the folder of all rounds."""
 
+import contextlib
 import os
 import re
 import shutil
@@ -12,6 +13,8 @@ from snakesweep.ledger.info import FORMAT, RoundInfo
 from snakesweep.ledger.snapshots import Snapshots
 from snakesweep.records.config import Config, Params
 from snakesweep.records.confirmation import Confirmation
+from snakesweep.records.plan import PlannedRun
+from snakesweep.records.run import Run
 
 _NUMBERED = re.compile(r"round-(\d+)")
 
@@ -31,6 +34,7 @@ class Round:
         self.decisions_jsonl = path / "decisions.jsonl"
         self.confirmation_json = path / "confirmation.json"
         self.instances_jsonl = path / "instances.jsonl"
+        self.stopped_jsonl = path / "stopped.jsonl"
         self.errors_log = path / "errors.log"
         self.builds = path / "builds"
         self.lock = path / ".lock"
@@ -61,6 +65,20 @@ class Round:
     def save_confirmation(self, record: Confirmation) -> None:
         text = files.to_json({"schema_version": 1, **record._asdict()})
         files.write_atomic(self.confirmation_json, text)
+
+    def stopped(self) -> list[Run]:
+        """The overdue runs that a deadline stopped: the last attempt of each."""
+        found = {}
+        for line in files.read_json_lines(self.stopped_jsonl):
+            with contextlib.suppress(KeyError, TypeError):
+                planned = PlannedRun(line["id"], line["rep"], line["instance"], line["stage"])
+                found[planned] = Run.stopped(planned, line["seconds"])
+        return list(found.values())
+
+    def note_stopped(self, run: Run) -> None:
+        line = {key: getattr(run, key) for key in ("id", "instance", "rep", "stage")}
+        mend = "\n" * files.ends_torn(self.stopped_jsonl)
+        files.append(self.stopped_jsonl, mend + files.json_lines([line | {"seconds": run.wall}]))
 
     def configs(self) -> dict[str, Config]:
         configs = table.read_table(self.configs_tsv).configs

@@ -8,6 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from snakesweep.claims.evidence import Evidence, basis_of
+from snakesweep.claims.winner import winner
 from snakesweep.errors import SweepError
 from snakesweep.ledger import files
 from snakesweep.ledger.decisions import Decision, read_decisions
@@ -22,9 +24,8 @@ from snakesweep.records.objective import OBJECTIVES, Objective, objective_named
 from snakesweep.records.plan import SEARCH
 from snakesweep.records.run import Run, check_figures
 from snakesweep.records.standing import Standing
-from snakesweep.statistics.fresh import FreshRuns, basis_of
-from snakesweep.statistics.instances import on_equal_terms
 from snakesweep.statistics.noise import Variation
+from snakesweep.statistics.ranking import on_equal_terms
 from snakesweep.statistics.summary import Summary, summarise_runs
 
 #: This many configs that have no row yet add their values to the parameters' columns.
@@ -49,6 +50,7 @@ class RoundData:
     #: None if there is none, or the rows have changed since.
     confirmation: Confirmation | None = None
     warnings: Sequence[str] = ()
+    stopped: Sequence[Run] = ()
 
     def __post_init__(self) -> None:
         if self.objective.aggregate:
@@ -56,13 +58,18 @@ class RoundData:
             object.__setattr__(self, "rows", rows)
 
     @cached_property
-    def fresh(self) -> FreshRuns:
-        return FreshRuns(self.later_runs, self.confirmation, self.objective, self.rows)
-
-    @cached_property
-    def is_exact(self) -> bool:
-        runs = itertools.chain(self.later_runs, *self.runs.values())
-        return Variation(self.objective._replace(limits=()), runs).is_exact
+    def evidence(self) -> Evidence:
+        info, runs = self.info, [*itertools.chain(*self.runs.values(), self.later_runs)]
+        done = {run.planned for run in runs} if self.stopped else set()
+        return Evidence(
+            *(self.objective, self.rows, self.runs, self.later_runs, self.confirmation),
+            variation=Variation(self.objective, runs),
+            baseline=info.baseline,
+            instances=info.instances,
+            seed=info.seed,
+            interleaved=info.interleaved,
+            stopped=[run for run in self.stopped if run.planned not in done],
+        )
 
     @property
     def run_count(self) -> int:
@@ -75,7 +82,7 @@ class RoundData:
 
     def best(self) -> Summary | None:
         """The winner. After a confirmation its figures are those of its fresh runs."""
-        return self.fresh.winner()
+        return winner(self.evidence)
 
     @cached_property
     def parameters(self) -> dict[str, list[Any]]:
@@ -130,7 +137,17 @@ def load_round(path: Path, objective: Objective | None = None) -> RoundData:
         confirmation = None
     later = [run for run in later if run.id in configs]
     return RoundData(
-        round_, info, wanted, status, configs, rows, runs, later, confirmation, warnings
+        round_,
+        info,
+        wanted,
+        status,
+        configs,
+        rows,
+        runs,
+        later,
+        confirmation,
+        warnings,
+        round_.stopped(),
     )
 
 

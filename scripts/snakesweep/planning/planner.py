@@ -3,22 +3,24 @@
 import math
 from collections.abc import Iterable
 
-from snakesweep.planning.confirm import ConfirmStage
+from snakesweep.planning.confirm.stage import ConfirmStage
 from snakesweep.planning.cutoff import Cutoff, Deadline
 from snakesweep.planning.held_out import HeldOutStage
 from snakesweep.planning.in_flight import Batch
-from snakesweep.planning.instance_race import InstanceRaceStage
-from snakesweep.planning.sampler import Sampler
-from snakesweep.planning.search import SearchStage
+from snakesweep.planning.race.search import RaceStage
+from snakesweep.planning.schedule import ScheduleStage
 from snakesweep.planning.stage import Context, Permit, Proposal, Stage
 from snakesweep.records.config import Config
 from snakesweep.records.plan import PlannedRun
 from snakesweep.records.run import Run
+from snakesweep.samplers.base import Sampler
 
 #: Of the time for runs, the share that the later stages may keep, unless `confirm` asks for more.
 _MOST_RESERVED = 0.4
+#: An overdue run may take this share of what they keep, and is then stopped.
+_OVERRUN = 0.25
 #: After a request to stop, each later stage gets this share of the time so far, or this many runs.
-_AFTER_STOP_SHARE, _AFTER_STOP_RUNS, _OVERHEAD = 0.25, 30, 0.03
+_AFTER_STOP_SHARE, _AFTER_STOP_RUNS = 0.25, 30
 
 
 class Planner:
@@ -33,25 +35,25 @@ class Planner:
     ) -> None:
         self.context, self.standings = context, context.standings
         policy = self.standings.policy
-        search = InstanceRaceStage if policy.race and policy.objective.aggregate else SearchStage
-        self.search = search(context, configs, sampler)
-        self._stages: list[Stage] = [self.search]
-        if limit := policy.confirm:
-            self._stages.append(ConfirmStage(context, limit, earlier))
-        if policy.test_instances:
-            self._stages.append(HeldOutStage(context))
-        self._place, self._began = 0, math.inf
+        self.search: RaceStage | ScheduleStage = (RaceStage if policy.race else ScheduleStage)(
+            context, configs, sampler
+        )
+        self._confirm = policy.confirm and ConfirmStage(
+            context, policy.confirm, self.search.race, earlier
+        )
+        held_out = HeldOutStage(context) if policy.test_instances else None
+        self._stages: list[Stage] = [
+            stage for stage in (self.search, self._confirm, held_out) if stage
+        ]
+        #: The one that was last asked for runs.
+        self.stage: Stage = self.search
+        self._began, self._is_stopping, self._has_reopened = math.inf, False, False
+        self._started: dict[PlannedRun, float] = {}
         self._most = max(_MOST_RESERVED, (policy.confirm and policy.confirm.share) or 0)
 
     @property
-    def stage(self) -> Stage:
-        """The one that was last asked for runs."""
-        return self._stages[self._place]
-
-    @property
     def finished(self) -> bool:
-        remaining = self._stages[self._place :]
-        return not self.context.in_flight and all(stage.finished for stage in remaining)
+        return not self.context.in_flight and all(stage.finished for stage in self._stages)
 
     @property
     def cutoff(self) -> Cutoff | None:
@@ -59,51 +61,73 @@ class Planner:
 
     def plan(self, spent: float, room: int, slots: int, deadline: Deadline) -> Proposal:
         """`deadline` and `slots` hold until the next call."""
+        context, self._began = self.context, min(self._began, spent)
+        context.slots, context.spent = slots, spent
+        self.standings.durations.note_time(spent, slots)
         self._advance()
-        later, self._began = self._stages[self._place + 1 :], min(self._began, spent)
-        self.context.slots, self.context.deadline = slots, deadline
+        later = self._stages[self._stages.index(self.stage) + 1 :]
         # Start-up can take much of a short sweep, and the search must keep its share of the rest.
         usable = (deadline.elapse or 0.0) - deadline.margin - self._began
-        reserved = min(sum(one.reserve() for one in later), max(self._most * usable, 0))
-        self.context.deadline = deadline._replace(reserved=reserved)
-        return self.stage.propose(spent, room)
-
-    def _advance(self) -> None:
-        """No stage starts while another's runs are in flight."""
-        last = len(self._stages) - 1
-        while self._place < last and not self.context.in_flight and self.stage.finished:
-            self._place += 1
-
-    def cut_off(self, spent: float) -> None:
-        self._advance()
-        self.stage.cut_off(spent)
+        context.deadline = deadline
+        context.deadline = deadline._replace(
+            reserved=min(sum(one.reserve() for one in later), max(self._most * usable, 0))
+        )
+        proposal = self.stage.propose(spent, room)
+        self._return_time(spent)
+        return proposal
 
     def start(self, run: PlannedRun, spent: float) -> Permit | None:
-        self.context.in_flight.start(run)
-        return self.stage.permit(run, spent)
+        context = self.context
+        context.in_flight.start(run)
+        if not (permit := self.stage.permit(run, spent)):
+            return None
+        self._started[run], deadline = spent, context.deadline
+        if not deadline.reserved:
+            return permit
+        overdue = spent + self.standings.durations.overdue_after(run.config_id, run.instance)
+        return permit._replace(stop_by=max(deadline.end + _OVERRUN * deadline.reserved, overdue))
 
     def end(self, run: PlannedRun, result: Run | None) -> None:
         self.context.in_flight.end(run)
+        self._started.pop(run, None)
         if result:
             self.standings.add(result)
 
-    def finish_batch(self, batch: Batch) -> None:
-        stage = self.stage
+    def bound(self, run: PlannedRun, spent: float) -> Run | None:
+        """For a run that time has stopped: its length as a result, if it was overdue."""
+        self.context.given_up.add(run)
+        seconds = spent - self._started.get(run, spent)
+        is_overdue = seconds >= 0.99 * self.standings.durations.overdue_after(
+            run.config_id, run.instance
+        )
+        self.stage.cut_off(spent, run.config_id)
+        if self.stage is self.search and isinstance(self.search, ScheduleStage):
+            self.context.withdrawn.add(run.config_id)
+        return Run.stopped(run, seconds) if is_overdue else None
+
+    def finish_batch(self, batch: Batch, spent: float) -> None:
+        self.context.spent = spent
         self.context.in_flight.remove(batch)
-        stage.observe(batch)
+        self.stage.observe(batch)
+        self._return_time(spent)
+
+    def cut_off(self, spent: float) -> None:
+        self._advance()
+        self._is_stopping = True
+        self.stage.cut_off(spent)
 
     def end_search(self, spent: float) -> float:
         """As the deadline would. Returns the seconds that are still needed."""
-        standings = self.standings
-        # A race over instances has leaders to bring level, and does so as its deadline nears.
-        is_racing = self.stage is self.search and isinstance(self.search, InstanceRaceStage)
-        if self.stage is self.search and not is_racing:
-            self.search.cut_off(spent)
-        typical = standings.duration(0.9) + _OVERHEAD
-        each = max(_AFTER_STOP_SHARE * spent, _AFTER_STOP_RUNS * typical / self.context.slots, 3.0)
+        self._is_stopping = True
+        is_racing = self.stage is self.search and isinstance(self.search, RaceStage)
+        if self.stage is self.search and (self.search.intake or not self.search.finished):
+            self.search.end_intake(spent)
+        typical = self.standings.durations.quantile(0.9)
+        each = max(_AFTER_STOP_SHARE * spent, _AFTER_STOP_RUNS * self.context.pace([]), 3.0)
+        # A race has leaders to bring level first.
         return (
             (len(self._stages) - 1 + 1.5 * is_racing) * (each + 2 * typical)
-            if standings.runs
+            if self.standings.runs
             else 0.0
         )
 
@@ -112,3 +136,25 @@ class Planner:
         if spent is not None:
             self.stage.cut_off(spent, config_id)
         self.context.withdrawn.add(config_id)
+
+    def _advance(self) -> None:
+        """To the first stage that has work. None starts while another's runs are in flight."""
+        if not self.context.in_flight:
+            self.stage = next((one for one in self._stages if not one.finished), self._stages[-1])
+        if self._confirm:
+            self._confirm.search_is_waiting = bool(self.search.cutoff) and not self._is_stopping
+
+    def _return_time(self, spent: float) -> None:
+        """Time that was kept for a stage that did not need it goes to one that was cut off."""
+        confirm = self._confirm
+        if not confirm or self.context.in_flight or self._is_stopping or not self.stage.finished:
+            return
+        if self.stage is confirm and self.search.cutoff and confirm.gives_back(spent):
+            self.search.reopen()
+        elif (
+            self.stage not in (self.search, confirm)
+            and confirm.cutoff
+            and not (self.stage.cutoff or self._has_reopened)
+        ):
+            self._has_reopened = True
+            confirm.reopen()

@@ -1,6 +1,7 @@
 """What a stage is, and what it is given. A stage touches no file and reads no clock."""
 
-from collections.abc import Callable, Iterable
+import math
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
@@ -27,6 +28,8 @@ class Permit(NamedTuple):
     cap: float | None
     #: For a run that will wait in a cluster's queue: the latest `spent` at which it may start.
     start_by: float
+    #: When it is stopped for the sake of the later stages.
+    stop_by: float = math.inf
 
 
 @dataclass
@@ -40,9 +43,20 @@ class Context:
     width: Callable[[Config], int] = lambda config: 1
     #: False until a config's build is done.
     is_built: Callable[[Config], bool] = lambda config: True
+    #: Equal for configs whose builds gave the same program.
+    program: Callable[[Config], str] = lambda config: config.id
+    #: The time of the last call that planned or observed.
+    spent: float = 0.0
+    #: Runs that time has stopped. They are not made again in this invocation.
+    given_up: set[PlannedRun] = field(default_factory=set)
     in_flight: InFlight = field(default_factory=InFlight)
     #: Ids that get no more runs in this invocation.
     withdrawn: set[str] = field(default_factory=set)
+
+    def pace(self, ids: Collection[str]) -> float:
+        """What one run of these configs takes from the deadline, with all slots at work."""
+        width = max((self.width(self.standings.configs[name]) for name in ids), default=1)
+        return self.standings.durations.pace(ids, self.slots // width)
 
     def admit(self, proposal: Proposal, runs: Iterable[PlannedRun]) -> int:
         """Add some runs of one config to the proposal, as a batch. Returns the slots taken."""
@@ -57,9 +71,10 @@ class Context:
     ) -> Proposal:
         """A batch for each in turn, until the room is full, or one does not fit or is unbuilt."""
         proposal = Proposal()
-        for run in runs:
+        runs = iter(runs)
+        while room > 0 and (run := next(runs, None)):
             config = self.standings.configs[run.config_id]
-            if room <= 0 or not fits(run):
+            if not fits(run):
                 break
             if not self.is_built(config):
                 proposal.upcoming.append(config)

@@ -1,36 +1,47 @@
 """All that a round has measured and decided so far."""
 
-import bisect
-import itertools
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
+from snakesweep.claims.evidence import Evidence, basis_of, rules_out
 from snakesweep.ledger.decisions import Decision
+from snakesweep.planning.durations import Durations
 from snakesweep.planning.policy import Policy
 from snakesweep.records.config import Config
 from snakesweep.records.confirmation import Confirmation
 from snakesweep.records.limit import Figures
 from snakesweep.records.plan import SEARCH, PlannedRun
-from snakesweep.records.run import CAPPED, FINAL_OUTCOMES, Run
+from snakesweep.records.run import CAPPED, FINAL_OUTCOMES, STOPPED, Run
 from snakesweep.records.standing import Standing
-from snakesweep.statistics.fresh import FreshRuns, basis_of, rules_out
 from snakesweep.statistics.limits import scaled_figures
-from snakesweep.statistics.noise import Noise, Variation, estimate_noise
+from snakesweep.statistics.noise import Variation
 from snakesweep.statistics.summary import Summary, best_of, summarise_runs
-
-#: Noise is judged from this many of the configs repeated most recently.
-_NOISE_WINDOW = 100
 
 
 @dataclass
 class _Tally:
     """Running figures of one config's runs, so that no question costs a pass over them."""
 
-    busy: float = 0.0
     last_rep: int = 0
     given_up: bool = False
     #: The instances before this place in the order have all their runs, for this `rep`.
     settled: tuple[int, int] = (0, 0)
+
+
+class _Searched(Mapping[str, list[Run]]):
+    """By id, the search's runs with the capped ones."""
+
+    def __init__(self, standings: "Standings") -> None:
+        self._standings = standings
+
+    def __getitem__(self, name: str) -> list[Run]:
+        return [*self._standings.runs.get(name, {}).values(), *self._standings.capped(name)]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._standings.runs | self._standings.bounds)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
 
 
 class Standings:
@@ -40,8 +51,10 @@ class Standings:
         self.policy = policy
         self.configs = {config.id: config for config in configs}
         self.runs: dict[str, dict[PlannedRun, Run]] = {}
-        #: With instances, the runs that were capped. Each is still due.
-        self.capped: dict[PlannedRun, Run] = {}
+        #: By id, the search's runs that were capped or stopped. Each is still due.
+        self.bounds: dict[str, dict[PlannedRun, Run]] = {}
+        #: The runs of any stage that were stopped, and have not been made since.
+        self.stopped: dict[PlannedRun, Run] = {}
         #: The runs of the stages after the search, and the ids that have failed in them.
         self.later: dict[PlannedRun, Run] = {}
         self.failed_later: set[str] = set()
@@ -52,20 +65,10 @@ class Standings:
         self._unwritten: list[Config | Summary | Confirmation] = []
         self._tallies: dict[str, _Tally] = {}
         self._drafts: dict[str, Summary] = {}
-        self._durations: list[float] = []
-        self._repeated: dict[str, None] = {}
-        self._noise: list[Noise | None] = []
-        self._variation = Variation(policy.objective)
+        self.durations, self.variation = Durations(), Variation(policy.objective)
+        self._last_rep = 0
         for run in runs:
             self.add(run)
-
-    @property
-    def varies(self) -> bool:
-        return self._variation.seen
-
-    @property
-    def is_exact(self) -> bool:
-        return self._variation.is_exact
 
     def add_config(self, config: Config) -> None:
         if config.id not in self.configs:
@@ -73,31 +76,32 @@ class Standings:
         self.configs[config.id] = config
 
     def add(self, run: Run) -> None:
-        self._variation.add(run)
+        planned, self._last_rep = run.planned, max(self._last_rep, run.rep)
+        if run.outcome == STOPPED:
+            if planned in self.later or planned in self.runs.get(run.id, ()):
+                return
+            self.stopped[planned] = run
+        else:
+            self.stopped.pop(planned, None)
+        if run.is_bound:
+            if run.stage == SEARCH:
+                self.bounds.setdefault(run.id, {})[planned] = run
+            return
+        self.variation.add(run)
+        self.durations.add(run)
         if run.stage != SEARCH:
-            self.later[run.planned] = run
+            self.later[planned] = run
             if rules_out(run, self.policy.objective):
                 self.failed_later.add(run.id)
             return
-        if run.instance and run.outcome == CAPPED:
-            self.capped[run.planned] = run
-            return
-        self.capped.pop(run.planned, None)
+        self.bounds.get(run.id, {}).pop(planned, None)
         self._tally(run)
-        own = self.runs.setdefault(run.id, {})
-        own[run.planned] = run
+        self.runs.setdefault(run.id, {})[planned] = run
         self._drafts.pop(run.id, None)
-        if run.wall:
-            bisect.insort(self._durations, run.busy)
-        if len(own) > 1 and not run.instance:
-            self._repeated[run.id] = None
-            if len(self._repeated) > _NOISE_WINDOW:
-                del self._repeated[next(iter(self._repeated))]
-            self._noise.clear()
 
     def forget(self, run: Run) -> None:
         """Make a run due again. Its config's row stands until a new one replaces it."""
-        if self.capped.pop(run.planned, None):
+        if self.bounds.get(run.id, {}).pop(run.planned, None):
             return
         del self.runs[run.id][run.planned], self._tallies[run.id]
         self._drafts.pop(run.id, None)
@@ -153,12 +157,24 @@ class Standings:
         widest = max(self.runs, key=lambda name: len(self.runs[name]) * (not self.given_up(name)))
         return scaled_figures(own, self.summary(widest), self.policy.objective)
 
+    def summary_on(self, config_id: str, instances: Collection[str]) -> Summary | None:
+        runs = self.runs[config_id].values()
+        left_out = tuple(dict.fromkeys(r.instance for r in runs if r.instance not in instances))
+        counted = [run for run in runs if run.instance in instances]
+        return self._fold(counted)._replace(left_out=left_out) if counted else None
+
+    def capped(self, config_id: str) -> list[Run]:
+        return [run for run in self.bounds.get(config_id, {}).values() if run.outcome == CAPPED]
+
     def capped_summary(self, config_id: str) -> Summary:
-        capped = (run for run in self.capped.values() if run.id == config_id)
-        return self._fold([*self.runs.get(config_id, {}).values(), *capped])
+        return self._fold([*self.runs.get(config_id, {}).values(), *self.capped(config_id)])
 
     def result(self, run: PlannedRun) -> Run | None:
-        return self.runs.get(run.config_id, {}).get(run) or self.capped.get(run)
+        if run.stage != SEARCH:
+            return self.later.get(run) or self.stopped.get(run)
+        return self.runs.get(run.config_id, {}).get(run) or self.bounds.get(run.config_id, {}).get(
+            run
+        )
 
     def decide(self, row: Summary) -> None:
         """Make this its config's row."""
@@ -173,18 +189,28 @@ class Standings:
     def basis(self) -> str:
         return basis_of(self.rows.values(), self.policy.objective, self.policy.baseline)
 
-    def fresh(self) -> FreshRuns:
-        return FreshRuns(self.later.values(), self.confirmation, self.policy.objective, self.rows)
+    def evidence(self) -> Evidence:
+        """A view, which holds until the next change."""
+        policy = self.policy
+        return Evidence(
+            *(
+                policy.objective,
+                self.rows,
+                _Searched(self),
+                [*self.later.values()],
+                self.confirmation,
+            ),
+            variation=self.variation,
+            baseline=policy.baseline,
+            instances=len(policy.instances) if policy.objective.aggregate else 0,
+            seed=policy.seed,
+            interleaved=policy.interleaved,
+            stopped=[*self.stopped.values()],
+        )
 
     def next_rep(self) -> int:
         """A repetition number that no run has had."""
-        used = itertools.chain(self.later, *self.runs.values())
-        return 1 + max(max(run.rep for run in used), max(c.rep for c in self.configs.values()))
-
-    def runs_since(self, config_id: str, rep: int) -> list[Run]:
-        """A config's runs of any stage, from this repetition on."""
-        runs = itertools.chain(self.runs.get(config_id, {}).values(), self.later.values())
-        return [run for run in runs if run.id == config_id and run.rep >= rep]
+        return 1 + max(self._last_rep, max(config.rep for config in self.configs.values()))
 
     def take_unwritten(self) -> list[Config | Summary | Confirmation]:
         """The new configs, rows and steps of confirmation since the last call, in order."""
@@ -195,8 +221,7 @@ class Standings:
         """Give a row to every config that is due one, in the order of the earlier `decisions`."""
         for config_id in dict.fromkeys([*decisions, *self.runs]):
             before = decisions.get(config_id)
-            was_capped = any(run.config_id == config_id for run in self.capped)
-            if before and before.standing is Standing.CAPPED and was_capped:
+            if before and before.standing is Standing.CAPPED and self.capped(config_id):
                 self._put(self.capped_summary(config_id))
                 continue
             if config_id not in self.runs or config_id not in self.configs:
@@ -205,7 +230,19 @@ class Standings:
             is_complete = self.is_complete(self.configs[config_id])
             if self.policy.race and row.instances and before and before.standing is Standing.RACED:
                 is_complete = False  # it waits for the best to have met every instance too
-            if is_complete or (before and not row.correct):
+            if (
+                before
+                and before.without
+                and self.policy.race
+                and not is_complete
+                and not row.failed
+            ):
+                row = self._fold(
+                    before.runs_among(self.runs[config_id].values())
+                    or self.runs[config_id].values()
+                )._replace(left_out=before.without)
+                self._put(row.raced() if before.standing is Standing.RACED else row)
+            elif is_complete or (before and not row.correct):
                 self._put(row)
             elif before and before.standing is Standing.RACED:
                 self._put(row.raced())
@@ -213,29 +250,8 @@ class Standings:
                 # It needs more runs than it did: the old row stands until those are in.
                 self._put(self._fold(before.runs_among(self.runs[config_id].values())))
 
-    def noise(self) -> Noise | None:
-        if self.best is None or self.best.instances:
-            return None
-        if not self._noise:
-            samples = (self.summary(name).values for name in self._repeated if name in self.runs)
-            near = self.best.estimate or 0
-            self._noise.append(estimate_noise(samples, self.policy.objective, near))
-        return self._noise[0]
-
-    def duration(self, quantile: float) -> float:
-        """How long runs have held their slot; 0 before the first."""
-        known = self._durations
-        return known[min(int(quantile * len(known)), len(known) - 1)] if known else 0.0
-
-    def mean_duration(self, config_id: str | None = None) -> float:
-        """Of one config's runs, or of all; 0 before the first."""
-        ids = [config_id] if config_id in self.runs and config_id else self.runs
-        count = sum(len(self.runs[name]) for name in ids)
-        return sum(self._tallies[name].busy for name in ids) / max(count, 1)
-
     def _tally(self, run: Run) -> None:
         tally, policy = self._tallies.setdefault(run.id, _Tally()), self.policy
-        tally.busy += run.busy
         tally.last_rep = max(tally.last_rep, run.rep)
         is_decisive = policy.races(run.id) or bool(run.instance) or run.outcome in FINAL_OUTCOMES
         tally.given_up |= is_decisive and not run.is_sound(policy.objective)
@@ -247,7 +263,4 @@ class Standings:
         self.rows[row.id] = row
         refolded = self.best is not None and self.best.id == row.id
         rivals = self.rows.values() if refolded else filter(None, (self.best, row))
-        best = best_of(rivals, self.policy.objective)
-        if best is not self.best:
-            self.best = best
-            self._noise.clear()
+        self.best = best_of(rivals, self.policy.objective)

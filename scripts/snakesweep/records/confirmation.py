@@ -34,10 +34,18 @@ class Confirmation(NamedTuple):
     #: The finalists that are still being compared, and those that were shown to be worse.
     contenders: tuple[str, ...] = ()
     worse: tuple[str, ...] = ()
-    #: How many runs each contender is to have, and then the leader and the baseline.
+    #: How many runs each contender has had, and how many the leader and the baseline are to have.
     pick_blocks: int = 0
     estimate_blocks: int = 0
     estimate_from: int | None = None
     done: bool = False
     #: The finalists whose fresh runs missed `require`.
     over_limit: tuple[str, ...] = ()
+    #: How often the gain has been or will be judged, if it may get more runs after that. Else 0.
+    looks: int = 0
+    #: The instances that are measured, if the others cannot change the result.
+    instances: tuple[str, ...] = ()
+
+    def alpha(self, total: float) -> float:
+        """The present look's part of the chance of a miss. All parts add up to under `total`."""
+        return 0.6 * total / self.looks**2 if self.looks else total

@@ -29,6 +29,7 @@ _SECONDS = {"us": 1e-6, "ms": 1e-3, "s": 1.0, "sec": 1.0, "min": 60.0, "h": 3600
 _WORD = re.compile(
     r"(?P<number>(?:\d[\d_]*\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)"
     r"(?: ?(?!(?:and|or)\b)(?P<unit>[A-Za-z%]+))?"
+    r"|(?i:worst)\s*\(\s*(?P<worst>[^\W\d][\w.-]*)\s*\)"
     r"|(?P<name>[^\W\d][\w.]*(?:-[^\W\d][\w.]*)*)|&&?|\|\|?|≤|≥|=<|=>"
 )
 _SPELT = {"&": " and ", "&&": " and ", "|": " or ", "||": " or "}
@@ -43,9 +44,19 @@ def figure_name(typed: str) -> str:
     return typed.lower() if typed.lower() in (*BUILT_IN_METRICS, "score") else typed
 
 
+def metric_of(figure: str) -> str:
+    """The figure `worst(size)` is that of the one run whose `size` is nearest to a limit."""
+    return figure[6:-1] if figure.startswith("worst(") else figure
+
+
 @dataclass(frozen=True)
 class Limit:
     text: str
+
+    @property
+    def is_about_worst(self) -> bool:
+        """Whether one run can miss it for good."""
+        return all(name != metric_of(name) for name in self.names)
 
     @property
     def names(self) -> list[str]:
@@ -83,7 +94,7 @@ class Limit:
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
             raise self._error(
                 "is no comparison of metrics. Write it like maxrss_mb <= 512, with + - * / **, "
-                "and, or, not, abs, min and max."
+                "and, or, not, abs, min, max and worst."
             ) from error
         if not names:
             raise self._error("names no metric. Write it like maxrss_mb <= 512.")
@@ -97,9 +108,12 @@ class Limit:
             )
         if word["number"]:
             return repr(float(word["number"].replace("_", "")) * _SECONDS.get(word["unit"], 1.0))
-        if not word["name"]:
+        if not word["name"] and not word["worst"]:
             return _SPELT[word[0]]
-        name, is_called = word["name"], word.string[word.end() :].lstrip().startswith("(")
+        name, is_called = (
+            word["name"] or f"worst({figure_name(word['worst'])})",
+            word.string[word.end() :].lstrip().startswith("("),
+        )
         if name.lower() in ("and", "or", "not") or (name in _FUNCTIONS and is_called):
             return name.lower()
         name = figure_name(name)

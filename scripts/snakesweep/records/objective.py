@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from snakesweep.errors import SweepError, nearest
-from snakesweep.records.limit import NO_FIGURES, Figures, Limit, figure_name
+from snakesweep.records.limit import NO_FIGURES, Figures, Limit, figure_name, metric_of
 
 #: Repetitions of these fold by their median.
 TIMES = ("elapsed", "wall_sec", "cpu_sec")
@@ -74,7 +74,17 @@ class Objective(NamedTuple):
     @property
     def needs_time(self) -> bool:
         """Whether a time decides anything, if only through a limit or a trade-off."""
-        return self.uses_time or any(name in TIMES for name in self.figures)
+        return self.uses_time or any(metric_of(name) in TIMES for name in self.figures)
+
+    @property
+    def folds_runs_by_mean(self) -> bool:
+        """Whether repetitions become one value by their mean. Times never do."""
+        return self.fold == "mean" and not self.is_time
+
+    @property
+    def for_fresh_runs(self) -> "Objective":
+        """One representative run would waste all the others."""
+        return self._replace(fold="mean") if self.fold == "representative" else self
 
     @property
     def folds_by_mean(self) -> bool:
@@ -107,6 +117,11 @@ class Objective(NamedTuple):
     def excess(self, figures: Figures) -> float:
         """By how much these miss the limit that they miss most; see `Limit.excess`."""
         return max((limit.excess(figures) for limit in self.limits), default=-1.0)
+
+    @property
+    def traded_signs(self) -> list[int]:
+        """What turns the values of `traded` into losses."""
+        return [-objective_named(name).sign for name in self.tradeoff]
 
     def traded(self, figures: Figures) -> list[float]:
         """The value of each objective of `tradeoff`."""

@@ -1,5 +1,6 @@
 """Work that has been planned: a run, or a build."""
 
+import hashlib
 from typing import NamedTuple
 
 SEARCH, CONFIRM, TEST = "search", "confirm", "test"
@@ -20,3 +21,8 @@ class PlannedBuild(NamedTuple):
     key: str
     #: One of the configs that share it.
     config_id: str
+
+
+def block_order(seed: int, instance: str, rep: int) -> tuple[int, bytes]:
+    """Fresh runs are made in this order: pass by pass, each over the instances at random."""
+    return rep, hashlib.blake2b(f"{seed} {rep} {instance}".encode(), digest_size=8).digest()

@@ -4,12 +4,15 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from snakesweep.errors import SweepError, suggestion
-from snakesweep.records.limit import BUILT_IN_METRICS, Figures
+from snakesweep.records.config import run_name
+from snakesweep.records.limit import BUILT_IN_METRICS, Figures, metric_of
 from snakesweep.records.objective import Objective
 from snakesweep.records.plan import SEARCH, PlannedRun
 
 #: The outcome of a run that was stopped at its cap.
 CAPPED = "capped"
+#: That of an overdue run that a deadline stopped. It has no snapshot.
+STOPPED = "stopped"
 #: After one of these, the config's other repetitions would only repeat it.
 FINAL_OUTCOMES = frozenset(
     {"timeout", "out-of-memory", "missing-bin", "invalid-config", "build-failed", CAPPED}
@@ -76,6 +79,12 @@ class Run(NamedTuple):
             stdout_bytes=meta.get("stdout_bytes"),
         )
 
+    @classmethod
+    def stopped(cls, run: PlannedRun, seconds: float) -> "Run":
+        facts = run.config_id, run.rep, run_name(run), STOPPED, 124, seconds, seconds, None
+        detail = f"still running after {seconds:.3g} s"
+        return cls(*facts, detail=detail, instance=run.instance, stage=run.stage)
+
     def to_meta(self) -> dict[str, Any]:
         """The keys of meta.json that `from_meta` reads."""
         measure = {"found": self.elapsed is not None, "elapsed": self.elapsed, "score": self.score}
@@ -123,6 +132,7 @@ class Run(NamedTuple):
 
     def figure(self, name: str) -> float | None:
         """Any metric by its name. Ours come first, and a reported key may differ in letter case."""
+        name = metric_of(name)
         own = {"elapsed": self.elapsed, "score": self.score, "wall_sec": self.wall}
         own |= {"cpu_sec": self.cpu, "maxrss_mb": self.maxrss_kb / 1024}
         own |= {"stdout_bytes": self.stdout_bytes}
@@ -150,6 +160,14 @@ class Run(NamedTuple):
         return "ok" if self.correct else "incorrect"
 
     @property
+    def is_bound(self) -> bool:
+        """Whether we stopped it, so that all we know is that it takes longer."""
+        return self.outcome in (CAPPED, STOPPED)
+
+    def is_penalised(self, objective: Objective) -> bool:
+        return self.measured(objective) is None and self.value(objective) is not None
+
+    @property
     def is_wrong(self) -> bool:
         return self.outcome == "completed" and not self.correct
 
@@ -160,7 +178,7 @@ class Run(NamedTuple):
 
 def check_figures(runs: Iterable[Run], objective: Objective) -> None:
     """Refuse a metric that none of the measured runs has, before it voids them all."""
-    reported = objective.figures.keys() - {"score", *BUILT_IN_METRICS}
+    reported = set(map(metric_of, objective.figures)) - {"score", *BUILT_IN_METRICS}
     measured = [run for run in runs if run.outcome == "completed"] if reported else []
     for name in sorted(reported) if measured else ():
         if all(run.figure(name) is None for run in measured):
@@ -169,3 +187,13 @@ def check_figures(runs: Iterable[Run], objective: Objective) -> None:
                 f"no run of this round has the metric '{name}'. "
                 f"{suggestion(name, [*known, *BUILT_IN_METRICS])} To measure afresh, set round=new."
             )
+
+
+def described(run: Run, objective: Objective) -> str:
+    """What went wrong, and where."""
+    cause = (
+        run.detail
+        if run.outcome == STOPPED
+        else ": ".join(filter(None, [run.status(objective), run.detail]))
+    )
+    return f"{cause} on {run.instance}" if run.instance else cause

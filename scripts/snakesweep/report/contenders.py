@@ -3,9 +3,9 @@
 import math
 from collections import Counter
 
+from snakesweep.analysis.claims import Claims
 from snakesweep.analysis.finalists import Finalist, finalists
 from snakesweep.analysis.per_instance import Outcome, outcomes
-from snakesweep.analysis.winner import Claims
 from snakesweep.ledger.files import Json
 from snakesweep.records.numbers import brief
 from snakesweep.report.charts import thinned
@@ -61,21 +61,15 @@ def _standing(claims: Claims, summary: Json, name: str) -> str:
     data, row = claims.data, claims.data.rows.get(name)
     if name == summary["best"]["id"]:
         return "best so far" if data.status == "running" else "winner"
-    if name in data.fresh.over_limit:
+    if name in data.evidence.over_limit:
         return "out: fresh runs missed a limit"
-    if name in data.fresh.barred:
+    if name in data.evidence.barred:
         return "out: a fresh run failed"
     if row and not row.is_contender:
         return row.status
     if name in claims.twins:
         return "the same program"
-    if summary["within_noise"] is None or name in summary["within_noise"]:
-        return "not shown to be worse"
-    record, is_baseline = data.fresh.record, name == data.info.baseline
-    beaten = is_baseline and claims.gain and claims.gain.verdict == "better"
-    if (row and row.correct) or beaten or (record and name in record.worse):
-        return "shown to be worse"
-    return "raced" if row and not is_baseline else "not shown to be worse"
+    return "shown to be worse" if claims.is_worse(name) else "not shown to be worse"
 
 
 def instance_table(claims: Claims) -> Json | None:

@@ -3,11 +3,11 @@
 import itertools
 from typing import Any
 
-from snakesweep.analysis.axes import Axis
 from snakesweep.ledger.stored import RoundData
 from snakesweep.records.config import as_text
 from snakesweep.report import words
 from snakesweep.report.figures import formatter
+from snakesweep.sensitivity.axes import Axis
 
 
 def cell_labels(data: RoundData, name: str, places: list[int]) -> list[str | None]:

@@ -1,6 +1,7 @@
 """report.html: one page that needs no network."""
 
 import importlib.util
+import itertools
 import json
 import os
 import shlex
@@ -11,12 +12,13 @@ from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from snakesweep.analysis.answer import summarise
+from snakesweep.analysis.claims import Claims
 from snakesweep.analysis.leaderboard import Columns
-from snakesweep.analysis.winner import Claims
 from snakesweep.errors import SweepError
 from snakesweep.ledger.commands import recipe_lines
 from snakesweep.ledger.files import Json, timestamp
 from snakesweep.ledger.stored import RoundData
+from snakesweep.records.plan import SEARCH
 from snakesweep.report import verdict, words
 from snakesweep.report.board import OUTLINE_ROWS, ROWS, board_data
 from snakesweep.report.figures import formatter
@@ -77,6 +79,7 @@ def render(
         limits=verdict.limits_met(summary, objective),
         closest=verdict.closest(summary, objective),
         held_out=verdict.held_out(summary),
+        advice=verdict.advice(summary),
         gain=verdict.gain(summary),
         proof=verdict.proof(summary),
         notes=verdict.notes(summary),
@@ -178,20 +181,40 @@ def _front(data: RoundData, summary: Json) -> list[Json]:
 
 
 def _failures(data: RoundData) -> list[Json]:
+    """The runs that left a config without a result, and every other run that failed."""
+    objective = data.objective
     causes: dict[str, Json] = {}
-    for row in data.rows.values():
-        if row.outcome == "ok":
-            continue
-        cause = causes.setdefault(row.status, {"notes": row.status, "count": 0, "rows": []})
+    named = {row.run_id: row for row in data.rows.values() if row.outcome != "ok"}
+    runs = {run.name: run for run in itertools.chain(*data.runs.values(), data.later_runs)}
+    others = (
+        name
+        for name, run in runs.items()
+        if run.is_penalised(objective) or (run.stage != SEARCH and not run.is_sound(objective))
+    )
+    for name in dict.fromkeys([*named, *others]):
+        run, row = runs.get(name), named.get(name)
+        notes, config_id = (
+            (row.status, row.id) if row else (runs[name].status(objective), runs[name].id)
+        )
+        cause = causes.setdefault(notes, {"notes": notes, "count": 0, "rows": []})
         cause["count"] += 1
         if cause["count"] <= FAILURES_PER_CAUSE:
-            details = (run.detail for run in data.runs.get(row.id, ()) if run.name == row.run_id)
+            facts = (
+                [
+                    run.detail or "it reported no figure" * (notes == "no-measurement"),
+                    run.instance and f"on {run.instance}",
+                    f"({run.stage})" * (run.stage != SEARCH),
+                    "counted as the penalty" * (not row and run.is_penalised(objective)),
+                ]
+                if run
+                else []
+            )
             cause["rows"].append(
                 {
-                    "id": row.id,
-                    "args": data.configs[row.id].args,
-                    "detail": next(details, ""),
-                    "url": quote(row.run_id, safe=""),
+                    "id": config_id,
+                    "args": data.configs[config_id].described,
+                    "detail": " ".join(filter(None, facts)),
+                    "url": quote(name, safe=""),
                 }
             )
     return sorted(causes.values(), key=lambda cause: -cause["count"])

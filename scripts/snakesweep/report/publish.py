@@ -5,10 +5,10 @@ import io
 import re
 from typing import TYPE_CHECKING, Any
 
+from snakesweep.analysis.claims import Claims
 from snakesweep.analysis.leaderboard import Columns, leaderboard
 from snakesweep.analysis.runs import run_table
 from snakesweep.analysis.tradeoff import pareto_table
-from snakesweep.analysis.winner import Claims
 from snakesweep.ledger import files
 from snakesweep.ledger.stored import RoundData
 from snakesweep.records.numbers import parse_number

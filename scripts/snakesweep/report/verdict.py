@@ -2,6 +2,7 @@
 
 import math
 
+from snakesweep.claims.advice import Advice
 from snakesweep.ledger.commands import recipe_lines
 from snakesweep.ledger.files import Json
 from snakesweep.records.limit import Figures
@@ -20,12 +21,23 @@ def winner_lines(summary: Json, objective: Objective) -> list[str]:
     value += coverage(summary)
     claims = "; ".join(filter(None, [gain(summary), proof(summary)]))
     return [
+        *filter(None, [advice(summary)]),
         f"Best: id {best['id']}, {value}; {claims}.",
         *filter(None, [limits_met(summary, objective), held_out(summary)]),
         *recipe_lines(best),
         *notes(summary),
         *_front(summary),
     ]
+
+
+def advice(summary: Json) -> str | None:
+    if not (found := summary["advice"]) or not summary["best"]:
+        return None
+    leads = {
+        Advice.SWITCH: f"Switch to id {summary['best']['id']}",
+        Advice.KEEP: "Keep the baseline",
+    }
+    return f"{leads.get(found['advice'], 'Undecided')}: {found['because']}."
 
 
 def limits_met(summary: Json, objective: Objective) -> str | None:

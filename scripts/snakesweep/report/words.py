@@ -60,4 +60,7 @@ def staleness(incumbent: Json) -> str:
 def tally(summary: Json) -> str:
     kinds = ", ".join(f"{number:,} {notes}" for notes, number in summary["notes"].items())
     measured = f"{summary['rows']:,} of {count(summary['configs'], 'config')} measured"
-    return f"{measured} ({kinds})" if kinds else measured
+    failed = f"; {count(summary['penalised'], 'run')} failed, counted as the penalty" * bool(
+        summary["penalised"]
+    )
+    return (f"{measured} ({kinds})" if kinds else measured) + failed

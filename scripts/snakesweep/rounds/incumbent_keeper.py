@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterable
 
+from snakesweep.claims.winner import winner
 from snakesweep.ledger.candidate import candidate, is_same_run
 from snakesweep.ledger.files import Json
 from snakesweep.ledger.incumbent import Incumbent
 from snakesweep.ledger.info import RoundInfo
 from snakesweep.planning.standings import Standings
+from snakesweep.records.plan import CONFIRM
 from snakesweep.rounds.changes import FileWatch
 from snakesweep.rounds.earlier import earlier_config
 from snakesweep.rounds.resume import Resumption
@@ -45,16 +47,18 @@ class IncumbentKeeper:
 
     def offer(self) -> None:
         standings = self._standings
-        self._offered, fresh = standings.best, standings.fresh()
-        winner = fresh.winner() if standings.later else standings.best
-        record = winner and self._record(winner)
+        self._offered, fresh = standings.best, standings.evidence()
+        best = winner(fresh) if standings.later else standings.best
+        record = best and self._record(best)
         backing = standings.rows
         if standings.later:  # only the winner can hold the title, and only with these figures
-            backing = {winner.id: winner} if winner else {}
+            backing = {best.id: best} if best else {}
         if record and fresh.confirmed:
             record["confirmed"] = True
         rival = self.earlier_config and self.earlier_config.id
-        has_lost = fresh.confirmed and rival and (rival in standings.rows or fresh.has_run(rival))
+        has_lost = (
+            fresh.confirmed and rival and (rival in standings.rows or fresh.runs(rival, CONFIRM))
+        )
         beaten = self._earlier if record and (self._gives_way or has_lost) else None
         self.incumbent.update(record, backing, beaten)
 

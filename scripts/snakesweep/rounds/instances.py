@@ -28,8 +28,9 @@ class RoundInstances:
         round_: Round | None,
         measured: Iterable[str],
         fingerprints: Fingerprints,
+        run_seed: int,
     ) -> None:
-        self._settings, self._seed = settings, settings.seed
+        self._settings, self._seed, self._run_seed = settings, settings.seed, run_seed
         given, names = settings.instances or Instances(()), set(measured)
         stored = files.read_json_lines(round_.instances_jsonl) if round_ else ()
         #: By key, what is on record of each.
@@ -65,7 +66,8 @@ class RoundInstances:
 
     def seed(self, run: PlannedRun) -> int:
         """The same for every config at one instance and repetition: from 1 to 2^31 - 1."""
-        return int(self._digest(f"{run.instance} {run.rep}")[:12], 16) % (2**31 - 1) + 1
+        digest = hashlib.sha256(f"{self._run_seed} {run.instance} {run.rep}".encode()).hexdigest()
+        return int(digest[:12], 16) % (2**31 - 1) + 1
 
     @cached_property
     def terms(self) -> str | None:

@@ -28,6 +28,14 @@ class Journal:
 
     def add_run(self, run: Run) -> None:
         """The standings have it already."""
+        objective, value = self._objective, run.measured(self._objective)
+        if None not in (objective.penalty, value) and objective.beats(
+            objective.penalty or 0.0, value or 0.0
+        ):
+            self.warn(
+                f"penalty: {objective.penalty:g} is better than some real results, so a config can win by failing; "
+                f"set it {'below' if objective.sign > 0 else 'above'} every real value"
+            )
 
     def write_decisions(self) -> None:
         """Record the configs that planning has added, and what it has decided."""
@@ -44,12 +52,20 @@ class Journal:
     def data(self) -> RoundData:
         """A copy that another thread may read."""
         standings, info = self.standings, copy.copy(self.info)
-        runs = {name: tuple(own.values()) for name, own in standings.runs.items()}
-        for run in standings.capped.values():
-            runs[run.id] = (*runs.get(run.id, ()), run)
+        runs = {name: own for name, own in standings.evidence().searched.items() if own}
         configs, rows = dict(standings.configs), dict(standings.rows)
         later, record = tuple(standings.later.values()), standings.confirmation
         status = info.status or "running"
         return RoundData(
-            self.round, info, self._objective, status, configs, rows, runs, later, record
+            self.round,
+            info,
+            self._objective,
+            status,
+            configs,
+            rows,
+            runs,
+            later,
+            record,
+            (),
+            [*standings.stopped.values()],
         )

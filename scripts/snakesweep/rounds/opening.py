@@ -81,6 +81,7 @@ def describe_round(found: Resumption) -> RoundInfo:
         table_defaults=settings.table_defaults,
         baseline=found.selection.baseline,
         seed=settings.seed,
+        run_seed=found.run_seed,
         settings=dict(settings.given),
         meaning=meaning_of(settings, fingerprints),
         draw=draw_signature(settings),

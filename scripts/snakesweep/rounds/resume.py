@@ -57,6 +57,13 @@ class Resumption:
         """Whether all of the round's runs are, the earlier ones too."""
         return self.settings.interleaved and (self.info.interleaved or not self.scan.runs)
 
+    @property
+    def run_seed(self) -> int:
+        """Runs on one instance and repetition are paired, so they keep one `{seed}` for good."""
+        if not self.info:
+            return self.settings.seed
+        return self.info.seed if self.info.run_seed is None else self.info.run_seed
+
     @cached_property
     def frozen(self) -> Frozen:
         return Frozen(self.settings, self.round)
@@ -65,7 +72,11 @@ class Resumption:
     def instances(self) -> RoundInstances:
         measured = (run.instance for run in self.scan.runs)
         return RoundInstances(
-            self.settings, self.round if self.info else None, measured, self.fingerprints
+            self.settings,
+            self.round if self.info else None,
+            measured,
+            self.fingerprints,
+            self.run_seed,
         )
 
     def queue(self) -> list[Config]:
@@ -111,6 +122,9 @@ class Resumption:
         retried = {run.name for run in self.later_runs_to_retry()}
         runs = (run for run in self.scan.runs if run.id in configs and run.name not in retried)
         standings = Standings(policy, configs.values(), runs)
+        for run in self.round.stopped() if self.info else ():
+            if run.id in configs:
+                standings.add(run)
         standings.restore(decisions)
         if self.confirmation and not retried and self.confirmation.basis == standings.basis():
             standings.confirmation = self.confirmation

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 
 from snakesweep import limits
-from snakesweep.planning.adaptive import AdaptiveSampler
-from snakesweep.planning.sampler import ListSampler, Sampler
 from snakesweep.records.config import Params
 from snakesweep.rounds.resume import Resumption
 from snakesweep.rounds.selection import config_maker, draw_signature
 from snakesweep.rounds.starts import warm_starts
+from snakesweep.samplers.adaptive import AdaptiveSampler
+from snakesweep.samplers.base import ListSampler, Sampler
 
 _EARLY = 6
 

@@ -19,7 +19,7 @@ from snakesweep.records.config import Config
 from snakesweep.records.confirmation import Confirmation
 from snakesweep.records.limit import BUILT_IN_METRICS
 from snakesweep.records.plan import SEARCH, PlannedRun
-from snakesweep.records.run import Run
+from snakesweep.records.run import STOPPED, Run, described
 from snakesweep.report.console import Console
 from snakesweep.rounds.changes import FileWatch
 from snakesweep.rounds.incumbent_keeper import IncumbentKeeper
@@ -27,6 +27,8 @@ from snakesweep.rounds.journal import Journal
 from snakesweep.rounds.repair import repair_round
 from snakesweep.rounds.resume import Resumption
 from snakesweep.statistics.summary import Summary
+
+_PENALISED_SHOWN = 5
 
 
 class RoundWriter(Journal):
@@ -37,6 +39,7 @@ class RoundWriter(Journal):
     ) -> None:
         super().__init__(found, console)
         self._settings, self._on_row = found.settings, on_row
+        self._penalised = 0
         self._total = found.selection.total
         retried = {run.name for run in found.later_runs_to_retry()}
         self._runs = {run.name: run for run in found.scan.runs if run.name not in retried}
@@ -110,9 +113,25 @@ class RoundWriter(Journal):
         return self._instances.watched(run.instance)
 
     def add_run(self, run: Run) -> None:
+        if run.outcome == STOPPED:
+            self.round.note_stopped(run)
+            self.round.log(
+                f"id {run.id} was stopped for lack of time: {described(run, self._objective)}"
+            )
+            return
+        super().add_run(run)
         self._runs[run.name] = run
         self._index.add(self.round.snapshots.index_lines([run]))
         self.watch.measured = True
+        if run.is_penalised(self._objective):
+            line = f"id {run.id}: {described(run, self._objective)}, counted as the penalty; see runs/{run.name}"
+            self._penalised += 1
+            if self._penalised <= _PENALISED_SHOWN:
+                self.warn(
+                    line + "; errors.log lists any more" * (self._penalised == _PENALISED_SHOWN)
+                )
+            else:
+                self.round.log(line)
         if run.stage != SEARCH and not run.is_sound(self._objective):
             status = ": ".join(filter(None, [run.status(self._objective), run.detail]))
             self.warn(f"id {run.id} in its {run.stage} run: {status}; see runs/{run.name}")

@@ -42,7 +42,12 @@ def check_penalty(penalty: str | float | None, objective: Objective, timeout: fl
     if isinstance(penalty, str) and not objective.is_time:
         raise SweepError(
             f"penalty: {penalty} is a multiple of 'timeout', and the objective {objective.name} is "
-            "no time. Give the value that a failed run counts as, such as penalty: 0."
+            "no time. Give the value that a failed run counts as: "
+            + (
+                "one below every real value, such as penalty: 0."
+                if objective.sign > 0
+                else "one above every real value, as smaller is better here."
+            )
         )
     if isinstance(penalty, str) and math.isinf(timeout):
         raise SweepError(

@@ -6,7 +6,7 @@ from typing import Any
 
 from snakesweep import limits
 from snakesweep.errors import SweepError, suggestion
-from snakesweep.records.limit import BUILT_IN_METRICS, Limit
+from snakesweep.records.limit import BUILT_IN_METRICS, Limit, metric_of
 from snakesweep.records.objective import Objective, objective_named
 from snakesweep.settings.recipe import Recipe
 
@@ -36,7 +36,7 @@ def check_metrics(objective: Objective, recipe: Recipe) -> None:
     measure = recipe.measure
     reported = {"wall": [], "file": ["score"], "regex": list(measure.get("patterns", ()))}
     known = [*BUILT_IN_METRICS, *recipe.sizes, *reported.get(measure["kind"], ())]
-    for name in objective.figures:
+    for name in map(metric_of, objective.figures):
         if measure["kind"] in reported and name.casefold() not in map(str.casefold, known):
             raise SweepError(
                 f"no run has the metric '{name}': neither 'measure' nor 'sizes' gives it. "

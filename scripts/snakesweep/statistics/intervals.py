@@ -22,10 +22,6 @@ def interval_of(
     values: Sequence[float], objective: Objective, alpha: float = ALPHA
 ) -> Interval | None:
     """For the statistic that the objective folds these values to. None if they cannot give one."""
-    if objective.aggregate == "worst":  # a sample says nothing of a worse instance
-        return None
-    if objective.aggregate == "geomean":
-        return _of_logs(values, alpha) if min(values) > 0 else None
     if objective.folds_by_mean:
         return mean_interval(values, alpha)
     # Timed runs that follow each other share their luck, so they say less than their number.

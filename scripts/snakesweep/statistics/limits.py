@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from snakesweep.records.limit import Figures
+from snakesweep.records.limit import Figures, metric_of
 from snakesweep.records.objective import Objective
 from snakesweep.records.run import Run
 from snakesweep.statistics.intervals import mean_interval
-from snakesweep.statistics.summary import Summary, fold_instances, summarise_runs
+from snakesweep.statistics.summary import Summary, fold_instances
 
 
 def scaled_figures(own: Summary, reference: Summary | None, objective: Objective) -> Figures:
@@ -25,15 +25,10 @@ def scaled_figures(own: Summary, reference: Summary | None, objective: Objective
     )
     return {
         name: value * reference.figures[name] / theirs[name]
-        if theirs.get(name) and name in reference.figures
+        if theirs.get(name) and name in reference.figures and name == metric_of(name)
         else value
         for name, value in mine.items()
     }
-
-
-def fresh_figures(runs: Sequence[Run], row: Summary | None, objective: Objective) -> Figures:
-    """Of a config's sound runs after the search. `row` is the search's."""
-    return scaled_figures(summarise_runs(runs, objective, 0.0), row, objective)
 
 
 def doubtful_limits(runs: Sequence[Run], objective: Objective) -> list[str]:
@@ -42,5 +37,6 @@ def doubtful_limits(runs: Sequence[Run], objective: Objective) -> list[str]:
     intervals = {
         limit.text: mean_interval([limit.excess(figures) for figures in measured])
         for limit in objective.limits
+        if not limit.is_about_worst
     }
     return [text for text, found in intervals.items() if found and found.high > 0]

@@ -1,5 +1,6 @@
 """How far apart two configs can be by chance alone, judged from repeated runs."""
 
+import itertools
 import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -7,10 +8,11 @@ from typing import NamedTuple
 from snakesweep.records.numbers import mean
 from snakesweep.records.objective import Objective
 from snakesweep.records.run import Run
-from snakesweep.statistics.distributions import t_quantile
 
 #: Noise often grows with the value, so its absolute size is taken from this many leaders.
 _LEADERS = 8
+#: A program is exact after this many equal repetitions; and this many, if they could be chance.
+_REPEATS, _DOUBTFUL_REPEATS = 5, 20
 
 
 class Noise(NamedTuple):
@@ -18,11 +20,8 @@ class Noise(NamedTuple):
 
     deviation: float
     freedom: int
-
-    def allowance(self, reps_a: int, reps_b: int, confidence: float) -> float:
-        """The gap between two means that chance stays below with this one-sided confidence."""
-        error = self.deviation * math.sqrt(1 / reps_a + 1 / reps_b)
-        return t_quantile(confidence, self.freedom) * error if error else 0.0
+    #: The value near which it was judged.
+    near: float
 
 
 def estimate_noise(
@@ -38,11 +37,11 @@ def estimate_noise(
         shares = (group.spread / group.mean for group in groups)
         relative = abs(near) * math.hypot(*shares) / math.sqrt(freedom)
         if objective.is_time:
-            return Noise(relative, freedom)
+            return Noise(relative, freedom, near)
     leaders = sorted(groups, key=lambda group: -objective.sign * group.mean)[:_LEADERS]
     freedom = sum(group.freedom for group in leaders)
     absolute = math.hypot(*(group.spread for group in leaders)) / math.sqrt(freedom)
-    return Noise(max(relative, absolute), freedom)
+    return Noise(max(relative, absolute), freedom, near)
 
 
 class _Group(NamedTuple):
@@ -58,27 +57,74 @@ class _Group(NamedTuple):
 
 
 class Variation:
-    """Whether any run has given another value than an earlier one of the same thing.
-
-    The figures that limits name count too.
-    """
+    """Whether a program gives the same value every time, as far as its repetitions show."""
 
     def __init__(self, objective: Objective, runs: Iterable[Run] = ()) -> None:
         self._objective = objective
-        self._first: dict[tuple[str, str], object] = {}
-        self._repeats = 0
-        self.seen = False
+        self._limited = [name for limit in objective.limits for name in limit.names]
+        self._first: dict[tuple[str, str], tuple[float, object]] = {}
+        self._values: set[tuple[str, float]] = set()
+        self._repeats = self._repeated_failures = 0
+        self._may_tie = self._has_failures = self._has_tied = False
+        self._step = (0, 0.0)
+        #: Whether a repetition has given another value; and another figure that a limit names.
+        self.seen = self.seen_in_limits = False
         for run in runs:
             self.add(run)
 
     @property
+    def is_steady(self) -> bool:
+        """Whether there are repetitions, and all were equal. A failure must have come again."""
+        return not self.seen and self._repeats > 0 and self._repeated_failures >= self._has_failures
+
+    @property
+    def repeats_to_exact(self) -> int:
+        """Whole numbers, and values that configs share, tie by chance: those need more."""
+        return max(
+            (_DOUBTFUL_REPEATS if self._may_tie or self._has_failures else _REPEATS)
+            - self._repeats,
+            0,
+        )
+
+    @property
     def is_exact(self) -> bool:
-        """Whether the program has shown that it gives the same value every time."""
-        return not self.seen and self._repeats >= 2
+        return self.is_steady and not self.repeats_to_exact
+
+    @property
+    def unseen(self) -> float:
+        """How far a steady program's mean may lie from its value, for all its equal repetitions."""
+        return (
+            0.0 if self.is_exact else self._least_step() * (1 - 0.05 ** (1 / max(self._repeats, 1)))
+        )
+
+    @property
+    def chance_step(self) -> float:
+        """The least step between values, if the program varies and yet repetitions tie."""
+        return self._least_step() if self.seen and self._has_tied else 0.0
 
     def add(self, run: Run) -> None:
-        if not self.seen and (value := run.value(self._objective)) is not None:
-            self._repeats += (run.id, run.instance) in self._first
-            limited = [run.figure(name) for one in self._objective.limits for name in one.names]
-            given = (value, *limited)
-            self.seen = self._first.setdefault((run.id, run.instance), given) != given
+        if (value := run.value(self._objective)) is None:
+            return
+        key, figures = (run.id, run.instance), [run.figure(name) for name in self._limited]
+        failed = value == self._objective.penalty and run.is_penalised(self._objective)
+        self._has_failures |= failed
+        if first := self._first.get(key):
+            self._repeats += 1
+            self._repeated_failures += failed
+            self._has_tied |= first[0] == value and not failed
+            self.seen |= first[0] != value
+            self.seen_in_limits |= first[1] != figures
+        else:
+            self._first[key] = value, figures
+            self._may_tie |= float(value).is_integer() or (run.instance, value) in self._values
+        if not failed:
+            self._values.add((run.instance, value))
+
+    def _least_step(self) -> float:
+        if self._step[0] != len(self._values):
+            pairs = itertools.pairwise(sorted(self._values))
+            gaps = [high - low for (here, low), (there, high) in pairs if here == there]
+            is_whole = all(float(gap).is_integer() for gap in gaps)
+            step = math.gcd(*map(int, gaps)) if is_whole else min(gaps)
+            self._step = len(self._values), float(step or self._may_tie)
+        return self._step[1]

@@ -5,12 +5,11 @@ import statistics
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from snakesweep.records.limit import NO_FIGURES, Figures
+from snakesweep.records.limit import NO_FIGURES, Figures, metric_of
 from snakesweep.records.numbers import mean
 from snakesweep.records.objective import TIMES, Objective
 from snakesweep.records.run import CAPPED, Run
 from snakesweep.records.standing import Standing
-from snakesweep.statistics.intervals import Interval, interval_of
 
 
 class Summary(NamedTuple):
@@ -35,6 +34,8 @@ class Summary(NamedTuple):
     by_instance: tuple[Figures, ...] = ()
     #: What was decided.
     standing: Standing = Standing.IN
+    #: Instances that it has runs on, which do not count while an earlier run is unfinished.
+    left_out: tuple[str, ...] = ()
 
     @property
     def status(self) -> str:
@@ -56,9 +57,17 @@ class Summary(NamedTuple):
         """A config that was capped has not failed: we stopped it."""
         return self.outcome != "ok" and self.standing is not Standing.CAPPED
 
-    def interval(self, objective: Objective) -> Interval | None:
-        """Around the estimate, from this config's own repetitions."""
-        return None if self.estimate is None else interval_of(self.values, objective)
+    def with_estimate(self, estimate: float, objective: Objective) -> "Summary":
+        """With the figure that gives the objective changed to match."""
+        if objective.metric.formula is None:
+            return self._replace(
+                estimate=estimate, figures={**self.figures, objective.label: estimate}
+            )
+        if objective.uses_score:
+            return self._replace(
+                estimate=estimate, score=estimate * self.elapsed**objective.uses_time
+            )
+        return self._replace(estimate=estimate, elapsed=estimate)
 
     def raced(self) -> "Summary":
         return self._replace(standing=Standing.RACED) if self.correct else self
@@ -110,7 +119,9 @@ def summarise_runs(runs: Iterable[Run], objective: Objective, timeout: float) ->
     status = named.status(objective) if faults else "ok"
     if score is not None and math.isnan(score):  # the geometric mean of negative scores
         score, estimate = None, estimate if not objective.uses_score else None
-    if not faults and (estimate is None or len(figures) < len(objective.figures)):
+    if not faults and (
+        estimate is None or (objective.penalty is None and len(figures) < len(objective.figures))
+    ):
         status, estimate = "no-measurement", None
     standing = Standing.CAPPED if status == CAPPED else Standing.IN
     if status == "ok" and objective.missed(figures):
@@ -135,8 +146,14 @@ def summarise_runs(runs: Iterable[Run], objective: Objective, timeout: float) ->
 
 def fold_instance(trusted: Sequence[Run], objective: Objective) -> Folded:
     """The representative run, the median time, and the score by the objective's fold."""
-    if objective.penalty is not None:
-        trusted = [_with_penalty(run, objective) for run in trusted]
+    failed = (
+        [run for run in trusted if run.measured(objective) is None]
+        if objective.penalty is not None
+        else []
+    )
+    if failed and len(failed) < len(trusted):
+        return _with_failures(trusted, len(failed) / len(trusted), objective)
+    trusted = [_with_penalty(run, objective) for run in trusted] if failed else trusted
     ordered = sorted(trusted, key=lambda run: (run.elapsed, run.rep))
     low, high = ordered[(len(ordered) - 1) // 2], ordered[len(ordered) // 2]
     typical = low if low.rep < high.rep else high
@@ -147,20 +164,49 @@ def fold_instance(trusted: Sequence[Run], objective: Objective) -> Folded:
     figures: dict[str, float] = {}
     for name in objective.figures:
         known = [value for run in trusted if (value := _figure(run, name, objective)) is not None]
-        if name in TIMES or objective.fold != "representative":
-            kind = "median" if name in TIMES else objective.fold
-            figure = aggregate(kind, known, 1) if known else None
+        if name in TIMES or name != metric_of(name) or objective.fold != "representative":
+            kind = (
+                "worst"
+                if name != metric_of(name)
+                else "median"
+                if name in TIMES
+                else objective.fold
+            )
+            figure = aggregate(kind, known, objective.figures[name]) if known else None
         else:
             figure = _figure(typical, name, objective)
         figures |= {} if figure is None else {name: figure}
     return Folded(typical, elapsed, score, objective.value(elapsed, score, figures) or 0.0, figures)
 
 
+def _with_failures(runs: Sequence[Run], share: float, objective: Objective) -> Folded:
+    """Failures count by their share, whatever the fold: a median would hide them."""
+    one = fold_instance([run for run in runs if run.measured(objective) is not None], objective)
+    value = (1 - share) * one.value + share * (objective.penalty or 0.0)
+    if objective.metric.formula is None:
+        return one._replace(value=value, figures={**one.figures, objective.label: value})
+    if objective.uses_score:
+        return one._replace(value=value, score=value * one.elapsed**objective.uses_time)
+    return one._replace(value=value, elapsed=value)
+
+
+def fold_values(values: Sequence[float], objective: Objective) -> float:
+    """As `fold_instance` does, where only the objective's values are at hand."""
+    if objective.folds_runs_by_mean:
+        return mean(values)
+    good = [value for value in values if value != objective.penalty] or values
+    share = len(good) / len(values)
+    return share * aggregate("median", good, 1) + (1 - share) * (objective.penalty or 0.0)
+
+
 def fold_instances(each: Sequence[Figures], objective: Objective) -> Figures:
-    folded = {}
+    """A limit's figure is left out if an instance lacks it: the others cannot stand in."""
+    folded, limited = {}, {name for limit in objective.limits for name in limit.names}
     for name, sign in objective.figures.items():
         known = [figures[name] for figures in each if name in figures]
-        if known and not math.isnan(value := aggregate(objective.aggregate or "mean", known, sign)):
+        kind = "worst" if name != metric_of(name) else objective.aggregate or "mean"
+        is_known = len(known) == len(each) if name in limited else bool(known)
+        if known and is_known and not math.isnan(value := aggregate(kind, known, sign)):
             folded[name] = value
     return folded
 

@@ -1,0 +1,1 @@
+"""The confirmation stage: fresh runs choose the winner, and further ones measure it."""

@@ -1,0 +1,1 @@
+"""The one race over configs and blocks, and the search stage that uses it."""

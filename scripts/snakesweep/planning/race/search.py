@@ -1,0 +1,348 @@
+"""The search stage as a race.
+
+A new config gets one block. The contenders then go on level with each other, the one that is
+furthest back first. As the deadline nears, ever fewer of them do. None is dropped for good, and the
+baseline always keeps up with the leaders.
+"""
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from snakesweep.planning.cutoff import Cutoff
+from snakesweep.planning.in_flight import Batch
+from snakesweep.planning.intake import Intake
+from snakesweep.planning.race.order import InstanceOrder
+from snakesweep.planning.race.race import Race, halving
+from snakesweep.planning.race.rows import Rows
+from snakesweep.planning.stage import Context, Permit, Proposal
+from snakesweep.records.config import Config
+from snakesweep.records.plan import PlannedRun
+from snakesweep.records.run import CAPPED
+from snakesweep.samplers.base import Results, Sampler
+
+#: While new configs come in, up to this many leaders go on, with this share of the effort.
+_LEADERS, _LEADERS_SHARE = 4, 0.25
+#: This many configs are tried before the first is given all its runs: it may be a very slow one.
+_SCOUTED = 6
+#: New configs stop when the leaders need the rest of the time, but not before this share of it.
+_INTAKE_ENDS = 0.5
+#: Halving starts with as many contenders as can each get this many runs, and ends at this share.
+_RUNS_EACH, _HALVING_ENDS = 6, 0.8
+#: One instance can mislead, so time that is left over goes to losers with fewer than this many.
+_SECOND_LOOKS = 6
+#: A config's next batch has one instance, and one more for this many that it has met.
+_BATCH_GROWTH, _BATCH_RUNS = 24, 16
+#: With nothing to compare it to, a run gets this share of the stage: on one input, and on many.
+_FIRST_SHARE = {False: 1 / 10, True: 1 / 50}
+
+
+class RaceStage:
+    def __init__(
+        self, context: Context, configs: Iterable[Config], sampler: Sampler | None = None
+    ) -> None:
+        self._context, self._standings, self._policy = (
+            context,
+            context.standings,
+            context.standings.policy,
+        )
+        self._on_instances = bool(self._policy.objective.aggregate)
+        self._order, self.race = InstanceOrder(self._standings), Race(context)
+        self._rows, self.intake = (
+            Rows(self._standings, self.race),
+            Intake(context, sampler, self._results),
+        )
+        #: Set once no new config starts for lack of time; and whether no run at all does.
+        self.cutoff: Cutoff | None = None
+        self._is_late = False
+        #: Configs that have left the intake and have no value yet.
+        self._entering: dict[str, Config] = {}
+        self._began = math.inf
+        #: The share of the stage at which the intake closed, and the contenders to halve from.
+        self._closed: tuple[float, int] | None = None
+        #: What new configs and known ones have had: seconds under a deadline, else runs.
+        self._effort = {True: 0.0, False: 0.0}
+        for config in configs:
+            self._resume(config)
+        self._rank(at_once=True, decide=False)
+
+    @property
+    def finished(self) -> bool:
+        if self._rows.undecided or self.race.is_stale:
+            return False
+        if self._is_late:
+            return True
+        return not ((self.intake and not self.cutoff) or any(self._with_runs_due(self._waiting())))
+
+    def reserve(self) -> float:
+        return 0.0
+
+    def propose(self, spent: float, room: int) -> Proposal:
+        proposal, self._began = Proposal(), min(self._began, spent)
+        while room > 0 and not self._is_late and (config := self._next(spent, room, proposal)):
+            runs = self._next_runs(config)
+            if not self._context.is_built(config):
+                proposal.upcoming.append(config)
+                break
+            if not self._fits(runs[0], spent):
+                break
+            self.race.give(runs)
+            room -= self._context.admit(proposal, runs)
+        if not self.cutoff:
+            proposal.upcoming += self.intake.upcoming()
+        if not self._context.in_flight and not proposal.computation:
+            self._rank(at_once=True)
+            if self._is_late or not (
+                proposal.upcoming or any(self._with_runs_due(self._waiting()))
+            ):
+                self._rows.update(is_final=True)
+        return proposal
+
+    def permit(self, run: PlannedRun, spent: float) -> Permit | None:
+        if self._is_late or self._standings.given_up(run.config_id) or not self._fits(run, spent):
+            return None
+        return Permit(
+            self._first_cap(run) or self.race.cap(run),
+            self._context.deadline.end - self._expected(run),
+        )
+
+    def observe(self, batch: Batch) -> None:
+        name, race, standings = batch.config_id, self.race, self._standings
+        results = [run for run in map(standings.result, batch.runs) if run]
+        is_timed = self._context.deadline.elapse is not None
+        self._effort[name in self._entering] += sum(run.busy if is_timed else 1 for run in results)
+        self._order.met.update(run.instance for run in results if not run.is_bound)
+        for run in race.collect(name):
+            if run.instance and run.outcome == CAPPED and run.instance not in self._order.met:
+                if self._order.may_put_off(run.instance):
+                    self._order.move_to_end(run.instance)
+                race.forget(run)
+            else:
+                self._rows.undecided[name] = None
+                self._entering.pop(name, None)
+        race.note_figures(name)
+        is_done = not standings.count_missing(standings.configs[name]) or not race.leader
+        self._rank(at_once=is_done and (self._on_instances or len(race.table) < 1000))
+        if self._is_late and not self._context.in_flight:
+            self.cut_off(self._context.spent)
+
+    def cut_off(self, spent: float, config_id: str | None = None) -> None:
+        self.end_intake(spent, config_id)
+        self._is_late = True
+        if not self._context.in_flight:
+            self._rank(at_once=True)
+            self._rows.update(is_final=True)
+
+    def end_intake(self, spent: float, config_id: str | None = None) -> None:
+        """Start no new config. The contenders go on while there is time."""
+        name = config_id or next((config.id for config in self.intake.queue), "(the next)")
+        seconds = self._expected(PlannedRun(name, 1))
+        self.cutoff = self.cutoff or self._context.deadline.cutoff(name, spent, seconds)
+
+    def reopen(self) -> None:
+        self.cutoff, self._is_late, self._closed = None, False, None
+
+    def _resume(self, config: Config) -> None:
+        standings = self._standings
+        bounds = standings.bounds.get(config.id, {}).values()
+        runs = [*standings.runs.get(config.id, {}).values()]
+        runs += (run for run in bounds if not run.instance or run.instance in self._order.met)
+        if not runs:
+            self.intake.queue.append(config)
+            return
+        self.race.enter(config.id, runs)
+        self.race.note_figures(config.id)
+        row = standings.rows.get(config.id)
+        if not row or (row.runs_done < len(standings.runs.get(config.id, ())) and not row.left_out):
+            self._rows.undecided[config.id] = None
+
+    def _results(self) -> Results:
+        if self.race.is_stale and not self._on_instances:
+            self._rank(at_once=True)
+        return self.race.results()
+
+    def _rank(self, *, at_once: bool, decide: bool = True) -> None:
+        race = self.race
+        if not (race.is_due or (at_once and race.is_stale)):
+            return
+        if self._on_instances and self._policy.objective.limits:
+            for name in race.contenders:  # their figures are scaled to those of the furthest ahead
+                race.note_figures(name)
+        race.rank(
+            self.intake.prior,
+            self._context.deadline.elapse is not None
+            and bool(self.intake or self.cutoff or self._on_instances),
+        )
+        if decide:
+            self._rows.update()
+
+    def _next(self, spent: float, room: int, proposal: Proposal) -> Config | None:
+        """The config whose turn it is."""
+        if retry := next(self._with_runs_due(self._entering, idle=True), None):
+            return retry  # its first run was lost, or its instance put off
+        passed = (spent - self._began) / self._length()
+        is_open = (
+            bool(self.intake) and not self.cutoff and not self._leaders_need_the_rest(spent, passed)
+        )
+        if is_open and (self.intake.is_adaptive or self._on_instances):
+            known = self._furthest_back(min(_LEADERS, len(self._policy.instances)))
+            is_scouted = len(self.race.entries) >= _SCOUTED or passed > _LEADERS_SHARE
+            has_had_less = self._effort[False] < _LEADERS_SHARE * sum(self._effort.values())
+            if known and (has_had_less if self._standings.best else is_scouted):
+                return known
+        elif known := self._furthest_back(
+            None if is_open else self._leaders_at(passed)
+        ) or self._furthest_back(None):
+            return known
+        new = self._next_new(spent, room, proposal)
+        if new or proposal.computation:
+            return new
+        return self._furthest_back(None) or next(
+            self._with_runs_due(self._waiting(), idle=True), None
+        )
+
+    def _next_new(self, spent: float, room: int, proposal: Proposal) -> Config | None:
+        if self.cutoff or not self.intake:
+            return None
+        coming = next(iter(self.intake.queue), None)
+        # On one input, a listed config starts only if all its repetitions fit.
+        runs = coming.rep if coming and not (self._on_instances or self.intake.is_adaptive) else 1
+        seconds = runs * self._expected(PlannedRun("", 1))
+        if not self._context.deadline.fits(spent, seconds):
+            self.cutoff = self._context.deadline.cutoff(
+                coming.id if coming else "(the next)", spent, seconds
+            )
+            return None
+        if config := self.intake.peek(spent, room, proposal):
+            self._entering[config.id] = self.intake.queue.popleft()
+        return config
+
+    def _furthest_back(self, leaders: int | None) -> Config | None:
+        """Of the first `leaders` contenders, and of those that are never raced."""
+        names = [*self.race.contenders[:leaders], *(self._policy.exempt & self.race.entries.keys())]
+        configs = sorted(
+            (
+                self._standings.configs[n]
+                for n in names
+                if self._standings.count_missing(self._standings.configs[n])
+            ),
+            key=lambda c: self.race.entries[c.id].progress / c.rep,
+        )
+        # On one input, the next repetition waits for the verdict on the last.
+        return next(
+            self._with_runs_due((config.id for config in configs), idle=not self._on_instances),
+            None,
+        )
+
+    def _waiting(self) -> Iterator[str]:
+        """Every config that should get a run if there is time, the most deserving first."""
+        race, ranking = self.race, self.race.ranking
+        yield from (*self._entering, *race.contenders, *(self._policy.exempt & race.entries.keys()))
+        few = np.flatnonzero(
+            (ranking.met > 0) & (ranking.met < min(_SECOND_LOOKS, len(self._policy.instances)))
+        )
+        ids = list(race.table.ids) if len(few) else []
+        yield from (ids[index] for index in few[np.argsort(ranking.loss[few])])
+
+    def _with_runs_due(self, names: Iterable[str], idle: bool = False) -> Iterator[Config]:
+        context = self._context
+        for name in names:
+            config, is_busy = self._standings.configs[name], idle and context.in_flight.count(name)
+            if (
+                not is_busy
+                and name not in context.withdrawn
+                and name not in self.race.out
+                and self._next_runs(config)
+            ):
+                yield config
+
+    def _next_runs(self, config: Config) -> list[PlannedRun]:
+        standings, in_flight = self._standings, self._context.in_flight
+        done, entry = standings.runs.get(config.id, {}), self.race.entries.get(config.id)
+        if not standings.count_missing(config):
+            return []
+
+        def missing(instance: str) -> list[PlannedRun]:
+            runs = (PlannedRun(config.id, rep, instance) for rep in range(1, config.rep + 1))
+            return [run for run in runs if run not in done]
+
+        instances = self._order.remaining(config.id, lambda instance: not missing(instance))
+        due = (run for name in instances for run in missing(name) if run not in in_flight)
+        if entry and (entry.bounds or entry.waiting):
+            is_contender, unfinished = (
+                config.id in self.race.contenders or config.id in self._policy.exempt,
+                set(entry.waiting),
+            )
+            due = (
+                run
+                for run in due
+                if run not in unfinished and (is_contender or run.instance not in entry.bounds)
+            )
+        size = (
+            config.rep + min(len(done) // _BATCH_GROWTH, _BATCH_RUNS) if self._on_instances else 1
+        )
+        return list(itertools.islice(due, size))
+
+    def _leaders_need_the_rest(self, spent: float, passed: float) -> bool:
+        if passed < _INTAKE_ENDS:
+            return False
+        leaders = [self._standings.configs[name] for name in self.race.contenders[: 2 * _LEADERS]]
+        seconds = sum(
+            self._standings.count_missing(c) * self._context.pace([c.id]) for c in leaders
+        )
+        return bool(seconds) and not self._context.deadline.fits(
+            spent, seconds + self._expected(PlannedRun("", 1))
+        )
+
+    def _leaders_at(self, passed: float) -> int | None:
+        if math.isinf(self._length()):
+            return None
+        if self._closed is None:
+            runs = (
+                self._length()
+                * (1 - passed)
+                / max(self._context.pace(self.race.contenders[:_LEADERS]), 1e-9)
+            )
+            self._closed = passed, min(len(self.race.contenders), int(runs / _RUNS_EACH))
+        since, count = self._closed
+        return halving(count, 1 - (passed - since) / max(_HALVING_ENDS * (1 - since), 1e-9))
+
+    def _first_cap(self, run: PlannedRun) -> float | None:
+        """For a run with nothing to compare it to, which must not take the whole search."""
+        policy, order = self._policy, self._order
+        is_spare = self._on_instances or (self.intake.is_adaptive and policy.races(run.config_id))
+        if not (policy.caps and is_spare and order.may_put_off(run.instance)) or math.isinf(
+            self._length()
+        ):
+            return None
+        if self.race.ranking.is_erratic:  # the slow instances are then the ones that decide
+            return None
+        limit = _FIRST_SHARE[self._on_instances] * self._length() * self._context.slots
+        limit = max(limit, 2 * self._standings.durations.quantile(0.5) * self._on_instances, 1.0)
+        # If most are too slow, it is the limit that is wrong.
+        too_slow = len(order.put_off) if self._on_instances else len(self._standings.bounds)
+        limit *= 3.0 ** min(max(too_slow - len(order.met), 0), 40)
+        return limit if (10 if self._on_instances else 3) * limit < policy.timeout else None
+
+    def _fits(self, run: PlannedRun, spent: float) -> bool:
+        if not self._context.deadline.fits(spent, self._expected(run)):
+            self.end_intake(spent, run.config_id)
+            self._is_late = True
+        return not self._is_late
+
+    def _expected(self, run: PlannedRun) -> float:
+        if not self._policy.fill:
+            return self._policy.budget
+        is_known = run.config_id in self._standings.runs
+        return self._standings.durations.of(
+            run.config_id if is_known else self.race.leader, run.instance
+        )
+
+    def _length(self) -> float:
+        return (
+            max(self._context.deadline.end - self._began, 1e-9)
+            if self._began < math.inf
+            else math.inf
+        )

@@ -1,0 +1,1 @@
+"""Which parameters mattered: axes, their effects, shares of the variance, and drift."""

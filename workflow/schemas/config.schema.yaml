@@ -9,7 +9,7 @@ properties:
   configs: {type: string, description: "the path of a configs.tsv"}
   space:
     type: [string, object]
-    description: "the path of a space.tsv or of irace's parameters.txt, or a mapping from parameter names to their values"
+    description: "the path of a YAML file, of a space.tsv or of irace's parameters.txt, or a mapping from parameter names to their values"
   constraints:
     type: array
     items: {type: string}
@@ -21,6 +21,7 @@ properties:
     type: [string, array]
     items: {type: string}
     description: "a line of text or a list of words; quote it if it starts with a brace"
+  style: {type: string, description: 'text in quotes, such as "--{name}={value}"'}
   rep: &count {type: integer, minimum: 1, description: "a whole number from 1 up"}
   omp: *count
   ranks: *count
@@ -104,6 +105,7 @@ properties:
   margin: {type: number, format: duration, minimum: 0, description: "a duration, such as 2 or 1m"}
   cutoff: {enum: [strict, fill]}
   race: &switch {type: boolean, description: "true or false"}
+  simplify: *switch
   exclusive: *switch
   pin: *switch
   memory:

@@ -15,6 +15,7 @@ from snakesweep.ledger.commands import command_line
 from snakesweep.ledger.files import Json
 from snakesweep.ledger.snapshots import last_words
 from snakesweep.ledger.stored import RoundData
+from snakesweep.records.config import changed_names
 from snakesweep.records.limit import metric_of
 from snakesweep.records.numbers import brief
 from snakesweep.records.plan import CONFIRM, SEARCH, TEST
@@ -50,6 +51,7 @@ def summarise(claims: Claims, top: int = 10) -> Json:
         "instances": data.info.instances or None,
         "test_instances": data.info.test_instances or None,
         "advice": _advice(claims),
+        "simplified": _simplified(claims),
         "penalised": _penalised(data),
         "test_claim": _claim(claims.test.gain) if claims.test else None,
         "gain": _gain(claims, best) if best else None,
@@ -62,7 +64,7 @@ def summarise(claims: Claims, top: int = 10) -> Json:
             {
                 "id": row.id,
                 "values": data.objective.traded(row.figures),
-                "args": data.configs[row.id].described,
+                "args": data.described(row.id),
             }
             for row in pareto_rows(data)
         ],
@@ -107,7 +109,7 @@ def _closest(data: RoundData) -> Json | None:
     if not missing:
         return None
     name = min(missing, key=lambda name: data.objective.excess(missing[name]))
-    return {"id": name, "args": data.configs[name].described, "metrics": dict(missing[name])}
+    return {"id": name, "args": data.described(name), "metrics": dict(missing[name])}
 
 
 def _limit_caveats(claims: Claims, best: Summary) -> Iterator[str]:
@@ -166,6 +168,19 @@ def _failure_caveats(claims: Claims, best: Summary) -> Iterator[str]:
         yield f"{len(runs):,} run(s) of id {name} had not ended after {min(run.wall for run in runs):.3g} s{where}, and were stopped. They count as at least that slow."
 
 
+def _simplified(claims: Claims) -> Json | None:
+    data, record = claims.data, claims.data.evidence.record
+    state = record and record.simplification
+    if not state or not claims.winner or claims.winner.id != state.simple or not data.info.baseline:
+        return None
+    before = changed_names(data.values_of(data.info.baseline), data.values_of(state.fuller))
+    return {
+        "from": state.fuller,
+        "changes_before": len(before),
+        "complete": state.done and not state.cut_short,
+    }
+
+
 def _penalised(data: RoundData) -> int:
     runs = (
         itertools.chain(data.later_runs, *data.runs.values())
@@ -186,7 +201,7 @@ def _caveats(claims: Claims, best: Summary) -> list[str]:
     data, caveats = claims.data, []
     if best.id not in data.rows:
         caveats.append("This is an earlier round's incumbent, which held its title in fresh runs.")
-    elif best.id in data.info.retired:
+    elif best.id in data.info.retired and not _simplified(claims):
         caveats.append(
             "The settings no longer ask for this config; it was measured earlier in the round. "
             "To leave it out, sweep with round=new."
@@ -256,9 +271,13 @@ def _gain(claims: Claims, best: Summary) -> dict[str, Any] | None:
     """`percent` is only an observation unless `low` and `high` bound it."""
     data, gain = claims.data, claims.gain
     values = [row.estimate for row in data.rows.values() if row.estimate is not None]
-    baseline = claims.baseline if claims.baseline and claims.baseline.estimate is not None else None
+    baseline = (
+        claims.baseline if claims.baseline and data.evidence.has_value(claims.baseline.id) else None
+    )
     if baseline:
-        reference = baseline.estimate or 0.0
+        reference = (
+            data.objective.penalty if baseline.estimate is None else baseline.estimate
+        ) or 0.0
     elif len(values) > 1:
         reference = statistics.median(value / 2 for value in values) * 2
     else:

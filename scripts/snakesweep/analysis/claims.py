@@ -2,6 +2,7 @@
 
 from functools import cached_property
 
+from snakesweep.analysis.changes import changes
 from snakesweep.claims.advice import Advice, HeldOut, advise
 from snakesweep.claims.compare import Compared, compare
 from snakesweep.claims.value import value_interval
@@ -64,7 +65,7 @@ class Claims(Survey):
     def gain(self) -> Gain | None:
         """Over the baseline. None if no claim can be made."""
         winner, baseline = self.winner, self.baseline
-        if not winner or not baseline or baseline.estimate is None:
+        if not winner or not baseline or not self.data.evidence.has_value(baseline.id):
             return None
         return (
             Gain(0.0, 0.0, 0.0)
@@ -109,6 +110,18 @@ class Claims(Survey):
         runs = self.data.evidence.runs(self.winner.id, SEARCH, CONFIRM, TEST) if self.winner else []
         return [run for run in runs if run.measured(self.data.objective) is None]
 
+    @cached_property
+    def changes(self) -> list[Json] | None:
+        """None without a baseline."""
+        winner, baseline = self.winner, self.data.info.baseline
+        if not winner or not baseline or baseline not in self.data.configs:
+            return None
+        return (
+            []
+            if winner.id == baseline
+            else changes(self.data, winner.id, self.compared(winner.id, baseline))
+        )
+
     def to_json(self) -> Json:
         winner, baseline = self.winner, self.data.info.baseline
         low, high = self.interval or (None, None)
@@ -126,4 +139,5 @@ class Claims(Survey):
             "drift": {"detected": self.drift.detected, "change": self.drift.change},
             "advice": self.advice and self.advice.value,
             "failed_runs": len(self.failed_runs),
+            "changes": self.changes,
         }

@@ -209,7 +209,7 @@ class Comparison:
         return {
             "round": side.data.round.name,
             "id": side.id,
-            "args": side.data.configs[side.id].described,
+            "args": side.data.described(side.id),
             "estimate": estimate,
             "runs": len(compared.runs[place] if compared.figures else side.runs),
             "fault": side.fault,

@@ -32,7 +32,11 @@ def advice_reason(claims: Claims) -> str:
         return f"on unseen instances, id {winner.id} " + (
             "is worse" if is_worse else "gains under 1%"
         )
-    if not baseline or baseline.estimate is None or baseline.id in data.evidence.failures:
+    if (
+        not baseline
+        or not data.evidence.has_value(baseline.id)
+        or baseline.id in data.evidence.failures
+    ):
         return "the baseline gave no result to compare with. If it should have, rerun with 'retry'"
     if baseline.standing is Standing.OVER_LIMIT or baseline.id in data.evidence.over_limit:
         return f"the baseline misses 'require'. If that limit stands, take id {winner.id}"

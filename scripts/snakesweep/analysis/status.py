@@ -5,7 +5,7 @@ import time
 from snakesweep.ledger.files import Json
 from snakesweep.ledger.liveness import is_alive
 from snakesweep.ledger.stored import RoundData
-from snakesweep.records.plan import CONFIRM, SEARCH, TEST
+from snakesweep.records.plan import CONFIRM, SEARCH, SIMPLIFY, TEST
 
 
 def status_of(data: RoundData) -> Json:
@@ -29,8 +29,7 @@ def status_of(data: RoundData) -> Json:
         "seconds_since_last_run": time.time() - max(r.ended for r in runs) if runs else None,
         "seconds_to_deadline": max(deadline - time.time(), 0) if alive and deadline else None,
         "seconds_of_search_left": _search_left(data, total) if alive and stage == SEARCH else None,
-        "best": best
-        and {"id": best.id, "value": best.estimate, "args": data.configs[best.id].described},
+        "best": best and {"id": best.id, "value": best.estimate, "args": data.described(best.id)},
     }
 
 
@@ -39,7 +38,8 @@ def _stage(data: RoundData) -> str | None:
     if data.status == "complete":
         return None
     if data.confirmation and not data.confirmation.done:
-        return CONFIRM
+        state = data.confirmation.simplification
+        return SIMPLIFY if state and not state.done else CONFIRM
     searched = max((run.ended for own in data.runs.values() for run in own), default=0.0)
     if any(run.ended > searched for run in data.later_runs if run.stage == TEST):
         return TEST

@@ -53,11 +53,13 @@ def compare(
     *,
     drift: float = 0.0,
     chosen: bool = True,
+    stage: str | None = None,
 ) -> Compared:
     """The gain of `a` over `b`, from the runs that answer the question best.
 
     `chosen` says that one was picked as the best of all, which widens an interval that rests on
     the runs that picked it. `drift` is the share that the machine may have added in the search.
+    `stage` asks for the runs of that stage alone.
     """
     objective, record = evidence.objective, evidence.record
 
@@ -65,9 +67,11 @@ def compare(
         own, other = (evidence.runs(name, *parts, bounds=True) for name in (a, b))
         return _in_blocks(own, other, evidence.seed, is_planned=SEARCH not in parts)
 
-    doubt = _doubt(a, b, evidence)
+    doubt = _doubt(a, b, evidence, question)
     if question is Question.OTHERS:
         return paired(blocks(TEST), objective, doubt, ALPHA, question)._replace(fresh=True)
+    if stage:
+        return _in_stage(a, b, evidence, stage, doubt)
     is_whole = evidence.has_met_all(a) and evidence.has_met_all(b)
     if evidence.variation.is_steady and is_whole:
         return _steady([evidence.sound(name, SEARCH, CONFIRM) for name in (a, b)], evidence)
@@ -98,6 +102,18 @@ def compare(
     if objective.aggregate == "worst" and not is_all:  # a sample says nothing of a worse instance
         compared = compared._replace(gain=None)
     return compared._replace(fresh=is_fresh)
+
+
+def _in_stage(a: str, b: str, evidence: Evidence, stage: str, doubt: Doubt) -> Compared:
+    objective, sides = evidence.objective, [evidence.sound(name, stage) for name in (a, b)]
+    if not objective.aggregate and all(sides):
+        if evidence.variation.is_steady:
+            return _steady(sides, evidence)
+        if min(map(len, sides)) < FEW:
+            return _pooled(sides, evidence, doubt, ALPHA, 0.0)
+    return paired(
+        _in_blocks(sides[0], sides[1], evidence.seed, is_planned=False), objective, doubt, ALPHA
+    )
 
 
 def paired(
@@ -219,17 +235,16 @@ def _value(run: Run, objective: Objective, at_worst: bool) -> float | None:
     return run.value(objective)
 
 
-def _doubt(a: str, b: str, evidence: Evidence) -> Doubt:
+def _doubt(a: str, b: str, evidence: Evidence, question: Question) -> Doubt:
     """A baseline was not chosen for its luck, so its many clean runs do speak for it."""
-    failed = [bool(evidence.penalised(name)) for name in (a, b)]
+    stages = (SEARCH, CONFIRM, *[TEST] * (question is Question.OTHERS))
+    failed = [evidence.has_failed(name, *stages) for name in (a, b)]
 
     def weight(name: str, has_failed: bool) -> float:
         if has_failed or name != evidence.baseline:
             return float(any(failed))
-        last = max(len(evidence.runs(name, part)) for part in (MEASURING, TEST))
-        return any(failed) * (
-            last / len(evidence.runs(name, SEARCH, CONFIRM, TEST)) if last else 1.0
-        )
+        last = max(len(evidence.runs(name, part)) for part in (MEASURING, *stages[2:]))
+        return any(failed) * (last / len(evidence.runs(name, *stages)) if last else 1.0)
 
     return Doubt((weight(a, failed[0]), weight(b, failed[1])), evidence.variation.chance_step)
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from snakesweep.records.confirmation import Confirmation
 from snakesweep.records.limit import Figures
 from snakesweep.records.objective import Objective
-from snakesweep.records.plan import CONFIRM, SEARCH, TEST
+from snakesweep.records.plan import CONFIRM, SEARCH, SIMPLIFY
 from snakesweep.records.run import Run
 from snakesweep.statistics.limits import scaled_figures
 from snakesweep.statistics.noise import Noise, Variation, estimate_noise
@@ -66,14 +66,21 @@ class Evidence:
     def sound(self, config_id: str, *parts: str) -> list[Run]:
         return [run for run in self.runs(config_id, *parts) if run.is_sound(self.objective)]
 
-    def penalised(self, config_id: str) -> list[Run]:
-        """Its runs in all stages that failed, and count as the penalty."""
-        runs = (
-            self.runs(config_id, SEARCH, CONFIRM, TEST)
-            if self.objective.penalty is not None
-            else ()
+    def has_failed(self, config_id: str, *parts: str) -> bool:
+        """Whether failures must be reckoned with: a run of it in these stages counts as the penalty."""
+        runs = self.runs(config_id, *parts) if self.objective.penalty is not None else ()
+        return self.variation.is_flaky or any(run.is_penalised(self.objective) for run in runs)
+
+    def has_value(self, config_id: str) -> bool:
+        """Whether it can be compared with. Penalties alone make no winner, but they do count."""
+        row, runs = self.rows.get(config_id), self.runs(config_id, SEARCH)
+        return bool(
+            row
+            and (
+                row.estimate is not None
+                or (runs and all(run.is_penalised(self.objective) for run in runs))
+            )
         )
-        return [run for run in runs if run.is_penalised(self.objective)]
 
     def has_met_all(self, config_id: str) -> bool:
         met = {run.instance for run in self.sound(config_id, SEARCH, CONFIRM)}
@@ -161,6 +168,9 @@ class Evidence:
                 repeated.append(
                     tuple(run.value(self.objective) or 0.0 for run in self.sound(name, CHOOSING))
                 )
+        if not repeated:
+            runs = (self.sound(name, SIMPLIFY) for name in self._after_search)
+            repeated = [tuple(run.value(self.objective) or 0.0 for run in own) for own in runs]
         noise = estimate_noise(repeated, self.objective, self.ranked[0].estimate or 0.0)
         # A few runs that tie by chance show less than there is.
         return noise and noise._replace(

@@ -30,7 +30,9 @@ def value_interval(
     if estimate is None:
         return None
     values = [run.value(objective) or 0.0 for run in runs or evidence.sound(own.id, SEARCH)]
-    doubt = Doubt((float(bool(evidence.penalised(own.id))), 0.0), evidence.variation.chance_step)
+    doubt = Doubt(
+        (float(evidence.has_failed(own.id, SEARCH, CONFIRM)), 0.0), evidence.variation.chance_step
+    )
     if evidence.variation.is_steady and evidence.has_met_all(own.id):
         found = finite(estimate - evidence.variation.unseen, estimate + evidence.variation.unseen)
     elif objective.aggregate:
@@ -87,7 +89,7 @@ def _by_cell_errors(
     )
     noise = math.hypot(*shares) / freedom**0.5
     # Failures that come and go are noise too. Those that always hit the same instances are not.
-    is_flaky = any(0 < len(good[name]) < len(values) for name, values in cells.items())
+    is_flaky = evidence.variation.is_flaky
     failing = (1 + sum(map(len, cells.values())) - sum(map(len, good.values()))) / (
         2 + sum(map(len, cells.values()))
     )

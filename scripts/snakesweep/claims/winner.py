@@ -19,6 +19,8 @@ def winner(evidence: Evidence) -> Summary | None:
         if evidence.confirmed or len(runs) > 1 or leader not in rows or not rows[leader].correct:
             return with_fresh_figures(runs, rows.get(leader), evidence.objective)
         return rows[leader]
+    if leader and leader in rows and evidence.record and evidence.record.simplification:
+        return rows[leader]
     return best_of(
         (row for row in rows.values() if row.id not in evidence.barred), evidence.objective
     )

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 import snakesweep
-from snakesweep.cli import compare, generate, init, inspect, run, steer, summary, sweep
+from snakesweep.cli import compare, generate, init, inspect, run, space, steer, summary, sweep
 from snakesweep.errors import SweepError, explain
 
 
@@ -41,6 +41,6 @@ def main() -> None:
 for _command in (
     *(sweep.sweep, steer.status, steer.stop, summary.summary, steer.best, compare.compare),
     *(inspect.sensitivity, inspect.report, inspect.incumbent),
-    *(init.init, generate.gen_configs, run.run),
+    *(init.init, space.space, generate.gen_configs, run.run),
 ):
     main.add_command(_command)

@@ -104,7 +104,7 @@ def stop(round_path: Path, now: bool) -> None:
 @click.option(
     "--format",
     "form",
-    type=click.Choice(["shell", "args", "env", "json"], case_sensitive=False),
+    type=click.Choice(["shell", "args", "env", "json", "diff"], case_sensitive=False),
     default="shell",
     show_default=True,
 )
@@ -129,7 +129,13 @@ def best(round_path: Path, objective: str | None, form: str) -> None:
     if form == "json":
         output.print_json(record)
         return
-    if data.info.is_study:
+    if form == "diff":
+        if (found := Claims(data).changes) is None:
+            raise SweepError(
+                f"{data.round.name} has no baseline to differ from. Set 'baseline', and rerun."
+            )
+        text = "".join(f"{line}\n" for line in verdict.change_lines(found, len(found)))
+    elif data.info.is_study:
         text = record["args"] + "\n"
     elif form == "shell":
         recipe = Recipe.from_json(data.info.recipe)

@@ -12,7 +12,7 @@ from snakesweep.ledger import files, table
 from snakesweep.ledger.info import FORMAT, RoundInfo
 from snakesweep.ledger.snapshots import Snapshots
 from snakesweep.records.config import Config, Params
-from snakesweep.records.confirmation import Confirmation
+from snakesweep.records.confirmation import Confirmation, Simplification
 from snakesweep.records.plan import PlannedRun
 from snakesweep.records.run import Run
 
@@ -59,11 +59,16 @@ class Round:
             for name, value in stored.items()
             if name in Confirmation._fields
         }
+        if isinstance(inner := fields.get("simplification"), dict):
+            fields["simplification"] = Simplification(
+                **inner | {"worths": tuple(map(tuple, inner["worths"]))}
+            )
         required = set(Confirmation._fields) - Confirmation._field_defaults.keys()
         return Confirmation(**fields) if required <= fields.keys() else None
 
     def save_confirmation(self, record: Confirmation) -> None:
-        text = files.to_json({"schema_version": 1, **record._asdict()})
+        inner = record.simplification and record.simplification._asdict()
+        text = files.to_json({"schema_version": 1, **record._asdict(), "simplification": inner})
         files.write_atomic(self.confirmation_json, text)
 
     def stopped(self) -> list[Run]:

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,7 +18,7 @@ from snakesweep.ledger.info import RoundInfo
 from snakesweep.ledger.results import read_results, result_line, under
 from snakesweep.ledger.rounds import Round
 from snakesweep.records.arguments import parameter_columns
-from snakesweep.records.config import Config
+from snakesweep.records.config import Config, Params, as_text, changed_names
 from snakesweep.records.confirmation import Confirmation
 from snakesweep.records.limit import Limit
 from snakesweep.records.objective import OBJECTIVES, Objective, objective_named
@@ -31,6 +32,8 @@ from snakesweep.statistics.summary import Summary, summarise_runs
 #: This many configs that have no row yet add their values to the parameters' columns.
 _PLANNED = 2_000
 
+#: A space with more parameters than this is wide.
+_WIDE = 8
 Runs = Mapping[str, Sequence[Run]]
 
 
@@ -74,6 +77,33 @@ class RoundData:
     @property
     def run_count(self) -> int:
         return sum(map(len, self.runs.values())) + len(self.later_runs)
+
+    def values_of(self, config_id: str) -> Params:
+        """A config's parameters. Those of a table's row are read from its arguments."""
+        config = self.configs[config_id]
+        if config.params is not None:
+            return config.params
+        if config_id not in self.rows:
+            return {}
+        place = list(self.rows).index(config_id)
+        return {
+            name: "present" if v is True else v
+            for name, column in self.parameters.items()
+            if (v := column[place]) is not None
+        }
+
+    def described(self, config_id: str) -> str:
+        """In a wide space, by how it differs from the baseline."""
+        config, baseline = self.configs[config_id], self.configs.get(self.info.baseline or "")
+        if not (config.params and baseline and baseline.params) or len(config.params) <= _WIDE:
+            return config.described
+        names = (
+            name for name in changed_names(baseline.params, config.params) if name in config.params
+        )
+        return (
+            " ".join(f"{name}={shlex.quote(as_text(config.params[name]))}" for name in names)
+            or "(the baseline)"
+        )
 
     def is_partial(self, config_id: str) -> bool:
         """Whether the search has left some instances unmet by this config."""

@@ -1,9 +1,23 @@
 """The settings that planning depends on."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
+from snakesweep.records.config import Config, Params
 from snakesweep.records.confirmation import ConfirmLimit
 from snakesweep.records.objective import ELAPSED, Objective
+from snakesweep.space.space import Space
+
+
+class Simplify(NamedTuple):
+    """What simplifying needs to know."""
+
+    space: Space | None
+    #: From an id and parameters to a config.
+    make: Callable[[str, Params], Config]
+    #: Take back only what is shown to cost next to nothing.
+    is_strict: bool = False
 
 
 @dataclass(frozen=True)
@@ -18,6 +32,7 @@ class Policy:
     seed: int = 0
     baseline: str | None = None
     confirm: ConfirmLimit | None = None
+    simplify: Simplify | None = None
     #: Ids that are never raced or capped.
     exempt: frozenset[str] = frozenset()
     #: In the order in which configs meet them. A sweep without instances has one with no name.

@@ -111,7 +111,9 @@ class ScheduleStage:
         self.cutoff = None
 
     def _enter(self, config_id: str) -> None:
-        if self.intake.is_adaptive and config_id not in self.race.entries:
+        if (
+            self.intake.is_adaptive or self._policy.simplify
+        ) and config_id not in self.race.entries:
             self.race.enter(config_id, self._standings.runs[config_id].values())
             self.race.note_figures(config_id)
 

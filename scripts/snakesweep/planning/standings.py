@@ -67,11 +67,14 @@ class Standings:
         self._drafts: dict[str, Summary] = {}
         self.durations, self.variation = Durations(), Variation(policy.objective)
         self._last_rep = 0
+        #: The ids that later stages have added in this invocation.
+        self.unsearched: set[str] = set()
         for run in runs:
             self.add(run)
 
-    def add_config(self, config: Config) -> None:
+    def add_config(self, config: Config, *, searched: bool = True) -> None:
         if config.id not in self.configs:
+            self.unsearched |= set() if searched else {config.id}
             self._unwritten.append(config)
         self.configs[config.id] = config
 
@@ -180,6 +183,9 @@ class Standings:
         """Make this its config's row."""
         self._unwritten.append(row)
         self._put(row)
+        self.confirmation = None
+
+    def void_confirmation(self) -> None:
         self.confirmation = None
 
     def note_confirmation(self, record: Confirmation) -> None:

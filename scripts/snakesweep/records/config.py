@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from snakesweep.records.numbers import typed
 from snakesweep.records.plan import SEARCH, PlannedRun
 
 COLUMNS = ("id", "target", "bin", "ranks", "omp", "rep", "args")
@@ -48,6 +49,20 @@ class Config(NamedTuple):
 
 def as_text(value: Value) -> str:
     return value if isinstance(value, str) else " ".join(value)
+
+
+def is_same(one: Value, other: Value) -> bool:
+    """As text, or as numbers: `100` is `1e2`."""
+    return one == other or typed(as_text(one)) == typed(as_text(other))
+
+
+def changed_names(before: Params, after: Params) -> list[str]:
+    """The parameters whose values differ, and those that only one has."""
+    return [
+        n
+        for n in {**before, **after}
+        if n not in before or n not in after or not is_same(before[n], after[n])
+    ]
 
 
 def run_name(run: PlannedRun, *, clashes: bool = False) -> str:

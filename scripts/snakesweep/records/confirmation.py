@@ -10,10 +10,27 @@ class ConfirmLimit(NamedTuple):
     share: float | None = None
     #: The most fresh runs for each finalist.
     runs: int | None = None
+    #: `confirm: false`, in a sweep that simplifies its winner.
+    is_off: bool = False
 
     @property
     def text(self) -> str:
+        if self.is_off:
+            return "false"
         return f"{100 * self.share:g}%" if self.share else str(self.runs or "true")
+
+
+class Simplification(NamedTuple):
+    """How far the leader's changes from the baseline have been taken back."""
+
+    #: The leader, and the config with the fewest changes that has kept its gain so far.
+    fuller: str
+    simple: str
+    first_rep: int
+    #: For each change that is needed: its name, a config with it, and the same one without.
+    worths: tuple[tuple[str, str, str], ...] = ()
+    done: bool = False
+    cut_short: bool = False
 
 
 class Confirmation(NamedTuple):
@@ -45,6 +62,7 @@ class Confirmation(NamedTuple):
     looks: int = 0
     #: The instances that are measured, if the others cannot change the result.
     instances: tuple[str, ...] = ()
+    simplification: Simplification | None = None
 
     def alpha(self, total: float) -> float:
         """The present look's part of the chance of a miss. All parts add up to under `total`."""

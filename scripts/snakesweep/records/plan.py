@@ -3,7 +3,7 @@
 import hashlib
 from typing import NamedTuple
 
-SEARCH, CONFIRM, TEST = "search", "confirm", "test"
+SEARCH, CONFIRM, SIMPLIFY, TEST = "search", "confirm", "simplify", "test"
 
 
 class PlannedRun(NamedTuple):

@@ -36,7 +36,7 @@ def finalist_table(claims: Claims, summary: Json) -> Json | None:
     rows = [
         {
             **one._asdict(),
-            "args": claims.data.configs[one.id].described,
+            "args": claims.data.described(one.id),
             "is_baseline": one.id == claims.data.info.baseline,
             "standing": _standing(claims, summary, one.id),
             "texts": [text(end) for end in span],

@@ -173,7 +173,7 @@ def _front(data: RoundData, summary: Json) -> list[Json]:
     return [
         {
             "id": one["id"],
-            "args": data.configs[one["id"]].described,
+            "args": data.described(one["id"]),
             "texts": [show(value) for show, value in zip(shows, one["values"], strict=True)],
         }
         for one in listed
@@ -212,7 +212,7 @@ def _failures(data: RoundData) -> list[Json]:
             cause["rows"].append(
                 {
                     "id": config_id,
-                    "args": data.configs[config_id].described,
+                    "args": data.described(config_id),
                     "detail": " ".join(filter(None, facts)),
                     "url": quote(name, safe=""),
                 }

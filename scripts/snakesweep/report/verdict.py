@@ -40,6 +40,32 @@ def advice(summary: Json) -> str | None:
     return f"{leads.get(found['advice'], 'Undecided')}: {found['because']}."
 
 
+def change_lines(changes: list[Json], most: int) -> list[str]:
+    """A line for each: the parameter, its two values, and what it is worth."""
+
+    def worth(change: Json) -> str:
+        if change["worth"] is None:
+            return ""
+        value, low, high = (
+            None if change[key] is None else f"{100 * change[key]:.1f}%"
+            for key in ("worth", "low", "high")
+        )
+        return f"worth {value}" + (f" ({low} to {high})" if low != high else "")
+
+    def side(text: str | None) -> str:
+        return "(unset)" if text is None else text or "(empty)"
+
+    rows = [
+        (f"{one['param']}: {side(one['from'])} -> {side(one['to'])}", worth(one))
+        for one in changes[:most]
+    ]
+    width = max((len(change) for change, _ in rows), default=0)
+    more = [f"and {len(changes) - most:,} more: snakesweep best --format diff"] * (
+        len(changes) > most
+    )
+    return [f"{change:<{width}}  {value}".rstrip() for change, value in rows] + more
+
+
 def limits_met(summary: Json, objective: Objective) -> str | None:
     if not summary["best"] or not objective.limits:
         return None

@@ -23,11 +23,16 @@ def earlier_config(found: Resumption, incumbent: Incumbent, record: Json) -> Con
         return None
     then, now = Recipe.from_json(info.recipe), found.settings.recipe
     if (
-        dataclasses.replace(then, args=now.args, check=now.check, conditional=now.conditional)
+        dataclasses.replace(
+            then, args=now.args, check=now.check, conditional=now.conditional, defaults=now.defaults
+        )
         != now
     ):
         return None
-    if then.args != now.args:  # its args column must do, and no other template may need a value
+    if (then.args, then.defaults) != (
+        now.args,
+        now.defaults,
+    ):  # its args column must do, and no other template may need a value
         others = [w for name, words in now.templates.items() if name != "args" for w in words]
         if (placeholders(others) - {*BUILT_IN, *PER_INSTANCE}) & set(config.params or ()):
             return None

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import random
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -14,7 +15,7 @@ from snakesweep.ledger.info import RoundInfo
 from snakesweep.ledger.results import read_results
 from snakesweep.ledger.rounds import Round, latest_round, next_round
 from snakesweep.ledger.snapshots import Scan
-from snakesweep.planning.policy import Policy
+from snakesweep.planning.policy import Policy, Simplify
 from snakesweep.planning.standings import Standings
 from snakesweep.records.config import Config
 from snakesweep.records.confirmation import Confirmation
@@ -27,6 +28,8 @@ from snakesweep.rounds.freezing import Frozen
 from snakesweep.rounds.instances import RoundInstances
 from snakesweep.rounds.selection import Selection, draw_signature, select_configs
 from snakesweep.settings.model import Settings
+
+_FEW_NUMBERS, _FEW_VALUES = 24, 100
 
 
 @dataclass
@@ -106,6 +109,7 @@ class Resumption:
             seed=settings.seed,
             baseline=self.selection.baseline,
             confirm=settings.confirm,
+            simplify=_simplify(settings),
             instances=self.instances.searched or ("",),
             test_instances=self.instances.held_out,
             exempt=frozenset(spared | {self.selection.baseline or ""}),
@@ -149,6 +153,17 @@ class Resumption:
         for run in redo:
             standings.forget(run)
         return standings
+
+
+def _simplify(settings: Settings) -> Simplify | None:
+    """Unasked, it gives up no gain to round off a few floats: nobody ships those the more easily."""
+    if not settings.simplifies or not (space := settings.space):
+        return None
+    is_numeric = len(space.parameters) <= _FEW_NUMBERS and all(
+        one.size > _FEW_VALUES for one in space.parameters
+    )
+    make = functools.partial(settings.recipe.generate, settings.defaults)
+    return Simplify(space, make, is_numeric and "simplify" not in settings.given)
 
 
 def round_to_resume(settings: Settings) -> Round | None:
@@ -247,5 +262,5 @@ def _kept(
     return [
         config
         for config in earlier.values()
-        if config.id in measured and space.contains(config.params or {})
+        if config.id in measured and config.id[0] != "s" and space.contains(config.params or {})
     ]

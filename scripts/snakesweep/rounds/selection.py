@@ -68,8 +68,12 @@ def draw_signature(settings: Settings) -> str | None:
 
 
 def config_maker(settings: Settings, earlier: Mapping[str, Config]) -> Callable[[Params], Config]:
-    """Gives a point the id that it had, or else the next free number."""
-    ids = {key(config.params): config.id for config in earlier.values() if config.params}
+    """Gives a point the id that it had, or else the next free number. Simplifying has its own."""
+    ids = {
+        key(config.params): config.id
+        for config in earlier.values()
+        if config.params and config.id[0] != "s"
+    }
     numbers = itertools.count(max((int(i) for i in earlier if i.isdecimal()), default=-1) + 1)
 
     def make(params: Params) -> Config:
@@ -83,7 +87,11 @@ def _from_table(settings: Settings) -> tuple[list[Config], list[str]]:
     assert settings.configs
     table = read_users_table(settings.configs, settings.defaults)
     configs = with_stored_params(table.configs, settings.configs.parent)
-    asked = settings.recipe.names - {*BUILT_IN, *(PER_INSTANCE if settings.instances else ())}
+    asked = settings.recipe.names - {
+        "args",
+        *BUILT_IN,
+        *(PER_INSTANCE if settings.instances else ()),
+    }
     described = _with_parameters(configs) if asked else configs
     names = {name for config in described for name in config.params or ()}
     if settings.instances and not settings.recipe.is_study:
@@ -134,7 +142,7 @@ def _from_space(
     settings: Settings, space: Space, earlier: Mapping[str, Config], kept: Iterable[Config]
 ) -> Selection:
     first = [config.params for config in kept if config.params]
-    goes_on = len(first) >= len(earlier)
+    goes_on = len(first) >= sum(name[0] != "s" for name in earlier)
     first[:0] = asked_starts(settings)
     if isinstance(settings.baseline, Mapping):
         first.insert(0, _baseline_point(space, settings.baseline))
@@ -174,7 +182,9 @@ def _baseline_point(space: Space, given: Params) -> Params:
     active = space.active_names(point)
     for parameter in space.parameters:
         if parameter.name in active and parameter.name not in given and parameter.size > 1:
-            raise SweepError(f"the setting 'baseline' lacks '{parameter.name}'. Give every value.")
+            raise SweepError(
+                f"the setting 'baseline' lacks '{parameter.name}'. Give every value, or give each parameter its 'default'."
+            )
     return {name: point[name] for name in active}
 
 

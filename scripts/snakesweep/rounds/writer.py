@@ -140,10 +140,8 @@ class RoundWriter(Journal):
     def write_decisions(self) -> None:
         news = self.standings.take_unwritten()
         if configs := [one for one in news if isinstance(one, Config)]:
-            if (
-                self.keeper.earlier_config and self.keeper.earlier_config in configs
-            ):  # a finalist, and no part of the search
-                self.info.retired = [*self.info.retired, self.keeper.earlier_config.id]
+            if others := [one.id for one in configs if one.id in self.standings.unsearched]:
+                self.info.retired = [*self.info.retired, *others]
                 self.round.save_info(self.info)
             self._params.add(params_lines(configs))
             self._configs.add(table.table_lines(configs))

@@ -75,3 +75,35 @@ def _oddness(numbers: Floats) -> Floats:
         return np.zeros(len(numbers))
     whole = numbers.astype(np.int64)
     return np.asarray(np.log2(whole / (whole & -whole)))
+
+
+def is_ordered(parameter: Parameter) -> bool:
+    """Whether its values are numbers, and enough of them for a trend to be the better guide."""
+    return parameter.size > 3 and (not parameter.values or parameter.numbers is not None)
+
+
+def to_unit(parameter: Parameter, codes: Floats) -> Floats:
+    """Where an ordered parameter's values lie, from 0 to 1. An inactive one is in the middle."""
+    unit = np.maximum(codes, 0)
+    if parameter.log:
+        unit = parameter.position(unit)
+    elif parameter.values:
+        unit = parameter.ranks[unit.astype(int)] / (parameter.size - 1)
+    elif not parameter.continuous:
+        unit = unit / (parameter.size - 1)
+    return np.where(codes == INACTIVE, 0.5, unit) if parameter.when else unit
+
+
+def to_codes(parameter: Parameter, unit: Floats) -> Floats:
+    if parameter.continuous:
+        return unit + 0.0
+    if parameter.log:
+        return np.asarray(
+            np.round(parameter.low * (parameter.high / parameter.low) ** unit - parameter.low) + 0.0
+        )
+    places = np.round(unit * (parameter.size - 1))
+    return (
+        parameter.ranks.argsort()[places.astype(int)].astype(float)
+        if parameter.values
+        else places + 0.0
+    )

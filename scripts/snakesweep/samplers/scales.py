@@ -17,11 +17,14 @@ LEVEL = 1.0
 _ITERATIONS = 8
 
 
-def fit_scales(distances: Floats, y: Floats, prior: Floats, start: Floats) -> Floats:
+def fit_scales(
+    distances: Floats, y: Floats, prior: Floats, spreads: Floats, start: Floats
+) -> Floats:
     """The logarithms of each feature's weight, of the signal's variance and of the noise's.
 
     `distances` has a row for each feature, as from `pdist`. The kernel is the exponential of minus
-    their weighted sum, and each logarithm has a standard normal prior around `prior`.
+    their weighted sum, and each logarithm has a normal prior, with the mean `prior` and the
+    deviation `spreads`.
     """
     identity = np.eye(len(y))
 
@@ -29,7 +32,9 @@ def fit_scales(distances: Floats, y: Floats, prior: Floats, start: Floats) -> Fl
         *_, signal, noise = values = np.exp(logs)
         pairs = np.exp(-values[:-2] @ distances)
         kernel = squareform(pairs) + identity
-        factor = linalg.cholesky(signal * kernel + LEVEL + (noise + JITTER) * identity, lower=True)
+        factor = linalg.cholesky(
+            signal * kernel + LEVEL + (noise + JITTER) * identity, lower=True, check_finite=False
+        )
         half, _ = linalg.lapack.dtrtri(factor, lower=True)
         inverse = half.T @ half
         weights = inverse @ y
@@ -37,8 +42,10 @@ def fit_scales(distances: Floats, y: Floats, prior: Floats, start: Floats) -> Fl
         by_feature = -2 * signal * (distances @ (squareform(slack, checks=False) * pairs))
         slope = values * np.r_[by_feature, (slack * kernel).sum(), np.trace(slack)] / 2
         misfit = y @ weights / 2 + np.log(np.diag(factor)).sum()
-        return misfit + ((logs - prior) ** 2).sum() / 2, slope + logs - prior
+        return misfit + (((logs - prior) / spreads) ** 2).sum() / 2, slope + (
+            logs - prior
+        ) / spreads**2
 
-    bounds = [(-9, 6)] * len(prior)
+    bounds = [(-12, 6)] * len(prior)
     options = {"maxiter": _ITERATIONS, "maxfun": 2 * _ITERATIONS}
     return np.asarray(optimize.minimize(loss, start, jac=True, bounds=bounds, options=options).x)

@@ -94,7 +94,8 @@ def find_drift(data: RoundData, evidence: Observations, timeline: Timeline) -> D
     suspicion = Drift()
     measured = np.unique(timeline.rows)
     # An adaptive search gets better with time by design.
-    if len(measured) >= _STRETCHES and data.info.settings.get("search") != "adaptive":
+    is_planned = data.info.settings.get("search") != "adaptive"
+    if len(measured) >= _STRETCHES and is_planned and evidence.values[measured].min() > 0:
         place = timeline.row_place[measured] - timeline.row_place[measured].mean()
         loss = -data.objective.sign * np.log(evidence.values[measured])
         loss -= loss.mean()

@@ -73,7 +73,12 @@ def check_instances(recipe: Recipe, parameters: Collection[str], table_names: se
 
 def check_templates(recipe: Recipe, parameters: Collection[str], instances: bool) -> list[str]:
     """Refuse misspelt names and builds that overwrite each other. Returns warnings."""
-    known = {*parameters, *BUILT_IN, *(PER_INSTANCE if instances else ())}
+    known = {
+        *parameters,
+        *BUILT_IN,
+        *["args"] * recipe.places_args,
+        *(PER_INSTANCE if instances else ()),
+    }
     if instances and recipe.args is not None:
         check_instances(recipe, parameters, set())
     unused = [name for name in parameters if name not in recipe.names and name not in BUILT_IN]

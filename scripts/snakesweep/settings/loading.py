@@ -26,7 +26,9 @@ from snakesweep.settings.instances import load_instances
 from snakesweep.settings.measure import parse_measure
 from snakesweep.settings.model import Settings
 from snakesweep.settings.recipe import Recipe
+from snakesweep.settings.space_file import with_space_file
 from snakesweep.settings.template import (
+    STYLE,
     conditional_names,
     default_args,
     placeholders,
@@ -37,7 +39,7 @@ from snakesweep.settings.validation import canonical_key, is_unset, validate
 from snakesweep.space import reading
 from snakesweep.space.space import Space
 
-_ONLY_FOR_SPACES = ("constraints", "search", "samples", "args")
+_ONLY_FOR_SPACES = ("constraints", "search", "samples", "args", "style")
 
 
 #: A study launches nothing, so it checks the form of these and then passes over them.
@@ -54,6 +56,7 @@ def load_settings(config: Mapping[str, Any], workdir: Path, *, study: bool = Fal
             "(`snakesweep init` does)."
         )
     given = validate(config)
+    given = with_space_file(given, workdir)
     if study:
         given = {key: value for key, value in given.items() if key not in _ONLY_FOR_COMMANDS}
     if ("configs" in given) == ("space" in given):
@@ -89,6 +92,8 @@ def load_settings(config: Mapping[str, Any], workdir: Path, *, study: bool = Fal
         ignored = [key for key in _ONLY_FOR_SPACES if key in given]
         warnings = [f"the setting '{key}' has no effect on a table of configs" for key in ignored]
     warnings += check_use(recipe, space.names if space and "args" not in given else [], own_folder)
+    if "style" in given and "args" in given:
+        warnings.append("the setting 'style' has no effect where 'args' is set")
     if "aggregate" in given and not instances:
         warnings.append("the setting 'aggregate' has no effect without 'instances'")
     if given.get("race") and objective.tradeoff:
@@ -119,7 +124,7 @@ def load_settings(config: Mapping[str, Any], workdir: Path, *, study: bool = Fal
         conda=given.get("conda"),
         environment=None,
         pack=given.get("pack"),
-        baseline=_named_config(given["baseline"]) if "baseline" in given else None,
+        baseline=_baseline(given, space),
         start=tuple(map(_named_config, start if isinstance(start, list) else [start])),
         inputs=tuple(_resolve(workdir, name) for name in given.get("inputs", ())),
         retry=frozenset(given.get("retry", ())),
@@ -133,6 +138,10 @@ def load_settings(config: Mapping[str, Any], workdir: Path, *, study: bool = Fal
         warnings=tuple(warnings),
         table_defaults=space is None and instances is None,
     )
+    if given.get("simplify") and (settings.baseline is None or not space):
+        raise SweepError(
+            "simplify: true needs a 'space' and a baseline. Set 'baseline', or give each parameter its 'default'."
+        )
     _check_paths(settings)
     return settings
 
@@ -176,7 +185,7 @@ def _recipe(
     args, in_files = None, placeholders(list(files.values()))
     if space:
         passed = [one for one in space.parameters if one.name not in in_files]
-        args = words["args"] if "args" in given else default_args(passed)
+        args = words["args"] if "args" in given else default_args(passed, given.get("style", STYLE))
     bindir = os.path.expanduser(given.get("bindir", ""))
     if bindir and cwd != workdir:
         bindir = str(_resolve(workdir, bindir))
@@ -195,6 +204,7 @@ def _recipe(
         files={name: hashlib.sha256(os.fsencode(text)).hexdigest() for name, text in files.items()},
         file_names=tuple(f"{{{name}}}" for name in sorted(in_files)),
         conditional=conditional_names(space.parameters if space else ()),
+        defaults={} if "args" in given else _own_defaults(space),
         sizes=given.get("sizes", {}),
         judge=words["judge"],
         prepare=words["prepare"],
@@ -217,6 +227,22 @@ def _defaults(given: Mapping[str, Any], recipe: Recipe, space: Space | None) -> 
         ranks=given.get("ranks", 1),
         omp=given.get("omp", 1),
         rep=given.get("rep", 1),
+    )
+
+
+def _own_defaults(space: Space | None) -> Params:
+    return {p.name: p.default for p in (space.parameters if space else ()) if p.default is not None}
+
+
+def _baseline(given: Mapping[str, Any], space: Space | None) -> str | Params | None:
+    """What it leaves out is at its default."""
+    defaults, named = _own_defaults(space), _named_config(given.get("baseline", {}))
+    if "baseline" in given:
+        return named if isinstance(named, str) else {**defaults, **named}
+    return (
+        defaults
+        if space and defaults and all(p.name in defaults or p.size == 1 for p in space.parameters)
+        else None
     )
 
 

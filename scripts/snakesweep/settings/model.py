@@ -108,8 +108,18 @@ class Settings:
         if isinstance(given, str):
             return ConfirmLimit(share=float(given.rstrip("% ")) / 100)
         if isinstance(given, bool) or not given:
-            return ConfirmLimit() if given else None
+            return ConfirmLimit(is_off=not given) if given or self.simplifies else None
         return ConfirmLimit(runs=given)
+
+    @property
+    def simplifies(self) -> bool:
+        by_default = (
+            self.adaptive
+            and self.elapse is not None
+            and not self.samples
+            and not self.objective.tradeoff
+        )
+        return self.baseline is not None and bool(self.given.get("simplify", by_default))
 
     @property
     def shares_result_file(self) -> bool:

@@ -1,5 +1,6 @@
 """From a config to the commands that measure it."""
 
+import contextlib
 import dataclasses
 import hashlib
 import json
@@ -12,9 +13,10 @@ from typing import Any
 
 from snakesweep.execution.spec import Measure
 from snakesweep.records.arguments import split_args
-from snakesweep.records.config import Config, Params, Value, as_text
+from snakesweep.records.config import Config, Params, Value, as_text, is_same
 from snakesweep.settings.template import (
     PER_INSTANCE,
+    Arguments,
     Inactive,
     Words,
     active_words,
@@ -56,6 +58,8 @@ class Recipe:
     sizes: Mapping[str, str] = field(default_factory=dict)
     #: The parameters that may be inactive; see `conditional_names`.
     conditional: Mapping[str, bool] = field(default_factory=dict)
+    #: The values at which parameters give no word in `args`.
+    defaults: Mapping[str, Value] = field(default_factory=dict)
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Recipe":
@@ -103,11 +107,22 @@ class Recipe:
         """Every `{name}` in any template."""
         return placeholders([word for words in self.templates.values() for word in words])
 
+    @cached_property
+    def places_args(self) -> bool:
+        """Whether a command names `{args}`, so that they do not follow the program too."""
+        return "args" in placeholders(
+            [*self.build, *self.command, *self.bin_template, *self.prepare]
+        )
+
     def values(self, config: Config, **late: str) -> dict[str, Value]:
         columns = {"bin": config.bin, "ranks": str(config.ranks), "omp": str(config.omp)}
         params = config.params or {}
         inactive = {name: Inactive(has_option) for name, has_option in self.conditional.items()}
-        return {**late, **inactive, **params, "id": config.id, **columns, **self._own(late)}
+        values = {**late, **inactive, **params, "id": config.id, **columns, **self._own(late)}
+        if self.places_args and "args" not in values:
+            with contextlib.suppress(InvalidConfig):  # `argv` meets it again
+                values["args"] = Arguments(self.arguments(config, values))
+        return values
 
     @staticmethod
     def _own(late: Mapping[str, str]) -> dict[str, str]:
@@ -119,19 +134,29 @@ class Recipe:
             program = [os.path.join(self.bindir, os.path.expanduser(config.bin))]
         if not program:
             raise InvalidConfig("it names no program; fill its bin column or set 'command'")
-        if self.args is not None and config.params is not None:
-            args = fill(self.args, values)
-        else:
-            try:
-                words = split_args(config.args)
-            except ValueError as error:
-                raise InvalidConfig(
-                    f"args has an unclosed quote or ends in a backslash: {config.args}"
-                ) from error
-            args = fill(
-                words, {name: values[name] for name in _LATE if name in values}, ambient=False
+        args = self.arguments(config, values)
+        return [
+            *fill(self.launcher, values),
+            *program,
+            *args * (not isinstance(values.get("args"), Arguments)),
+        ]
+
+    def arguments(self, config: Config, values: Params) -> list[str]:
+        if self.args is not None and (params := config.params) is not None:
+            # JSON holds a value of several words as a list.
+            usual = (
+                n
+                for n, v in self.defaults.items()
+                if n in params and is_same(params[n], v if isinstance(v, str) else tuple(v))
             )
-        return [*fill(self.launcher, values), *program, *args]
+            return fill(self.args, {**values, **dict.fromkeys(usual, Inactive(False))})
+        try:
+            words = split_args(config.args)
+        except ValueError as error:
+            raise InvalidConfig(
+                f"args has an unclosed quote or ends in a backslash: {config.args}"
+            ) from error
+        return fill(words, {name: values[name] for name in _LATE if name in values}, ambient=False)
 
     def environment(self, values: Params) -> dict[str, str]:
         """A variable that is left with nothing by an inactive parameter is not set."""
@@ -155,6 +180,7 @@ class Recipe:
     def build_environment(self, values: Params) -> dict[str, str]:
         """The variables that are the same for all configs that share a build."""
         fixed = placeholders(self.build)
+        fixed |= placeholders(self.args or ()) if "args" in fixed else set()
         filled = self.environment(values)
         return {name: filled[name] for name in filled if placeholders([self.env[name]]) <= fixed}
 
@@ -167,4 +193,4 @@ class Recipe:
             ranks=int(as_text(params["ranks"])) if "ranks" in params else defaults.ranks,
             omp=int(as_text(params["omp"])) if "omp" in params else defaults.omp,
         )
-        return config._replace(args=shlex.join(fill(self.args or (), self.values(config))))
+        return config._replace(args=shlex.join(self.arguments(config, self.values(config))))

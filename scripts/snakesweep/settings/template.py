@@ -3,6 +3,7 @@
 import itertools
 import os
 import re
+import shlex
 from collections.abc import Iterable, Sequence
 
 from snakesweep.errors import SweepError
@@ -14,6 +15,8 @@ BUILT_IN = ("id", "rep", "bin", "ranks", "omp", "run_dir", "build_dir")
 #: Known only with `instances`. A parameter of such a name wins.
 PER_INSTANCE = ("instance", "instance_name", "seed")
 
+#: How a parameter becomes arguments, unless the setting `style` says otherwise.
+STYLE = "--{name} {value}"
 Words = tuple[str, ...]
 
 #: `{name}`; `{env:NAME}`, a variable; `{option:name}`, which is `--name` if that has a value; or
@@ -33,6 +36,17 @@ class Inactive(tuple[str, ...]):
     def __new__(cls, has_option: bool) -> "Inactive":
         self = super().__new__(cls)
         self.has_option = has_option
+        return self
+
+
+class Arguments(str):
+    """The value of `{args}`. A word of its own becomes `words`; in a longer one they are quoted."""
+
+    words: Sequence[str]
+
+    def __new__(cls, words: Sequence[str]) -> "Arguments":
+        self = super().__new__(cls, shlex.join(words))
+        self.words = words
         return self
 
 
@@ -64,21 +78,32 @@ def split_template(setting: str, template: str | Sequence[str]) -> Words:
     return words
 
 
-def default_args(parameters: Iterable[Parameter]) -> Words:
+def default_args(parameters: Iterable[Parameter], style: str = STYLE) -> Words:
     """Stored rounds hold these words, so the plain `--name` stays wherever it will do."""
     words = []
     for parameter in parameters:
-        name = parameter.name
+        name, own = parameter.name, parameter.style or style
+        may_go = f"{{if:{name}}}" * bool(parameter.when or parameter.default is not None)
         if parameter.switch is not None:
             *options, last = f"{parameter.switch}{{{name}}}".split()
-            words += [*(f"{{if:{name}}}" * bool(parameter.when) + word for word in options), last]
+            words += [*(may_go + word for word in options), last]
+        elif name in ("omp", "ranks", "bin"):
             continue
-        if name in ("omp", "ranks", "bin"):
-            continue
-        if parameter.kind != "flag":
-            is_always = all(map(any, parameter.values)) and not parameter.when
-            words.append(f"--{name}" if is_always else f"{{option:{name}}}")
-        words.append(f"{{{name}}}")
+        elif parameter.kind == "flag":
+            words.append(f"{{{name}}}")
+        elif own == STYLE:
+            is_always = all(map(any, parameter.values)) and not may_go
+            words += [f"--{name}" if is_always else f"{{option:{name}}}", f"{{{name}}}"]
+        else:
+            if "{value}" not in own:
+                raise SweepError(
+                    f'the style {own} has no {{value}}. Write it like "--{{name}}={{value}}".'
+                )
+            for word in split_template("style", own):
+                filled = f"{{{name}}}".join(
+                    part.replace("{name}", name) for part in word.split("{value}")
+                )
+                words.append(filled if "{value}" in word else may_go + filled)
     return tuple(words)
 
 
@@ -151,6 +176,9 @@ def fill(words: Sequence[str], values: Params, *, ambient: bool = True) -> list[
     for word in active_words(words, values):
         if "{" not in word and "~" not in word:
             filled.append(word)
+            continue
+        if word == "{args}" and isinstance(arguments := values.get("args"), Arguments):
+            filled += arguments.words
             continue
         found = _PLACEHOLDER.findall(word)
         names = dict.fromkeys(name for kind, name in found if not kind and name in values)

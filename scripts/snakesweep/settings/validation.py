@@ -99,6 +99,9 @@ def _with_switches_spelt(config: Mapping[str, Any]) -> Mapping[str, Any]:
     specs = {name: spec for name, spec in space.items() if isinstance(spec, Mapping)}
     logs = {n: {**s, "log": str(s["log"])} for n, s in specs.items() if type(s.get("log")) is bool}
     spelt = {**config, "space": {**space, **logs}}
+    for name, spec in specs.items():
+        if "flag" in spec and type(spec.get("default")) is bool:
+            spelt["space"][name] = {**spelt["space"][name], "default": str(spec["default"])}
 
     def with_flags_spelt(given: Any) -> Any:
         if not isinstance(given, Mapping):

@@ -37,6 +37,10 @@ class Parameter:
     #: From irace's file: the text before its value, and the decimals of a real value.
     switch: str | None = None
     digits: int | None = None
+    #: The program's own value, at which it needs no argument. It may lie outside the range.
+    default: Value | None = None
+    #: How it becomes arguments, if not as the setting `style` says.
+    style: str | None = None
 
     @property
     def continuous(self) -> bool:
@@ -53,6 +57,15 @@ class Parameter:
         """`values` as numbers, if they all are."""
         parsed = [parse_number(as_text(value)) for value in self.values]
         return None if None in parsed else np.array(parsed, dtype=float)
+
+    @cached_property
+    def ranks(self) -> NDArray[np.intp]:
+        """The place of each of `values` among them, if they are numbers."""
+        return (
+            np.arange(len(self.values))
+            if self.numbers is None
+            else self.numbers.argsort().argsort()
+        )
 
     @cached_property
     def switches(self) -> list[bool | None]:

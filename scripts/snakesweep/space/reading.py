@@ -9,8 +9,8 @@ from typing import Any
 from snakesweep import limits
 from snakesweep.errors import SweepError, suggestion
 from snakesweep.records.arguments import split_args
-from snakesweep.records.config import Value
-from snakesweep.records.numbers import parse_switch
+from snakesweep.records.config import Value, as_text, is_same
+from snakesweep.records.numbers import parse_number, parse_switch
 from snakesweep.records.textfile import SEPARATORS, read_lines, split_cells
 from snakesweep.space.definition import define
 from snakesweep.space.irace import from_irace, is_irace
@@ -18,7 +18,7 @@ from snakesweep.space.parameter import KINDS, Parameter
 
 _FIRST_SEPARATOR = re.compile(rf'"?[^\s"{SEPARATORS}]+"? *([{SEPARATORS}])')
 _OPTIONS = ("steps", "step")
-_KEYS = (*KINDS, *_OPTIONS, "when")
+_KEYS = (*KINDS, *_OPTIONS, "when", "default", "style")
 _WHEN = re.compile(
     rf'(?i)[\s{SEPARATORS}]+("?)when[\s:={SEPARATORS}]+(?=.*(?:[=!]=|[<>]| in ))(.*)'
 )
@@ -56,7 +56,26 @@ def _from_spec(name: str, spec: Any) -> Parameter:
         when = " and ".join(f"({part})" for part in when)
     if not isinstance(when, str):
         raise SweepError("when takes an expression, as in when: \"restart == 'luby'\".")
-    return replace(parameter, when=when.strip())
+    if not isinstance(style := spec.get("style"), str | None):
+        raise SweepError('style takes text in quotes, as in style: "--{name}={value}".')
+    default = _default(parameter, _values([spec["default"]])[0]) if "default" in spec else None
+    return replace(parameter, when=when.strip(), default=default, style=style)
+
+
+def _default(parameter: Parameter, value: Value) -> Value:
+    """Spelt as the parameter spells it, if it is one of its values."""
+    code = parameter.code(value)
+    if parameter.kind == "flag":
+        if code is None:
+            raise SweepError("a flag's default is on or off.")
+        return parameter.value(code)
+    if parameter.kind != "choice" and parse_number(as_text(value)) is None:
+        raise SweepError(f"its default is '{as_text(value)}', which is no number.")
+    return (
+        parameter.value(code)
+        if code is not None and is_same(parameter.value(code), value)
+        else value
+    )
 
 
 def _values(items: Any) -> list[Value]:

@@ -61,7 +61,20 @@ class Space:
 
     def point(self, params: Params) -> Floats | None:
         """The codes of `params`; None if an active parameter's value is missing or out of range."""
-        codes = [p.code(params[p.name]) if p.name in params else None for p in self.parameters]
+        return self._point(
+            [p.code(params[p.name]) if p.name in params else None for p in self.parameters]
+        )
+
+    def nearest_point(self, params: Params) -> Floats | None:
+        """The same, but that a value out of range, as a default may be, gets the closest in it."""
+        return self._point(
+            [
+                (p.nearest_code(params[p.name]) or 0) if p.name in params else None
+                for p in self.parameters
+            ]
+        )
+
+    def _point(self, codes: Sequence[float | None]) -> Floats | None:
         point = np.array([np.nan if code is None else code for code in codes], dtype=float)
         if self.conditions:
             is_active = self.conditions.applied(np.nan_to_num(point)[np.newaxis])[0] != INACTIVE

@@ -69,6 +69,8 @@ class Variation:
         self._step = (0, 0.0)
         #: Whether a repetition has given another value; and another figure that a limit names.
         self.seen = self.seen_in_limits = False
+        #: Whether a run has failed where a repetition of it did not.
+        self.is_flaky = False
         for run in runs:
             self.add(run)
 
@@ -111,6 +113,7 @@ class Variation:
         if first := self._first.get(key):
             self._repeats += 1
             self._repeated_failures += failed
+            self.is_flaky |= failed != (first[0] == self._objective.penalty) and self._has_failures
             self._has_tied |= first[0] == value and not failed
             self.seen |= first[0] != value
             self.seen_in_limits |= first[1] != figures

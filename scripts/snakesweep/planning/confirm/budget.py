@@ -6,16 +6,22 @@ from collections.abc import Sequence
 
 from snakesweep.claims.compare import Compared
 from snakesweep.planning.stage import Context
+from snakesweep.records.config import changed_names
 from snakesweep.records.confirmation import ConfirmLimit
 from snakesweep.records.plan import CONFIRM
 from snakesweep.statistics.gain import NEGLIGIBLE
 
 #: Of `elapse`, for `confirm: true`.
 _SHARE = 0.2
+#: Of `elapse`, the most that the search leaves for simplifying.
+_SIMPLIFY_SHARE = 0.1
 #: With a deadline, choosing and the first look get as many runs as the search had, or this many.
 _RUNS_IN_ANY_CASE, _MOST_RUNS = 100, 4_000
 #: The blocks that measure the winner at first, unless it is exact: the fewest, and the most.
 ENOUGH_BLOCKS, _MOST_BLOCKS = 12, 200
+
+#: The runs that a finalist should get.
+RUNS_EACH = 6
 
 
 class Budget:
@@ -41,14 +47,14 @@ class Budget:
     def spent_since_begin(self, spent: float) -> float:
         return max(spent - self._began, 0.0)
 
-    def reserve(self) -> float:
-        """The seconds that the search must leave."""
+    def reserve(self, contenders: int) -> float:
+        """The seconds that the search must leave, where so many of its configs could still win."""
         standings, elapse, best = (
             self._standings,
             self._context.deadline.elapse,
             self._standings.best,
         )
-        if elapse is None or best is None:
+        if elapse is None or best is None or self.limit.is_off:
             return 0.0
         baseline = standings.policy.baseline
         ids = {best.id, baseline or best.id} & standings.runs.keys()
@@ -60,9 +66,47 @@ class Budget:
             return min(2 * self.took, self._share * elapse)
         elif not is_whole and not baseline and best.instances:  # nothing to choose or to compare
             runs = ENOUGH_BLOCKS
+        elif standings.policy.race and not best.instances and not self.limit.share:
+            runs = min(runs, RUNS_EACH * contenders + (4 * ENOUGH_BLOCKS if baseline else 0))
         return min(
             self._share * elapse, runs * self._context.pace(ids) + standings.durations.of(best.id)
         )
+
+    def for_simplifying(self) -> float:
+        """The seconds that the search must leave for that."""
+        standings, elapse = self._standings, self._context.deadline.elapse
+        best, policy = standings.best, standings.policy
+        if not (policy.simplify and policy.baseline and best and elapse):
+            return 0.0
+        changes = len(
+            changed_names(*(standings.configs[n].params or {} for n in (policy.baseline, best.id)))
+        )
+        each = 1 if policy.simplify.is_strict or standings.variation.is_exact else 3
+        runs = (changes + 2) * (each if not best.instances else 12) * (changes > 1)
+        return min(runs * self._context.pace([best.id]), _SIMPLIFY_SHARE * elapse)
+
+    def runs_to_simplify(self, ids: Sequence[str], changes: int, spent: float) -> int:
+        """It may use all that measuring the winner does not need."""
+        if self._context.deadline.elapse is None:
+            return max(
+                self._searched // 2, 8 * changes * min(len(self._standings.policy.instances), 8)
+            )
+        context = self._context
+        kept = (
+            0
+            if self.limit.is_off
+            else 2 * self.spot_checks() + 2
+            if self._standings.variation.is_exact
+            else min(
+                4 * ENOUGH_BLOCKS,
+                int(_SHARE / 2 * (context.deadline.elapse or 0) / max(context.pace(ids), 1e-9)),
+            )
+        )
+        return self.runs_until(math.inf, ids, spent) - kept - context.standings.configs[ids[0]].rep
+
+    def restart_clock(self, seconds: float) -> None:
+        """These seconds went to simplifying, and are no part of the share."""
+        self._began += seconds
 
     def spot_checks(self) -> int:
         """The blocks that an exact program gets."""
@@ -71,6 +115,8 @@ class Budget:
     def runs_left(self, ids: Sequence[str], spent: float) -> int:
         """For choosing and the first look together."""
         deadline, limit = self._context.deadline, self.limit
+        if limit.is_off:
+            return 0
         if limit.runs or (limit.share and deadline.elapse):
             allowed = max(_MOST_RUNS, 4 * (limit.runs or 0))
         elif limit.share:

@@ -8,7 +8,7 @@ import numpy as np
 
 from snakesweep.claims.evidence import CHOOSING
 from snakesweep.planning.blocks import passes
-from snakesweep.planning.confirm.budget import Budget
+from snakesweep.planning.confirm.budget import RUNS_EACH, Budget
 from snakesweep.planning.race.race import Race, halving
 from snakesweep.planning.stage import Context
 from snakesweep.records.confirmation import Confirmation
@@ -17,8 +17,7 @@ from snakesweep.statistics.distributions import t_quantile
 from snakesweep.statistics.ranking import Prior
 from snakesweep.statistics.summary import Summary
 
-#: There are up to this many finalists, if each can get this many runs.
-_MOST_FINALISTS, _RUNS_EACH = 16, 6
+_MOST_FINALISTS = 16
 #: After this many have failed with no success, confirmation is taken to be impossible.
 _MOST_FAILURES = 12
 #: Finalists that are surely within this share of each other are not worth telling apart.
@@ -230,7 +229,7 @@ class Choosing:
             or (not standings.is_complete(standings.configs[rows[0].id]) and rows[0].instances)
         ):
             return
-        most = min(max(self._usable // _RUNS_EACH, 2), _MOST_FINALISTS)
+        most = min(max(self._usable // RUNS_EACH, 2), _MOST_FINALISTS)
         level = [
             row
             for row in rows[1:]

@@ -9,14 +9,14 @@ from snakesweep.claims.evidence import Evidence
 from snakesweep.planning.blocks import Blocks, passes
 from snakesweep.planning.confirm.budget import Budget
 from snakesweep.planning.confirm.choosing import Choosing
+from snakesweep.planning.confirm.simplifier import Simplifier
 from snakesweep.planning.cutoff import Cutoff
 from snakesweep.planning.in_flight import Batch
 from snakesweep.planning.race.race import Race
 from snakesweep.planning.stage import Context, Permit, Proposal
 from snakesweep.records.config import Config
-from snakesweep.records.confirmation import Confirmation, ConfirmLimit
+from snakesweep.records.confirmation import Confirmation, ConfirmLimit, Simplification
 from snakesweep.records.plan import CONFIRM, SEARCH, PlannedRun
-from snakesweep.records.standing import Standing
 from snakesweep.statistics.summary import summarise_runs
 
 #: Each further look has this many times the blocks of the last, up to this many.
@@ -43,6 +43,7 @@ class ConfirmStage:
         #: Whether the search was cut off, and would be glad of time that is left.
         self.search_is_waiting = False
         self._choosing: Choosing | None = None
+        self._simplifier = Simplifier(context, self._budget, searched)
         self._blocks: Blocks | None = None
         self._has_begun = self._was_steady = False
 
@@ -55,7 +56,7 @@ class ConfirmStage:
         return self.cutoff is not None or (record.done and not is_refuted)
 
     def reserve(self) -> float:
-        return self._budget.reserve()
+        return self._budget.reserve(len(self._searched.contenders)) + self._budget.for_simplifying()
 
     def propose(self, spent: float, room: int) -> Proposal:
         while not self.finished:
@@ -66,6 +67,14 @@ class ConfirmStage:
             if not record or record.done:
                 self._begin(record and record._replace(counted_from=self._standings.next_rep()))
                 self._budget.begin(self._standings.next_rep(), spent)
+                continue
+            if record.simplification and record.estimate_from is None:
+                if proposal := self._simplifier.propose(
+                    record, spent, room, lambda run: self._fits(run, spent)
+                ):
+                    return proposal
+                self.cutoff = None
+                self._plan_measuring(spent)
                 continue
             is_choosing = record.estimate_from is None
             due = self._choices(record, spent) if is_choosing else self._measurements(record)
@@ -87,6 +96,9 @@ class ConfirmStage:
         )
 
     def observe(self, batch: Batch) -> None:
+        if batch.runs[0].stage != CONFIRM:
+            self._simplifier.observe(batch)
+            return
         self._budget.made[batch.config_id] -= batch.runs[0] not in self._standings.later
         if self._choosing:
             self._choosing.observe(batch.config_id)
@@ -113,16 +125,30 @@ class ConfirmStage:
 
     def gives_back(self, spent: float) -> bool:
         """Whether it is done, with enough time left to search on and confirm again. Only once."""
-        record, budget = self._record(), self._budget
-        if not record or not record.done or not self._has_begun or budget.took is not None:
+        record = self._record()
+        if (
+            not record
+            or not record.done
+            or not self._has_begun
+            or not self._has_time_to_return(record, spent)
+        ):
             return False
-        took = budget.spent_since_begin(spent)
-        if self._standings.variation.is_exact:
-            took = (budget.spot_checks() + 1) * self._context.pace([record.leader])
-        if self._context.deadline.end - spent <= _WORTH_RETURNING * took:
-            return False
-        budget.took = took
+        self._budget.took = self._budget.spent_since_begin(spent)
+        if record.estimate_from is None and record.contenders:
+            self._standings.void_confirmation()
         return True
+
+    def _has_time_to_return(self, record: Confirmation, spent: float) -> bool:
+        budget = self._budget
+        needed = _WORTH_RETURNING * budget.spent_since_begin(spent)
+        if self._standings.variation.is_exact:
+            needed = (
+                _WORTH_RETURNING * (budget.spot_checks() + 1) * self._context.pace([record.leader])
+            )
+        return (
+            budget.took is None
+            and self._context.deadline.end - spent > needed + budget.for_simplifying()
+        )
 
     def _record(self) -> Confirmation | None:
         record = self._standings.confirmation
@@ -199,13 +225,13 @@ class ConfirmStage:
         if self._earlier is None:
             return None
         row = self._standings.rows.get(self._earlier.id)
-        self._standings.add_config(self._earlier)
+        self._standings.add_config(self._earlier, searched=False)
         return self._earlier.id if row is None or row.correct else None
 
     def _measured(self, leader: str) -> tuple[str, ...]:
         """The leader, and the baseline if it works and is another program."""
         standings, row = self._standings, self._standings.rows.get(self._policy.baseline or "")
-        if not row or row.estimate is None or row.id in self._out():
+        if not row or row.id in self._out() or not standings.evidence().has_value(row.id):
             return (leader,)
         programs = {self._context.program(standings.configs[name]) for name in (leader, row.id)}
         return (leader, row.id) if len(programs) > 1 else (leader,)
@@ -228,31 +254,57 @@ class ConfirmStage:
         )
 
     def _measure(self, spent: float) -> None:
-        """Choosing is over: plan the first look."""
-        record, standings, budget = self._record(), self._standings, self._budget
+        """Choosing is over."""
+        record = self._record()
         assert record and self._choosing
         record, self._choosing = record._replace(pick_blocks=self._choosing.blocks), None
         if not record.contenders:
             self._note(record._replace(done=True))
-            return
-        ids, evidence, variation = (
-            self._measured(record.leader),
-            standings.evidence(),
-            standings.variation,
+        elif (
+            self._policy.simplify
+            and self.search_is_waiting
+            and self._standings.variation.is_exact
+            and self._has_time_to_return(record, spent)
+        ):
+            self._note(record._replace(done=True))  # it will be void: see `gives_back`
+        elif self._simplifier.applies_to(record.leader):
+            self._note(
+                record._replace(
+                    simplification=Simplification(
+                        record.leader, record.leader, self._standings.next_rep()
+                    )
+                )
+            )
+        else:
+            self._note(record)
+            self._plan_measuring(spent)
+
+    def _plan_measuring(self, spent: float) -> None:
+        record = self._record()
+        assert record
+        ids, evidence = self._measured(record.leader), self._standings.evidence()
+        hardest = self._hardest(ids, evidence) if all(map(evidence.has_met_all, ids)) else ()
+        record = record._replace(
+            estimate_from=self._standings.next_rep(), estimate_blocks=0, instances=hardest
         )
+        self._note(self._first_look(record, spent))
+
+    def _first_look(self, record: Confirmation, spent: float) -> Confirmation:
+        """Until a repetition differs, it has only the runs that can show the program exact."""
+        ids, evidence, budget = (
+            self._measured(record.leader),
+            self._standings.evidence(),
+            self._budget,
+        )
+        variation, made = self._standings.variation, record.estimate_blocks
         is_whole = all(map(evidence.has_met_all, ids))
-        self._was_steady = variation.is_steady and is_whole and not variation.seen_in_limits
-        hardest = self._hardest(ids, evidence) if is_whole else ()
+        self._was_steady = is_whole and not (made or variation.seen or variation.seen_in_limits)
         count, left = (
-            len(hardest or self._policy.instances),
-            budget.runs_left(ids, spent) // len(ids),
+            len(record.instances or self._policy.instances),
+            made + budget.runs_left(ids, spent) // len(ids),
         )
         if self._was_steady:
-            blocks = max(
-                budget.spot_checks(),
-                math.ceil(variation.repeats_to_exact / len(ids)),
-                3 - len(ids) - variation.is_exact,
-            )
+            blocks = max(budget.spot_checks(), math.ceil(variation.repeats_to_exact / len(ids)))
         else:
             blocks = budget.blocks_needed(
                 compare(ids[0], ids[1], evidence, chosen=False) if ids[1:] else None
@@ -264,15 +316,17 @@ class ConfirmStage:
                 if whole <= min(left, 4 * blocks) or self._policy.objective.aggregate == "worst"
                 else blocks
             )
-        if self._context.deadline.elapse is not None:  # the deadline itself will stop it
+        if (
+            self._context.deadline.elapse is not None and not budget.limit.is_off
+        ):  # the deadline itself will stop it
             left = max(left, 2)
         blocks = min(blocks, left)
         if runs := budget.limit.runs:
-            blocks = min(blocks, runs - max(budget.made[name] for name in ids))
-        blocks = blocks if blocks >= 2 - self._was_steady else 0
+            blocks = min(blocks, made + runs - max(budget.made[name] for name in ids))
+        blocks = max(blocks if blocks >= 2 - variation.is_steady else 0, made)
         looks = int(budget.is_open_ended and len(ids) > 1)
         if budget.is_open_ended and blocks and not self._was_steady:
-            affordable = budget.runs_until(math.inf, ids, spent) // len(ids)
+            affordable = made + budget.runs_until(math.inf, ids, spent) // len(ids)
             so_far = budget.spent_since_begin(spent) / max(self._context.pace(ids), 1e-9) / len(ids)
             is_returned = (
                 affordable - blocks > _WORTH_RETURNING * (so_far + blocks) and budget.took is None
@@ -282,15 +336,8 @@ class ConfirmStage:
                     min(max(2 * affordable, blocks), _MOST_BLOCKS),
                     0,
                 )  # one look, at the deadline
-        self._note(
-            record._replace(
-                estimate_from=standings.next_rep(),
-                estimate_blocks=blocks,
-                done=not blocks,
-                looks=looks,
-                instances=hardest,
-            )
-        )
+        self._blocks = None
+        return record._replace(estimate_blocks=blocks, done=not blocks, looks=looks)
 
     def _hardest(self, ids: tuple[str, ...], evidence: Evidence) -> tuple[str, ...]:
         """Under `aggregate: worst`, the instances that may be the worst of either. Empty for all."""
@@ -311,11 +358,15 @@ class ConfirmStage:
         standings, evidence = self._standings, self._standings.evidence()
         record = record._replace(over_limit=tuple(evidence.over_limit))
         is_unfit = record.leader in (*self._out(), *record.over_limit)
-        # It was chosen as if there were no noise.
-        is_hasty = self._was_steady and standings.variation.seen and record.pick_blocks < 2
+        is_hasty = self._was_steady and not (
+            standings.variation.is_steady and not standings.variation.seen_in_limits
+        )
         if (is_unfit or is_hasty) and not self.cutoff:
             self._was_steady = False
-            self._begin(record)
+            if is_unfit or (record.finalists == (record.leader,) and record.estimate_blocks < 2):
+                self._begin(record)
+            else:
+                self._note(self._first_look(record, spent))
             return
         leader, *others = self._measured(record.leader)
         gain = compare(leader, others[0], evidence).gain if others and not is_unfit else None
@@ -337,5 +388,6 @@ class ConfirmStage:
             self._note(record._replace(estimate_blocks=blocks, looks=record.looks + 1))
 
     def _may_win(self, config_id: str, evidence: Evidence) -> bool:
-        is_within = self._standings.rows[config_id].standing is not Standing.OVER_LIMIT
-        return is_within and not evidence.misses_limit(config_id, 1)
+        return self._standings.rows[config_id].is_contender and not evidence.misses_limit(
+            config_id, 1
+        )

@@ -164,7 +164,7 @@ class Race:
             self._figures[self.table.ids[config_id]] = excess, objective.traded(figures)
 
     def results(self) -> Results:
-        """What a sampler learns from."""
+        """What a sampler learns from, as of the last ranking."""
         size, objective = len(self.ranking.loss), self._objective
         excess, traded = (
             np.full((size, len(n)), np.nan) for n in (objective.limits, objective.tradeoff)

@@ -85,9 +85,19 @@ class Rows:
         row = self._row(config_id)
         if not row or (config_id == best and self._is_within(config_id)):
             return row
-        if best and best != config_id and all(map(self._is_complete, (config_id, best))):
+        if (
+            best
+            and best != config_id
+            and best in self._race.entries
+            and all(map(self._is_complete, (config_id, best)))
+        ):
             return row
-        if config_id == self._standings.policy.baseline and best and (theirs := self._row(best)):
+        if (
+            config_id == self._standings.policy.baseline
+            and best
+            and best in self._race.entries
+            and (theirs := self._row(best))
+        ):
             return self._row(config_id, among=set(theirs.instances))
         if not self._is_complete(config_id) and row.standing is Standing.IN and row.outcome != "ok":
             return row  # nothing but penalties so far

@@ -23,8 +23,8 @@ from snakesweep.records.plan import PlannedRun
 from snakesweep.records.run import CAPPED
 from snakesweep.samplers.base import Results, Sampler
 
-#: While new configs come in, up to this many leaders go on, with this share of the effort.
-_LEADERS, _LEADERS_SHARE = 4, 0.25
+#: While new configs come in, up to this many leaders go on, each with this share of the effort.
+_LEADERS, _LEADER_SHARE = 4, 0.06
 #: This many configs are tried before the first is given all its runs: it may be a very slow one.
 _SCOUTED = 6
 #: New configs stop when the leaders need the rest of the time, but not before this share of it.
@@ -187,9 +187,11 @@ class RaceStage:
             bool(self.intake) and not self.cutoff and not self._leaders_need_the_rest(spent, passed)
         )
         if is_open and (self.intake.is_adaptive or self._on_instances):
-            known = self._furthest_back(min(_LEADERS, len(self._policy.instances)))
-            is_scouted = len(self.race.entries) >= _SCOUTED or passed > _LEADERS_SHARE
-            has_had_less = self._effort[False] < _LEADERS_SHARE * sum(self._effort.values())
+            known = self._furthest_back(leaders := min(_LEADERS, len(self._policy.instances)))
+            is_scouted = len(self.race.entries) >= _SCOUTED or passed > _LEADERS * _LEADER_SHARE
+            has_had_less = self._effort[False] < leaders * _LEADER_SHARE * sum(
+                self._effort.values()
+            )
             if known and (has_had_less if self._standings.best else is_scouted):
                 return known
         elif known := self._furthest_back(

@@ -1,0 +1,271 @@
+"""Other tuners on the problems of problems.py. Each starts from the baseline, and has all the time.
+
+- `tpe`: Optuna's, multivariate and grouped, told the limits as constraints.
+- `cma`: Optuna's CMA-ES from the baseline, with a first step of a sixth of the ranges.
+- `smac`: SMAC3's facade for hyperparameters, with ten initial configs.
+- `irace`: its t-test and capping, on problems with instances. See peer_irace.R.
+- `climb`: changes a few parameters of the best, and keeps what is better. On instances it compares
+  the two on up to ten, and gives up once it is behind after three.
+
+Under noise, each names the config with the best run. All are told the logarithm of a positive loss.
+"""
+
+import importlib.util
+import logging
+import math
+import random
+import subprocess
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import peer_irace
+from problems import Params, Problem
+from snakesweep.records.config import as_text
+from snakesweep.records.numbers import typed
+from snakesweep.settings.from_python import StudySettings
+from snakesweep.space.parameter import Floats, Parameter
+from snakesweep.space.space import Space
+
+#: The winner, and every config tried.
+Answer = tuple[Params | None, list[Params]]
+
+
+class Runs:
+    def __init__(self, problem: Problem, budget: float, seed: int) -> None:
+        self.problem, self.left, self._rng = problem, budget, random.Random(seed)
+        space = StudySettings(
+            {"space": problem.space, "search": "random", "samples": 1}, None
+        ).settings.space
+        assert space
+        self.space: Space = space
+        self.seen: list[tuple[float, Params]] = []
+
+    def params(self, point: Floats) -> Params:
+        return {name: typed(as_text(value)) for name, value in self.space.params(point).items()}
+
+    def excess(self, params: Params) -> float:
+        return self.problem.metrics(params).get("reach", 0.0) - 1
+
+    def loss(self, params: Params) -> float:
+        """A failure counts as the worst so far."""
+        loss = self.problem.loss(params) * self._rng.lognormvariate(0, self.problem.noise)
+        self.left -= 1
+        self.seen.append(
+            (math.inf if math.isnan(loss) or self.excess(params) > 0 else loss, params)
+        )
+        loss = (
+            max((one for one, _ in self.seen if one < math.inf), default=9.0)
+            if math.isnan(loss)
+            else loss
+        )
+        return loss if self.problem.settings else math.log(loss + 1e-12)
+
+    def answer(self) -> Answer:
+        return min(self.seen, key=lambda one: one[0])[1], [params for _, params in self.seen]
+
+
+def _suggest(trial: Any, one: Parameter) -> Any:
+    if one.values:
+        return trial.suggest_categorical(one.name, [typed(as_text(value)) for value in one.values])
+    if one.continuous:
+        return trial.suggest_float(one.name, one.low, one.high, log=one.kind == "log")
+    return trial.suggest_int(one.name, int(one.low), int(one.high))
+
+
+def optuna_search(kind: str, problem: Problem, budget: int, seed: int) -> Answer:
+    import optuna
+
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    runs, limited = Runs(problem, budget, seed), "require" in problem.settings
+    if kind == "cma":
+        sampler = optuna.samplers.CmaEsSampler(
+            x0=problem.baseline, seed=seed, with_margin=not problem.baseline
+        )
+    else:
+        limits = (lambda trial: [runs.excess(trial.params)]) if limited else None
+        sampler = optuna.samplers.TPESampler(
+            seed=seed, multivariate=True, group=True, constraints_func=limits
+        )
+    study = optuna.create_study(
+        sampler=sampler, directions=["minimize"] * (1 + bool(problem.of_all))
+    )
+    if problem.baseline:
+        study.enqueue_trial(problem.baseline)
+    while runs.left > 0:
+        trial, params = study.ask(), {}
+        for one in runs.space.parameters:
+            if not one.when or one.when == f"method == '{params['method']}'":
+                params[one.name] = _suggest(trial, one)
+        loss = runs.loss(params)
+        study.tell(trial, [loss, problem.metrics(params)["other"]] if problem.of_all else loss)
+    return runs.answer()
+
+
+def smac_search(problem: Problem, budget: int, seed: int) -> Answer:
+    import ConfigSpace
+    import smac
+    from smac.acquisition.maximizer import LocalAndSortedRandomSearch
+    from smac.runhistory import TrialValue
+
+    logging.getLogger("smac").setLevel(logging.ERROR)
+    runs, space, baseline = (
+        Runs(problem, budget, seed),
+        ConfigSpace.ConfigurationSpace(seed=seed),
+        problem.baseline or {},
+    )
+    for one in runs.space.parameters:
+        default, values = baseline.get(one.name), [typed(as_text(value)) for value in one.values]
+        if values:
+            space.add(
+                ConfigSpace.Categorical(one.name, values, default=default, ordered=len(values) > 3)
+            )
+        else:
+            kind = ConfigSpace.Float if one.continuous else ConfigSpace.Integer
+            space.add(kind(one.name, (one.low, one.high), default=default, log=one.kind == "log"))
+        if one.when:
+            space.add(ConfigSpace.EqualsCondition(space[one.name], space["method"], one.name[0]))
+    facade = smac.HyperparameterOptimizationFacade
+    with tempfile.TemporaryDirectory() as folder:
+        scenario = smac.Scenario(
+            space,
+            output_directory=Path(folder),
+            deterministic=True,
+            n_trials=10**9,
+            seed=seed,
+            use_default_config=True,
+        )
+        tuner = facade(
+            scenario,
+            lambda config, seed=0: 0.0,
+            initial_design=facade.get_initial_design(scenario, n_configs=10),
+            acquisition_maximizer=LocalAndSortedRandomSearch(
+                space, challengers=500, local_search_iterations=3, max_steps=20, seed=seed
+            ),
+            logging_level=False,
+            overwrite=True,
+        )
+        while runs.left > 0:
+            trial = tuner.ask()
+            params = {name: np.asarray(value).item() for name, value in trial.config.items()}
+            tuner.tell(
+                trial, TrialValue(cost=math.exp(runs.loss(params))), save=False
+            )  # it takes the logarithm
+    return runs.answer()
+
+
+def climb(problem: Problem, budget: int, seed: int) -> Answer:
+    runs, rng = Runs(problem, budget, seed), np.random.default_rng(seed)
+    space, size = runs.space, len(runs.space.parameters)
+    start = space.point({name: str(value) for name, value in (problem.baseline or {}).items()})
+    best = space.from_unit(rng.random((1, size)))[0] if start is None else start
+    tops = np.array([1 if one.continuous else one.size - 1 for one in space.parameters])
+
+    def is_better(params: Params, than: Params) -> bool:
+        if not problem.seconds:
+            runs.loss(params)
+            return runs.answer()[0] is params
+        runs.seen.append((0.0, params))
+        lead = 0.0
+        for count, instance in enumerate(
+            rng.choice(len(problem.settings["instances"]), 10, replace=False)
+        ):
+            own, other = problem.seconds(params, instance), problem.seconds(than, instance)
+            runs.left, lead = runs.left - own - other, lead + math.log(other / own)
+            if (count >= 2 and lead < 0) or runs.left < 0:
+                return False
+        return True
+
+    is_better(runs.params(best), runs.params(best))
+    while runs.left > 0:
+        point = best.copy()
+        for axis in rng.choice(
+            size, min(rng.geometric(1 / max(size / 25, 1.5)), size), replace=False
+        ):
+            one, step = (
+                space.parameters[axis],
+                rng.normal() * 10 ** rng.uniform(-2, -0.5) * tops[axis],
+            )
+            point[axis] = (
+                rng.integers(int(one.size))
+                if one.values
+                else np.clip(point[axis] + (step if one.continuous else round(step)), 0, tops[axis])
+            )
+        point = space.canonical(point[np.newaxis], rng)[0]
+        if not np.array_equal(point, best) and is_better(runs.params(point), runs.params(best)):
+            best = point
+    return runs.params(best), [params for _, params in runs.seen]
+
+
+def irace(problem: Problem, budget: int, seed: int) -> Answer:
+    """Its times are in milliseconds, as it wants whole numbers for its limits."""
+    runs, baseline, tried = Runs(problem, budget, seed), problem.baseline or {}, []
+    assert problem.seconds
+    axes = (
+        f'param_cat("{p.name}", c("off", "on"))' if p.values else f'param_real("{p.name}", 0, 1)'
+        for p in runs.space.parameters
+    )
+    first = ", ".join(f"{name} = {value!r}" for name, value in baseline.items())
+    scenario = (
+        f"list(parameters = parametersNew({', '.join(axes)}), initConfigurations = data.frame({first}), "
+        f"instances = 0:{len(problem.settings['instances']) - 1}, seed = {seed + 1}, deterministic = TRUE, "
+        f'quiet = TRUE, logFile = "", testType = "t-test", capping = TRUE, maxTime = {1000 * budget}, '
+        f"boundMax = {1000 * problem.settings['timeout']}, minMeasurableTime = 1)"
+    )
+    best: Params = baseline
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "scenario.R").write_text(scenario)
+        command = ["Rscript", str(peer_irace.SCRIPT), "scenario.R"]
+        with subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd=folder, text=True
+        ) as process:
+            for words in map(str.split, process.stdout or ()):
+                params = dict(
+                    zip(runs.space.names, map(typed, words[-len(baseline) :]), strict=False)
+                )
+                if words[:1] == ["best"]:
+                    best = params
+                elif words[:1] == ["run"]:
+                    ticks = max(
+                        min(1000 * problem.seconds(params, int(words[1])), float(words[2])), 1
+                    )
+                    runs.left -= ticks / 1000
+                    tried.append(params)
+                    print(
+                        f"{ticks} {ticks}" if runs.left > 0 else "stop",
+                        file=process.stdin,
+                        flush=True,
+                    )
+    return best, tried
+
+
+METHODS: dict[str, Callable[[Problem, int, int], Answer]] = {
+    "tpe": partial(optuna_search, "tpe"),
+    "cma": partial(optuna_search, "cma"),
+    "smac": smac_search,
+    "irace": irace,
+    "climb": climb,
+}
+
+
+def suits(method: str, problem: Problem) -> bool:
+    """Whether the peer is installed, and made for such a problem."""
+    if method == "irace" or problem.seconds:
+        return bool(problem.seconds) and (
+            method == "climb" or (method == "irace" and peer_irace.available())
+        )
+    is_numeric = all(
+        isinstance(spec, dict) and "when" not in spec for spec in problem.space.values()
+    )
+    fits = {
+        "tpe": True,
+        "cma": is_numeric and not problem.settings,
+        "smac": not problem.settings,
+        "climb": not problem.of_all,
+    }
+    package = {"tpe": "optuna", "cma": "cmaes", "smac": "smac", "climb": "numpy"}[method]
+    return fits[method] and importlib.util.find_spec(package) is not None

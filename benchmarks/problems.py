@@ -36,6 +36,8 @@ class Problem:
     settings: dict[str, Any] = field(default_factory=dict)
     #: For a trade-off: the loss of all the configs tried, in place of the winner's.
     of_all: Callable[[Sequence[Params]], float] | None = None
+    #: With levels of fidelity: the loss that a run at one of them gives.
+    at_level: Callable[[Params, int], float] | None = None
 
 
 def floats(count: int, low: float, high: float) -> dict[str, Any]:
@@ -248,7 +250,7 @@ def mixed(seed: int) -> Problem:
     return Problem(space, baseline, lambda params: 0.4 + 0.6 * raw(params) / raw(baseline), 0.02)
 
 
-_KINDS: list[Callable[..., Problem]] = [
+KINDS: list[Callable[..., Problem]] = [
     bbob,
     noisy,
     defaults,
@@ -265,5 +267,5 @@ _KINDS: list[Callable[..., Problem]] = [
 @functools.cache
 def named(name: str) -> Problem:
     kind, *arguments = name.split(":")
-    make = {one.__name__: one for one in _KINDS}[kind]
+    make = {one.__name__: one for one in KINDS}[kind]
     return make(*(int(text) if text.isdecimal() else text for text in arguments))

@@ -3,7 +3,7 @@
     python benchmarks/search.py [PROBLEM[@BUDGET] ...] [--seeds N] [--slots N] [--methods NAME ...]
 
 A problem is one of problems.py, or `chosen` or `unseen` for a half of the suite: the defaults were
-chosen on the first, and not on the second. replay.py has the measured tables.
+chosen on the first, and not on the second. `fidelity` are those of fidelity.py. replay.py has the measured tables.
 """
 
 import argparse
@@ -19,8 +19,9 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
+import fidelity
 import search_peers
-from problems import Problem, named
+from problems import Params, Problem, named
 from simulation import Played, Result, play
 from snakesweep import Trial
 
@@ -36,13 +37,16 @@ SUITE = {
         "bbob:22:6:2@300 noisy:2:4:2@150 noisy:14:8:2@300 defaults:7:60@200 gcc:gzjoin@300 "
         "solver:5:50@2000 whole:4:100000@100 tradeoff:4:20@150 limit:8@200 mixed:4@200 corner:8@150"
     ),
+    "fidelity": "biased:1:4@30 biased:8:6@30 curves:5@30 silent:1:4@40 backwards:1:4@40 mlp@15",
 }
+#: `plain` leaves a problem's cheap levels unused.
+_OURS, _PEERS = ("ours", "plain"), {**search_peers.METHODS, **fidelity.METHODS}
 
 
 def ours(problem: Problem, budget: int, seed: int, slots: int = 1, **more: Any) -> Played:
     """Every run takes 1 s, unless the problem has instances. The slots share the budget."""
     rng = random.Random(seed)
-    settings = {
+    settings: dict[str, Any] = {
         "space": problem.space,
         "baseline": problem.baseline,
         "search": "adaptive",
@@ -52,6 +56,9 @@ def ours(problem: Problem, budget: int, seed: int, slots: int = 1, **more: Any) 
     settings |= {"elapse": budget / slots} if problem.baseline else {"samples": budget}
 
     def program(trial: Trial) -> Result:
+        if problem.at_level and (level := trial.params.get("level")):
+            params = {name: trial.params[name] for name in problem.space}
+            return Result(level / fidelity.LEVELS[-1], problem.at_level(params, level))
         if problem.seconds:
             return Result(problem.seconds(trial.params, trial.instance))
         loss = problem.loss(trial.params) * rng.lognormvariate(0, problem.noise)
@@ -65,13 +72,16 @@ def ours(problem: Problem, budget: int, seed: int, slots: int = 1, **more: Any) 
 def one_seed(method: str, name: str, seed: int, slots: int) -> dict[str, float]:
     name, _, budget = name.partition("@")
     problem, began = named(name), time.process_time()
-    if method == "ours":
-        played = ours(problem, int(budget or 300), seed, slots)
+    winner: Params | None
+    everything: Sequence[Params]
+    if method in _OURS:
+        levels = {"level": fidelity.LEVELS} if problem.at_level and method == "ours" else None
+        played = ours(problem, int(budget or 300), seed, slots, fidelity=levels)
         best = played.study.result.data.best()
         tried = {trial.id: trial.params for trial in played.trials}
         winner, everything = tried[best.id] if best else None, list(tried.values())
     else:
-        winner, everything = search_peers.METHODS[method](problem, int(budget or 300), seed)
+        winner, everything = _PEERS[method](problem, int(budget or 300), seed)
     loss = (
         problem.of_all(everything)
         if problem.of_all
@@ -80,7 +90,7 @@ def one_seed(method: str, name: str, seed: int, slots: int) -> dict[str, float]:
         else math.inf
     )
     changes = sum(
-        value != (problem.baseline or {}).get(key) for key, value in (winner or {}).items()
+        (winner or {}).get(name) != (problem.baseline or {}).get(name) for name in problem.space
     )
     return {
         "loss": loss,
@@ -91,12 +101,12 @@ def one_seed(method: str, name: str, seed: int, slots: int) -> dict[str, float]:
 
 def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=(__doc__ or "").splitlines()[0])
-    parser.add_argument("problems", nargs="*", default=list(SUITE))
+    parser.add_argument("problems", nargs="*", default=["chosen", "unseen"])
     parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--slots", type=int, default=1, help="for ours; the peers have one")
     parser.add_argument(
-        "--methods", nargs="+", default=["ours"], choices=["ours", *search_peers.METHODS]
+        "--methods", nargs="+", default=["ours"], choices=[*_OURS, *_PEERS]
     )
     parser.add_argument("--workers", type=int, default=os.cpu_count())
     parser.add_argument("--json", action="store_true")
@@ -111,7 +121,7 @@ def main(argv: Sequence[str] | None = None) -> None:
             ]
             for name in names
             for method in options.methods
-            if method == "ours" or search_peers.suits(method, named(name.partition("@")[0]))
+            if method not in search_peers.METHODS or search_peers.suits(method, named(name.partition("@")[0]))
         }
         for (name, method), futures in jobs.items():
             found = [future.result() for future in futures]

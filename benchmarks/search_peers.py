@@ -16,7 +16,7 @@ import math
 import random
 import subprocess
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -32,7 +32,7 @@ from snakesweep.space.parameter import Floats, Parameter
 from snakesweep.space.space import Space
 
 #: The winner, and every config tried.
-Answer = tuple[Params | None, list[Params]]
+Answer = tuple[Params | None, Sequence[Params]]
 
 
 class Runs:
@@ -69,7 +69,7 @@ class Runs:
         return min(self.seen, key=lambda one: one[0])[1], [params for _, params in self.seen]
 
 
-def _suggest(trial: Any, one: Parameter) -> Any:
+def suggest(trial: Any, one: Parameter) -> Any:
     if one.values:
         return trial.suggest_categorical(one.name, [typed(as_text(value)) for value in one.values])
     if one.continuous:
@@ -97,27 +97,19 @@ def optuna_search(kind: str, problem: Problem, budget: int, seed: int) -> Answer
     if problem.baseline:
         study.enqueue_trial(problem.baseline)
     while runs.left > 0:
-        trial, params = study.ask(), {}
+        trial, params = study.ask(), dict[str, Any]()
         for one in runs.space.parameters:
             if not one.when or one.when == f"method == '{params['method']}'":
-                params[one.name] = _suggest(trial, one)
+                params[one.name] = suggest(trial, one)
         loss = runs.loss(params)
         study.tell(trial, [loss, problem.metrics(params)["other"]] if problem.of_all else loss)
     return runs.answer()
 
 
-def smac_search(problem: Problem, budget: int, seed: int) -> Answer:
+def configuration_space(runs: Runs, seed: int) -> Any:
     import ConfigSpace
-    import smac
-    from smac.acquisition.maximizer import LocalAndSortedRandomSearch
-    from smac.runhistory import TrialValue
 
-    logging.getLogger("smac").setLevel(logging.ERROR)
-    runs, space, baseline = (
-        Runs(problem, budget, seed),
-        ConfigSpace.ConfigurationSpace(seed=seed),
-        problem.baseline or {},
-    )
+    space, baseline = ConfigSpace.ConfigurationSpace(seed=seed), runs.problem.baseline or {}
     for one in runs.space.parameters:
         default, values = baseline.get(one.name), [typed(as_text(value)) for value in one.values]
         if values:
@@ -129,6 +121,17 @@ def smac_search(problem: Problem, budget: int, seed: int) -> Answer:
             space.add(kind(one.name, (one.low, one.high), default=default, log=one.kind == "log"))
         if one.when:
             space.add(ConfigSpace.EqualsCondition(space[one.name], space["method"], one.name[0]))
+    return space
+
+
+def smac_search(problem: Problem, budget: int, seed: int) -> Answer:
+    import smac
+    from smac.acquisition.maximizer import LocalAndSortedRandomSearch
+    from smac.runhistory import TrialValue
+
+    logging.getLogger("smac").setLevel(logging.ERROR)
+    runs = Runs(problem, budget, seed)
+    space = configuration_space(runs, seed)
     facade = smac.HyperparameterOptimizationFacade
     with tempfile.TemporaryDirectory() as folder:
         scenario = smac.Scenario(

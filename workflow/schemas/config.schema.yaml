@@ -106,6 +106,9 @@ properties:
   cutoff: {enum: [strict, fill]}
   race: &switch {type: boolean, description: "true or false"}
   simplify: *switch
+  fidelity:
+    type: object
+    description: "a name and its levels, the cheapest first, such as {epochs: [3, 9, 27]}"
   exclusive: *switch
   pin: *switch
   memory:

@@ -30,7 +30,14 @@ def ranked_rows(data: RoundData) -> list[Summary]:
     """
     winner, sign = data.best(), data.objective.sign
 
-    def rank(row: Summary) -> tuple[int, float]:
+    def rank(row: Summary) -> tuple[float, float]:
+        if row.level and not row.failed:  # figures of different levels are never compared
+            value = (
+                data.objective.value(row.elapsed, row.score) if data.objective.metric.formula else 0
+            )
+            levels = data.info.levels[::-1]
+            place = levels.index(row.level) if row.level in levels else len(levels)
+            return 2 + (place + row.penalty / 2) / (len(levels) + 2), -sign * (value or 0.0)
         if row.estimate is None:
             return 4, math.inf
         if row.standing is Standing.OVER_LIMIT:
@@ -45,9 +52,16 @@ def ranked_rows(data: RoundData) -> list[Summary]:
 def leaderboard(data: RoundData) -> Columns:
     """The search's figures. Parameters stay as typed."""
     rows = ranked_rows(data)
-    launched = [[run for run in data.runs.get(row.id, ()) if run.wall] for row in rows]
-    taken = (*_FIGURES, *_FACTS, *(_PER_INSTANCE if data.objective.aggregate else ()))
+    launched = [[run for run in data.runs_of(row) if run.wall] for row in rows]
+    taken = (
+        *_FIGURES,
+        *["fidelity"] * bool(data.info.levels),
+        *_FACTS,
+        *(_PER_INSTANCE if data.objective.aggregate else ()),
+    )
     board: Columns = {"id": [row.id for row in rows], **leaderboard_parameters(data, rows, taken)}
+    if data.info.levels:
+        board["fidelity"] = [row.level or data.info.levels[-1] for row in rows]
     board |= {
         "objective": [row.estimate for row in rows],
         "spread": [deviation(row.values) if len(row.values) > 1 else None for row in rows],

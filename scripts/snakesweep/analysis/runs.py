@@ -1,6 +1,5 @@
 """A line for every run: the content of runs.csv."""
 
-import itertools
 from datetime import datetime
 
 from snakesweep.analysis.leaderboard import Columns
@@ -9,14 +8,15 @@ from snakesweep.ledger.stored import RoundData
 
 def run_table(data: RoundData) -> Columns:
     """In the order in which the runs ended."""
-    runs = sorted(itertools.chain(*data.runs.values(), data.later_runs), key=lambda run: run.ended)
+    runs = sorted(data.all_runs, key=lambda run: run.ended)
     statuses = [run.status(data.objective) for run in runs]
     zone = datetime.now().astimezone().tzinfo
     table: Columns = {
         "id": [run.id for run in runs],
         "instance": [run.instance for run in runs],
         "rep": [run.rep for run in runs],
-        "stage": [run.stage for run in runs],
+        "stage": [run.planned.public_stage for run in runs],
+        **({"fidelity": [run.fidelity for run in runs]} if data.info.levels else {}),
         "elapsed": [run.elapsed if run.outcome == "completed" else run.wall for run in runs],
         "score": [run.score for run in runs],
         "correct": [int(status == "ok") for status in statuses],

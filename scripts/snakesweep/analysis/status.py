@@ -11,7 +11,7 @@ from snakesweep.records.plan import CONFIRM, SEARCH, SIMPLIFY, TEST
 def status_of(data: RoundData) -> Json:
     alive, best = data.status == "running" and is_alive(data.round), data.best()
     invocation = data.info.last_invocation
-    runs = [*data.later_runs, *(run for own in data.runs.values() for run in own)]
+    runs = data.all_runs
     deadline, stage = invocation.get("deadline"), _stage(data)
     total = invocation.get("configs", len(data.configs))
     return {

@@ -269,8 +269,10 @@ class Study:
         """None for a trial that the deadline stopped."""
         planned, now = started.run, self._clock.spent()
         wall = max(now - started.began, 0.0)
+        level = self._level(planned)
+        name = run_name(planned, level)
         run = Run(
-            planned.config_id, planned.rep, run_name(planned), "completed", 0, wall, wall, wall
+            planned.config_id, planned.rep, name, "completed", 0, wall, wall, wall, fidelity=level
         )
         run = run._replace(ended=self._epoch + now, instance=planned.instance, stage=planned.stage)
         if status == "failed":
@@ -285,6 +287,9 @@ class Study:
         return run._replace(
             outcome=started.when_stopped, exit_code=124, detail=f"stopped after {wall:.4g} s"
         )
+
+    def _level(self, run: PlannedRun) -> str:
+        return run.level or self._core.standings.policy.last_level
 
     def _warn_of(self, run: Run) -> None:
         status = run.status(self._found.settings.objective)
@@ -307,11 +312,13 @@ class Study:
         self._asked += 1
         trial = Trial(
             id=run.config_id,
-            params=self._given.params(self._core.standings.configs[run.config_id]),
+            params=self._given.params(
+                self._core.standings.configs[run.config_id], self._level(run)
+            ),
             instance=self._given.instance(run.instance),
             rep=run.rep,
             seed=self._found.instances.seed(run),
-            stage=run.stage,
+            stage=run.public_stage,
             cap=None if math.isinf(ends[when_stopped]) else ends[when_stopped],
             key=f"{self._token}-{self._asked}",
         )

@@ -141,6 +141,8 @@ def _measure(
         "build": spec.get("build") or None,
         "files": list(spec.get("files", ())),
     }
+    if spec.get("fidelity"):
+        meta["fidelity"] = spec["fidelity"]
     if "product" in spec:
         meta["product"] = run_folder.digest(spec["product"])
     _write(folder, "status.txt", f"{outcome} exit={exit_code} wall_sec={wall:.6f}\n")

@@ -38,6 +38,7 @@ class RunSpec(TypedDict):
     rep: NotRequired[int]
     instance: NotRequired[str]
     stage: NotRequired[str]
+    fidelity: NotRequired[str]
     ranks: NotRequired[int]
     omp: NotRequired[int]
     stdin: NotRequired[str | None]

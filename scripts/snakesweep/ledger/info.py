@@ -79,6 +79,11 @@ class RoundInfo:
         return stored
 
     @property
+    def levels(self) -> tuple[str, ...]:
+        """Of `fidelity`, the cheapest first."""
+        return tuple(self.recipe.get("levels", ()))
+
+    @property
     def is_study(self) -> bool:
         """Whether its runs were told to a `Study`, and no command was launched."""
         return bool(self.recipe.get("measure", {}).get("kind") == "study")

@@ -60,9 +60,8 @@ class Round:
             if name in Confirmation._fields
         }
         if isinstance(inner := fields.get("simplification"), dict):
-            fields["simplification"] = Simplification(
-                **inner | {"worths": tuple(map(tuple, inner["worths"]))}
-            )
+            worths = tuple(map(tuple, inner["worths"]))
+            fields["simplification"] = Simplification(**inner)._replace(worths=worths)
         required = set(Confirmation._fields) - Confirmation._field_defaults.keys()
         return Confirmation(**fields) if required <= fields.keys() else None
 

@@ -4,7 +4,7 @@ import itertools
 import math
 import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -27,7 +27,7 @@ from snakesweep.records.run import Run, check_figures
 from snakesweep.records.standing import Standing
 from snakesweep.statistics.noise import Variation
 from snakesweep.statistics.ranking import on_equal_terms
-from snakesweep.statistics.summary import Summary, summarise_runs
+from snakesweep.statistics.summary import Summary, summarise_cheap, summarise_runs
 
 #: This many configs that have no row yet add their values to the parameters' columns.
 _PLANNED = 2_000
@@ -54,6 +54,8 @@ class RoundData:
     confirmation: Confirmation | None = None
     warnings: Sequence[str] = ()
     stopped: Sequence[Run] = ()
+    #: By id, those at cheap levels of fidelity.
+    cheap_runs: Runs = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.objective.aggregate:
@@ -75,8 +77,18 @@ class RoundData:
         )
 
     @property
+    def all_runs(self) -> list[Run]:
+        return [*itertools.chain(*self.runs.values(), self.later_runs, *self.cheap_runs.values())]
+
+    @property
     def run_count(self) -> int:
-        return sum(map(len, self.runs.values())) + len(self.later_runs)
+        return len(self.all_runs)
+
+    def runs_of(self, row: Summary) -> Sequence[Run]:
+        """The search's, at the row's level."""
+        if row.level:
+            return [run for run in self.cheap_runs[row.id] if run.fidelity == row.level]
+        return self.runs.get(row.id, ())
 
     def values_of(self, config_id: str) -> Params:
         """A config's parameters. Those of a table's row are read from its arguments."""
@@ -137,9 +149,17 @@ def load_round(path: Path, objective: Objective | None = None) -> RoundData:
     runs: dict[str, list[Run]] = {}
     later: list[Run] = []
     confirmation = round_.confirmation()
-    for run in round_.snapshots.indexed().values():
-        (runs.setdefault(run.id, []) if run.stage == SEARCH else later).append(run)
-    if not exported and any(len(runs.get(d.id, ())) < d.runs for d in decisions.values()):
+    cheap: dict[str, list[Run]] = {}
+    for run in (
+        one.under("".join(info.levels[-1:])) for one in round_.snapshots.indexed().values()
+    ):
+        if run.planned.level:
+            cheap.setdefault(run.id, []).append(run)
+        else:
+            (runs.setdefault(run.id, []) if run.stage == SEARCH else later).append(run)
+    if not exported and any(
+        len(runs.get(d.id, ())) + len(cheap.get(d.id, ())) < d.runs for d in decisions.values()
+    ):
         exported = read_results(round_.results_csv)
     printed, unreadable = exported or ({}, 0)
     own = objective_named(info.objective) if info.objective else _likely_objective(round_, printed)
@@ -154,7 +174,16 @@ def load_round(path: Path, objective: Objective | None = None) -> RoundData:
         found = [_refined(row, runs.get(row.id, []), own, wanted) for row in printed.values()]
     else:
         timeout = info.meaning["timeout"] or math.inf
-        found = [_decided(one, runs[one.id], wanted, timeout) for one in decisions.values()]
+        found = [
+            _decided(one, runs.get(one.id) or cheap[one.id], wanted, timeout)
+            for one in decisions.values()
+        ]
+    found = [
+        summarise_cheap(cheap[row.id], wanted, info.levels)
+        if row.id in cheap and row.id not in runs
+        else row
+        for row in found
+    ]
     configs = round_.configs()
     rows = {row.id: row for row in found if row.id in configs}
     warnings = []
@@ -178,6 +207,7 @@ def load_round(path: Path, objective: Objective | None = None) -> RoundData:
         confirmation,
         warnings,
         round_.stopped(),
+        cheap,
     )
 
 

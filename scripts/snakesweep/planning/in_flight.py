@@ -1,6 +1,7 @@
 """The one record of the runs that have been admitted, and of how far each has got."""
 
 from collections import Counter
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from snakesweep.records.plan import PlannedRun
@@ -27,6 +28,9 @@ class InFlight:
 
     def __contains__(self, run: PlannedRun) -> bool:
         return run in self._batches
+
+    def __iter__(self) -> Iterator[PlannedRun]:
+        return iter(self._batches)
 
     def __len__(self) -> int:
         return len(self._batches)

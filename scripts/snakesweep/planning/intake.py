@@ -16,9 +16,15 @@ _BUILD_SHARE = 0.05
 
 class Intake:
     def __init__(
-        self, context: Context, sampler: Sampler | None, results: Callable[[], Results]
+        self,
+        context: Context,
+        sampler: Sampler | None,
+        results: Callable[[], Results],
+        level: Callable[[], str] = str,
     ) -> None:
         self._context, self.sampler, self._results = context, sampler, results
+        #: The level of fidelity at which a config starts, if it is a cheap one.
+        self._level = level
         self.queue: deque[Config] = deque()
         self._unbuilt: dict[str, float] = {}
 
@@ -42,7 +48,7 @@ class Intake:
                 self.queue.append(config)
         for config in self.upcoming():
             if self._context.is_built(config):
-                self.queue.remove(config)
+                self.queue.remove(config := config._replace(level=""))
                 self.queue.appendleft(config)
                 return config
             if not self._is_overdue(config, spent):
@@ -51,7 +57,8 @@ class Intake:
 
     def upcoming(self) -> Iterable[Config]:
         """Those whose builds should start."""
-        return itertools.islice(self.queue, self._context.slots)
+        first, level = itertools.islice(self.queue, self._context.slots), self._level()
+        return [config._replace(level=level) if level else config for config in first]
 
     def awaits_build(self, spent: float) -> bool:
         """Whether the next one's build is still worth waiting for."""

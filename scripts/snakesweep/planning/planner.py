@@ -7,6 +7,7 @@ from snakesweep.planning.confirm.stage import ConfirmStage
 from snakesweep.planning.cutoff import Cutoff, Deadline
 from snakesweep.planning.held_out import HeldOutStage
 from snakesweep.planning.in_flight import Batch
+from snakesweep.planning.race.cheap_first import CheapFirstStage
 from snakesweep.planning.race.search import RaceStage
 from snakesweep.planning.schedule import ScheduleStage
 from snakesweep.planning.stage import Context, Permit, Proposal, Stage
@@ -35,9 +36,8 @@ class Planner:
     ) -> None:
         self.context, self.standings = context, context.standings
         policy = self.standings.policy
-        self.search: RaceStage | ScheduleStage = (RaceStage if policy.race else ScheduleStage)(
-            context, configs, sampler
-        )
+        kind = CheapFirstStage if policy.levels else RaceStage if policy.race else ScheduleStage
+        self.search: RaceStage | ScheduleStage = kind(context, configs, sampler)
         self._confirm = policy.confirm and ConfirmStage(
             context, policy.confirm, self.search.race, earlier
         )
@@ -103,7 +103,7 @@ class Planner:
         self.stage.cut_off(spent, run.config_id)
         if self.stage is self.search and isinstance(self.search, ScheduleStage):
             self.context.withdrawn.add(run.config_id)
-        return Run.stopped(run, seconds) if is_overdue else None
+        return Run.stopped(run, seconds) if is_overdue and not run.level else None
 
     def finish_batch(self, batch: Batch, spent: float) -> None:
         self.context.spent = spent

@@ -13,7 +13,6 @@ from snakesweep.space.space import Space
 class Simplify(NamedTuple):
     """What simplifying needs to know."""
 
-    space: Space | None
     #: From an id and parameters to a config.
     make: Callable[[str, Params], Config]
     #: Take back only what is shown to cost next to nothing.
@@ -38,10 +37,17 @@ class Policy:
     #: In the order in which configs meet them. A sweep without instances has one with no name.
     instances: tuple[str, ...] = ("",)
     test_instances: tuple[str, ...] = ()
+    #: Of `fidelity`, the cheapest first.
+    levels: tuple[str, ...] = ()
+    space: Space | None = None
 
     @property
     def caps(self) -> bool:
         return self.race and self.objective.metric is ELAPSED and self.objective.sign < 0
+
+    @property
+    def last_level(self) -> str:
+        return self.levels[-1] if self.levels else ""
 
     def races(self, config_id: str) -> bool:
         return self.race and config_id not in self.exempt

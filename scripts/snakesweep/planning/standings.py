@@ -1,5 +1,6 @@
 """All that a round has measured and decided so far."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
@@ -15,7 +16,7 @@ from snakesweep.records.run import CAPPED, FINAL_OUTCOMES, STOPPED, Run
 from snakesweep.records.standing import Standing
 from snakesweep.statistics.limits import scaled_figures
 from snakesweep.statistics.noise import Variation
-from snakesweep.statistics.summary import Summary, best_of, summarise_runs
+from snakesweep.statistics.summary import Summary, best_of, summarise_cheap, summarise_runs
 
 
 @dataclass
@@ -57,6 +58,9 @@ class Standings:
         self.stopped: dict[PlannedRun, Run] = {}
         #: The runs of the stages after the search, and the ids that have failed in them.
         self.later: dict[PlannedRun, Run] = {}
+        #: By id, the runs at cheap levels of fidelity; and by level, how long they take.
+        self.cheap: dict[str, dict[PlannedRun, Run]] = {}
+        self.cheap_durations: dict[str, Durations] = defaultdict(Durations)
         self.failed_later: set[str] = set()
         self.confirmation: Confirmation | None = None
         #: The summaries that have been decided on: the rows of results.csv.
@@ -80,6 +84,10 @@ class Standings:
 
     def add(self, run: Run) -> None:
         planned, self._last_rep = run.planned, max(self._last_rep, run.rep)
+        if planned.level:
+            self.cheap.setdefault(run.id, {})[planned] = run
+            self.cheap_durations[planned.level].add(run)
+            return
         if run.outcome == STOPPED:
             if planned in self.later or planned in self.runs.get(run.id, ()):
                 return
@@ -173,6 +181,8 @@ class Standings:
         return self._fold([*self.runs.get(config_id, {}).values(), *self.capped(config_id)])
 
     def result(self, run: PlannedRun) -> Run | None:
+        if run.level:
+            return self.cheap.get(run.config_id, {}).get(run)
         if run.stage != SEARCH:
             return self.later.get(run) or self.stopped.get(run)
         return self.runs.get(run.config_id, {}).get(run) or self.bounds.get(run.config_id, {}).get(
@@ -225,11 +235,14 @@ class Standings:
 
     def restore(self, decisions: Mapping[str, Decision]) -> None:
         """Give a row to every config that is due one, in the order of the earlier `decisions`."""
-        for config_id in dict.fromkeys([*decisions, *self.runs]):
+        for config_id in dict.fromkeys([*decisions, *self.runs, *self.cheap]):
             before = decisions.get(config_id)
             if before and before.standing is Standing.CAPPED and self.capped(config_id):
                 self._put(self.capped_summary(config_id))
                 continue
+            if config_id in self.cheap and config_id not in self.runs:
+                runs = self.cheap[config_id].values()
+                self._put(summarise_cheap(runs, self.policy.objective, self.policy.levels))
             if config_id not in self.runs or config_id not in self.configs:
                 continue
             row = self.summary(config_id)

@@ -30,6 +30,8 @@ class Config(NamedTuple):
     params: Params | None = None
     #: The line of the user's table, for messages.
     line: int = 0
+    #: For building and running it at a cheap level of fidelity.
+    level: str = ""
 
     @property
     def cores(self) -> int:
@@ -65,7 +67,7 @@ def changed_names(before: Params, after: Params) -> list[str]:
     ]
 
 
-def run_name(run: PlannedRun, *, clashes: bool = False) -> str:
+def run_name(run: PlannedRun, level: str = "", *, clashes: bool = False) -> str:
     """The folder of one run under runs/, which is also its `run_id`.
 
     An id that is no safe file name, or that `clashes` with another but for letter case, gets a
@@ -76,7 +78,11 @@ def run_name(run: PlannedRun, *, clashes: bool = False) -> str:
         stem = _with_digest(stem, stem, 10)
     if run.instance:
         stem += "@" + _with_digest(run.instance.rpartition("/")[2], run.instance, 8)
-    return f"{stem}_rep{run.rep:03d}" + ("" if run.stage == SEARCH else f"_{run.stage}")
+    if level:
+        stem += "_at_" + (
+            level if re.fullmatch("[a-z0-9.]{1,20}", level) else _with_digest(level, level, 8)
+        )
+    return f"{stem}_rep{run.rep:03d}" + ("" if run.public_stage == SEARCH else f"_{run.stage}")
 
 
 def _with_digest(shown: str, whole: str, digits: int) -> str:

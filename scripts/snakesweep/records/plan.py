@@ -4,6 +4,8 @@ import hashlib
 from typing import NamedTuple
 
 SEARCH, CONFIRM, SIMPLIFY, TEST = "search", "confirm", "simplify", "test"
+#: In memory, a run at a cheap level of fidelity has a stage of its own. On disk it is a search run.
+_CHEAP = "level "
 
 
 class PlannedRun(NamedTuple):
@@ -14,6 +16,19 @@ class PlannedRun(NamedTuple):
     #: Empty in a sweep without instances.
     instance: str = ""
     stage: str = SEARCH
+
+    @property
+    def level(self) -> str:
+        """Empty at the last level, and without `fidelity`."""
+        return self.stage.removeprefix(_CHEAP) if self.stage.startswith(_CHEAP) else ""
+
+    @property
+    def public_stage(self) -> str:
+        return SEARCH if self.level else self.stage
+
+
+def cheap_stage(level: str) -> str:
+    return _CHEAP + level
 
 
 class PlannedBuild(NamedTuple):

@@ -7,7 +7,7 @@ from snakesweep.errors import SweepError, suggestion
 from snakesweep.records.config import run_name
 from snakesweep.records.limit import BUILT_IN_METRICS, Figures, metric_of
 from snakesweep.records.objective import Objective
-from snakesweep.records.plan import SEARCH, PlannedRun
+from snakesweep.records.plan import SEARCH, PlannedRun, cheap_stage
 
 #: The outcome of a run that was stopped at its cap.
 CAPPED = "capped"
@@ -47,6 +47,8 @@ class Run(NamedTuple):
     rejected: bool = False
     #: All that it wrote, stored or not.
     stdout_bytes: int | None = None
+    #: Its level, under that setting.
+    fidelity: str = ""
 
     @classmethod
     def from_meta(cls, meta: Mapping[str, Any]) -> "Run":
@@ -77,6 +79,7 @@ class Run(NamedTuple):
             stage=meta.get("stage", SEARCH),
             rejected=rejected,
             stdout_bytes=meta.get("stdout_bytes"),
+            fidelity=meta.get("fidelity", ""),
         )
 
     @classmethod
@@ -94,7 +97,8 @@ class Run(NamedTuple):
             "name": self.id,
             "rep": self.rep,
             "instance": self.instance,
-            "stage": self.stage,
+            "stage": self.planned.public_stage,
+            **({"fidelity": self.fidelity} if self.fidelity else {}),
             "ended_at": self.ended,
             "exit_code": self.exit_code,
             "outcome": self.outcome,
@@ -116,6 +120,15 @@ class Run(NamedTuple):
     @property
     def planned(self) -> PlannedRun:
         return PlannedRun(self.id, self.rep, self.instance, self.stage)
+
+    def under(self, last_level: str) -> "Run":
+        """With the stage that it has in a round whose real job is that level."""
+        if not self.fidelity:
+            return self
+        is_last = self.fidelity == last_level
+        return self._replace(
+            stage=self.planned.public_stage if is_last else cheap_stage(self.fidelity)
+        )
 
     def measured(self, objective: Objective) -> float | None:
         """The objective, if this run can be trusted to give it."""

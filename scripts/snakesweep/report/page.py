@@ -1,7 +1,6 @@
 """report.html: one page that needs no network."""
 
 import importlib.util
-import itertools
 import json
 import os
 import shlex
@@ -185,7 +184,7 @@ def _failures(data: RoundData) -> list[Json]:
     objective = data.objective
     causes: dict[str, Json] = {}
     named = {row.run_id: row for row in data.rows.values() if row.outcome != "ok"}
-    runs = {run.name: run for run in itertools.chain(*data.runs.values(), data.later_runs)}
+    runs = {run.name: run for run in data.all_runs}
     others = (
         name
         for name, run in runs.items()

@@ -66,6 +66,8 @@ def changed_setting(old: Json, new: Json, runs: Sequence[Run]) -> str | None:
     ):
         if not _alike(recipe[name], new["recipe"][name], old, new):
             return f"the setting '{name}' changed"
+    if recipe["fidelity"] != new["recipe"]["fidelity"]:
+        return "the setting 'fidelity' was added, removed or renamed"
     if any(recipe["sizes"].get(name) != path for name, path in new["recipe"]["sizes"].items()):
         return "the setting 'sizes' names a file that this round's runs did not measure"
     then, now = (meaning["timeout"] or math.inf for meaning in (old, new))
@@ -153,7 +155,7 @@ def _changed_environment(old: Json | None, new: Json | None) -> str | None:
 
 
 def _commands(recipe: Recipe, config: Config) -> list[Any]:
-    values = recipe.values(config)
+    values = recipe.values(config._replace(level="LEVEL"))  # new levels change no config
     try:
         argv = recipe.argv(config, values)
     except InvalidConfig:

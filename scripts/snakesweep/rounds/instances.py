@@ -71,11 +71,12 @@ class RoundInstances:
 
     @cached_property
     def terms(self) -> str | None:
-        """A digest of the instances and limits that a winner had. Only equal ones compare."""
+        """A digest of the instances, limits and level that a winner had. Only equal ones compare."""
         objective = self._settings.objective
-        if not self.searched and not objective.limits:
+        level = self._settings.recipe.last_level
+        if not self.searched and not objective.limits and not level:
             return None
-        facts: list[object] = [objective.aggregate, objective.penalty]
+        facts: list[object] = [objective.aggregate, objective.penalty, *filter(None, [level])]
         facts += sorted("".join(limit.text.split()) for limit in objective.limits)
         for key in sorted(self.searched):
             facts.append(key)

@@ -68,4 +68,5 @@ class Journal:
             record,
             (),
             [*standings.stopped.values()],
+            {name: [*own.values()] for name, own in standings.cheap.items()},
         )

@@ -112,6 +112,8 @@ class Resumption:
             simplify=_simplify(settings),
             instances=self.instances.searched or ("",),
             test_instances=self.instances.held_out,
+            levels=settings.recipe.levels,
+            space=settings.space,
             exempt=frozenset(spared | {self.selection.baseline or ""}),
         )
         races_on = settings.race and self.info.objective == settings.objective.name
@@ -127,7 +129,7 @@ class Resumption:
         runs = (run for run in self.scan.runs if run.id in configs and run.name not in retried)
         standings = Standings(policy, configs.values(), runs)
         for run in self.round.stopped() if self.info else ():
-            if run.id in configs:
+            if run.id in configs and self.info.levels[-1:] == policy.levels[-1:]:
                 standings.add(run)
         standings.restore(decisions)
         if self.confirmation and not retried and self.confirmation.basis == standings.basis():
@@ -163,7 +165,7 @@ def _simplify(settings: Settings) -> Simplify | None:
         one.size > _FEW_VALUES for one in space.parameters
     )
     make = functools.partial(settings.recipe.generate, settings.defaults)
-    return Simplify(space, make, is_numeric and "simplify" not in settings.given)
+    return Simplify(make, is_numeric and "simplify" not in settings.given)
 
 
 def round_to_resume(settings: Settings) -> Round | None:
@@ -204,6 +206,7 @@ def _resumed(settings: Settings, round_: Round, live: bool) -> Resumption | str:
     with contextlib.suppress(SweepError):
         earlier = round_.configs()
     scan = round_.snapshots.scan()
+    scan = scan._replace(runs=[run.under(settings.recipe.last_level) for run in scan.runs])
     measured = {run.id for run in scan.runs} | (earlier.keys() if live else set())
     if not measured and not live:  # nothing to stay true to
         selection = select_configs(settings, {})
@@ -239,6 +242,9 @@ def _resumed(settings: Settings, round_: Round, live: bool) -> Resumption | str:
         return reason
     check_figures(scan.runs, settings.objective)
     found.confirmation = round_.confirmation()
+    if info.levels[-1:] != settings.recipe.levels[-1:]:  # all was decided at another last level
+        found.confirmation = None
+        return found
     found.decisions = read_decisions(round_.decisions_jsonl)
     if found.decisions:
         found.torn_lines = ends_torn(round_.results_csv)

@@ -15,6 +15,7 @@ from snakesweep.records.config import Config, Params, as_text
 from snakesweep.records.numbers import typed
 from snakesweep.rounds.starts import asked_starts
 from snakesweep.settings.checks import check_instances, check_templates
+from snakesweep.settings.fidelity import check_fidelity_used
 from snakesweep.settings.model import Settings
 from snakesweep.settings.template import BUILT_IN, PER_INSTANCE, placeholders
 from snakesweep.space.sampling import draw_lazily, key, random_points
@@ -89,11 +90,15 @@ def _from_table(settings: Settings) -> tuple[list[Config], list[str]]:
     configs = with_stored_params(table.configs, settings.configs.parent)
     asked = settings.recipe.names - {
         "args",
+        settings.recipe.fidelity,
         *BUILT_IN,
         *(PER_INSTANCE if settings.instances else ()),
     }
     described = _with_parameters(configs) if asked else configs
     names = {name for config in described for name in config.params or ()}
+    if not settings.recipe.is_study:
+        used = settings.recipe.names | placeholders([config.args for config in configs])
+        check_fidelity_used(settings.recipe.fidelity, used)
     if settings.instances and not settings.recipe.is_study:
         check_instances(settings.recipe, (), placeholders([config.args for config in configs]))
     check_templates(settings.recipe, names, settings.instances is not None)

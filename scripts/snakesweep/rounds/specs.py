@@ -36,7 +36,8 @@ class SpecMaker:
 
     def run(self, config: Config, run: PlannedRun) -> RunSpec:
         settings, recipe = self._settings, self._recipe
-        name = run_name(run, clashes=config.id.casefold() in self._clashing)
+        config, level = config._replace(level=run.level), run.level or recipe.last_level
+        name = run_name(run, level, clashes=config.id.casefold() in self._clashing)
         folder = self._round.snapshots.path / name
         values = self._values(
             config, rep=str(run.rep), run_dir=str(folder), **self._of_instance(run)
@@ -56,7 +57,8 @@ class SpecMaker:
             name=config.id,
             rep=run.rep,
             instance=run.instance,
-            stage=run.stage,
+            stage=run.public_stage,
+            fidelity=level,
             argv=[],
             cwd=str(cwd),
             env=recipe.environment(values),

@@ -132,7 +132,7 @@ class RoundWriter(Journal):
                 )
             else:
                 self.round.log(line)
-        if run.stage != SEARCH and not run.is_sound(self._objective):
+        if run.planned.public_stage != SEARCH and not run.is_sound(self._objective):
             status = ": ".join(filter(None, [run.status(self._objective), run.detail]))
             self.warn(f"id {run.id} in its {run.stage} run: {status}; see runs/{run.name}")
             self.keeper.offer()

@@ -47,11 +47,11 @@ class AdaptiveSampler:
         self.prior: Prior | None = None
         #: By id, the points that have no result yet. Those that have one are in `_measured`.
         self._pending: dict[str, Floats] = {}
-        self._measured, self._places, self._results_seen = (
-            np.empty((0, len(space.parameters))),
-            np.empty(0, dtype=np.intp),
-            0,
-        )
+        self._measured = np.empty((0, len(space.parameters)))
+        #: Their places among the results; the ids of those; and points whose result was withdrawn.
+        self._places = np.empty(0, dtype=np.intp)
+        self._ids: list[str] = []
+        self._dropped: dict[str, Floats] = {}
         self._tried: set[object] = set()
         self._count = 0
         for config in known:
@@ -131,15 +131,27 @@ class AdaptiveSampler:
         return taken
 
     def _outcomes(self, results: Results) -> Outcomes:
+        if results.ids[: len(self._ids)] != self._ids:  # some results no longer count
+            self._dropped |= {
+                self._ids[p]: point for p, point in zip(self._places, self._measured, strict=True)
+            }
+            self._measured, self._places = self._measured[:0], self._places[:0]
+            self._ids, self._portfolio = [], None
         new = [
             (place, name)
-            for place, name in enumerate(results.ids[self._results_seen :], self._results_seen)
-            if name in self._pending
+            for place, name in enumerate(results.ids[len(self._ids) :], len(self._ids))
+            if name in self._pending or name in self._dropped
         ]
         if new:
-            self._measured = np.r_[self._measured, [self._pending.pop(name) for _, name in new]]
+            self._measured = np.r_[
+                self._measured,
+                [
+                    (self._pending if name in self._pending else self._dropped).pop(name)
+                    for _, name in new
+                ],
+            ]
             self._places = np.r_[self._places, [place for place, _ in new]]
-        self._results_seen = len(results.ids)
+        self._ids = list(results.ids)
         return Outcomes.of(results, self._measured, self._places)
 
     def _allowed(self, points: Floats) -> Floats:

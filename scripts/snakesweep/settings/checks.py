@@ -76,6 +76,7 @@ def check_templates(recipe: Recipe, parameters: Collection[str], instances: bool
     known = {
         *parameters,
         *BUILT_IN,
+        *filter(None, [recipe.fidelity]),
         *["args"] * recipe.places_args,
         *(PER_INSTANCE if instances else ()),
     }

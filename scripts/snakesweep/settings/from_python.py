@@ -59,8 +59,11 @@ class StudySettings:
         for text, one in list(self._instances.items()):
             self._instances.setdefault(os.path.relpath(text or "."), one)
 
-    def params(self, config: Config) -> dict[str, Any]:
+    def params(self, config: Config, level: str = "") -> dict[str, Any]:
+        """With the level of `fidelity`, if one is given."""
+        found: Mapping[str, Value | bool]
         found = read_parameters([config.args])[0] if config.params is None else config.params
+        found = {**found, self.settings.recipe.fidelity: level} if level else found
         return {name: self._value(name, value) for name, value in found.items() if value != ()}
 
     def instance(self, key: str) -> Any:

@@ -1,6 +1,8 @@
 """From a Snakemake config to Settings, with every check that needs no table."""
 
+import dataclasses
 import hashlib
+import itertools
 import math
 import os
 from collections.abc import Mapping
@@ -20,6 +22,7 @@ from snakesweep.settings.checks import (
     check_values,
 )
 from snakesweep.settings.dependencies import COMMANDS
+from snakesweep.settings.fidelity import check_fidelity_used, read_fidelity
 from snakesweep.settings.files import read_templates
 from snakesweep.settings.goal import check_metrics, read_goal
 from snakesweep.settings.instances import load_instances
@@ -72,11 +75,15 @@ def load_settings(config: Mapping[str, Any], workdir: Path, *, study: bool = Fal
     files = read_templates(given.get("files", {}), workdir)
     own_folder = given.get("cwd", "").rstrip("/") == "{run_dir}"
     cwd = workdir if own_folder else path("cwd")
+    fidelity, levels = read_fidelity(given, space.names if space else ())
     recipe = (
         Recipe.of_study(space.names if space else None)
         if study
         else _recipe(given, space, files, workdir, cwd)
     )
+    recipe = dataclasses.replace(recipe, fidelity=fidelity, levels=levels)
+    if space and not study:
+        check_fidelity_used(fidelity, recipe.names)
     timeout = given.get("timeout", given.get("budget", math.inf))
     search, start = given.get("search", "grid"), given.get("start", [])
     objective = read_goal(given)
@@ -116,7 +123,7 @@ def load_settings(config: Mapping[str, Any], workdir: Path, *, study: bool = Fal
         timeout=timeout,
         elapse=given.get("elapse"),
         margin=given.get("margin", 2.0),
-        race=given.get("race", search == "adaptive") and not objective.tradeoff,
+        race=given.get("race", search == "adaptive" or bool(levels)) and not objective.tradeoff,
         exclusive=given.get("exclusive", False),
         pin=given.get("pin", False),
         memory=given.get("memory"),
@@ -136,7 +143,7 @@ def load_settings(config: Mapping[str, Any], workdir: Path, *, study: bool = Fal
         sweep_out=sweep_out(config, workdir),
         state=path("state", "state"),
         warnings=tuple(warnings),
-        table_defaults=space is None and instances is None,
+        table_defaults=space is None and instances is None and not levels,
     )
     if given.get("simplify") and (settings.baseline is None or not space):
         raise SweepError(
@@ -184,7 +191,12 @@ def _recipe(
     words = {key: split_template(key, given.get(key, ())) for key in COMMANDS}
     args, in_files = None, placeholders(list(files.values()))
     if space:
+        named = in_files | placeholders(
+            [*itertools.chain(*words.values()), *given.get("env", {}).values()]
+        )
+        levels = {name: own for name, own in given.get("fidelity", {}).items() if name not in named}
         passed = [one for one in space.parameters if one.name not in in_files]
+        passed += reading.from_mapping(levels) if levels else []
         args = words["args"] if "args" in given else default_args(passed, given.get("style", STYLE))
     bindir = os.path.expanduser(given.get("bindir", ""))
     if bindir and cwd != workdir:

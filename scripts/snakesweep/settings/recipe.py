@@ -60,6 +60,9 @@ class Recipe:
     conditional: Mapping[str, bool] = field(default_factory=dict)
     #: The values at which parameters give no word in `args`.
     defaults: Mapping[str, Value] = field(default_factory=dict)
+    #: The name in `fidelity`, and its levels.
+    fidelity: str = ""
+    levels: Words = ()
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Recipe":
@@ -75,6 +78,10 @@ class Recipe:
         args = None if names is None else tuple(f"{name}={{{name}}}" for name in names)
         conditional = dict.fromkeys(names or (), False)
         return cls(args=args, conditional=conditional, measure=Measure(kind="study"))
+
+    @property
+    def last_level(self) -> str:
+        return self.levels[-1] if self.levels else ""
 
     @property
     def is_study(self) -> bool:
@@ -119,6 +126,8 @@ class Recipe:
         params = config.params or {}
         inactive = {name: Inactive(has_option) for name, has_option in self.conditional.items()}
         values = {**late, **inactive, **params, "id": config.id, **columns, **self._own(late)}
+        if self.fidelity:
+            values[self.fidelity] = config.level or self.last_level
         if self.places_args and "args" not in values:
             with contextlib.suppress(InvalidConfig):  # `argv` meets it again
                 values["args"] = Arguments(self.arguments(config, values))
@@ -156,7 +165,11 @@ class Recipe:
             raise InvalidConfig(
                 f"args has an unclosed quote or ends in a backslash: {config.args}"
             ) from error
-        return fill(words, {name: values[name] for name in _LATE if name in values}, ambient=False)
+        return fill(
+            words,
+            {name: values[name] for name in (*_LATE, self.fidelity) if name in values},
+            ambient=False,
+        )
 
     def environment(self, values: Params) -> dict[str, str]:
         """A variable that is left with nothing by an inactive parameter is not set."""

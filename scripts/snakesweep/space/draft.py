@@ -101,14 +101,15 @@ def _values(option: Option) -> tuple[str, str]:
         low, high = math.ceil(low), math.floor(high)
     if low >= high:
         return "", "it has only one value"
-    shown = (lambda x: str(int(x))) if option.is_whole else (lambda x: f"{x:.6g}")
-    values = (
-        f"{'int' if option.is_whole else 'float'}: [{shown(low)}, {shown(high)}]"
-        + ", log: true" * is_huge
-    )
-    return values + (
-        f", default: {shown(number)}" if number is not None else ""
-    ), note or "no default is given" * (number is None)
+    ends = f"{_shown(low, option)}, {_shown(high, option)}"
+    values = f"{'int' if option.is_whole else 'float'}: [{ends}]" + ", log: true" * is_huge
+    if number is None:
+        return values, note or "no default is given"
+    return f"{values}, default: {_shown(number, option)}", note
+
+
+def _shown(number: float, option: Option) -> str:
+    return str(int(number)) if option.is_whole else f"{number:.6g}"
 
 
 def _names(options: list[Option]) -> dict[str, str]:

@@ -36,6 +36,8 @@ class Summary(NamedTuple):
     standing: Standing = Standing.IN
     #: Instances that it has runs on, which do not count while an earlier run is unfinished.
     left_out: tuple[str, ...] = ()
+    #: The cheap level of fidelity that its figures are from. It then has no estimate.
+    level: str = ""
 
     @property
     def status(self) -> str:
@@ -50,7 +52,7 @@ class Summary(NamedTuple):
     @property
     def is_contender(self) -> bool:
         """Whether it can win, or could with more runs."""
-        return self.outcome == "ok" and self.standing is not Standing.OVER_LIMIT
+        return self.outcome == "ok" and self.standing is not Standing.OVER_LIMIT and not self.level
 
     @property
     def failed(self) -> bool:
@@ -141,6 +143,23 @@ def summarise_runs(runs: Iterable[Run], objective: Objective, timeout: float) ->
         instances=tuple(by_instance) if objective.aggregate else (),
         figures=figures,
         by_instance=tuple(one.figures for one in folds) if objective.aggregate and figures else (),
+    )
+
+
+def summarise_cheap(runs: Iterable[Run], objective: Objective, levels: Sequence[str]) -> Summary:
+    """For a config that has not reached the last level: its runs at the highest that it has."""
+    runs, places = list(runs), {level: place for place, level in enumerate(levels)}
+    level = max((run.fidelity for run in runs), key=lambda one: places.get(one, -1))
+    row = summarise_runs((run for run in runs if run.fidelity == level), objective, math.inf)
+    standing = Standing.IN if row.failed else Standing.RACED
+    return row._replace(
+        standing=standing,
+        estimate=None,
+        values=(),
+        instances=(),
+        figures={},
+        by_instance=(),
+        level=level,
     )
 
 

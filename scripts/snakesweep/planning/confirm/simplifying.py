@@ -51,7 +51,7 @@ class Simplifying:
         self._baseline, self._fuller = (
             configs[name].params or {} for name in (policy.baseline, state.fuller)
         )
-        self._changes = Changes(self._making.space, self._baseline, self._fuller)
+        self._changes = Changes(policy.space, self._baseline, self._fuller)
         self._ids = {key(config.params): name for name, config in configs.items() if config.params}
         self._race, self._given = Race(context, repeats=True), dict[str, int]()
         self._passes = passes(policy.instances, state.first_rep, policy.seed)
@@ -76,7 +76,7 @@ class Simplifying:
         if self._expected is not None:
             return None
         space, results, configs = (
-            self._making.space,
+            self._policy.space,
             self._searched.results(),
             dict(self._standings.configs),
         )
@@ -252,7 +252,7 @@ class Simplifying:
                 for n in self._changes.names
                 if n in candidate.group or n not in self._kept()
             ]
-            guess = sum(mean for mean, _ in lost)
+            guess = sum(max(mean, 0) for mean, _ in lost)
             doubt = sum(deviation**2 + mean**2 / 4 for mean, deviation in lost) + self._allowed**2
             loss, error = (
                 (loss * doubt + guess * error**2) / (doubt + error**2),

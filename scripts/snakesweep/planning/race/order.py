@@ -5,6 +5,9 @@ from collections.abc import Callable, Iterator
 
 from snakesweep.planning.standings import Standings
 
+#: New configs start on this many instances, chosen from the first so many.
+_ENTRIES, _ENTRIES_FROM = 4, 16
+
 
 class InstanceOrder:
     """The seeded order, but that an instance too slow for the time at hand is put off to the end.
@@ -25,6 +28,20 @@ class InstanceOrder:
         self._cursors: dict[str, int] = {}
         #: The instances on which some run has ended by itself.
         self.met = set(met)
+        self._standings = standings
+        #: See `entry`; and how many instances they were chosen from.
+        self._entries: list[str] = []
+        self._known = 0
+
+    def entry(self, turn: int) -> list[str]:
+        """Where a search's new config starts: in turn, on a few instances that are fairly quick."""
+        best = self._standings.best
+        if best and self._known < min(len(best.instances), _ENTRIES_FROM):
+            walls = {run.instance: run.wall for run in self._standings.runs[best.id].values()}
+            names = sorted(best.instances[:_ENTRIES_FROM], key=walls.__getitem__)
+            self._known, first = len(names), len(names) // 4
+            self._entries = names[first : first + min(_ENTRIES, (len(names) + 2) // 3)]
+        return [self._entries[turn % len(self._entries)]] if self._entries else []
 
     def may_put_off(self, instance: str) -> bool:
         return instance not in self.met and instance not in self.put_off

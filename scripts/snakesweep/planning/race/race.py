@@ -208,7 +208,7 @@ class Race:
             cap += (
                 0
                 if self.ranking.by_ratio
-                else reach * (self._standings.summary(self.leader).estimate or 0.0)
+                else reach * statistics.fmean(map(self._value, theirs.values()))
             )
             # What it has gained on the leader so far, it may spend now.
             cap += max(

@@ -42,7 +42,9 @@ def _draw(params: Params, short: float) -> float:
 def biased(function: int, size: int, instance: int = 1) -> Problem:
     """A cheap level has its optimum elsewhere, reads higher, and has up to 10% noise."""
     exact = bbob(function, size, instance)
-    shift = dict(zip(exact.space, np.random.default_rng(instance).normal(0, 0.4, size), strict=True))
+    shift = dict(
+        zip(exact.space, np.random.default_rng(instance).normal(0, 0.4, size), strict=True)
+    )
 
     def cheap(params: Params, short: float) -> float:
         moved = {name: params[name] + short * shift[name] for name in shift}
@@ -64,7 +66,9 @@ def curves(size: int, seed: int = 1) -> Problem:
     baseline = dict.fromkeys(space, 0.5)
     usual = after(baseline, 0)
     problem = Problem(space, baseline, lambda params: after(params, 0) / usual)
-    return _with_levels(problem, lambda p, short: (after(p, short) + 0.005 * short * _draw(p, short)) / usual)
+    return _with_levels(
+        problem, lambda p, short: (after(p, short) + 0.005 * short * _draw(p, short)) / usual
+    )
 
 
 def silent(function: int, size: int) -> Problem:
@@ -88,14 +92,21 @@ def mlp() -> Problem:
     @functools.cache
     def trained(rate: float, alpha: float, width: int, batch: int, epochs: int) -> float:
         model = neural_network.MLPClassifier(
-            (width,), alpha=alpha, batch_size=batch, learning_rate_init=rate, max_iter=epochs, random_state=0
+            (width,),
+            alpha=alpha,
+            batch_size=batch,
+            learning_rate_init=rate,
+            max_iter=epochs,
+            random_state=0,
         )
         with warnings.catch_warnings(action="ignore"):
             model.fit(x[600:], y[600:])
         return float(metrics.log_loss(y[:600], model.predict_proba(x[:600])))
 
     def at_level(params: Params, epochs: int) -> float:
-        return trained(*(params[name] for name in space), epochs) / trained(*baseline.values(), LEVELS[-1])
+        return trained(*(params[name] for name in space), epochs) / trained(
+            *baseline.values(), LEVELS[-1]
+        )
 
     space = {"rate": {"log": [1e-4, 0.3]}, "alpha": {"log": [1e-6, 1]}}
     space |= {"width": {"int": [8, 128]}, "batch": {"int": [64, 512]}}
@@ -153,8 +164,14 @@ def smac_levels(problem: Problem, budget: int, seed: int) -> Answer:
     space = configuration_space(runs, seed)
     with tempfile.TemporaryDirectory() as folder:
         scenario = smac.Scenario(
-            space, output_directory=Path(folder), deterministic=True, n_trials=10**9, seed=seed,
-            use_default_config=True, min_budget=LEVELS[0], max_budget=LEVELS[-1],
+            space,
+            output_directory=Path(folder),
+            deterministic=True,
+            n_trials=10**9,
+            seed=seed,
+            use_default_config=True,
+            min_budget=LEVELS[0],
+            max_budget=LEVELS[-1],
         )
         tuner = facade(
             scenario,
@@ -168,7 +185,9 @@ def smac_levels(problem: Problem, budget: int, seed: int) -> Answer:
         )
         while runs.left > 0:
             trial = tuner.ask()
-            tuner.tell(trial, TrialValue(runs.at(dict(trial.config), round(trial.budget))), save=False)
+            tuner.tell(
+                trial, TrialValue(runs.at(dict(trial.config), round(trial.budget))), save=False
+            )
     return runs.answer()
 
 

@@ -105,9 +105,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--slots", type=int, default=1, help="for ours; the peers have one")
-    parser.add_argument(
-        "--methods", nargs="+", default=["ours"], choices=[*_OURS, *_PEERS]
-    )
+    parser.add_argument("--methods", nargs="+", default=["ours"], choices=[*_OURS, *_PEERS])
     parser.add_argument("--workers", type=int, default=os.cpu_count())
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args(argv)
@@ -121,7 +119,8 @@ def main(argv: Sequence[str] | None = None) -> None:
             ]
             for name in names
             for method in options.methods
-            if method not in search_peers.METHODS or search_peers.suits(method, named(name.partition("@")[0]))
+            if method not in search_peers.METHODS
+            or search_peers.suits(method, named(name.partition("@")[0]))
         }
         for (name, method), futures in jobs.items():
             found = [future.result() for future in futures]

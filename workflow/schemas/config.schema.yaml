@@ -40,6 +40,12 @@ properties:
   build: *template
   check: *template
   prepare: *template
+  service:
+    type: object
+    required: [start]
+    additionalProperties: false
+    properties: {start: *template, ready: *template}
+    description: "two commands, as in {start: 'server --port {port}', ready: 'ping {port}'}"
   warmup: {type: integer, minimum: 0, maximum: 1000, description: "a whole number from 0 to 1000"}
   measure:
     type: [string, object]
@@ -89,19 +95,20 @@ properties:
     pattern: "^([1-9]|[1-8]\\d|90)(\\.\\d+)? ?%$"
     maximum: 10000
     not: {const: 1}
-    description: "true, false, a share of elapse from 1% to 90%, or from 2 to 10000 runs for each finalist"
+    description: "true, false, a share of the deadline from 1% to 90%, or from 2 to 10000 runs for each finalist"
   budget: &duration
     type: number
     format: duration
     exclusiveMinimum: 0
     description: "a duration above 0, such as 90, 90s, 30m, 2h or 01:30:00"
   timeout: *duration
-  elapse:
+  deadline: &deadline
     type: [number, string]
     format: duration
     minimum: 0
     pattern: "^allocation$"
     description: "a duration, such as 90, 90s, 30m, 2h or 01:30:00, or the word allocation"
+  elapse: *deadline
   margin: {type: number, format: duration, minimum: 0, description: "a duration, such as 2 or 1m"}
   cutoff: {enum: [strict, fill]}
   race: &switch {type: boolean, description: "true or false"}

@@ -7,10 +7,12 @@ from snakesweep.analysis.claims import Claims
 from snakesweep.claims.compare import Compared, Question, apart, of_cells
 from snakesweep.errors import SweepError, suggestion
 from snakesweep.ledger.files import Json, read_json, read_json_lines
+from snakesweep.ledger.naming import id_named
 from snakesweep.ledger.stored import RoundData
 from snakesweep.records.plan import CONFIRM, SEARCH, TEST
 from snakesweep.records.run import Run
 from snakesweep.records.standing import Standing
+from snakesweep.records.units import clash
 from snakesweep.statistics.bootstrap import Doubt
 from snakesweep.statistics.gain import Gain, gain_from_difference, gain_json
 from snakesweep.statistics.intervals import ALPHA
@@ -31,6 +33,7 @@ class Side:
 
     def __init__(self, data: RoundData, config_id: str | None = None) -> None:
         self.data, winner = data, data.best()
+        config_id = config_id and id_named(data, config_id)
         only = next(iter(data.rows)) if len(data.rows) == 1 else None
         if not (name := config_id or (winner.id if winner else only)):
             raise SweepError(f"{data.round.name} has no winner. Name a config as ROUND:ID.")
@@ -99,6 +102,12 @@ class Comparison:
             raise SweepError(
                 f"{a.label} was tuned for {self._objective.name}, and {b.label} for "
                 f"{b.data.objective.name}. Say which to compare by with --objective."
+            )
+        units = [side.data.info.units for side in (a, b)]
+        if (name := clash(*units)) in self._objective.metric.figure_names and name:
+            raise SweepError(
+                f"{a.label} has {name} in '{units[0][name]}', and {b.label} in '{units[1][name]}'. "
+                "Measure both in one round, which converts them."
             )
         if a.fault and b.fault:
             raise SweepError(f"neither has a result: {a.label} is {a.fault}, {b.label} {b.fault}.")

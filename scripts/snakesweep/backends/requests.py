@@ -19,7 +19,7 @@ def seconds_of_run(settings: Settings) -> float:
     """The longest that a run's job can take."""
     recipe = settings.recipe
     untimed = bool(recipe.check) + bool(recipe.judge) + bool(recipe.prepare) * (1 + settings.warmup)
-    seconds = (1 + settings.warmup) * settings.timeout + _START_UP
+    seconds = (1 + settings.warmup + bool(recipe.service)) * settings.timeout + _START_UP
     return seconds + untimed * untimed_limit(settings.time_limit or 0)
 
 

@@ -9,7 +9,7 @@ from collections.abc import Collection
 import psutil
 
 _PASSING = re.compile(
-    r"(?i)timed out|unable to contact|max.?submit|job submit limit(?!, user)|temporarily|try again"
+    r"(?i)timed out|unable to contact|(max|grp).?submit|job submit limit(?!, user)|temporarily|try again"
     r"|zero bytes were|connection (refused|reset)|maximum number of jobs"
 )
 #: A job that pends for one of these reasons waits for nothing that will change by itself.
@@ -37,6 +37,28 @@ def hopeless_job(ids: Collection[str]) -> tuple[str, str] | None:
             if job in ids and _HOPELESS.fullmatch(reason):
                 return job, reason
     return None
+
+
+def states_of(ids: Collection[str]) -> dict[str, str] | None:
+    """In hidden partitions and other clusters too. None if Slurm does not answer."""
+    command = ["squeue", "-h", "--all", "-t", "all", "-o", "%i %T", "-j", ",".join(ids)]
+    for clusters in (["-M", "all"], []):  # the first needs accounting
+        with contextlib.suppress(OSError, subprocess.SubprocessError):
+            done = subprocess.run(
+                [*command, *clusters], capture_output=True, timeout=30, errors="replace"
+            )
+            if not done.returncode or (not clusters and "Invalid job id" in done.stderr):
+                lines = (line.strip().partition(" ") for line in done.stdout.splitlines())
+                return {job: state for job, _, state in lines if job in ids}
+    return None
+
+
+def plain_id(printed: str) -> str:
+    """`sbatch --parsable` may print ID;cluster. Slurm's other commands then go to that cluster."""
+    if not (match := re.fullmatch(r"(\d+);([\w.-]+)", printed)):
+        return printed
+    os.environ["SLURM_CLUSTERS"] = match[2]
+    return match[1]
 
 
 def restore_allocation_variables() -> None:

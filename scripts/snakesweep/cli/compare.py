@@ -37,9 +37,11 @@ def compare(a: str, b: str, objective: str | None, tolerated: str | None, as_jso
     """Say whether B is better than A, by how much and how surely.
 
     \b
-    Each is a round, which stands for its winner, or ROUND:ID, or an id of the latest:
+    Each is a round, which stands for its winner; or a config of the latest round,
+    by its id or its values; or ROUND:CONFIG:
       snakesweep compare round-001 round-002
       snakesweep compare latest:000 latest:017
+      snakesweep compare rev=main rev=HEAD
     """
     from snakesweep.analysis.comparison import Comparison
     from snakesweep.report.comparison import comparison_lines
@@ -48,9 +50,18 @@ def compare(a: str, b: str, objective: str | None, tolerated: str | None, as_jso
     if not share:
         raise click.BadParameter(f"'{tolerated}' is no share such as 5%.", param_hint=_FLAG)
     found = Comparison(_side(a, objective), _side(b, objective))
-    if tolerated is not None and found.is_itself:
+    if (
+        found.is_itself
+        and a != b
+        and "=" in a
+        and "=" in b
+        and found.a.data.info.recipe.get("revision")
+    ):
+        click.echo(f"note: {a} and {b} are the same commit, so nothing has changed.", err=True)
+    elif tolerated is not None and found.is_itself:
         raise SweepError(
-            f"{a} and {b} are both id {found.a.id}, so the gate would always pass. Name each config by its id, as in latest:000 latest:001."
+            f"{a} and {b} are both id {found.a.id}, so the gate would always pass. "
+            "Name each config by its id or its values, as in latest:000 latest:001."
         )
     if as_json:
         output.print_json(found.to_json())
@@ -70,6 +81,10 @@ def _side(text: str, objective: str | None) -> "Side":
     from snakesweep.api.results import round_folder
 
     path, config_id = options.round_and_id(text)
-    if not config_id and not round_folder(Path(path)).exists() and path.isdecimal():
+    if (
+        not config_id
+        and not round_folder(Path(path)).exists()
+        and (path.isdecimal() or "=" in path)
+    ):
         path, config_id = "sweeps/latest", path
     return Side(output.load(Path(path), objective), config_id)

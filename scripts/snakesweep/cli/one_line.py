@@ -12,15 +12,19 @@ _BUDGET = "24h"
 
 
 def one_line_settings(
-    lists: Sequence[tuple[str, str]], ranges: Sequence[tuple[str, str, str]]
+    lists: Sequence[tuple[str, str]],
+    ranges: Sequence[tuple[str, str, str]],
+    step: str | None = None,
 ) -> dict[str, object]:
     entries: list[tuple[str, object]] = [
         (name, [value.replace("\\,", ",") for value in re.split(r"(?<!\\),", values)])
         for name, values in lists
     ]
     for name, *ends in ranges:
-        is_whole = all(re.fullmatch(r"[+-]?\d+", end) for end in ends)
-        entries.append((name, {"int" if is_whole else "float": ends}))
+        is_whole = all(re.fullmatch(r"[+-]?\d+", end) for end in (*ends, step or "1"))
+        entries.append(
+            (name, {"int" if is_whole else "float": ends} | ({"step": step} if step else {}))
+        )
     names = [name for name, _ in entries]
     if twice := [name for name in names if names.count(name) > 1]:
         raise SweepError(f"the parameter '{twice[0]}' is given twice. Keep one -L or -P for it.")

@@ -38,7 +38,7 @@ def summary(what: str, objective: str | None, top: int, as_json: bool) -> None:
         and what != "sweeps/latest"
     ):
         data = output.load(latest, objective)
-        if what in data.configs or "/" not in what:
+        if what in data.configs or "/" not in what or "=" in what:
             _show_config(data, what, as_json)
             return
     data = output.load(Path(path), objective)
@@ -74,9 +74,10 @@ def _show_round(data: "RoundData", top: int, as_json: bool) -> None:
 
 def _show_config(data: "RoundData", config_id: str, as_json: bool) -> None:
     """Its row, and the run that the row names: the one that failed, if one did."""
+    from snakesweep.ledger.naming import id_named
     from snakesweep.report import words
 
-    if config_id not in data.rows:
+    if (config_id := id_named(data, config_id)) not in data.rows:
         remedy = suggestion(config_id, list(data.rows)[:20]) if data.rows else ""
         raise SweepError(
             f"'{config_id}' is no round, and no id with a result in {data.round.name}. {remedy}"

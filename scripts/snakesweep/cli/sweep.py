@@ -41,11 +41,18 @@ class _WithProgram(click.Command):
 @click.option(
     "-P", "ranges", nargs=3, multiple=True, metavar="NAME LO HI", help="Try this range for {NAME}."
 )
+@click.option("-D", "step", metavar="STEP", help="The distance between the values of -P.")
 @click.option("--rep", metavar="N", help="Repetitions of each config. Default: 1.")
 @click.option("--warmup", metavar="N", help="Discarded runs before each repetition.")
-@click.option("--budget", metavar="TIME", help="Time planned for one repetition: 90, 30m, 2h.")
-@click.option("--elapse", metavar="TIME", help="The deadline, counted from now.")
-@click.option("--timeout", metavar="TIME", help="Kill a run after this. Default: the budget.")
+@click.option(
+    "--deadline",
+    "--elapse",
+    "deadline",
+    metavar="TIME",
+    help="When the whole sweep must be done, from now: 90, 30m, 2h.",
+)
+@click.option("--timeout", metavar="TIME", help="Kill one run after this.")
+@click.option("--budget", metavar="TIME", help="Time planned for one run. Default: the timeout.")
 @options.objective
 @click.option("--measure", help="tune-line (default), wall, json:PATH or file:PATH.")
 @click.option("--launcher", help="Words before the program, such as 'srun -n {ranks}'.")
@@ -53,7 +60,9 @@ class _WithProgram(click.Command):
 @click.option("--bin-template", help="The program as a template, such as 'build/{bin}'.")
 @click.option("--sweep-out", metavar="DIR", help="Where rounds go. Default: sweeps.")
 @click.option("--state", metavar="DIR", help="Where the incumbent goes. Default: state.")
-@click.option("--name", "round", help="The round's name, or 'new'. Default: resume the latest.")
+@click.option(
+    "--round", "--name", "round", help="The round's name, or 'new'. Default: resume the latest."
+)
 @click.option("--cwd", metavar="DIR", help="Where the program runs.")
 @click.option("--config", multiple=True, metavar="KEY=VALUE", help="Any other setting.")
 @click.option(
@@ -69,6 +78,7 @@ def sweep(
     /,
     lists: tuple[tuple[str, str], ...],
     ranges: tuple[tuple[str, str, str], ...],
+    step: str | None,
     config: tuple[str, ...],
     configfile: str | None,
     cores: str | None,
@@ -95,6 +105,8 @@ def sweep(
     quoted = {k: v for k, v in assigned.items() if v.endswith(("'", '"')) and v[0] not in "'\""}
     settings |= quoted
     config = tuple(pair for pair in config if pair.partition("=")[0] not in quoted)
+    if step and not ranges:
+        raise SweepError("-D goes with -P, as in -P x 0.1 0.9 -D 0.1.")
     program = ctx.meta["program"]
     has_settings = configfile or Path("config/config.yaml").is_file()
     if program and not (
@@ -108,7 +120,7 @@ def sweep(
                 "-L and -P take a command and no table, as in: "
                 "snakesweep sweep -L level 1,9 -- gzip -c -{level} data"
             )
-        settings |= one_line_settings(lists, ranges)
+        settings |= one_line_settings(lists, ranges, step)
         if not configfile:
             settings |= one_line_defaults(
                 {**settings, **{k.lower(): v for k, v in assigned.items()}}

@@ -50,7 +50,7 @@ def resolve_elapse(settings: Settings, clock: Clock) -> float | None:
     job = os.environ.get("SLURM_JOB_ID")
     if not job:
         raise SweepError(
-            "elapse: allocation works only inside a Slurm job (SLURM_JOB_ID is not set). "
+            "deadline: allocation works only inside a Slurm job (SLURM_JOB_ID is not set). "
             "Start the sweep from a batch script, or give a duration."
         )
     end = os.environ.get("SLURM_JOB_END_TIME") or _ask_squeue(job)

@@ -70,6 +70,7 @@ class Controller:
             settings = dataclasses.replace(settings, environment=environment)
         found, self._lock = claim_round(settings)
         self._found, self.round, self._settings = found, found.round, found.settings
+        self._heartbeat = liveness.Heartbeat(self.round)
         self.backend: Backend = (
             self.cluster_backend(self.round, settings)
             if site.cluster
@@ -201,6 +202,7 @@ class Controller:
         for folder in list(self.queue.unfinished):
             if not (folder / "meta.json").exists():
                 shutil.rmtree(folder, ignore_errors=True)
+        self._heartbeat.stop()
         os.close(self._lock)
 
     def _has_nothing_to_do(self) -> bool:
@@ -220,6 +222,7 @@ class Controller:
             self.release()
             raise
         liveness.clear_stop(self.round)
+        self._heartbeat.start()
         deadline = self.clock.epoch(math.inf if self.elapse is None else self.elapse)
         self.queue.specs.git = self._writer.begin(self.token, self.clock.spent(), deadline)["git"]
         self._progress.opening(self.site, len(self._core.planner.search.intake.queue))

@@ -70,7 +70,7 @@ class Core:
 
     def tell(self, run: PlannedRun, result: Run | None) -> None:
         """None for a run that did not start, or was lost."""
-        result = result and result._replace(stage=run.stage)
+        result = result and self.journal.comparable(result._replace(stage=run.stage))
         self.planner.end(run, result)
         if result:
             self.journal.add_run(result)

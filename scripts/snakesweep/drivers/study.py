@@ -375,5 +375,5 @@ class Study:
             self._folder.close(self._times.time_to_close)
         if not self._core.standings.rows and self._core.cutoff:
             self._journal.warn(
-                "no config was measured before the deadline. Give 'elapse' more time."
+                "no config was measured before the deadline. Give 'deadline' more time."
             )

@@ -26,7 +26,10 @@ class StudyFolder:
             gc.collect()
         self.found, lock = claim_round(settings)
         _HOLDING.add(self)
-        self._release = weakref.finalize(self, os.close, lock)
+        self._release = weakref.finalize(
+            self, _give_up, heartbeat := liveness.Heartbeat(self.found.round), lock
+        )
+        heartbeat.start()
         self.writer = writer = RoundWriter(self.found, console, lambda row: None)
         self.refresher = Refresher(
             writer.flushed_data,
@@ -67,3 +70,8 @@ class StudyFolder:
         finally:
             self._release()
             _HOLDING.discard(self)
+
+
+def _give_up(heartbeat: liveness.Heartbeat, lock: int) -> None:
+    heartbeat.stop()
+    os.close(lock)

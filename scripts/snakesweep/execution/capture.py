@@ -1,11 +1,18 @@
 """A program's output on its way to disk, in flat memory and bounded space."""
 
 import os
+import re
 from collections.abc import Callable
 
 from snakesweep import limits
 
 _BLOCK = 1 << 18
+#: A terminal's control sequences: colours and cursor moves, titles and links, and the short ones.
+_ESCAPE = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]{0,2048}(?:\x07|\x1b\\)|[ -/]*[0-Z\\^-~])"
+
+
+def without_escapes(text: str) -> str:
+    return re.sub(_ESCAPE, "", text) if "\x1b" in text else text
 
 
 class Capture:
@@ -62,7 +69,7 @@ class Capture:
             if self._reader and self.total:
                 with open(path, encoding="utf-8", errors="replace") as text:
                     while block := text.read(_BLOCK):
-                        self._reader(block)
+                        self._reader(without_escapes(block + text.readline(4096)))
 
     def _append_tail(self) -> None:
         dropped = self.total - self._head - limits.OUTPUT_TAIL_BYTES

@@ -3,18 +3,10 @@
 import re
 
 from snakesweep.records.numbers import parse_number
+from snakesweep.records.units import TIMES, kind_and_size, seconds_in
 
-_UNITS = {
-    "ns|nsecs?|nanos|nanoseconds?": 1e-9,
-    "[uµμ]s|[uµμ]secs?|micros|microseconds?": 1e-6,
-    "ms|msecs?|millis|milliseconds?": 1e-3,
-    "s|secs?|seconds?": 1.0,
-    "m|mins?|minutes?": 60.0,
-    "h|hrs?|hours?": 3600.0,
-    "days?": 86400.0,
-}
 # These are compiled when first needed: most programs print plain numbers.
-UNIT = rf"(?i:{'|'.join(_UNITS)})(?![^\W\d])"
+UNIT = rf"(?i:{'|'.join(TIMES)})(?![^\W\d])"
 _SPAN = rf"(\d[\d.,]*(?:[eE][-+]?\d+)?|\.\d+)[ \t]*({UNIT})"
 _CLOCK = r"(?:(?:(\d{1,9})-)?(\d{1,9}):)?(\d{1,9}):([0-5]?\d(?:\.\d*)?)"
 #: One comma and no point could be a decimal comma, so `1,234` is not among these.
@@ -26,6 +18,12 @@ _NOT_FINITE = r"(?<!\w)[-+]?(?i:nan|inf|infinity)(?!\w)"
 _NO_VALUE = r"\*{3,}|(?i:none|null|n/a)(?!\w)"
 _TOKEN = r"(?s)\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\(\?P<\w+>|\(\??|\)"
 _CONTEXT = 64
+#: A unit, or any word that ends its phrase; and the words among those that are plainly no units.
+_FOLLOWING = r"[ \t]?((?:[^\W\d_]|[%/])(?:[^\W\d_]|/(?=\w)){0,19})(?![\w/=:-])"
+_REMARKS = r"(?i)(sub|in|un|non)?(optimal|feasible|sat\w*|valid|solved|known|converged)|ok|done|found|best|new|time\w*|pass\w*|fail\w*"
+#: Between a figure and the word that followed it.
+_BEFORE_UNIT = "\0"
+_MULTIPLES = {"k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9}
 
 
 def read_figure(text: str) -> float | None:
@@ -49,8 +47,21 @@ def read_seconds(text: str) -> float | None:
     for amount, unit in re.findall(_SPAN, text):
         if (number := read_figure(amount)) is None:
             return None
-        total += number * next(s for names, s in _UNITS.items() if re.fullmatch(names, unit, re.I))
+        total += number * (seconds_in(unit) or 1.0)
     return parse_number(f"{total:.15g}")
+
+
+def read_with_unit(text: str) -> tuple[float | None, str]:
+    """A score or a metric. `12.5k` is a plain number, and `1m2.5s` is in seconds."""
+    text, _, unit = text.partition(_BEFORE_UNIT)
+    if (number := read_figure(text)) is not None or len(text) > _CONTEXT:
+        return number, unit
+    parts = re.fullmatch(r"(.*\d) ?([^\d\s.,;]+)[.,;]?", text.strip())
+    if parts and kind_and_size(parts[2]) and (number := read_figure(parts[1])) is not None:
+        return (
+            (number * _MULTIPLES[parts[2]], unit) if parts[2] in _MULTIPLES else (number, parts[2])
+        )
+    return (read_seconds(text), "s") if len(re.findall(_SPAN, text)) > 1 else (None, "")
 
 
 class NumberPattern:
@@ -67,6 +78,7 @@ class NumberPattern:
         lead = re.sub(r"(\\s|[ ])[*?]$", "", before)
         self._open_left = bool(re.search(r"(^|(?<![-,\\])[*+?}.]|\\[bDW])$", lead))
         self._open_right = not re.match(r"\\?[,:_']|\\\.|\[[,.:;]+\]", after)
+        self._takes_any_word = after != r"\b"
         self.pattern = pattern
         if opening:
             has_label = re.search(r"(?<!\\)[^\W\d]{2}", before)
@@ -90,10 +102,23 @@ class NumberPattern:
         rest = _REST if self._open_right and text[end - 1] in "0123456789." else ""
         if self._is_time:
             rest = _REST + rf"(?:[ \t]*{UNIT}(?:[ \t]?{_SPAN})*)?"
+        elif re.compile(rf"{UNIT}\d").match(text, end):
+            rest = rf"{UNIT}(?:{_SPAN})*"
         elif rest and end == match.end():
             rest += r"(?:[kKMG]\b(?!/))?"  # 1.5k is not 1.5
         tail = re.compile(rest).match(text, end, end + _CONTEXT)
-        return text[start : tail.end() if tail else end]
+        end = tail.end() if tail else end
+        return text[start:end] + ("" if self._is_time else self._unit_at(text, end))
+
+    def _unit_at(self, text: str, end: int) -> str:
+        if not (word := re.compile(_FOLLOWING).match(text, end)):
+            return ""
+        is_last = (
+            word[0] == word[1] or "/" in word[1] or not re.compile(r" \w").match(text, word.end())
+        )
+        is_other = self._takes_any_word and is_last and not re.fullmatch(_REMARKS, word[1])
+        is_known = word[1] != "it" and kind_and_size(word[1])
+        return _BEFORE_UNIT + word[1] if is_known or is_other else ""
 
 
 def _split_at_group(pattern: str) -> tuple[str, str, str, str]:

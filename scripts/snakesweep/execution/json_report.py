@@ -30,9 +30,16 @@ def read_report(text: str, paths: Mapping[str, str]) -> dict[str, Any]:
         verdict = _follow(content, path.rpartition(".")[0] + ".correct")
         if verdict is not _MISSING and name in FIGURES and "correct" not in paths:
             report.setdefault("correct", verdict)
+        # Google Benchmark gives a benchmark that has failed a time of 0.
+        beside = path.rpartition(".")[0]
+        if name in FIGURES and _follow(content, f"{beside}.error_occurred") is True:
+            said = _follow(content, f"{beside}.error_message")
+            raise NoReport(
+                f"the result file says error_occurred: {said if isinstance(said, str) else 'true'}"
+            )
         if (value := _follow(content, path)) is not _MISSING:
             report[name] = value
-        elif name in FIGURES:
+        elif name in (*FIGURES, "unit"):
             raise NoReport(f"the result file has no '{path}'; {_listing(content)}")
     if not paths and not any(key.lower() in FIGURES for key in report):
         raise NoReport(

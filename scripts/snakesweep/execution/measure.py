@@ -7,9 +7,17 @@ from typing import Any
 
 from snakesweep import limits
 from snakesweep.execution import correctness, json_report, result_file
-from snakesweep.execution.figures import UNIT, NumberPattern, read_figure, read_seconds
+from snakesweep.execution.capture import without_escapes
+from snakesweep.execution.figures import (
+    UNIT,
+    NumberPattern,
+    read_figure,
+    read_seconds,
+    read_with_unit,
+)
 from snakesweep.execution.patterns import BoundedMatch, LastMatch
 from snakesweep.execution.spec import Measure
+from snakesweep.records.units import kind_and_size
 
 # The literal comes first because `re` finds a literal far faster than it tests `^`. A report has
 # a key: anywhere if it starts its line, and else at once. It ends where the next one starts.
@@ -52,16 +60,25 @@ class Reading:
         report = self.report()
         figures: dict[str, Any] = {"elapsed": None, "score": None, "correct": None}
         metrics: dict[str, float] = {}
-        unreadable = {}
+        unreadable, units = {}, dict[str, str]()
+        unit = self._unit(report := report and dict(report))
         for key, raw in (report or {}).items():
             name, text = key.lower(), str(raw)
-            number = read_seconds(text) if name == "elapsed" else read_figure(text)
+            if name == "elapsed":
+                text += f" {unit}" if unit and read_figure(text) is not None else ""
+                number = read_seconds(text)
+            else:
+                number, own = read_with_unit(text)
+                if number is not None and name != "correct" and len(units) <= limits.EXTRA_METRICS:
+                    units[name if name == "score" else key] = own or unit * (
+                        name == "score" and "elapsed" not in (report or ())
+                    )
             if name == "correct":
                 figures[name] = self._is_correct("null" if raw is None else text)
             elif name in figures:
                 figures[name] = number
                 if number is None:
-                    unreadable[name] = text[:80]
+                    unreadable[name] = text[:80].replace("\0", " ")
             elif number is not None and len(metrics) < limits.EXTRA_METRICS:
                 metrics[key] = number
         return {
@@ -70,7 +87,18 @@ class Reading:
             "found": report is not None,
             "unreadable": unreadable,
             "metrics": metrics,
+            "units": units,
         }
+
+    def _unit(self, report: Report | None) -> str:
+        """Of a bare time. A JSON file may hold it."""
+        if (
+            report
+            and isinstance(report.get("unit"), str)
+            and "unit" in self.measure.get("keys_at", ())
+        ):
+            return str(report.pop("unit"))
+        return self.measure.get("unit", "")
 
     def _is_correct(self, word: str) -> bool:
         truth = correctness.truth(word)
@@ -94,6 +122,12 @@ class _TuneLine(Reading):
         report = {}
         for key, text, word in _PAIR.findall(line.lstrip(":")):
             has_unit = word and key.lower() == "elapsed" and re.fullmatch(UNIT + "[,;]?", word)
+            has_unit = has_unit or (
+                word
+                and key.lower() != "correct"
+                and len(word) > 1
+                and kind_and_size(word.rstrip(",;"))
+            )
             report[key] = (text + word if has_unit else text).rstrip(",;")
         return report
 
@@ -153,7 +187,7 @@ class _ResultFile(Reading):
         if not os.path.isfile(path):
             return None
         with open(path, encoding="utf-8-sig", errors="replace") as file:
-            return self._parse(file.read(limits.RESULT_FILE_BYTES))
+            return self._parse(without_escapes(file.read(limits.RESULT_FILE_BYTES)))
 
     def _parse(self, text: str) -> Report | None:
         return {"score": text.strip().partition("\n")[0]} if text.strip() else None

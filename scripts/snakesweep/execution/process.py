@@ -42,6 +42,8 @@ class Exit(NamedTuple):
     out_of_memory: bool = False
     #: Filled in by whoever took the output.
     stdout_bytes: int = 0
+    #: Whether processes of its own outlived it, and had to be ended.
+    left_some: bool = False
 
 
 class Confines(NamedTuple):
@@ -67,7 +69,8 @@ class Supervisor:
         self._lifeline = lifeline
         self._deadline = math.inf
         self._sinks: dict[int, Sink] = {}
-        self._pid = 0
+        self._pid = self._spared = 0
+        self.has_lost_service = self._has_ended_some = False
         self._ended: tuple[int, float] | None = None
         self._usage = (0.0, 0.0, 0)
         self._wake, wake_writer = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
@@ -86,6 +89,16 @@ class Supervisor:
     def stopping(self) -> bool:
         return self.signalled or self.cut_off or time.perf_counter() >= self._deadline
 
+    def check_stop(self) -> None:
+        if self.stopping:
+            raise Stopped
+
+    def spare(self, pid: int) -> None:
+        """The child that keeps a service outlives the programs. With 0, nothing of it is left."""
+        self._spared, self.has_lost_service = pid, False
+        if not pid:
+            self._end_all(politely=False)
+
     def run(
         self,
         argv: Sequence[str],
@@ -96,16 +109,18 @@ class Supervisor:
         confines: Confines = _UNCONFINED,
     ) -> Exit:
         self._wait(0)
-        if self.stopping:
-            raise Stopped
-        self._ended, self._usage = None, (0.0, 0.0, 0)
+        self.check_stop()
+        self._ended, self._usage, self._has_ended_some = None, (0.0, 0.0, 0), False
         try:
-            with _pinned(confines.cpus):
+            with pinned(confines.cpus):
                 started = self._launch(argv, env, stdin, outputs)
-            watch, is_over = MemoryWatch(confines.memory) if confines.memory else None, False
+            watch, is_over = (
+                MemoryWatch(confines.memory, self._spared) if confines.memory else None,
+                False,
+            )
             due = started + (math.inf if limit is None else limit)
             while not self._ended and not self.stopping and time.perf_counter() < due:
-                if is_over := bool(watch and watch.is_exceeded()):
+                if self.has_lost_service or (is_over := bool(watch and watch.is_exceeded())):
                     break
                 wake = min(due, self._deadline, watch.due if watch else math.inf)
                 self._wait(wake - time.perf_counter())
@@ -120,7 +135,9 @@ class Supervisor:
             wall = (ended[1] if ended else now) - started
             return Exit(-signal.SIGKILL, wall, False, *self._usage, out_of_memory=True)
         if ended:
-            return Exit(ended[0], ended[1] - started, False, *self._usage)
+            return Exit(
+                ended[0], ended[1] - started, False, *self._usage, left_some=self._has_ended_some
+            )
         if interrupted and now < due:
             raise Stopped
         return Exit(-signal.SIGTERM, now - started, True, *self._usage)
@@ -191,7 +208,10 @@ class Supervisor:
             while True:
                 pid, status, usage = os.wait4(-1, os.WNOHANG)
                 if not pid:
-                    return True
+                    return not self._spared or tree.has_children(but=self._spared)
+                if pid == self._spared:
+                    self.has_lost_service = True
+                    continue
                 if pid == self._pid and not self._ended:
                     self._ended = (os.waitstatus_to_exitcode(status), time.perf_counter())
                 user, system, peak = self._usage
@@ -203,12 +223,13 @@ class Supervisor:
         if politely and self._ended:
             self._outlast(_LINGER)
         if politely and self._reap():
-            tree.signal_descendants(signal.SIGTERM)
+            self._has_ended_some = True
+            tree.signal_descendants(signal.SIGTERM, self._spared)
             self._outlast(SHORT_GRACE if self._ended else GRACE)
         # A process stuck in the kernel cannot be killed; do not wait for it for ever.
         patience = time.perf_counter() + 10
         while self._reap() and time.perf_counter() < patience:
-            tree.signal_descendants(signal.SIGKILL)
+            tree.signal_descendants(signal.SIGKILL, self._spared)
             self._wait(0.01)
         while self._sinks and time.perf_counter() < patience and self._wait(0):
             pass
@@ -224,7 +245,7 @@ class Supervisor:
 
 
 @contextlib.contextmanager
-def _pinned(cpus: Sequence[int]) -> Iterator[None]:
+def pinned(cpus: Sequence[int]) -> Iterator[None]:
     """A child inherits the CPUs. This process does not stay on them, as it reads the output."""
     before = os.sched_getaffinity(0) if cpus else None
     try:

@@ -11,7 +11,7 @@ from snakesweep.execution.spec import RunSpec
 
 STREAMS = ("stdout.txt", "stderr.txt")
 UNTIMED_LOGS = ("check.txt", "judge-stdout.txt", "judge-stderr.txt")
-PREPARE_LOG = "prepare.txt"
+PREPARE_LOG, SERVICE_LOG = "prepare.txt", "service.txt"
 RECORDS = ("meta.json", "meta.json.part", "argv.txt", "env.txt", "status.txt", "resource.json")
 SNAPSHOT_NAMES = (*STREAMS, *UNTIMED_LOGS, PREPARE_LOG, *RECORDS)
 #: Where a file of the program's goes if its name is one of those.
@@ -78,8 +78,9 @@ def take_back(folder: str, names: tuple[str, ...]) -> None:
 def keep_only_logs(spec: RunSpec) -> None:
     """Drop what the run wrote, and all but the tail of its output."""
     inputs = {name.partition("/")[0] for name in spec.get("files", {})}
-    drop_all_but(spec["folder"], {*SNAPSHOT_NAMES, *inputs})
-    for name in (*STREAMS, *UNTIMED_LOGS, PREPARE_LOG):
+    served = [SERVICE_LOG] * bool(spec.get("service"))
+    drop_all_but(spec["folder"], {*SNAPSHOT_NAMES, *served, *inputs})
+    for name in (*STREAMS, *UNTIMED_LOGS, PREPARE_LOG, *served):
         with contextlib.suppress(FileNotFoundError):
             _keep_tail(path := f"{spec['folder']}/{name}", os.path.getsize(path))
 

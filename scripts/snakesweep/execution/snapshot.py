@@ -1,6 +1,5 @@
 """Carry out a spec and write its snapshot. meta.json comes last: with it, the run counts."""
 
-import contextlib
 import json
 import os
 import re
@@ -14,6 +13,8 @@ from snakesweep.execution.content import ContentWatch
 from snakesweep.execution.cpus import claimed_cpus
 from snakesweep.execution.measure import Reading, reading_for
 from snakesweep.execution.process import CannotLaunch, Confines, Exit, Stopped, Supervisor
+from snakesweep.execution.readying import make_ready, time_limit
+from snakesweep.execution.service import Service, with_port
 from snakesweep.execution.sizes import SizeReading
 from snakesweep.execution.spec import Meta, Refusal, RunSpec
 from snakesweep.execution.untimed import captures, run_untimed
@@ -24,6 +25,11 @@ _RECORDED_VARIABLES = re.compile(
 )
 _SECRET = re.compile("JWT|TOKEN|SECRET|PASSWORD|KEY")
 _FROM_OUTSIDE = (signal.SIGTERM, signal.SIGKILL, signal.SIGINT, signal.SIGHUP)
+_IF_SET = ("fidelity", "service", "ready", "port", "prepares_service")
+#: Open MPI 4 and 5 would bind their ranks to the first cores, whichever the run has.
+_UNBOUND = dict.fromkeys(
+    ("OMPI_MCA_hwloc_base_binding_policy", "PRTE_MCA_hwloc_default_binding_policy"), "none"
+)
 #: After these, a result file may be half written.
 _CUT_SHORT = ("timeout", "capped", "out-of-memory", "killed-or-incomplete")
 
@@ -34,8 +40,12 @@ def take_snapshot(spec: RunSpec, supervisor: Supervisor, watch: ContentWatch) ->
     reading, cut_short = reading_for(spec["measure"]), True
     reading.begin()
     try:
-        with claimed_cpus(spec.get("pin", 0)) as cpus:
-            meta = _measure(spec, supervisor, reading, Confines(cpus, spec.get("memory")), watch)
+        with claimed_cpus(spec.get("pin", 0)) as cpus, with_port(spec) as filled:
+            service, confines = Service(filled, supervisor), Confines(cpus, spec.get("memory"))
+            try:
+                meta = _measure(filled, supervisor, reading, confines, watch, service)
+            finally:
+                service.stop()
         cut_short = meta["outcome"] in _CUT_SHORT
         return meta
     except BaseException:
@@ -47,7 +57,12 @@ def take_snapshot(spec: RunSpec, supervisor: Supervisor, watch: ContentWatch) ->
 
 
 def _measure(
-    spec: RunSpec, supervisor: Supervisor, reading: Reading, confines: Confines, watch: ContentWatch
+    spec: RunSpec,
+    supervisor: Supervisor,
+    reading: Reading,
+    confines: Confines,
+    watch: ContentWatch,
+    service: Service,
 ) -> Meta:
     began, created = time.perf_counter(), datetime.now().astimezone()
     folder = spec["folder"]
@@ -56,15 +71,28 @@ def _measure(
     os.chdir(spec["cwd"])
     supervisor.stop_at(spec.get("deadline"))
     threads = {"OMP_NUM_THREADS": str(spec["omp"])} if "omp" in spec else {}
-    env = {**os.environ, **spec.get("activation", {}), "PWD": spec["cwd"], **threads, **spec["env"]}
+    env = {
+        **(_UNBOUND if confines.cpus else {}),
+        **os.environ,
+        **spec.get("activation", {}),
+        "PWD": spec["cwd"],
+        **threads,
+        **spec["env"],
+    }
     if not run_folder.is_own_folder(spec):
         _write_command(spec, env)
     run_folder.fill(spec)
 
     shared = run_folder.stamps(spec.get("shared", []))
-    refusal = spec.get("refusal") or _make_ready(spec, supervisor, env, reading, confines)
+    refusal, hint = spec.get("refusal"), ""
+    if not refusal:
+        refusal, hint = make_ready(spec, supervisor, env, reading, confines, service)
     sizes = SizeReading(spec.get("sizes", {}), built=bool(spec.get("build")))
     outcome, exit_code, detail, ended = _attempt(spec, supervisor, env, reading, confines, refusal)
+    if death := service.death():
+        outcome, exit_code, detail = death["outcome"], death["exit_code"], death["detail"]
+    elif hint and outcome in ("failed", "timeout"):
+        detail = f"{detail}; {hint}"
     if outcome == "completed" and (path := run_folder.rewritten(shared)):
         outcome, exit_code = "invalid-config", 2
         detail = (
@@ -78,6 +106,8 @@ def _measure(
     measure["metrics"] |= found_sizes
     if outcome == "completed" and spec.get("check") and not judge_code:
         check_code, detail = run_untimed("check", spec, supervisor, env)
+    service.stop()
+    measure["metrics"] |= service.metrics
     if outcome == "completed" and not measure["unreadable"]:
         detail = "; ".join(filter(None, [detail, reading.complaint, no_size]))
     _await_preemption(
@@ -141,8 +171,7 @@ def _measure(
         "build": spec.get("build") or None,
         "files": list(spec.get("files", ())),
     }
-    if spec.get("fidelity"):
-        meta["fidelity"] = spec["fidelity"]
+    meta |= {key: value for key, value in spec.items() if key in _IF_SET and value}
     if "product" in spec:
         meta["product"] = run_folder.digest(spec["product"])
     _write(folder, "status.txt", f"{outcome} exit={exit_code} wall_sec={wall:.6f}\n")
@@ -154,30 +183,6 @@ def _measure(
     return meta
 
 
-def _time_limit(spec: RunSpec) -> float | None:
-    return min(filter(None, (spec["timeout"], spec.get("cap"))), default=None)
-
-
-def _make_ready(
-    spec: RunSpec, supervisor: Supervisor, env: dict[str, str], reading: Reading, confines: Confines
-) -> Refusal | None:
-    """Warm up and prepare. Returns why the run cannot follow, if it cannot."""
-
-    def prepare() -> tuple[int, str]:
-        return run_untimed("prepare", spec, supervisor, env) if spec.get("prepare") else (0, "")
-
-    with contextlib.suppress(CannotLaunch):  # the run itself will meet it again
-        for _ in range(spec.get("warmup", 0)):
-            launch = spec["argv"], env, spec.get("stdin"), (len, len), _time_limit(spec), confines
-            if prepare()[0] or supervisor.run(*launch).timed_out:
-                break
-    reading.prepare()
-    if spec.get("warmup"):
-        run_folder.reset(spec)
-    code, detail = prepare()
-    return Refusal(outcome="failed", exit_code=code, detail=detail) if code else None
-
-
 def _attempt(
     spec: RunSpec,
     supervisor: Supervisor,
@@ -187,7 +192,7 @@ def _attempt(
     refusal: Refusal | None,
 ) -> tuple[str, int, str, Exit]:
     """Run once. Returns the outcome, the exit code, a reason and the figures."""
-    argv, stdin, limit = spec["argv"], spec.get("stdin"), _time_limit(spec)
+    argv, stdin, limit = spec["argv"], spec.get("stdin"), time_limit(spec)
     capped = limit != spec["timeout"]
     is_own_folder = run_folder.is_own_folder(spec)
     stdout, stderr = captures(

@@ -5,6 +5,8 @@ from typing import Any, NotRequired, TypedDict
 from snakesweep.execution.content import Content
 
 Meta = dict[str, Any]
+#: The one placeholder that the runner fills, as only its machine knows which ports are free.
+PORT = "{port}"
 
 
 class Measure(TypedDict):
@@ -15,6 +17,8 @@ class Measure(TypedDict):
     patterns: NotRequired[dict[str, str]]
     #: Where a JSON file holds each figure, such as `results.0.elapsed`.
     keys_at: NotRequired[dict[str, str]]
+    #: Of a time that is printed without one.
+    unit: NotRequired[str]
 
 
 class Refusal(TypedDict):
@@ -50,6 +54,13 @@ class RunSpec(TypedDict):
     sizes: NotRequired[dict[str, str]]
     #: A command that runs before each warm-up and before the run.
     prepare: NotRequired[list[str]]
+    #: The commands that start a server, and that succeed once it is ready.
+    service: NotRequired[list[str]]
+    ready: NotRequired[list[str]]
+    #: Whether `PORT` is to be filled; what with; and whether `prepare` names it.
+    fills_port: NotRequired[bool]
+    port: NotRequired[int]
+    prepares_service: NotRequired[bool]
     #: How many CPUs it is pinned to, and the bytes that it may hold.
     pin: NotRequired[int]
     memory: NotRequired[int | None]

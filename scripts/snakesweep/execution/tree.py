@@ -13,9 +13,15 @@ def adopt_orphans() -> None:
     ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
-def signal_descendants(signum: int) -> None:
+def signal_descendants(signum: int, but: int = 0) -> None:
+    """`but` is a child whose family is spared."""
     me = os.getpid()
-    _signal_families(lambda parent, session: parent == me, signum)
+    _signal_families(lambda parent, session: parent == me, signum, but)
+
+
+def has_children(but: int) -> bool:
+    me, pids = os.getpid(), map(int, filter(str.isdigit, os.listdir("/proc")))
+    return any(pid != but and (parent_and_session(pid) or (0,))[0] == me for pid in pids)
 
 
 def signal_session(leader: int, signum: int) -> None:
@@ -30,11 +36,11 @@ def parent_and_session(pid: int) -> tuple[int, int] | None:
     return None
 
 
-def _signal_families(is_root: Callable[[int, int], bool], signum: int) -> None:
+def _signal_families(is_root: Callable[[int, int], bool], signum: int, but: int = 0) -> None:
     children: dict[int, list[int]] = {}
     family: list[int] = []
     for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
-        if ids := parent_and_session(pid):
+        if pid != but and (ids := parent_and_session(pid)):
             (family if is_root(*ids) else children.setdefault(ids[0], [])).append(pid)
     for pid in family:
         family.extend(children.pop(pid, []))

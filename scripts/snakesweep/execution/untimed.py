@@ -1,5 +1,6 @@
 """The commands around a run that are not timed: `prepare`, `judge` and `check`."""
 
+import math
 from typing import Literal
 
 from snakesweep import limits
@@ -34,6 +35,7 @@ def run_untimed(
 ) -> tuple[int, str]:
     """Returns its exit code and a reason. A judge gets the program's output as its input."""
     folder, limit = spec["folder"], untimed_limit(spec["timeout"] or 0)
+    limit = math.inf if "product" in spec else limit  # the checkout before a build
     if role == "judge":
         logs, stdin = captures(spec, "judge-", reading), f"{folder}/stdout.txt"
     else:
@@ -49,4 +51,6 @@ def run_untimed(
     if ended.timed_out:
         return 124, f"{named} was stopped after {limit:.4g} s"
     code = ended.code if ended.code >= 0 else 128 - ended.code
+    if role == "prepare" and ended.left_some and not code:
+        return 0, "'prepare' left a process running, which was ended; start a server with 'service'"
     return code, f"{named} exited with {code}" if code else ""

@@ -8,12 +8,14 @@ from typing import Any
 from snakesweep.errors import SweepError
 from snakesweep.ledger import files
 from snakesweep.ledger.info import RoundInfo
+from snakesweep.ledger.moved import relocated
 from snakesweep.ledger.rounds import Round
 from snakesweep.ledger.stored import RoundData
 from snakesweep.records.arguments import loose_words, read_parameters
 from snakesweep.records.config import Config
 from snakesweep.records.numbers import typed
 from snakesweep.records.objective import Objective, objective_named
+from snakesweep.records.units import kind_and_size
 from snakesweep.statistics.summary import Summary
 
 
@@ -23,6 +25,8 @@ def candidate(
     """The command comes from the row's snapshot: it is what really ran."""
     folder = round_.snapshots.path / row.run_id
     meta = files.read_json(folder / "meta.json") or {}
+    meta = relocated(meta, meta.get("run_dir"), folder)
+    units = {name: unit for name, unit in info.units.items() if unit}
     params = config.params if config.params is not None else read_parameters([config.args])[0]
     return {
         "schema_version": 1,
@@ -53,6 +57,9 @@ def candidate(
         "stdin": meta.get("input"),
         **({"metrics": dict(row.figures)} if row.figures else {}),
         **({"instances_done": len(row.instances)} if row.instances else {}),
+        **({"units": units} if units else {}),
+        **{key: meta[key] for key in ("service", "ready", "port") if meta.get(key)},
+        **({"instance": meta["instance"]} if meta.get("instance") else {}),
         **({"terms": info.terms} if info.terms else {}),
         "source_uid": info.uid,
         "fingerprints": {
@@ -80,11 +87,20 @@ def value_of(record: files.Json | None) -> float | None:
         return None
 
 
+def in_base_units(record: files.Json) -> float:
+    """`value_of`, for records whose rounds may have printed it in different units."""
+    label = objective_named(record["objective"]).metric.figure_names[0]
+    return (value_of(record) or 0.0) * (kind_and_size(record["units"].get(label, "")) or ("", 1.0))[
+        1
+    ]
+
+
 def is_same_run(record: files.Json, other: files.Json) -> bool:
     """Whether two records ran the same thing, apart from their rounds' own folders."""
 
     def essence(one: files.Json) -> str:
         text = json.dumps([one.get(key) for key in ("command", "env", "omp", "ranks", "stdin")])
+        text = text.replace(str(one["port"]), "") if "port" in one else text
         return text.replace(f"/{one['source_sweep']}/", "/").replace(one["source_run"], "")
 
     return "source_run" in record and essence(record) == essence(other)

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from snakesweep.errors import SweepError
 from snakesweep.ledger import files
-from snakesweep.ledger.candidate import value_of, winner_of
+from snakesweep.ledger.candidate import in_base_units, value_of, winner_of
+from snakesweep.ledger.moved import relocated
 from snakesweep.ledger.rounds import Round, all_rounds
 from snakesweep.ledger.stored import load_round
 from snakesweep.records.objective import Objective
@@ -44,6 +45,16 @@ class Incumbent:
     def read(self) -> files.Json | None:
         record = files.read_json(self.path)
         return None if value_of(record) is None else record
+
+    def located(self, record: files.Json) -> files.Json:
+        """With the paths that hold where the project lies now."""
+        round_ = self.round_of(record)
+        folder = round_ and Path(os.path.normpath(round_.snapshots.path / record["source_run"]))
+        return (
+            relocated(record, record.get("run_dir"), folder)
+            if folder and folder.is_dir()
+            else record
+        )
 
     def is_from_here(self, record: files.Json) -> bool:
         return _source(record) == (self._round.name, self._uid)
@@ -111,6 +122,8 @@ class Incumbent:
                 winner = self._recompute(best)
             if winner is current and best and current and _differ_in_proof(best, current):
                 winner = best
+            if winner and (moved := self.located(winner)) != winner:
+                winner = moved
             # With nothing to replace it, one measured on other terms stays, unless those are ours.
             is_apart = current and current.get("terms") != self._terms
             is_refuted = current and self._objective.limits and self.is_from_here(current)
@@ -203,9 +216,10 @@ class Incumbent:
     def _first_best(self, records: list[files.Json | None]) -> files.Json | None:
         sign = self._objective.sign
         sound = self._sound(records)
+        value = in_base_units if all("units" in record for record in sound) else value_of
         return max(
             sound,
-            key=lambda record: (record.get("instances_done", 0), sign * (value_of(record) or 0)),
+            key=lambda record: (record.get("instances_done", 0), sign * (value(record) or 0)),
             default=None,
         )
 

@@ -42,6 +42,8 @@ class RoundInfo:
     instances: int = 0
     test_instances: int = 0
     terms: str | None = None
+    #: By the name of a figure, the unit that the first run gave it. All runs are converted to it.
+    units: dict[str, str] = field(default_factory=dict)
     interleaved: bool = False
     table_defaults: bool = True
     baseline: str | None = None

@@ -7,6 +7,7 @@ from snakesweep.ledger.rounds import Round
 from snakesweep.ledger.stored import RoundData
 from snakesweep.records.config import Config
 from snakesweep.settings.recipe import InvalidConfig, Recipe
+from snakesweep.settings.template import fill
 
 
 class Programs:
@@ -39,4 +40,13 @@ class Programs:
         except InvalidConfig:
             return config.id
         filled = [values.get(word.strip("{}")) for word in (*recipe.file_names, recipe.stdin)]
-        return json.dumps([argv, recipe.environment(values), filled, config.omp, config.ranks])
+        return json.dumps(
+            [
+                argv,
+                fill(recipe.service, values),
+                recipe.environment(values),
+                filled,
+                config.omp,
+                config.ranks,
+            ]
+        )

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from snakesweep import limits
+from snakesweep.execution.capture import without_escapes
 from snakesweep.ledger import files
 from snakesweep.records.run import Run
 
@@ -32,14 +33,16 @@ def read_meta(folder: Path) -> files.Json | None:
 
 def telling_log(folder: Path) -> Path:
     """The log of the last command that a run got to, which is the one that failed if any did."""
-    is_unprepared = (read_meta(folder) or {}).get("detail", "").startswith("the prepare command")
-    names = ["prepare.txt"] if is_unprepared else ["check.txt", "judge-stderr.txt"]
+    detail = (read_meta(folder) or {}).get("detail", "")
+    logs = {"the prepare command": "prepare.txt", "the service": "service.txt"}
+    names = [log for start, log in logs.items() if detail.startswith(start)]
+    names += ["check.txt", "judge-stderr.txt"]
     return next(filter(Path.exists, map(folder.joinpath, names)), folder / "stderr.txt")
 
 
 def last_words(folder: Path) -> str:
     """Its last line; and the one before, if that only points to the help."""
-    text = files.tail(telling_log(folder))
+    text = without_escapes(files.tail(telling_log(folder)))
     lines = [line.strip()[:200] for line in text.splitlines() if line.strip()]
     return " ".join(lines[-2 if lines and _POINTS_TO_HELP.match(lines[-1]) else -1 :])
 

@@ -12,7 +12,7 @@ from typing import Any
 from snakesweep.claims.evidence import Evidence, basis_of
 from snakesweep.claims.winner import winner
 from snakesweep.errors import SweepError
-from snakesweep.ledger import files
+from snakesweep.ledger import files, liveness
 from snakesweep.ledger.decisions import Decision, read_decisions
 from snakesweep.ledger.info import RoundInfo
 from snakesweep.ledger.results import read_results, result_line, under
@@ -237,7 +237,7 @@ def _likely_objective(round_: Round, rows: Mapping[str, Summary]) -> Objective:
 
 def _status(round_: Round, info: RoundInfo, finished: bool) -> str:
     if info:
-        killed = info.status == "running" and not files.is_locked(round_.lock)
+        killed = info.status == "running" and not liveness.is_alive(round_)
         return "interrupted" if killed else str(info.status)
     if finished:
         return "complete"

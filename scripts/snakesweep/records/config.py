@@ -3,7 +3,7 @@
 import hashlib
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from snakesweep.records.numbers import typed
@@ -56,6 +56,23 @@ def as_text(value: Value) -> str:
 def is_same(one: Value, other: Value) -> bool:
     """As text, or as numbers: `100` is `1e2`."""
     return one == other or typed(as_text(one)) == typed(as_text(other))
+
+
+def revision_value(names: Sequence[str], commit: str) -> str:
+    """A git parameter's value: the names as typed, and the short hash."""
+    return f"{'='.join(names)}@{commit[:10]}"
+
+
+def is_revision(value: str, name: str) -> bool:
+    """Whether `name` is one of those in a `revision_value`, or its hash."""
+    names, _, commit = value.rpartition("@")
+    return name in (value, *names.split("=")) or (len(name) >= 4 and commit.startswith(name[:10]))
+
+
+def named_values(text: str) -> dict[str, str]:
+    """From `a=1,b=2`. Empty for text of another form."""
+    pairs = [part.partition("=") for part in re.split(r",\s*(?=[^\W\d][\w.-]*=)", text)]
+    return {name.strip(): value.strip() for name, _, value in pairs} if pairs[0][1] else {}
 
 
 def changed_names(before: Params, after: Params) -> list[str]:

@@ -8,6 +8,7 @@ from snakesweep.records.config import run_name
 from snakesweep.records.limit import BUILT_IN_METRICS, Figures, metric_of
 from snakesweep.records.objective import Objective
 from snakesweep.records.plan import SEARCH, PlannedRun, cheap_stage
+from snakesweep.records.units import factor
 
 #: The outcome of a run that was stopped at its cap.
 CAPPED = "capped"
@@ -49,6 +50,8 @@ class Run(NamedTuple):
     stdout_bytes: int | None = None
     #: Its level, under that setting.
     fidelity: str = ""
+    #: By name, the unit of its score and of each metric. None if that was not recorded.
+    units: Mapping[str, str] | None = None
 
     @classmethod
     def from_meta(cls, meta: Mapping[str, Any]) -> "Run":
@@ -80,6 +83,7 @@ class Run(NamedTuple):
             rejected=rejected,
             stdout_bytes=meta.get("stdout_bytes"),
             fidelity=meta.get("fidelity", ""),
+            units=measure.get("units") or None,
         )
 
     @classmethod
@@ -120,6 +124,28 @@ class Run(NamedTuple):
     @property
     def planned(self) -> PlannedRun:
         return PlannedRun(self.id, self.rep, self.instance, self.stage)
+
+    def in_units(self, units: dict[str, str]) -> "Run":
+        """With its figures in the round's `units`, which gain those that it is the first to have.
+
+        A figure that cannot be converted is dropped, and `detail` says so.
+        """
+        if not self.units or all(units.setdefault(n, own) == own for n, own in self.units.items()):
+            return self
+        figures, detail = {**self.metrics, "score": self.score}, self.detail
+        for name, own in self.units.items():
+            scale, value = factor(own, units.setdefault(name, own)), figures.get(name)
+            figures[name] = None if scale is None or value is None else value * scale
+            if scale is None:
+                detail = detail or (
+                    f"{name} is in '{own or 'no unit'}', and in '{units[name] or 'no unit'}' in "
+                    "earlier runs; make the program print one unit"
+                )
+        score = figures.pop("score")
+        metrics = {name: value for name, value in figures.items() if value is not None}
+        return self._replace(
+            score=score, metrics=metrics, detail=detail, units={n: units[n] for n in self.units}
+        )
 
     def under(self, last_level: str) -> "Run":
         """With the stage that it has in a round whose real job is that level."""

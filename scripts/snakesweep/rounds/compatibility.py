@@ -16,7 +16,7 @@ from snakesweep.ledger.fingerprint import Fingerprints
 from snakesweep.ledger.snapshots import read_meta
 from snakesweep.records.config import Config
 from snakesweep.records.run import Run
-from snakesweep.settings.conda import source_of
+from snakesweep.settings.conda import scripts_of, source_of
 from snakesweep.settings.model import Settings
 from snakesweep.settings.recipe import InvalidConfig, Recipe
 
@@ -39,6 +39,7 @@ def meaning_of(settings: Settings, fingerprints: Fingerprints) -> Json:
         "conda": settings.conda
         and {
             "source": source_of(settings.conda, settings.workdir),
+            "scripts": scripts_of(settings.conda, settings.workdir),
             "packages": settings.environment and settings.environment.packages,
         },
         "cwd": "{run_dir}" if settings.own_folder else fingerprints.label(settings.cwd),
@@ -60,6 +61,7 @@ def changed_setting(old: Json, new: Json, runs: Sequence[Run]) -> str | None:
         "measure",
         "judge",
         "prepare",
+        "service",
         "ok_exit",
         "stdin",
         "files",
@@ -147,6 +149,8 @@ def changed_reading(measure: Measure, folders: Iterable[Path]) -> str | None:
 
 def _changed_environment(old: Json | None, new: Json | None) -> str | None:
     """A dry run creates no environment, and so knows no packages."""
+    if old and new and old.get("scripts", new["scripts"]) != new["scripts"]:
+        return "the conda environment's pin file or post-deploy script changed"
     if not old or not new or new["packages"] is None:
         same = (old and old["source"]) == (new and new["source"])
         return None if same else "the setting 'conda' changed"

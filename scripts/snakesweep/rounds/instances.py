@@ -38,6 +38,7 @@ class RoundInstances:
         self._measured = names - {""}
         self._fingerprints = fingerprints
         self.by_key = {one.key: one for one in (*given.searched, *given.held_out)}
+        self.bare = {one.bare for one in self.by_key.values()}
         searched, held_out = (self._in_order(ones) for ones in (given.searched, given.held_out))
         if given.share:
             held_out = self._set_aside(searched, given.share)

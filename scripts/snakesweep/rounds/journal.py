@@ -7,6 +7,7 @@ from snakesweep.ledger.stored import RoundData
 from snakesweep.records.config import Config
 from snakesweep.records.run import Run
 from snakesweep.report.console import Console
+from snakesweep.rounds.figures import FigureWatch
 from snakesweep.rounds.opening import describe_round
 from snakesweep.rounds.resume import Resumption
 
@@ -17,6 +18,7 @@ class Journal:
         self.info = describe_round(found)
         self._objective, self._console = found.settings.objective, console
         self._warned: set[str] = set()
+        self._figures = FigureWatch(found.settings)
 
     def earlier_incumbent(self) -> Json | None:
         """The best of all rounds so far, from which a search starts."""
@@ -28,14 +30,13 @@ class Journal:
 
     def add_run(self, run: Run) -> None:
         """The standings have it already."""
-        objective, value = self._objective, run.measured(self._objective)
-        if None not in (objective.penalty, value) and objective.beats(
-            objective.penalty or 0.0, value or 0.0
-        ):
-            self.warn(
-                f"penalty: {objective.penalty:g} is better than some real results, so a config can win by failing; "
-                f"set it {'below' if objective.sign > 0 else 'above'} every real value"
-            )
+
+    def comparable(self, run: Run) -> Run:
+        """A new run, with its figures in the round's units."""
+        converted = run.in_units(self.info.units)
+        for doubt in self._figures.doubts(run, converted):
+            self.warn(doubt)
+        return converted
 
     def write_decisions(self) -> None:
         """Record the configs that planning has added, and what it has decided."""

@@ -5,7 +5,7 @@ import shutil
 import uuid
 
 from snakesweep.errors import SweepError
-from snakesweep.ledger import files
+from snakesweep.ledger import files, liveness
 from snakesweep.ledger.info import RoundInfo
 from snakesweep.ledger.rounds import point_latest
 from snakesweep.rounds.compatibility import meaning_of
@@ -24,7 +24,8 @@ def claim_round(settings: Settings) -> tuple[Resumption, int]:
     with files.locked(settings.sweep_out / ".lock"):
         resumable = round_to_resume(settings)
         ours = resumable if resumable and (resumable.path / "round.json").exists() else None
-        lock = files.try_lock(ours.lock, _LOCK_PATIENCE) if ours else None
+        is_free = ours and not liveness.is_alive_elsewhere(ours)
+        lock = files.try_lock(ours.lock, _LOCK_PATIENCE) if ours and is_free else None
         try:
             if first and not resumable and not first.round.path.exists():
                 found = first
@@ -77,6 +78,7 @@ def describe_round(found: Resumption) -> RoundInfo:
         instances=len(found.instances.searched),
         test_instances=len(found.instances.held_out),
         terms=found.instances.terms,
+        units=dict(before.units),
         interleaved=found.interleaved,
         table_defaults=settings.table_defaults,
         baseline=found.selection.baseline,

@@ -17,7 +17,7 @@ from snakesweep.ledger.rounds import Round, latest_round, next_round
 from snakesweep.ledger.snapshots import Scan
 from snakesweep.planning.policy import Policy, Simplify
 from snakesweep.planning.standings import Standings
-from snakesweep.records.config import Config
+from snakesweep.records.config import Config, as_text
 from snakesweep.records.confirmation import Confirmation
 from snakesweep.records.objective import objective_named
 from snakesweep.records.plan import SEARCH
@@ -180,7 +180,8 @@ def round_to_resume(settings: Settings) -> Round | None:
 def find_round(settings: Settings, resumable: Round | None, live: bool = False) -> Resumption:
     """`live` says that another sweep is at work in `resumable`."""
     reason = None
-    if resumable and any(not path.name.startswith(".") for path in resumable.path.iterdir()):
+    # A kill while it was freezing leaves a round with nothing but copies.
+    if resumable and any(p.name[0] != "." and p.name != "frozen" for p in resumable.path.iterdir()):
         found = _resumed(settings, resumable, live)
         if isinstance(found, Resumption):
             return found
@@ -206,7 +207,9 @@ def _resumed(settings: Settings, round_: Round, live: bool) -> Resumption | str:
     with contextlib.suppress(SweepError):
         earlier = round_.configs()
     scan = round_.snapshots.scan()
-    scan = scan._replace(runs=[run.under(settings.recipe.last_level) for run in scan.runs])
+    scan = scan._replace(
+        runs=[run.under(settings.recipe.last_level).in_units(info.units) for run in scan.runs]
+    )
     measured = {run.id for run in scan.runs} | (earlier.keys() if live else set())
     if not measured and not live:  # nothing to stay true to
         selection = select_configs(settings, {})
@@ -237,6 +240,12 @@ def _resumed(settings: Settings, round_: Round, live: bool) -> Resumption | str:
     if reason := reason or compatibility.changed_file(info.files, fingerprints, retrying):
         return reason
     retired = [c for c in earlier.values() if c.id in measured and c.id not in now]
+    if (name := settings.recipe.revision) and settings.space and not settings.round:
+        revisions = settings.space.parameters[settings.space.names.index(name)].values
+        if gone := {
+            as_text((c.params or {})[name]) for c in retired if name in (c.params or {})
+        } - set(revisions):
+            return f"it measured {min(gone)}, which is no longer one of the revisions"
     found = Resumption(settings, round_, selection, fingerprints, None, info, retired, scan)
     if reason := found.instances.conflict():
         return reason

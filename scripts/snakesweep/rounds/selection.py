@@ -11,7 +11,7 @@ from snakesweep.errors import SweepError, suggestion
 from snakesweep.ledger.rounds import with_stored_params
 from snakesweep.ledger.table import read_users_table
 from snakesweep.records.arguments import read_parameters
-from snakesweep.records.config import Config, Params, as_text
+from snakesweep.records.config import Config, Params, as_text, named_values
 from snakesweep.records.numbers import typed
 from snakesweep.rounds.starts import asked_starts
 from snakesweep.settings.checks import check_instances, check_templates
@@ -91,6 +91,7 @@ def _from_table(settings: Settings) -> tuple[list[Config], list[str]]:
     asked = settings.recipe.names - {
         "args",
         settings.recipe.fidelity,
+        *["port"] * settings.recipe.fills_port,
         *BUILT_IN,
         *(PER_INSTANCE if settings.instances else ()),
     }
@@ -177,9 +178,16 @@ def _baseline_point(space: Space, given: Params) -> Params:
         value = given.get(parameter.name, parameter.value(0))
         code = parameter.code(value)
         own = value if code is None else parameter.value(code)
-        if parameter.kind == "flag":
+        if parameter.kind == "flag" or parameter.is_git:
             if code is None:
-                raise SweepError(f"the baseline's '{parameter.name}' is a flag. Give on or off.")
+                remedy = (
+                    "Give one of its revisions"
+                    if parameter.is_git
+                    else "It is a flag. Give on or off"
+                )
+                raise SweepError(
+                    f"the baseline's '{parameter.name}' cannot be {as_text(value)}. {remedy}."
+                )
             value = own
         point[parameter.name] = own if typed(as_text(own)) == typed(as_text(value)) else value
         if parameter.name in ("omp", "ranks") and not as_text(value).lstrip("0").isdecimal():
@@ -198,6 +206,8 @@ def _find_baseline(baseline: str | Params | None, configs: list[Config]) -> Conf
         return None
     if isinstance(baseline, str):
         found = next((config for config in configs if config.id == baseline), None)
+        if not found and (values := named_values(baseline)):
+            return _find_baseline(values, configs)
     else:
         described = _described(configs)
         _check_names(baseline, list(dict.fromkeys(itertools.chain.from_iterable(described))))

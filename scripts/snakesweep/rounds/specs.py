@@ -15,10 +15,12 @@ from snakesweep.records.config import Config, Value, as_text, run_name
 from snakesweep.records.plan import PlannedRun
 from snakesweep.rounds.own_folder import Relocator
 from snakesweep.rounds.resume import Resumption
+from snakesweep.settings.files import fill_file, unparsable
 from snakesweep.settings.recipe import InvalidConfig
-from snakesweep.settings.template import fill, fill_text
+from snakesweep.settings.revisions import checkout_command
+from snakesweep.settings.template import WithOptions, fill, fill_text
 
-_COMMANDS: Final = ("argv", "prepare", "check", "judge")
+_COMMANDS: Final = ("argv", "prepare", "check", "judge", "service", "ready")
 
 
 class SpecMaker:
@@ -69,6 +71,9 @@ class SpecMaker:
             check=fill(recipe.check, values),
             judge=fill(recipe.judge, values),
             prepare=fill(recipe.prepare, values),
+            service=fill(recipe.service, values),
+            ready=fill(recipe.ready, values),
+            fills_port=recipe.fills_port,
             pin=config.cores if settings.pin else 0,
             memory=settings.memory,
             ok_exit=list(recipe.ok_exit),
@@ -77,7 +82,7 @@ class SpecMaker:
             timeout=settings.time_limit,
             tags={n: "true" if isinstance(v, bool) else as_text(v) for n, v in params.items()},
             git=self.git,
-            files={name: fill_text(text, values) for name, text in settings.files.items()},
+            files={name: fill_file(name, text, values) for name, text in settings.files.items()},
             only_logs=settings.only_logs,
             build=fill(recipe.build, values),
         )
@@ -89,6 +94,8 @@ class SpecMaker:
             if recipe.stdin and stdin and not stdin.is_file():
                 detail = f"the setting 'stdin' gives {stdin}, which is no file"
                 spec["refusal"] = Refusal(outcome="invalid-config", exit_code=2, detail=detail)
+            elif broken := unparsable(settings.files, spec["files"]):
+                spec["refusal"] = Refusal(outcome="invalid-config", exit_code=2, detail=broken)
             elif refusal := self._failed_build(config):
                 spec["refusal"] = refusal
         self._adapt(spec, config)
@@ -134,9 +141,8 @@ class SpecMaker:
         moved = (word.rpartition("=")[2] for word in spec["argv"] if word not in typed)
         spec["shared"] = [*moved, *spec["links"].values()]
         spec["needs"] = [os.path.dirname(spec["measure"].get("path", spec["folder"] + "/"))]
-        spec["check"] = mover.command(spec["check"], values)
-        spec["judge"] = mover.command(spec["judge"], values)
-        spec["prepare"] = mover.command(spec["prepare"], values)
+        for key in _COMMANDS[1:]:
+            spec[key] = mover.command(spec[key], values)
 
     def build(self, config: Config) -> RunSpec:
         folder, values = self._build_folder(config), self._values(config)
@@ -153,6 +159,8 @@ class SpecMaker:
             product=as_text(values["build_dir"]),
         )
         self._adapt(spec, config)
+        if commit := self._recipe.commit(config):
+            spec["prepare"] = checkout_command(self._settings.workdir, commit, folder / "out")
         return spec
 
     def files(
@@ -166,7 +174,7 @@ class SpecMaker:
         """Labels of the files whose content decides what a spec does."""
         inside = self._fingerprints.label(self._round.path) + os.sep
         commands = [spec["argv"], spec.get("check", []) * with_check, spec.get("judge", [])]
-        commands.append(spec.get("prepare", [])[:1])
+        commands += [spec.get("service", []), spec.get("prepare", [])[: not is_build]]
         if launcher := 0 if is_build else len(self._recipe.launcher):
             commands.append(spec["argv"][launcher:])  # the program may be a name on PATH
         written = set() if is_build else self._written(spec)
@@ -178,7 +186,7 @@ class SpecMaker:
                 label for label in labels if not label.startswith(inside) and label not in written
             )
             own = (one for one in own if one.removeprefix("./") not in spec.get("files", ()))
-            yield from (one for one in own if one.removeprefix("./") not in self._instances.by_key)
+            yield from (one for one in own if one.removeprefix("./") not in self._instances.bare)
 
     def _of_instance(self, run: PlannedRun) -> dict[str, str]:
         if not run.instance:
@@ -186,7 +194,9 @@ class SpecMaker:
         instance, settings = self._instances.by_key[run.instance], self._settings
         is_elsewhere = instance.path and (settings.own_folder or settings.cwd != settings.workdir)
         return {
-            "instance": str(instance.path) if is_elsewhere else instance.key,
+            "instance": WithOptions(
+                str(instance.path) if is_elsewhere else instance.bare, instance.options
+            ),
             "instance_name": instance.name,
             "seed": str(self._instances.seed(run)),
         }

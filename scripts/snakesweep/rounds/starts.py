@@ -11,7 +11,7 @@ from snakesweep.errors import SweepError, suggestion
 from snakesweep.ledger.rounds import Round, all_rounds
 from snakesweep.ledger.stored import load_round
 from snakesweep.records.arguments import read_parameters
-from snakesweep.records.config import Params, as_text
+from snakesweep.records.config import Params, as_text, named_values
 from snakesweep.settings.model import Settings
 from snakesweep.space.parameter import Floats
 from snakesweep.space.space import Space
@@ -26,6 +26,7 @@ def asked_starts(settings: Settings) -> list[Params]:
     """The setting `start`, with each round replaced by its best. With a space, whole points."""
     starts: list[Params] = []
     for start in settings.start:
+        start = (named_values(start) or start) if isinstance(start, str) else start
         if isinstance(start, str):
             starts += _fitted(settings, best_params(_named_round(settings, start)))
         else:
@@ -73,16 +74,18 @@ def _fitted(settings: Settings, starts: list[Params]) -> list[Params]:
 
 
 def _checked(settings: Settings, space: Space, start: Params) -> Params:
-    for name, value in start.items():
+    for name in start:
         if name not in space.names:
             remedy = suggestion(name, space.names)
             raise SweepError(f"the setting 'start' has '{name}', which is no parameter. {remedy}")
-        if space.parameters[space.names.index(name)].code(value) is None:
+    point = next(_completions(settings, space, start), None)
+    active = space.names if point is None else space.params(point)
+    for name, value in start.items():
+        if name in active and space.parameters[space.names.index(name)].code(value) is None:
             raise SweepError(
                 f"the setting 'start' gives {name} the value {as_text(value)}, which the space "
                 "lacks. Add it there, or make this config the 'baseline'."
             )
-    point = next(_completions(settings, space, start), None)
     if point is None:
         shown = ", ".join(f"{name}: {as_text(value)}" for name, value in start.items())
         raise SweepError(f"the start {{{shown}}} breaks a constraint. Change one of the two.")

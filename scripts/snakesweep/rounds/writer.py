@@ -39,7 +39,7 @@ class RoundWriter(Journal):
     ) -> None:
         super().__init__(found, console)
         self._settings, self._on_row = found.settings, on_row
-        self._penalised = 0
+        self._penalised = self._units_saved = 0
         self._total = found.selection.total
         retried = {run.name for run in found.later_runs_to_retry()}
         self._runs = {run.name: run for run in found.scan.runs if run.name not in retried}
@@ -70,18 +70,22 @@ class RoundWriter(Journal):
         self.keeper = IncumbentKeeper(found, self.info, self.standings, self.watch, self.warn)
         self.incumbent = self.keeper.incumbent
         #: Whether the reports on disk still describe this round.
-        self.reports_are_current = not (changed or self._results.was_outdated) and all(
-            getattr(self.info, key) == getattr(found.info, key)
-            for key in (
-                "objective",
-                "fold",
-                "penalty",
-                "terms",
-                "tradeoff",
-                "test_instances",
-                "baseline",
-                "retired",
+        self.reports_are_current = (
+            not (changed or self._results.was_outdated)
+            and all(
+                getattr(self.info, key) == getattr(found.info, key)
+                for key in (
+                    "objective",
+                    "fold",
+                    "penalty",
+                    "terms",
+                    "tradeoff",
+                    "test_instances",
+                    "baseline",
+                    "retired",
+                )
             )
+            and self.info.meaning["workdir"] == found.info.meaning.get("workdir")
         )
 
     @property
@@ -119,7 +123,9 @@ class RoundWriter(Journal):
                 f"id {run.id} was stopped for lack of time: {described(run, self._objective)}"
             )
             return
-        super().add_run(run)
+        if len(self.info.units) > self._units_saved:
+            self._units_saved = len(self.info.units)
+            self.round.save_info(self.info)
         self._runs[run.name] = run
         self._index.add(self.round.snapshots.index_lines([run]))
         self.watch.measured = True

@@ -25,7 +25,7 @@ def advice(
 ) -> list[str]:
     found = [*_about_variables(recipe), *_about_runledger(given, workdir / _RUNLEDGER_FILE)]
     tool = os.path.basename(next(iter(recipe.build), ""))
-    if tool in _BUILD_TOOLS and not given.keys() & {"inputs", "freeze"}:
+    if tool in _BUILD_TOOLS and not (given.keys() & {"inputs", "freeze"} or recipe.revision):
         found.append(
             f"the sources that {tool} reads are not named, so an edit of them goes unseen; "
             "list them in 'inputs'"

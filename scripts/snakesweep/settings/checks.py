@@ -29,9 +29,18 @@ def check_recipe(recipe: Recipe, objective: Objective) -> None:
                 f"the setting '{setting}' starts with {words[0]}, but no shell runs it. "
                 "Put variables in the setting 'env'."
             )
+    if recipe.revision and "build_dir" not in recipe.names:
+        raise SweepError(
+            "each revision is checked out into {build_dir}, and no command names that folder, so "
+            "all would run the same. Write it like build: make -C {build_dir}."
+        )
+    if recipe.service and not recipe.ready and not (recipe.fills_port and "port" in recipe.names):
+        raise SweepError(
+            "the setting 'service' needs 'ready', a command that succeeds once the server answers."
+        )
     if "build_dir" in recipe.names and not recipe.build:
         raise SweepError("{build_dir} is used, but the setting 'build' is missing. Add it.")
-    if per_run := placeholders(recipe.build) & {"rep", "run_dir"}:
+    if per_run := placeholders(recipe.build) & {"rep", "run_dir", *["port"] * recipe.fills_port}:
         raise SweepError(
             f"the setting 'build' uses {{{min(per_run)}}}, but runs share a build. "
             "Use {build_dir}."
@@ -77,12 +86,15 @@ def check_templates(recipe: Recipe, parameters: Collection[str], instances: bool
         *parameters,
         *BUILT_IN,
         *filter(None, [recipe.fidelity]),
+        *["port"] * recipe.fills_port,
         *["args"] * recipe.places_args,
         *(PER_INSTANCE if instances else ()),
     }
     if instances and recipe.args is not None:
         check_instances(recipe, parameters, set())
-    unused = [name for name in parameters if name not in recipe.names and name not in BUILT_IN]
+    unused = [
+        name for name in parameters if name not in (*recipe.names, *BUILT_IN, recipe.revision)
+    ]
     for setting, words in recipe.templates.items():
         for name in sorted(placeholders(words) - known):
             meant = nearest(name, known, cutoff=0.85)

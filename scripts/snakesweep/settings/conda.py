@@ -2,10 +2,12 @@
 
 import contextlib
 import fcntl
+import glob
 import hashlib
 import json
 import math
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -47,6 +49,16 @@ def source_of(given: str, workdir: Path) -> str:
     return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
+def scripts_of(given: str, workdir: Path) -> str:
+    """A digest of the pin files and the post-deploy script beside its file; empty with none."""
+    file = workdir / os.path.expanduser(given)
+    names = (f"{glob.escape(file.stem)}.{end}" for end in ("*.pin.txt", "post-deploy.sh"))
+    found = (
+        sorted(path for name in names for path in file.parent.glob(name)) if is_file(given) else []
+    )
+    return hashlib.sha256(b"\0".join(map(Path.read_bytes, found))).hexdigest() if found else ""
+
+
 def activate(given: str, workdir: Path, seconds: float, say: Callable[[str], None]) -> Environment:
     """`seconds` is the time that there is for it."""
     return _Deployment(workdir, seconds, say).activate(given)
@@ -67,7 +79,8 @@ class _Deployment:
     def activate(self, given: str) -> Environment:
         folder = self._workdir / os.path.expanduser(given)
         if is_file(given):
-            choice = ["-p", self._created(folder, source_of(given, self._workdir))]
+            source = source_of(given, self._workdir) + scripts_of(given, self._workdir)
+            choice = ["-p", self._created(folder, source)]
         else:
             choice = ["-p", str(folder)] if (folder / "conda-meta").is_dir() else ["-n", given]
         printed = self._call(
@@ -102,14 +115,22 @@ class _Deployment:
             return record.read_text()
 
     def _create(self, file: Path, prefix: Path, record: Path) -> None:
-        """Snakemake's own deployment needs `conda` itself. It also heeds pin files."""
+        """Snakemake's own deployment needs `conda` itself."""
         fault = f"cannot create the conda environment of {file}", "Mend that file, and rerun."
         if not shutil.which("conda"):
             shutil.rmtree(prefix, ignore_errors=True)  # what a killed attempt left
-            self._call(
-                [self._tool, "env", "create", "-y", "-q", "-p", str(prefix), "-f", str(file)],
-                *fault,
+            machine = os.uname().machine.replace("x86_64", "64")
+            pins, script = (
+                file.with_suffix(end) for end in (f".linux-{machine}.pin.txt", ".post-deploy.sh")
             )
+            listed = (
+                ["create", "--file", str(pins)]
+                if pins.is_file()
+                else ["env", "create", "-f", str(file)]
+            )
+            self._call([self._tool, *listed, "-y", "-q", "-p", str(prefix)], *fault)
+            if script.is_file():
+                self._call([self._tool, "run", "-p", str(prefix), "bash", str(script)], *fault)
             record.write_text(str(prefix))
             return
         rules = Path(snakesweep.HOME, "workflow", "conda", "Snakefile")
@@ -132,11 +153,17 @@ class _Deployment:
                 printed = process.communicate(timeout=seconds)[0]
             except subprocess.TimeoutExpired as error:
                 raise SweepError(
-                    f"{fault} before the deadline. Rerun with a larger 'elapse'."
+                    f"{fault} before the deadline. Rerun with a later 'deadline'."
                 ) from error
             finally:
                 with contextlib.suppress(ProcessLookupError):
                     os.killpg(process.pid, signal.SIGKILL)
+        if old := re.search(
+            r"Conda must be version (\S+) or later, found version (\S+)\.", printed
+        ):
+            raise SweepError(
+                f"{fault}: Snakemake needs conda {old[1]} or later, and this is {old[2]}. Update conda."
+            )
         if process.returncode:
             said = [line.rstrip() for line in printed.splitlines() if line.strip()][-12:]
             raise SweepError("\n  ".join([f"{fault}. {remedy}", *said]))

@@ -27,8 +27,11 @@ def dependencies(
     space = given.get("space")
     programs = [*_texts(given.get("bin")), *table_programs]
     programs += _texts(space.get("bin") if isinstance(space, dict) else None)
-    for key in COMMANDS:
-        for place, word in enumerate(split_template(key, given.get(key, ()))):
+    for key, text in [
+        *((key, given.get(key, ())) for key in COMMANDS),
+        *given.get("service", {}).items(),
+    ]:
+        for place, word in enumerate(split_template(key, text)):
             is_program = key != "args" and place == 0
             names = (
                 [word.replace("{bin}", name) for name in programs] if "{bin}" in word else [word]

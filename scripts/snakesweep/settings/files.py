@@ -1,12 +1,19 @@
 """The setting `files`: templates of the files that a program reads its parameters from."""
 
+import functools
+import json
 import os
+import tomllib
 from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
+
+import yaml
 
 from snakesweep import limits
 from snakesweep.errors import SweepError
 from snakesweep.execution.run_folder import SNAPSHOT_NAMES
+from snakesweep.records.config import Params
+from snakesweep.settings.template import fill_text, placeholders, yaml_number
 
 
 def read_templates(given: Mapping[str, str], workdir: Path) -> dict[str, str]:
@@ -43,3 +50,41 @@ def _read(path: Path) -> str:
     if data.startswith((b"\xff\xfe", b"\xfe\xff")):
         raise SweepError(f"the template {path} is UTF-16, so nothing is filled. Save it as UTF-8.")
     return data.decode(errors="surrogateescape")
+
+
+def fill_file(name: str, text: str, values: Params) -> str:
+    if name.lower().endswith((".yaml", ".yml")):
+        values = {n: yaml_number(v) if isinstance(v, str) else v for n, v in values.items()}
+    return fill_text(text, values)
+
+
+def unparsable(templates: Mapping[str, str], filled: Mapping[str, str]) -> str | None:
+    """Why the values have broken a file. A dialect that we cannot parse at all is left alone."""
+    for name, text in filled.items():
+        if (fault := _fault(name, text)) and any(
+            not _fault(
+                name,
+                fill_text(templates[name], dict.fromkeys(placeholders([templates[name]]), plain)),
+            )
+            for plain in ("0", "x")
+        ):
+            return (
+                f"the filled file {name} does not parse ({fault}); write {{json:NAME}} for a "
+                "parameter that is text or a list, or may be inactive"
+            )
+    return None
+
+
+@functools.lru_cache(maxsize=16)
+def _fault(name: str, text: str) -> str | None:
+    try:
+        match PurePosixPath(name).suffix.lower():
+            case ".json":
+                json.loads(text.removeprefix("\ufeff"))
+            case ".toml":
+                tomllib.loads(text)
+            case ".yaml" | ".yml":
+                list(yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)))
+    except (ValueError, RecursionError, yaml.YAMLError) as error:
+        return " ".join(str(error).split())[:120]
+    return None

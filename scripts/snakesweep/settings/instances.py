@@ -3,6 +3,7 @@
 import glob
 import os
 import re
+import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -22,10 +23,16 @@ class Instance(NamedTuple):
     #: A plain value, or a path: from the working directory if it lies inside it.
     key: str
     path: Path | None = None
+    #: What followed it on its line of a list. `key` ends with them.
+    options: tuple[str, ...] = ()
+
+    @property
+    def bare(self) -> str:
+        return self.key.removesuffix(f" {shlex.join(self.options)}") if self.options else self.key
 
     @property
     def name(self) -> str:
-        return self.path.stem if self.path else self.key
+        return self.path.stem if self.path else self.bare
 
 
 class Instances(NamedTuple):
@@ -84,7 +91,7 @@ class _Reader:
         if isinstance(given, str):
             return self._paths(given, self._workdir, "")
         if not isinstance(given, Mapping):
-            return self._items([(item, "") for item in self._texts(given)], self._workdir)
+            return self._items([(item, "", ()) for item in self._texts(given)], self._workdir)
         form = next(iter(given), "").lower()
         if len(given) != 1 or form not in _FORMS:
             raise self._error(
@@ -99,7 +106,9 @@ class _Reader:
         whole = [int(end) for end in ends if end is not None and end.is_integer()]
         if len(ends) != 2 or len(whole) != 2:
             raise self._error("needs two whole numbers, as in {range: [0, 99]}.")
-        return (Instance(str(number)) for number in range(whole[0], whole[1] + 1))
+        first = self._texts(value)[0]
+        width = len(first) if re.fullmatch(r"0\d+", first) else 0
+        return (Instance(f"{number:0{width}d}") for number in range(whole[0], whole[1] + 1))
 
     def _texts(self, items: Any) -> list[str]:
         items = items if isinstance(items, list) else [items]
@@ -114,21 +123,49 @@ class _Reader:
             text = line.strip().strip(SEPARATORS).strip()
             text = text[1:-1].replace('""', '"') if re.fullmatch('".*"', text) else text
             if text and not text.startswith("#"):
-                items.append((text, f" ({path.name}, line {number})"))
+                where = f" ({path.name}, line {number})"
+                name, options = self._parts(text, path.parent, where)
+                items.append((name, where, options))
         if len(items) > 1 and items[0][0].lower() in _HEADINGS:
             del items[0]
         beside = items and not self._matches(items[-1][0], self._workdir)
         is_beside = beside and self._matches(items[-1][0], path.parent)
         return self._items(items, path.parent if is_beside else self._workdir)
 
-    def _items(self, items: Sequence[tuple[str, str]], base: Path) -> Iterator[Instance]:
+    def _parts(self, line: str, folder: Path, where: str) -> tuple[str, tuple[str, ...]]:
+        """The instance and its options, without a comment. A name with spaces stays whole."""
+
+        def exists(name: str) -> bool:
+            return any(os.path.exists(base / name) for base in (self._workdir, folder))
+
+        if not re.search(r"\s", line) or exists(line):
+            return line, ()
+        line = re.sub(r"\s+#.*", "", line)
+        gaps = [gap.start() for gap in re.finditer(r"\s+|$", line)]
+        option = re.search(r"\s+--?[^\W\d]|$", line)
+        cut = next(
+            (gap for gap in gaps[::-1] if exists(line[:gap])), option.start() if option else None
+        )
+        try:
+            return line[:cut].strip('"'), tuple(shlex.split(line[cut:]))
+        except ValueError as error:
+            raise self._error(f"has an unclosed quote{where}. Close it.") from error
+
+    def _items(
+        self, items: Sequence[tuple[str, str, tuple[str, ...]]], base: Path
+    ) -> Iterator[Instance]:
         """They are all paths if any looks like one, so that a missing file is no plain value."""
         are_paths = any(
             _LOOKS_LIKE_A_PATH.search(text) or "*" in text or os.path.isfile(base / text)
-            for text, _ in items
-        ) or all(os.path.isdir(base / text) for text, _ in items)
-        for text, where in items:
-            yield from self._paths(text, base, where) if are_paths else [Instance(text)]
+            for text, *_ in items
+        ) or all(os.path.isdir(base / text) for text, *_ in items)
+        for text, where, options in items:
+            for one in self._paths(text, base, where) if are_paths else [Instance(text)]:
+                yield (
+                    Instance(f"{one.key} {shlex.join(options)}", one.path, options)
+                    if options
+                    else one
+                )
 
     def _paths(self, text: str, base: Path, where: str) -> Iterator[Instance]:
         matches = self._matches(text, base)

@@ -1,8 +1,6 @@
 """From a Snakemake config to Settings, with every check that needs no table."""
 
 import dataclasses
-import hashlib
-import itertools
 import math
 import os
 from collections.abc import Mapping
@@ -11,7 +9,7 @@ from typing import Any
 
 from snakesweep import limits
 from snakesweep.errors import SweepError
-from snakesweep.records.config import Config, Params
+from snakesweep.records.config import Config, Params, named_values
 from snakesweep.settings.advice import advice
 from snakesweep.settings.checks import (
     check_conditions,
@@ -21,23 +19,16 @@ from snakesweep.settings.checks import (
     check_use,
     check_values,
 )
+from snakesweep.settings.commands import own_defaults, read_recipe, resolve
 from snakesweep.settings.dependencies import COMMANDS
 from snakesweep.settings.fidelity import check_fidelity_used, read_fidelity
 from snakesweep.settings.files import read_templates
 from snakesweep.settings.goal import check_metrics, read_goal
 from snakesweep.settings.instances import load_instances
-from snakesweep.settings.measure import parse_measure
 from snakesweep.settings.model import Settings
 from snakesweep.settings.recipe import Recipe
+from snakesweep.settings.revisions import Revisions, as_choice, resolve_revisions
 from snakesweep.settings.space_file import with_space_file
-from snakesweep.settings.template import (
-    STYLE,
-    conditional_names,
-    default_args,
-    placeholders,
-    split_template,
-    variables,
-)
 from snakesweep.settings.validation import canonical_key, is_unset, validate
 from snakesweep.space import reading
 from snakesweep.space.space import Space
@@ -48,7 +39,7 @@ _ONLY_FOR_SPACES = ("constraints", "search", "samples", "args", "style")
 #: A study launches nothing, so it checks the form of these and then passes over them.
 _ONLY_FOR_COMMANDS = (
     *(*COMMANDS, "bindir", "env", "stdin", "measure", "sizes", "ok_exit", "files", "cwd", "keep"),
-    *("warmup", "pin", "memory", "freeze", "conda", "pack"),
+    *("warmup", "pin", "memory", "freeze", "conda", "pack", "service"),
 )
 
 
@@ -69,9 +60,10 @@ def load_settings(config: Mapping[str, Any], workdir: Path, *, study: bool = Fal
             raise SweepError(f"the setting '{key}' is {given[key]:,}. The limit is {limit:,}.")
 
     def path(key: str, default: str = ".") -> Path:
-        return _resolve(workdir, given.get(key, default))
+        return resolve(workdir, given.get(key, default))
 
-    space, instances = _space(given, workdir), load_instances(given, workdir)
+    revisions = resolve_revisions(given.get("space"), workdir)
+    space, instances = _space(given, workdir, revisions), load_instances(given, workdir)
     files = read_templates(given.get("files", {}), workdir)
     own_folder = given.get("cwd", "").rstrip("/") == "{run_dir}"
     cwd = workdir if own_folder else path("cwd")
@@ -79,7 +71,7 @@ def load_settings(config: Mapping[str, Any], workdir: Path, *, study: bool = Fal
     recipe = (
         Recipe.of_study(space.names if space else None)
         if study
-        else _recipe(given, space, files, workdir, cwd)
+        else read_recipe(given, space, files, workdir, cwd)
     )
     recipe = dataclasses.replace(recipe, fidelity=fidelity, levels=levels)
     if space and not study:
@@ -99,6 +91,7 @@ def load_settings(config: Mapping[str, Any], workdir: Path, *, study: bool = Fal
         ignored = [key for key in _ONLY_FOR_SPACES if key in given]
         warnings = [f"the setting '{key}' has no effect on a table of configs" for key in ignored]
     warnings += check_use(recipe, space.names if space and "args" not in given else [], own_folder)
+    warnings += revisions.notes
     if "style" in given and "args" in given:
         warnings.append("the setting 'style' has no effect where 'args' is set")
     if "aggregate" in given and not instances:
@@ -127,13 +120,13 @@ def load_settings(config: Mapping[str, Any], workdir: Path, *, study: bool = Fal
         exclusive=given.get("exclusive", False),
         pin=given.get("pin", False),
         memory=given.get("memory"),
-        freeze=tuple(_resolve(workdir, name) for name in given.get("freeze", ())),
+        freeze=tuple(resolve(workdir, name) for name in given.get("freeze", ())),
         conda=given.get("conda"),
         environment=None,
         pack=given.get("pack"),
         baseline=_baseline(given, space),
         start=tuple(map(_named_config, start if isinstance(start, list) else [start])),
-        inputs=tuple(_resolve(workdir, name) for name in given.get("inputs", ())),
+        inputs=tuple(resolve(workdir, name) for name in given.get("inputs", ())),
         retry=frozenset(given.get("retry", ())),
         round=given.get("round"),
         cwd=cwd,
@@ -163,66 +156,19 @@ def sweep_out(config: Mapping[str, Any], workdir: Path) -> Path:
     """The one setting that a job on a cluster node reads for itself."""
     for key, value in config.items():
         if canonical_key(key) == "sweep_out" and not is_unset("sweep_out", value):
-            return _resolve(workdir, str(value))
+            return resolve(workdir, str(value))
     return workdir / "sweeps"
 
 
-def _resolve(workdir: Path, name: str) -> Path:
-    return Path(os.path.normpath(workdir / os.path.expanduser(name)))
-
-
-def _space(given: Mapping[str, Any], workdir: Path) -> Space | None:
+def _space(given: Mapping[str, Any], workdir: Path, revisions: Revisions) -> Space | None:
     if "space" not in given:
         return None
     if isinstance(given["space"], str):
-        parameters, implied = reading.from_file(_resolve(workdir, given["space"]))
+        parameters, implied = reading.from_file(resolve(workdir, given["space"]))
     else:
-        parameters, implied = reading.from_mapping(given["space"]), []
+        parameters, implied = reading.from_mapping(as_choice(given["space"], revisions)), []
+        parameters = [dataclasses.replace(p, is_git=p.name == revisions.name) for p in parameters]
     return Space(parameters, [*implied, *given.get("constraints", ())])
-
-
-def _recipe(
-    given: Mapping[str, Any],
-    space: Space | None,
-    files: Mapping[str, str],
-    workdir: Path,
-    cwd: Path,
-) -> Recipe:
-    words = {key: split_template(key, given.get(key, ())) for key in COMMANDS}
-    args, in_files = None, placeholders(list(files.values()))
-    if space:
-        named = in_files | placeholders(
-            [*itertools.chain(*words.values()), *given.get("env", {}).values()]
-        )
-        levels = {name: own for name, own in given.get("fidelity", {}).items() if name not in named}
-        passed = [one for one in space.parameters if one.name not in in_files]
-        passed += reading.from_mapping(levels) if levels else []
-        args = words["args"] if "args" in given else default_args(passed, given.get("style", STYLE))
-    bindir = os.path.expanduser(given.get("bindir", ""))
-    if bindir and cwd != workdir:
-        bindir = str(_resolve(workdir, bindir))
-    stdin = given.get("stdin", "")
-    is_template = placeholders([stdin]) or variables([stdin])
-    return Recipe(
-        launcher=words["launcher"],
-        bin_template=words["bin_template"],
-        command=words["command"],
-        bindir=bindir,
-        args=args,
-        env=given.get("env", {}),
-        build=words["build"],
-        check=words["check"],
-        measure=parse_measure(given.get("measure", "tune-line")),
-        files={name: hashlib.sha256(os.fsencode(text)).hexdigest() for name, text in files.items()},
-        file_names=tuple(f"{{{name}}}" for name in sorted(in_files)),
-        conditional=conditional_names(space.parameters if space else ()),
-        defaults={} if "args" in given else _own_defaults(space),
-        sizes=given.get("sizes", {}),
-        judge=words["judge"],
-        prepare=words["prepare"],
-        ok_exit=tuple(sorted(set(given.get("ok_exit", [0])))),
-        stdin=stdin if is_template and not _resolve(workdir, stdin).exists() else "",
-    )
 
 
 def _defaults(given: Mapping[str, Any], recipe: Recipe, space: Space | None) -> Config:
@@ -242,13 +188,10 @@ def _defaults(given: Mapping[str, Any], recipe: Recipe, space: Space | None) -> 
     )
 
 
-def _own_defaults(space: Space | None) -> Params:
-    return {p.name: p.default for p in (space.parameters if space else ()) if p.default is not None}
-
-
 def _baseline(given: Mapping[str, Any], space: Space | None) -> str | Params | None:
     """What it leaves out is at its default."""
-    defaults, named = _own_defaults(space), _named_config(given.get("baseline", {}))
+    defaults, named = own_defaults(space), _named_config(given.get("baseline", {}))
+    named = (named_values(named) or named) if space and isinstance(named, str) else named
     if "baseline" in given:
         return named if isinstance(named, str) else {**defaults, **named}
     return (
@@ -273,7 +216,7 @@ def _check_search(search: str, given: Mapping[str, Any], space: Space) -> None:
     if search != "adaptive":
         raise SweepError(f"search: {search} needs 'samples', the number of configs to draw.")
     if "elapse" not in given and space.size > limits.CONFIGS:
-        raise SweepError("search: adaptive would never end here. Set 'samples' or 'elapse'.")
+        raise SweepError("search: adaptive would never end here. Set 'samples' or 'deadline'.")
 
 
 def _check_paths(settings: Settings) -> None:
@@ -295,7 +238,7 @@ def _check_paths(settings: Settings) -> None:
             )
     recipe = settings.recipe
     program = next(iter(recipe.bin_template or recipe.command), "")
-    is_frozen = program and _resolve(settings.cwd, program) in settings.freeze
+    is_frozen = program and resolve(settings.cwd, program) in settings.freeze
     if is_frozen and recipe.build and "build_dir" not in recipe.names:
         raise SweepError(
             f"the setting 'freeze' names {program}, so no run would get what 'build' makes. Freeze "

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from snakesweep.errors import SweepError, nearest, suggestion
 from snakesweep.execution.spec import Measure
+from snakesweep.records.units import seconds_in
 
 _KINDS = ("tune-line", "wall", "none", "json", "file", "regex")
 _FIGURES = ("score", "elapsed", "correct")
@@ -14,8 +15,19 @@ def parse_measure(setting: str | Mapping[str, str]) -> Measure:
     if isinstance(setting, str):
         kind, _, path = setting.partition(":")
         setting = {"kind": kind, "path": path.strip()} if path else {"kind": kind}
-    known = ("kind", "path", "stream", *_FIGURES)
+    known = ("kind", "path", "stream", "unit", *_FIGURES)
     options = {key.lower() if key.lower() in known else key: text for key, text in setting.items()}
+    unit = options.get("unit", "").strip()
+    if seconds_in(unit):
+        del options["unit"]
+        return {**_measure(options or {"kind": "tune-line"}), "unit": unit}
+    # Else it is a key of a JSON file, or the pattern of a metric of that name.
+    if unit and "(" not in unit and options.get("kind", "").lower() != "json":
+        raise SweepError(f"measure: the unit '{unit}' is no time. Choose ns, us, ms, s, min or h.")
+    return _measure(options)
+
+
+def _measure(options: dict[str, str]) -> Measure:
     kind = options.pop("kind", "regex").strip().lower().replace("_", "-")
     if kind not in _KINDS:
         raise SweepError(f"the setting 'measure' cannot be '{kind}'. {suggestion(kind, _KINDS)}")

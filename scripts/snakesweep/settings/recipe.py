@@ -63,6 +63,12 @@ class Recipe:
     #: The name in `fidelity`, and its levels.
     fidelity: str = ""
     levels: Words = ()
+    #: The commands of `service`, and whether `{port}` is theirs and no parameter.
+    service: Words = ()
+    ready: Words = ()
+    fills_port: bool = False
+    #: The name of the git parameter.
+    revision: str = ""
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Recipe":
@@ -103,6 +109,8 @@ class Recipe:
             "check": self.check,
             "judge": self.judge,
             "prepare": self.prepare,
+            "service": self.service,
+            "ready": self.ready,
             "stdin": (self.stdin,),
             "files": self.file_names,
             "sizes": tuple(self.sizes.values()),
@@ -118,7 +126,7 @@ class Recipe:
     def places_args(self) -> bool:
         """Whether a command names `{args}`, so that they do not follow the program too."""
         return "args" in placeholders(
-            [*self.build, *self.command, *self.bin_template, *self.prepare]
+            [*self.build, *self.command, *self.bin_template, *self.prepare, *self.service]
         )
 
     def values(self, config: Config, **late: str) -> dict[str, Value]:
@@ -126,12 +134,18 @@ class Recipe:
         params = config.params or {}
         inactive = {name: Inactive(has_option) for name, has_option in self.conditional.items()}
         values = {**late, **inactive, **params, "id": config.id, **columns, **self._own(late)}
+        if self.revision in params:
+            values[self.revision] = self.commit(config)
         if self.fidelity:
             values[self.fidelity] = config.level or self.last_level
         if self.places_args and "args" not in values:
             with contextlib.suppress(InvalidConfig):  # `argv` meets it again
                 values["args"] = Arguments(self.arguments(config, values))
         return values
+
+    def commit(self, config: Config) -> str:
+        """Empty without a git parameter."""
+        return as_text((config.params or {}).get(self.revision, "")).rpartition("@")[2]
 
     @staticmethod
     def _own(late: Mapping[str, str]) -> dict[str, str]:
@@ -179,7 +193,8 @@ class Recipe:
     def side_commands(self, values: Params) -> list[Any]:
         """All that a config is measured with, besides its argv."""
         commands = (
-            fill(words, values) for words in (self.build, self.check, self.judge, self.prepare)
+            fill(words, values)
+            for words in (self.build, self.check, self.judge, self.prepare, self.service)
         )
         return [self.environment(values), *commands, fill_text(self.stdin, values)]
 
@@ -187,7 +202,7 @@ class Recipe:
         """Configs with the same key share a build."""
         if not self.build:
             return None
-        rendering = json.dumps(fill(self.build, self.values(config)))
+        rendering = json.dumps(fill(self.build, self.values(config))) + self.commit(config)
         return hashlib.sha256(rendering.encode()).hexdigest()[:12]
 
     def build_environment(self, values: Params) -> dict[str, str]:

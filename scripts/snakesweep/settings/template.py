@@ -1,6 +1,7 @@
 """Templates: split into words first and filled once, so that no value is ever parsed."""
 
 import itertools
+import json
 import os
 import re
 import shlex
@@ -8,7 +9,8 @@ from collections.abc import Iterable, Sequence
 
 from snakesweep.errors import SweepError
 from snakesweep.records.arguments import split_args
-from snakesweep.records.config import Params, as_text
+from snakesweep.records.config import Params, Value, as_text
+from snakesweep.records.numbers import typed
 from snakesweep.space.parameter import Parameter
 
 BUILT_IN = ("id", "rep", "bin", "ranks", "omp", "run_dir", "build_dir")
@@ -19,9 +21,10 @@ PER_INSTANCE = ("instance", "instance_name", "seed")
 STYLE = "--{name} {value}"
 Words = tuple[str, ...]
 
-#: `{name}`; `{env:NAME}`, a variable; `{option:name}`, which is `--name` if that has a value; or
-#: `{if:name}`, which adds nothing, but ties its word to a parameter that may be inactive.
-_PLACEHOLDER = re.compile(r"(?<!\$)\{(?:(env|option|if):)?([^\W\d][\w.-]*)\}")
+#: `{name}`; `{env:NAME}`, a variable; `{option:name}`, which is `--name` if that has a value;
+#: `{if:name}`, which adds nothing, but ties its word to a parameter that may be inactive;
+#: `{json:name}`; or `{split:name}`, whose further words follow the word that it stands in.
+_PLACEHOLDER = re.compile(r"(?<!\$)\{(?:(env|option|if|json|split):)?([^\W\d][\w.-]*)\}")
 _OPTION = re.compile(r"--?[^\W\d]")
 _QUOTED = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.""")
 _SHELL_SYNTAX = re.compile(r"(?<!\S)(\|\|?|&&|;|[12&]?>>?|2>&1|<|[12&]?>>?[/\w{]\S*)(?!\S)")
@@ -48,6 +51,39 @@ class Arguments(str):
         self = super().__new__(cls, shlex.join(words))
         self.words = words
         return self
+
+
+class WithOptions(str):
+    """An instance. In a command, its options follow the word that names it."""
+
+    options: Sequence[str]
+
+    def __new__(cls, text: str, options: Sequence[str]) -> "WithOptions":
+        self = super().__new__(cls, text)
+        self.options = options
+        return self
+
+
+def as_json(value: Value) -> str:
+    """In the form that YAML 1.1 and TOML read alike."""
+    if isinstance(value, Inactive):
+        return "null"
+    if not isinstance(value, str):
+        return f"[{', '.join(map(as_json, value))}]"
+    if value.lower() in ("true", "false"):
+        return value.lower()
+    return (
+        json.dumps(value, ensure_ascii=False)
+        if isinstance(typed(value), str)
+        else yaml_number(value)
+    )
+
+
+def yaml_number(text: str) -> str:
+    """YAML 1.1 takes an exponent only after a point, and with its sign."""
+    if not (parts := re.fullmatch(r"(-?(?:0|[1-9]\d*))(\.\d+)?[eE]([-+]?)(\d{1,3})", text)):
+        return text
+    return f"{parts[1]}{parts[2] or '.0'}e{parts[3] or '+'}{parts[4]}"
 
 
 def conditional_names(parameters: Iterable[Parameter]) -> dict[str, bool]:
@@ -85,7 +121,9 @@ def default_args(parameters: Iterable[Parameter], style: str = STYLE) -> Words:
         name, own = parameter.name, parameter.style or style
         may_go = f"{{if:{name}}}" * bool(parameter.when or parameter.default is not None)
         if parameter.switch is not None:
-            *options, last = f"{parameter.switch}{{{name}}}".split()
+            has_lists = any(not isinstance(value, str) for value in parameter.values)
+            kind = "split:" * bool(has_lists and parameter.switch[-1:].strip())
+            *options, last = f"{parameter.switch}{{{kind}{name}}}".split()
             words += [*(may_go + word for word in options), last]
         elif name in ("omp", "ranks", "bin"):
             continue
@@ -127,6 +165,11 @@ def fill_text(text: str, values: Params, *, ambient: bool = True) -> str:
             return match[0]
         if kind == "if":
             return ""
+        if kind == "json":
+            return as_json(values[name])
+        if kind == "split":
+            own = values[name]
+            return own if isinstance(own, str) else "".join(own[:1])
         return f"--{name}" * any(values[name]) if kind else as_text(values[name])
 
     filled = _PLACEHOLDER.sub(value, text)
@@ -145,7 +188,9 @@ def active_words(words: Sequence[str], values: Params) -> Sequence[str]:
     kept: list[str] = []
     before = ""
     for word in words:
-        names = placeholders([word]) & inactive.keys()
+        names = {
+            n for kind, n in _PLACEHOLDER.findall(word) if kind not in ("env", "json")
+        } & inactive.keys()
         if not names:
             kept.append(word)
         elif len(parts := re.findall(r"(\s*)(\S+)", word)) > 1:  # a script: the rest of it stays
@@ -184,8 +229,20 @@ def fill(words: Sequence[str], values: Params, *, ambient: bool = True) -> list[
         names = dict.fromkeys(name for kind, name in found if not kind and name in values)
         whole = {name: values[name] for kind, name in found if kind and name in values}
         options = [values[name] for name in names]
+        further = [
+            w
+            for kind, n in found
+            if kind == "split" and not isinstance(values[n], str)
+            for w in values[n][1:]
+        ]
+        for place, one in enumerate(options):
+            if isinstance(one, WithOptions) and one.options and len(word.split()) > 1:  # a script
+                options[place] = f"{one} {shlex.join(one.options)}"
+            elif isinstance(one, WithOptions):
+                further += one.options
         for picked in itertools.product(*([o] if isinstance(o, str) else o for o in options)):
             own = whole | dict(zip(names, picked, strict=True))
             if text := fill_text(word, own, ambient=ambient):
                 filled.append(text)
+        filled += further
     return filled

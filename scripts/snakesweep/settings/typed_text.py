@@ -18,13 +18,15 @@ from snakesweep.settings import extent
 
 class _TextLoader(yaml.SafeLoader):
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = set()
+        seen: set[str] = set()
         for key, _ in node.value:
             if isinstance(key, yaml.ScalarNode):
                 if key.value in seen:
                     where = f"line {key.start_mark.line + 1}"
                     raise SweepError(f"{where}: '{key.value}' is given twice. Keep one.")
                 seen.add(key.value)
+        if {"deadline", "elapse"} <= seen and seen & {"space", "configs", "command"}:
+            raise SweepError("'deadline' and 'elapse' are one setting. Keep 'deadline'.")
         return super().construct_mapping(node, deep)
 
 
@@ -63,7 +65,7 @@ def check_yaml(file: Path) -> dict[str, Any]:
             "around text that starts with a brace or holds ': ' or a backslash."
         ) from error
     if not isinstance(content, dict):
-        raise SweepError(f"{file} holds no settings. Write one on each line, as in budget: 10.")
+        raise SweepError(f"{file} holds no settings. Write one on each line, as in deadline: 10m.")
     return content
 
 

@@ -32,6 +32,12 @@ def schema() -> dict[str, Any]:
 
 
 def canonical_key(key: object) -> str:
+    """Stored rounds have `deadline` under its other name."""
+    key = _spelt(key)
+    return "elapse" if key == "deadline" else key
+
+
+def _spelt(key: object) -> str:
     return str(key).strip().lower().replace("-", "_")
 
 
@@ -41,8 +47,12 @@ def validate(config: Mapping[str, Any]) -> dict[str, Any]:
     config = _with_switches_spelt(config)
     rules = schema()["properties"]
     values: dict[str, Any] = {}
+    names: dict[str, str] = {}
     for typed_key, value in config.items():
         key = canonical_key(typed_key)
+        if names.get(key, _spelt(typed_key)) != _spelt(typed_key):  # the command line's comes last
+            values.pop(key, None)
+        names[key] = _spelt(typed_key)
         if key not in rules:
             raise SweepError(f"unknown setting '{typed_key}'. {suggestion(key, rules)}")
         if key in values:
@@ -57,7 +67,7 @@ def validate(config: Mapping[str, Any]) -> dict[str, Any]:
             remedy = suggestion(str(error.instance), error.validator_value)
         else:
             remedy = f"It takes {rules[key]['description']}."
-        raise SweepError(f"the setting '{key}' cannot be {typed!r:.80}. {remedy}")
+        raise SweepError(f"the setting '{names[key]}' cannot be {typed!r:.80}. {remedy}")
     return values
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -112,10 +113,10 @@ class _Reader:
     def _define(self, line: _Line, waiting: tuple[str, ...]) -> Parameter:
         kind, conditions = _KINDS[line.kind], [from_r(line.condition)] if line.condition else []
         if kind == "choice":
-            values = [_value(text, line.switch) for text in line.domain]
+            values = [_value(text) for text in line.domain]
         else:
-            values = list(line.domain)
-            for side, text in enumerate(line.domain[:2]):
+            values = list(ends := list(map(_unquoted, line.domain)))
+            for side, text in enumerate(ends[:2]):
                 if parse_number(text) is None:
                     values[side], parents = self._outer_end(line, side, from_r(text), waiting)
                     conditions += [f"active({parent})" for parent in parents]
@@ -139,12 +140,11 @@ class _Reader:
         own = Parameter(line.name, "int")
         bound = Constraint(f"0 * {line.name} + ({end})", [*parents, own])
         reached = bound.values(codes | {line.name: np.zeros(len(unit))})
+        if _KINDS[line.kind] == "int" and (reached % 1).any():  # as R's as.integer does
+            end, reached = f"trunc({end})", np.trunc(reached)
         if parents:
             self._constraints.append(f"{line.name} {'<=' if side else '>='} {end}")
-        furthest = float(reached.max() if side else reached.min())
-        if _KINDS[line.kind] == "int":
-            furthest = float(np.floor(furthest) if side else np.ceil(furthest))
-        return repr(furthest), names
+        return repr(float(reached.max() if side else reached.min())), names
 
 
 def _parse(text: str, number: int) -> _Line:
@@ -159,7 +159,7 @@ def _parse(text: str, number: int) -> _Line:
             rest = text[token.end() :].strip()
             if rest and not (rest.startswith("|") and rest[1:].strip()):
                 raise SweepError(f"'{rest}' is no condition, which starts with |. {_FORM}")
-            items = [_unquoted(item.strip()) for item in domain if item.strip()]
+            items = [item.strip() for item in domain if item.strip()]
             return _Line(number, name, switch, kind, items, rest[1:].strip())
         depth += (token[0] == "(") - (token[0] == ")")
         if token[0] == "," and not depth:
@@ -173,7 +173,10 @@ def _unquoted(text: str) -> str:
     return text[1:-1] if re.fullmatch(_QUOTED, text) else text
 
 
-def _value(text: str, switch: str) -> Value:
-    """irace leaves a value to a shell, so one that stands apart from its switch is split."""
-    words = text.split()
-    return tuple(words) if words[1:] and not switch[-1:].strip() else " ".join(words)
+def _value(text: str) -> Value:
+    """irace takes off double quotes, and leaves the rest to a shell."""
+    try:
+        words = shlex.split(text[1:-1] if text.startswith('"') else text)
+    except ValueError as error:
+        raise SweepError(f"the value {text} has an unclosed quote. Close it.") from error
+    return tuple(words) if words[1:] else "".join(words)

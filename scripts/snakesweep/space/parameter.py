@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from snakesweep.records.config import Value, as_text
+from snakesweep.records.config import Value, as_text, is_revision
 from snakesweep.records.numbers import parse_number, parse_switch
 
 Floats = NDArray[np.float64]
@@ -41,6 +41,8 @@ class Parameter:
     default: Value | None = None
     #: How it becomes arguments, if not as the setting `style` says.
     style: str | None = None
+    #: Whether its values are git revisions, which their names stand for.
+    is_git: bool = False
 
     @property
     def continuous(self) -> bool:
@@ -93,6 +95,8 @@ class Parameter:
 
     def equals(self, given: str | float) -> NDArray[np.bool_]:
         """Which of `values` a constraint means: the same text, else number, else switch."""
+        if self.is_git:
+            return np.asarray(np.arange(len(self.values)) == self.code(str(given)))
         if isinstance(given, str):
             same = np.array([as_text(value) == given for value in self.values])
             if same.any():
@@ -143,6 +147,11 @@ class Parameter:
         """The inverse of `value`; None for a value outside the range."""
         if value in self.values:
             return self.values.index(value)
+        if self.is_git:
+            named = (
+                i for i, own in enumerate(self.values) if is_revision(as_text(own), as_text(value))
+            )
+            return next(named, None)
         if self.kind == "flag":
             texts = [as_text(known) for known in self.values]
             on = texts.index(text) if (text := as_text(value)) in texts else parse_switch(text)

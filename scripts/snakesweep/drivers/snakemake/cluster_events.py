@@ -4,7 +4,6 @@ To Snakemake each of them succeeds: a lost job is the planner's to admit again. 
 through, so several sweeps can listen to one executor.
 """
 
-import importlib
 import re
 import threading
 from collections.abc import Sequence
@@ -14,6 +13,7 @@ from snakesweep.backends import slurm
 from snakesweep.backends.cluster_submit import ClusterBackend, job_file_path
 from snakesweep.backends.requests import combined
 from snakesweep.control.controller import Controller
+from snakesweep.drivers.snakemake.slurm_states import SlurmStates
 from snakesweep.ledger.files import read_json
 
 _JOB_MARKER = re.compile(r"/\.job-(([0-9a-f]+)-\d+)$")
@@ -36,26 +36,10 @@ def connect(workflow: Any, controller: Controller) -> None:
     with _CONNECTING:
         events = _ClusterEvents(workflow, controller, backend)
         if name == "slurm":
-            _read_states_plainly(backend)
+            events.states.install()
     backend.connect(name, events.cancel)
     if name == "slurm" or "sbatch" in str(getattr(workflow.executor_settings, "submit_cmd", "")):
         threading.Thread(target=_watch_pending, args=(controller, backend), daemon=True).start()
-
-
-def _read_states_plainly(backend: ClusterBackend) -> None:
-    """Slurm's executor takes `CANCELLED by 1000` and `PREEMPTED` for running."""
-    plugin: Any = importlib.import_module("snakemake_executor_plugin_slurm")
-    if not (query := getattr(plugin, "query_job_status", None)):
-        return
-
-    async def plainly(*args: Any, **options: Any) -> Any:
-        states, seconds = await query(*args, **options)
-        for job in set(backend.queued_ids()) & set(states or ()):
-            if states[job].startswith(("CANCELLED", "PREEMPTED")):
-                states[job] = "CANCELLED"
-        return states, seconds
-
-    plugin.query_job_status = plainly
 
 
 def _watch_pending(controller: Controller, backend: ClusterBackend) -> None:
@@ -66,7 +50,7 @@ def _watch_pending(controller: Controller, backend: ClusterBackend) -> None:
         if (ids := backend.queued_ids()) and (found := slurm.hopeless_job(ids)):
             controller.stop(
                 f"job {found[0]} cannot start: Slurm gives the reason {found[1]}. {_REMEDY} Its "
-                "time limit follows 'timeout', 'pack' and 'elapse'; to set it yourself, pass "
+                "time limit follows 'timeout', 'pack' and 'deadline'; to set it yourself, pass "
                 "--set-resources measure_run:runtime=MINUTES, or build_program:runtime=MINUTES."
             )
 
@@ -78,7 +62,7 @@ class _ClusterEvents:
         executor, self._workflow = workflow.scheduler._executor, workflow
         self._unexplained = 0
         self._executor, self._controller, self._info = executor, controller, SubmittedJobInfo
-        self._backend = backend
+        self._backend, self.states = backend, SlurmStates(backend.queued_ids)
         self._run_jobs, executor.run_jobs = executor.run_jobs, self._run_unless_stopping
         self._submission = executor.report_job_submission
         executor.report_job_submission = self._on_submission
@@ -113,7 +97,8 @@ class _ClusterEvents:
 
     def _on_submission(self, info: Any, **options: Any) -> None:
         if (key := self._key(info.job)) and info.external_jobid:
-            self._unexplained = 0
+            self._unexplained, info.external_jobid = 0, slurm.plain_id(info.external_jobid)
+            self.states.markers[info.external_jobid] = str(next(iter(info.job.output)))
             self._backend.submitted(key, info.external_jobid)
         self._submission(info, **options)
 

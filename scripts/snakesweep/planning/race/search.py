@@ -271,7 +271,12 @@ class RaceStage:
             return [run for run in runs if run not in done]
 
         instances = self._order.remaining(config.id, lambda instance: not missing(instance))
-        if self._on_instances and self.intake.is_adaptive and not entry and self._policy.races(config.id):
+        if (
+            self._on_instances
+            and self.intake.is_adaptive
+            and not entry
+            and self._policy.races(config.id)
+        ):
             first = self._order.entry(len(self.race.entries))
             instances = itertools.chain(first, itertools.filterfalse(first.__contains__, instances))
         due = (run for name in instances for run in missing(name) if run not in in_flight)

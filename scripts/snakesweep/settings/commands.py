@@ -1,0 +1,96 @@
+"""From the settings about commands to a Recipe."""
+
+import hashlib
+import itertools
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from snakesweep.records.config import Params
+from snakesweep.settings.dependencies import COMMANDS
+from snakesweep.settings.measure import parse_measure
+from snakesweep.settings.recipe import Recipe
+from snakesweep.settings.template import (
+    STYLE,
+    Words,
+    conditional_names,
+    default_args,
+    placeholders,
+    split_template,
+    variables,
+)
+from snakesweep.space import reading
+from snakesweep.space.space import Space
+
+
+def resolve(workdir: Path, name: str) -> Path:
+    return Path(os.path.normpath(workdir / os.path.expanduser(name)))
+
+
+def own_defaults(space: Space | None) -> Params:
+    return {p.name: p.default for p in (space.parameters if space else ()) if p.default is not None}
+
+
+def read_recipe(
+    given: Mapping[str, Any],
+    space: Space | None,
+    files: Mapping[str, str],
+    workdir: Path,
+    cwd: Path,
+) -> Recipe:
+    words = {key: split_template(key, given.get(key, ())) for key in COMMANDS}
+    words |= {
+        key: split_template("service", given.get("service", {}).get(key, ()))
+        for key in ("start", "ready")
+    }
+    parameters, in_files = space.parameters if space else (), placeholders(list(files.values()))
+    revision = next((one.name for one in parameters if one.is_git), "")
+    bindir = os.path.expanduser(given.get("bindir", ""))
+    if bindir and cwd != workdir:
+        bindir = str(resolve(workdir, bindir))
+    stdin = given.get("stdin", "")
+    is_template = placeholders([stdin]) or variables([stdin])
+    return Recipe(
+        launcher=words["launcher"],
+        bin_template=words["bin_template"],
+        command=words["command"],
+        bindir=bindir,
+        args=_arguments(given, space, words, in_files) if space else None,
+        env=given.get("env", {}),
+        build=words["build"] or ("true",) * bool(revision),
+        check=words["check"],
+        measure=parse_measure(given.get("measure", "tune-line")),
+        files={name: hashlib.sha256(os.fsencode(text)).hexdigest() for name, text in files.items()},
+        file_names=tuple(f"{{{name}}}" for name in sorted(in_files)),
+        conditional=conditional_names(parameters),
+        defaults={} if "args" in given else own_defaults(space),
+        sizes=given.get("sizes", {}),
+        judge=words["judge"],
+        prepare=words["prepare"],
+        ok_exit=tuple(sorted(set(given.get("ok_exit", [0])))),
+        stdin=stdin if is_template and not resolve(workdir, stdin).exists() else "",
+        service=words["start"],
+        ready=words["ready"],
+        fills_port=bool(words["start"]) and all(one.name != "port" for one in parameters),
+        revision=revision,
+    )
+
+
+def _arguments(
+    given: Mapping[str, Any], space: Space, words: Mapping[str, Words], in_files: set[str]
+) -> Words:
+    """By default, one for each parameter that no file takes.
+
+    A level of fidelity, and any parameter of a sweep with a service, gets one only if no other
+    template names it.
+    """
+    if "args" in given:
+        return words["args"]
+    named = in_files | placeholders(
+        [*itertools.chain(*words.values()), *given.get("env", {}).values()]
+    )
+    taken = named if words["start"] else in_files
+    passed = [one for one in space.parameters if one.name not in taken and not one.is_git]
+    levels = {name: own for name, own in given.get("fidelity", {}).items() if name not in named}
+    return default_args([*passed, *reading.from_mapping(levels)], given.get("style", STYLE))

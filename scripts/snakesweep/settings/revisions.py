@@ -1,0 +1,112 @@
+"""A `git` parameter: revisions of the working directory's repository.
+
+Its values read like `main@1a2b3c4d5e`, so that a new commit is a new config.
+"""
+
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from snakesweep.errors import SweepError
+from snakesweep.records.config import revision_value
+
+
+class Revisions(NamedTuple):
+    #: The parameter's name; empty if the space has none.
+    name: str = ""
+    values: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+def resolve_revisions(space: object, workdir: Path) -> Revisions:
+    specs = space.items() if isinstance(space, Mapping) else ()
+    found = {
+        n: own
+        for n, spec in specs
+        if isinstance(spec, Mapping)
+        for key, own in spec.items()
+        if key.lower() == "git"
+    }
+    if not found:
+        return Revisions()
+    (name, listed), *others = found.items()
+    listed = [listed] if isinstance(listed, str) else listed
+    if (
+        others
+        or not isinstance(listed, list)
+        or not all(isinstance(r, str) and r for r in listed or [""])
+    ):
+        raise SweepError("a space takes one git parameter, with a list: rev: {git: [main, HEAD]}.")
+    if _git(workdir, "rev-parse", "--git-dir") is None:
+        raise SweepError(
+            f"the parameter '{name}' names git revisions, but {workdir} is in no git repository "
+            "that git will read. Start the sweep in the repository; `git status` must work there."
+        )
+    commits: dict[str, list[str]] = {}
+    for revision in dict.fromkeys(listed):
+        commits.setdefault(_commit(workdir, revision), []).append(revision)
+    notes = [
+        f"{' and '.join(names)} are the same commit, so they are one config"
+        for names in commits.values()
+        if names[1:]
+    ]
+    if _git(workdir, "status", "--porcelain", "-uno"):
+        notes.append("uncommitted changes are not measured: each revision is checked out afresh")
+    return Revisions(
+        name, tuple(revision_value(n, commit) for commit, n in commits.items()), tuple(notes)
+    )
+
+
+def as_choice(space: Mapping[str, Any], revisions: Revisions) -> Mapping[str, Any]:
+    if not revisions.name:
+        return space
+    rest = {key: value for key, value in space[revisions.name].items() if key.lower() != "git"}
+    return {**space, revisions.name: {**rest, "choice": list(revisions.values)}}
+
+
+def checkout_command(workdir: Path, commit: str, target: Path) -> list[str]:
+    """With an index of its own, it leaves the repository and its working tree as they are."""
+    git = ["git", "-C", str(workdir), f"--work-tree={target}", "-c", "core.sparseCheckout=false"]
+    return [
+        "env",
+        f"GIT_INDEX_FILE={target.parent / 'index'}",
+        *git,
+        "read-tree",
+        "-u",
+        "--reset",
+        commit,
+    ]
+
+
+def _commit(workdir: Path, revision: str) -> str:
+    def look_up(name: str) -> str | None:
+        return _git(
+            workdir, "rev-parse", "--verify", "-q", "--end-of-options", f"{name}^{{commit}}"
+        )
+
+    if commit := look_up(revision):
+        return commit
+    remedy = "Check the name with `git log`, or fetch it."
+    if look_up(f"origin/{revision}"):
+        remedy = f"Write origin/{revision}."
+    elif _git(workdir, "rev-parse", "--is-shallow-repository") == "true":
+        remedy = (
+            "It is a shallow clone: run `git fetch --unshallow`, or in GitHub Actions check out "
+            "with fetch-depth: 0."
+        )
+    raise SweepError(f"the repository has no revision '{revision}'. {remedy}")
+
+
+def _git(workdir: Path, *words: str) -> str | None:
+    """Its output; None if it fails."""
+    try:
+        done = subprocess.run(
+            ["git", "--no-optional-locks", *words],
+            cwd=workdir,
+            capture_output=True,
+            errors="replace",
+        )
+    except FileNotFoundError as error:
+        raise SweepError("a git parameter needs git on PATH. Install it.") from error
+    return None if done.returncode else done.stdout.strip()

@@ -145,9 +145,11 @@ def best(round_path: Path, objective: str | None, form: str) -> None:
     elif form == "env":
         text = "".join(f"{n}={shlex.quote(v)}\n" for n, v in commands.variables_of(record).items())
     else:
-        # With no `args`, the parameters are in the command itself.
+        # With no `args`, the parameters are in the command itself, or in the build's.
+        recipe, config = Recipe.from_json(data.info.recipe), data.configs[record["id"]]
         is_inline = not record["args"] and not data.info.settings.get("launcher")
-        text = (commands.arguments(record) if is_inline else record["args"]) + "\n"
+        own = record["args"] or shlex.join(recipe.build_arguments(config))
+        text = (commands.arguments(record) if is_inline and not own else own) + "\n"
     click.echo(text.encode(errors="surrogateescape"), nl=False)
 
 

@@ -145,7 +145,7 @@ class Controller:
         with self._guarded():
             if key in self.queue.batches:
                 self.queue.finish_batch(key)
-                self._progress.batch_finished()
+                self._progress.batch_finished(bool(self._core.planner.search.cutoff))
                 self._refresher.request()
                 if self._collisions and (name := self._collisions.rewritten_file()):
                     self._writer.warn(
@@ -225,14 +225,16 @@ class Controller:
         self._heartbeat.start()
         deadline = self.clock.epoch(math.inf if self.elapse is None else self.elapse)
         self.queue.specs.git = self._writer.begin(self.token, self.clock.spent(), deadline)["git"]
-        self._progress.opening(self.site, len(self._core.planner.search.intake.queue))
+        sampler = self._core.sampler
+        is_warm = isinstance(sampler, AdaptiveSampler) and sampler.is_warm
+        self._progress.opening(self.site, self._core.planner.search.pending, is_warm)
         if self._settings.race or self._settings.confirm:  # it will be needed under the lock
             distributions.load()
         settings, site = self._settings, self.site
         if site.slots > 1 and not settings.own_folder and not site.one_at_a_time(settings):
             self._collisions = CollisionWatch(settings.cwd)
-        self._refresher.start()
-        if isinstance(sampler := self._core.sampler, AdaptiveSampler):
+        self._refresher.start(page_at_once=settings.exclusive)
+        if isinstance(sampler, AdaptiveSampler):
             threading.Thread(target=self._compute, args=[sampler.load_model], daemon=True).start()
 
     def _compute(self, work: Callable[[], object]) -> None:

@@ -4,7 +4,8 @@ import importlib.util
 import os
 import shlex
 
-from snakesweep.analysis.answer import drift_warning, summarise
+from snakesweep.analysis.answer import summarise
+from snakesweep.analysis.caveats import drift_warning
 from snakesweep.analysis.claims import Claims
 from snakesweep.backends.base import Site
 from snakesweep.control.clock import Clock
@@ -47,9 +48,10 @@ class ProgressReporter:
         self._shown: set[str] = set()
         self._best_shown = ("", 0)
         self._load: LoadMeter | None = None
+        self._has_told_end = self._is_simplifying = False
         self._step: tuple[int, int | None] | None = None
 
-    def opening(self, site: Site, pending: int) -> None:
+    def opening(self, site: Site, pending: int, is_warm: bool) -> None:
         found, settings = self._found, self._found.settings
         if found.reason:
             self._console.say(f"Opening {found.round.name}. {found.reason}.")
@@ -67,6 +69,8 @@ class ProgressReporter:
             f"deadline in {words.duration(elapse - self._began)}" if elapse else "",
         ]
         self._console.say(f"{found.round.name}: {', '.join(filter(None, facts))}")
+        if is_warm and not found.scan.runs:
+            self._console.say("It starts from the best configs of the last round.")
         configs = found.selection.configs or [settings.defaults]
         shared = site.cluster or any(2 * site.width(settings, c) <= site.slots for c in configs)
         alone = settings.exclusive or settings.pin or site.one_at_a_time(settings)
@@ -109,7 +113,10 @@ class ProgressReporter:
         ):
             limits.append((spent - self._began) / fresh * (self._total - self._done))
         leader = f"{brief(best.estimate or 0)} ({best.id})" if best else "none yet"
-        return Progress(self._done, self._total, leader, spent, min(limits, default=None))
+        left = min(limits, default=None)
+        return Progress(
+            self._done, self._total, leader, spent, left, elapse is not None and left == limits[0]
+        )
 
     def row(self, row: Summary) -> None:
         """Raises SweepError when the first configs all print nothing that can be read."""
@@ -127,6 +134,8 @@ class ProgressReporter:
             self._best_shown = row.id, len(row.instances)
         value, progress = row.estimate, self.progress()
         result = self._writer.cause(row) if value is None else words.figure(self._objective, value)
+        if row.level and not row.failed:
+            result = f"ran at {self._found.settings.recipe.fidelity}={row.level}"
         result += (
             f" on {words.count(len(row.instances), 'instance')}"
             if value is not None and row.instances
@@ -136,7 +145,9 @@ class ProgressReporter:
             row.standing is Standing.RACED and row.instances
         ):  # its figure is not on the best's instances
             result = f"behind after {words.count(len(row.instances), 'instance')}"
-        result += f" ({row.status})" if row.outcome == "ok" and not row.correct else ""
+        result += (
+            f" ({row.status})" if row.outcome == "ok" and not (row.correct or row.level) else ""
+        )
         width = 2 * len(str(self._total or "")) + 1
         self._console.say(
             f"[{progress.position():>{width}}] {row.id}  {result:<24}  {progress.outlook()}"
@@ -153,10 +164,16 @@ class ProgressReporter:
                     "set fold: mean to use them all"
                 )
 
-    def batch_finished(self) -> None:
+    def batch_finished(self, is_search_cut_off: bool) -> None:
         if self._clock.spent() > self._load_checked + _LOAD_SECONDS:
             self.check_load()
         record = self._writer.standings.confirmation
+        if record and is_search_cut_off and not self._has_told_end:
+            self._has_told_end = True
+            self._console.say("The search ends here, to leave time for fresh runs of the best.")
+        if record and record.simplification and not self._is_simplifying:
+            self._console.say(f"Simplifying: finding the changes of id {record.leader} that matter")
+        self._is_simplifying = bool(record and record.simplification)
         if not record or record.done or self._step == (record.pick_from, record.estimate_from):
             return
         self._step = record.pick_from, record.estimate_from
@@ -172,9 +189,12 @@ class ProgressReporter:
         self._load_checked = self._clock.spent()
         if self._load and (cores := self._load.heavy_load()):
             self._load = None
+            settings = self._found.settings
+            unused = ["order: interleaved"] * (not settings.interleaved)
+            unused += ["confirm: true"] * (not settings.confirm)
             self._writer.warn(
                 f"other processes kept {cores:.1f} of this machine's cores busy, which disturbs "
-                "times; stop them, or use order: interleaved and confirm: true"
+                f"times; stop them{', or use ' * bool(unused)}{' and '.join(unused)}"
             )
 
     def cutoff(self, cutoff: Cutoff, launched: bool) -> None:
@@ -188,20 +208,18 @@ class ProgressReporter:
         if cutoff.reserved:
             line += f" ({cutoff.reserved:.2f}s of the margin are kept for fresh runs of the best)"
         self._writer.round.log(line)
-        self._console.say(line)
-        if (
-            launched
-            and settings.instances
-            and not settings.race
-            and not self._writer.standings.rows
-        ):
+        if launched and not self._has_told_end:
+            self._console.say("The deadline is near, so nothing more starts.")
+        if settings.instances and not settings.race and not self._writer.standings.rows:
             self._console.say(
-                "No config had time for every instance. Set race: true to get a winner."
+                "No config has time for every instance. Set race: true to get a winner."
             )
         if launched:
             return
         needed = cutoff.spent + cutoff.estimate + kept
-        advice = f"Nothing was launched: id {cutoff.id} would fit with elapse {needed + 1:.0f}."
+        advice = (
+            f"Nothing was launched: id {cutoff.id} would fit with a deadline of {needed + 1:.0f}s."
+        )
         if settings.cutoff == "strict" and cutoff.spent + kept <= (self._elapse or 0):
             advice += " If runs take less than 'budget', set cutoff: fill to use the time."
         self._console.say(advice)

@@ -18,6 +18,8 @@ from snakesweep.records.objective import Objective, objective_named
 from snakesweep.records.units import kind_and_size
 from snakesweep.statistics.summary import Summary
 
+_IF_SET = ("service", "ready", "port", "instance", "links", "needs")
+
 
 def candidate(
     round_: Round, info: RoundInfo, config: Config, row: Summary, objective: Objective
@@ -58,8 +60,12 @@ def candidate(
         **({"metrics": dict(row.figures)} if row.figures else {}),
         **({"instances_done": len(row.instances)} if row.instances else {}),
         **({"units": units} if units else {}),
-        **{key: meta[key] for key in ("service", "ready", "port") if meta.get(key)},
-        **({"instance": meta["instance"]} if meta.get("instance") else {}),
+        **{key: meta[key] for key in _IF_SET if meta.get(key)},
+        **(
+            {"elsewhere": True}
+            if meta.get("cwd") and info.meaning.get("cwd", ".") not in (".", "./", "./.")
+            else {}
+        ),
         **({"terms": info.terms} if info.terms else {}),
         "source_uid": info.uid,
         "fingerprints": {

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from snakesweep.ledger.files import Json, read_json
+from snakesweep.ledger.moved import relocated
 from snakesweep.records.arguments import loose_words
 
 
@@ -45,14 +46,35 @@ def variables_of(record: Json) -> dict[str, str]:
 
 def command_line(record: Json) -> str:
     """One line, for the working directory. Where it used `{run_dir}`, it gets a new folder."""
-    words = _Words({"run_dir": _run_dir(record)})
+    folder = _run_dir(record)
+    words = _Words({"run_dir": folder})
     line = words.run(record)
+    if record.get("elsewhere"):
+        line = f"(cd {words.word(record['cwd'])} && {line})"
     if not words.used:
         return line
     tops = dict.fromkeys(name.partition("/")[0] for name in record.get("files", ()))
-    inputs = shlex.join(f"{_run_dir(record)}/{name}" for name in tops)
-    steps = ["run_dir=$(mktemp -d)", inputs and f'cp -r {inputs} "$run_dir"', line]
-    return " && ".join(filter(None, steps))
+    inputs = shlex.join(f"{folder}/{name}" for name in tops)
+    steps = ["run_dir=$(mktemp -d)", inputs and f'cp -r {inputs} "$run_dir"']
+    return " && ".join(filter(None, [*steps, *_folder_steps(record, words), line]))
+
+
+def _folder_steps(record: Json, words: _Words) -> list[str]:
+    """The links and the folders that the run's own folder needs."""
+    folder = _run_dir(record)
+    links = [
+        ["ln", "-s", target, f"{folder}/{name}"] for name, target in record.get("links", {}).items()
+    ]
+    made = [["mkdir", "-p", path] for path in record.get("needs", ())]
+    return [words.command(step, {}) for step in (*links, *made)]
+
+
+def earlier_steps(record: Json) -> dict[str, str]:
+    """By their settings' names, the commands that come before the run."""
+    words = _Words({"run_dir": _run_dir(record)})
+    return {
+        key: words.command(record[key], {}) for key in ("prepare", "service") if record.get(key)
+    }
 
 
 def arguments(record: Json) -> str:
@@ -67,10 +89,7 @@ def recipe_lines(record: Json, shown_lines: int = 12) -> list[str]:
         content = text.splitlines()
         more = [f"({len(content) - shown_lines:,} more lines)"] * (len(content) > shown_lines)
         lines += [f"file {name}:", *(f"  {line}" for line in [*content[:shown_lines], *more])]
-    if record.get("prepare"):
-        lines.append(
-            f"prepare: {_Words({'run_dir': _run_dir(record)}).command(record['prepare'], {})}"
-        )
+    lines += [f"{name}: {line}" for name, line in earlier_steps(record).items()]
     return [f"  {line}" for line in (*lines, "run: " * bool(lines) + command_line(record))]
 
 
@@ -78,6 +97,7 @@ def shell_script(record: Json, snapshot: Path, build: Path | None) -> str:
     """It builds, writes the input files and runs, in new folders. `build` is a snapshot too."""
     meta = read_json(snapshot / "meta.json") or {}
     built = (read_json(build / "meta.json") if build else None) or {}
+    built = relocated(built, built.get("run_dir"), build) if build else built
     build_dir = (
         str(Path(_run_dir(record)).parent.parent / "builds" / build.name / "out") if build else ""
     )
@@ -85,18 +105,35 @@ def shell_script(record: Json, snapshot: Path, build: Path | None) -> str:
     within, steps = record.get("conda") or (), []
     if built:
         steps += [f"cd {words.word(built['cwd'])}"]
+        if built.get("prepare"):  # it checks a git revision out
+            steps += [
+                words.command(
+                    [w for w in built["prepare"] if "GIT_INDEX_FILE=" not in w][1:],
+                    {"GIT_INDEX_FILE": f"{build_dir}.index"},
+                )
+            ]
         steps += [words.command([*within, *built["command"]], built["env"]) + " >&2"]
     for name in record.get("files", ()):
         target = f"{_run_dir(record)}/{name}"
         text = (snapshot / name).read_bytes().decode(errors="surrogateescape")
         steps += [f"mkdir -p {words.word(os.path.dirname(target))}"] * ("/" in name)
         steps.append(f"printf %s {words.word(text)} > {words.word(target)}")
-    for name, target in meta.get("links", {}).items():
-        steps.append(words.command(["ln", "-s", target, f"{_run_dir(record)}/{name}"], {}))
-    steps += [words.command(["mkdir", "-p", folder], {}) for folder in meta.get("needs", ())]
+    steps += _folder_steps(record, words)
     steps += [f"cd {words.word(record['cwd'])}"] if record.get("cwd") else []
-    if record.get("prepare"):
-        steps.append(words.command([*within, *record["prepare"]], variables_of(record)) + " >&2")
+    prepare, start, ready = (
+        record.get(key) and words.command([*within, *record[key]], variables_of(record))
+        for key in ("prepare", "service", "ready")
+    )
+    before = [f"{prepare} >&2"] if prepare else []
+    if start:
+        served = [f"{{ setsid env {start} >&2 & }}", "trap 'kill -TERM -$! 2>/dev/null' EXIT"]
+        served.append(
+            f"until {ready} >/dev/null 2>&1; do kill -0 $! || exit; sleep 0.1; done"
+            if ready
+            else "sleep 1"
+        )
+        before = [*served, *before] if meta.get("prepares_service") else [*before, *served]
+    steps += before
     steps.append(words.run(record))
     folders = [f"{name}=$(mktemp -d)" for name in words.used]
     folders += ['echo "it works in $run_dir" >&2'] * ("run_dir" in words.used)

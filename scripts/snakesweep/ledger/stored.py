@@ -60,6 +60,14 @@ class RoundData:
     def __post_init__(self) -> None:
         if self.objective.aggregate:
             rows = on_equal_terms(self.rows, self.objective, self.info.instances)
+            if self.objective.is_time and (timeout := self.info.meaning.get("timeout")):
+                most = max(timeout, self.objective.penalty or 0.0)  # no run can count as more
+                rows = {
+                    name: row.with_estimate(most, self.objective)
+                    if row is not self.rows[name] and (row.estimate or 0) > most
+                    else row
+                    for name, row in rows.items()
+                }
             object.__setattr__(self, "rows", rows)
 
     @cached_property
@@ -84,6 +92,10 @@ class RoundData:
     def run_count(self) -> int:
         return len(self.all_runs)
 
+    @cached_property
+    def _reference(self) -> str | None:
+        return best.id if (best := self.best()) else None
+
     def runs_of(self, row: Summary) -> Sequence[Run]:
         """The search's, at the row's level."""
         if row.level:
@@ -105,8 +117,12 @@ class RoundData:
         }
 
     def described(self, config_id: str) -> str:
-        """In a wide space, by how it differs from the baseline."""
+        """In a wide space, by how it differs from the baseline, or else from the winner."""
         config, baseline = self.configs[config_id], self.configs.get(self.info.baseline or "")
+        if not baseline and len(config.params or ()) > _WIDE and (best := self._reference):
+            if best == config_id:
+                return config.described
+            baseline = self.configs[best]
         if not (config.params and baseline and baseline.params) or len(config.params) <= _WIDE:
             return config.described
         names = (
@@ -116,6 +132,10 @@ class RoundData:
             " ".join(f"{name}={shlex.quote(as_text(config.params[name]))}" for name in names)
             or "(the baseline)"
         )
+
+    def is_simplified(self, config_id: str) -> bool:
+        state = self.confirmation and self.confirmation.simplification
+        return bool(state and state.simple == config_id != state.fuller)
 
     def is_partial(self, config_id: str) -> bool:
         """Whether the search has left some instances unmet by this config."""

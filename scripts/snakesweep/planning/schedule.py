@@ -50,6 +50,10 @@ class ScheduleStage:
             self.cutoff is not None or not self.intake
         )
 
+    @property
+    def pending(self) -> int:
+        return len(self.intake.queue)
+
     def reserve(self) -> float:
         return 0.0
 

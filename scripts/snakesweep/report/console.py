@@ -24,13 +24,17 @@ class Progress(NamedTuple):
     best: str
     spent: float
     left: float | None
+    #: Whether `left` is the time to the deadline, and no estimate of the work that remains.
+    is_deadline: bool = False
 
     def position(self) -> str:
         return f"{self.done}" if self.total is None else f"{self.done}/{self.total}"
 
     def outlook(self) -> str:
-        left = "" if self.left is None else f"  {words.duration(self.left)} left"
-        return f"best {self.best}{left}"
+        if self.left is None:
+            return f"best {self.best}"
+        left = words.duration(self.left)
+        return f"best {self.best}  {f'deadline in {left}' if self.is_deadline else f'about {left} left'}"
 
 
 def printable(text: str) -> str:

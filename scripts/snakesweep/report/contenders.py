@@ -7,11 +7,14 @@ from snakesweep.analysis.claims import Claims
 from snakesweep.analysis.finalists import Finalist, finalists
 from snakesweep.analysis.per_instance import Outcome, outcomes
 from snakesweep.ledger.files import Json
+from snakesweep.ledger.stored import RoundData
+from snakesweep.records.config import as_text, changed_names
 from snakesweep.records.numbers import brief
 from snakesweep.report.charts import thinned
 from snakesweep.report.figures import formatter
 
 WORSE_LISTED = 200
+_LABEL = 100
 
 
 def finalist_table(claims: Claims, summary: Json) -> Json | None:
@@ -37,6 +40,7 @@ def finalist_table(claims: Claims, summary: Json) -> Json | None:
         {
             **one._asdict(),
             "args": claims.data.described(one.id),
+            "label": _label(claims.data, one.id, found[0].id),
             "is_baseline": one.id == claims.data.info.baseline,
             "standing": _standing(claims, summary, one.id),
             "texts": [text(end) for end in span],
@@ -45,6 +49,15 @@ def finalist_table(claims: Claims, summary: Json) -> Json | None:
         for one, span in zip(found, spans, strict=True)
     ]
     return {"rows": rows, "paired": paired, "fresh": any(one.fresh for one in found)}
+
+
+def _label(data: RoundData, name: str, winner: str) -> str:
+    """Where the whole would be cut, it has what differs from the winner."""
+    text, own = data.described(name), data.values_of(name)
+    if len(text) > _LABEL and name != winner:
+        names = changed_names(data.values_of(winner), own)
+        text = "the winner, but " + " ".join(f"{n}={as_text(own.get(n, '(unset)'))}" for n in names)
+    return text if len(text) <= 3 * _LABEL else text[: 3 * _LABEL] + " …"
 
 
 def _own(one: Finalist) -> list[float]:

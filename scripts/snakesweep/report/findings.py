@@ -1,12 +1,13 @@
 """What the analysis shows, in plain words."""
 
+import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from snakesweep.analysis.answer import drift_warning
 from snakesweep.analysis.api import Analysis
+from snakesweep.analysis.caveats import drift_warning
 from snakesweep.ledger.files import Json
 from snakesweep.report import words
 from snakesweep.report.figures import formatter
@@ -14,7 +15,7 @@ from snakesweep.report.labels import axis_labels
 
 _NOTABLE_INTERACTION = 0.02
 _THIN = 3
-_MOST = 3
+_MOST, _MOST_TOLD, _MOST_SHOWN = 3, 6, 12
 
 
 class Finding(NamedTuple):
@@ -33,8 +34,12 @@ def findings(analysis: Analysis) -> list[Finding]:
     by_verdict: dict[str, list[Json]] = {"matters": [], "interacts": [], "flat": [], "unknown": []}
     for marginal in report["marginals"]:
         by_verdict[marginal["verdict"]].append(marginal)
-    found = [Finding("matters", _matters(analysis, m)) for m in by_verdict["matters"]]
-    found += [Finding("fails", text) for text in _always_failing(analysis)]
+    found = [Finding("matters", _matters(analysis, m)) for m in by_verdict["matters"][:_MOST_TOLD]]
+    if others := _names(by_verdict["matters"][_MOST_TOLD:]):
+        found.append(Finding("matters", f"These matter too, but less: {others}."))
+    found += [
+        Finding("fails", text) for text in itertools.islice(_always_failing(analysis), _MOST_TOLD)
+    ]
     found += [Finding("interacts", text) for text in _interactions(report, by_verdict)]
     if flat := _names(by_verdict["flat"]):
         verb = "is" if len(by_verdict["flat"]) == 1 else "are"
@@ -42,6 +47,23 @@ def findings(analysis: Analysis) -> list[Finding]:
         found.append(Finding("flat", f"{text} Time is better spent on other axes."))
     found += [Finding("edge", text) for text in _edges(analysis, by_verdict["matters"])]
     return found + [Finding("caution", text) for text in _cautions(analysis, by_verdict)]
+
+
+def most_telling(marginals: list[Json]) -> list[Json]:
+    """All of a few; of many, those that matter first."""
+    if len(marginals) <= _MOST_SHOWN:
+        return marginals
+    return sorted(marginals, key=lambda m: m["verdict"] not in ("matters", "interacts"))[
+        :_MOST_SHOWN
+    ]
+
+
+def verdict_text(marginal: Json) -> str:
+    """With its reason, where the share of the variance does not show that."""
+    if marginal["verdict"] != "matters" or (marginal["importance"] or 0) >= 0.01:
+        return str(marginal["verdict"])
+    reasons = {"failures": "decides failures", "best": "moves the best"}
+    return reasons.get(marginal["moves"], "small but sure")
 
 
 def _names(marginals: list[Json]) -> str:
@@ -158,6 +180,10 @@ def _cautions(analysis: Analysis, by_verdict: dict[str, list[Json]]) -> Iterator
         )
     if analysis.claims.drift.detected:
         yield f"{drift_warning(analysis.claims)} The verdicts allow for it; the shares do not."
+    if analysis.data.objective.aggregate and any(map(analysis.data.is_partial, analysis.data.rows)):
+        yield "These figures are estimates: a config that met few instances is scaled to all of them."
+    if levels := analysis.data.info.levels:
+        yield f"Only runs at the last level of fidelity, {levels[-1]}, count here."
     if report["rows_capped"]:
         yield (
             f"{words.count(report['rows_capped'], 'config')} capped as too slow. "

@@ -56,7 +56,7 @@ def _texts(values: set[Any]) -> set[str]:
 def _switch(data: RoundData, name: str, texts: set[str]) -> dict[str, str]:
     """`on` and `off` by their texts, if the parameter is a flag.
 
-    A round records no space that came from a file, so a choice of something or nothing counts too.
+    A round records no space that came from a file, so there a choice of an option or nothing counts.
     """
     space = data.info.settings.get("space")
     entry = space.get(name) if isinstance(space, dict) else None
@@ -64,6 +64,6 @@ def _switch(data: RoundData, name: str, texts: set[str]) -> dict[str, str]:
         on, off, *_ = [*given, ""] if isinstance(given, list) else [given, ""]
         if isinstance(on, str) and isinstance(off, str) and texts <= {on, off}:
             return {on: "on", off: "off"}
-    if len(texts) == 2 and "" in texts:
+    if entry is None and len(texts) == 2 and "" in texts and max(texts).startswith("-"):
         return {"": "off", max(texts): "on"}
     return {}

@@ -14,9 +14,10 @@ from snakesweep.analysis.answer import summarise
 from snakesweep.analysis.claims import Claims
 from snakesweep.analysis.leaderboard import Columns
 from snakesweep.errors import SweepError
-from snakesweep.ledger.commands import recipe_lines
+from snakesweep.ledger.commands import earlier_steps
 from snakesweep.ledger.files import Json, timestamp
 from snakesweep.ledger.stored import RoundData
+from snakesweep.records.objective import Objective
 from snakesweep.records.plan import SEARCH
 from snakesweep.report import verdict, words
 from snakesweep.report.board import OUTLINE_ROWS, ROWS, board_data
@@ -61,6 +62,7 @@ def render(
         "winner": best and best["id"],
         "baseline": data.info.baseline,
         "round_url": round_url,
+        "uid": data.info.uid,
         "board": board_data(data, board, ROWS if analysis else OUTLINE_ROWS),
         "live": _live(data) if is_live else None,
         "gains": analysed["instances"] and analysed["instances"]["chart"],
@@ -70,11 +72,14 @@ def render(
         report=report,
         summary=summary,
         objective=objective,
-        headline=best and _headline(summary, board),
+        headline=best and _headline(summary, board, objective),
         params=best and winner_labels(data, best["params"]),
-        value_range=best and verdict.value_range(summary) + verdict.coverage(summary),
+        coverage=best and verdict.coverage(summary),
+        changes=best and verdict.change_cells(summary["winner"]["changes"] or []),
+        simplified=best and verdict.simplified(summary),
+        on_instance=best and verdict.on_instance(best),
         build=best and best.get("build") and shlex.join(best["build"]),
-        prepare=best and _prepare(best),
+        steps=best and earlier_steps(best),
         limits=verdict.limits_met(summary, objective),
         closest=verdict.closest(summary, objective),
         held_out=verdict.held_out(summary),
@@ -108,11 +113,12 @@ def _analysed(analysis: "Analysis | None", summary: Json) -> Json:
         return {"findings": [], "charts": {}, "instances": None, "plotly": ""}
     from snakesweep.report.charts import chart_data
     from snakesweep.report.contenders import finalist_table, instance_table
-    from snakesweep.report.findings import findings
+    from snakesweep.report.findings import findings, most_telling, verdict_text
 
     return {
         "findings": findings(analysis),
         "charts": chart_data(analysis),
+        "telling": {m["param"]: verdict_text(m) for m in most_telling(analysis.json["marginals"])},
         "finalists": finalist_table(analysis.claims, summary),
         "instances": instance_table(analysis.claims),
         "front": _front(analysis.data, summary),
@@ -153,17 +159,14 @@ def _assets(*names: str) -> str:
     return "\n".join((_ASSETS / name).read_text("utf-8") for name in names)
 
 
-def _headline(summary: Json, board: Columns) -> str:
-    """The winner's figure, with the digits that set it apart from the next best."""
+def _headline(summary: Json, board: Columns, objective: Objective) -> tuple[str, str]:
+    """The winner's figure and its interval. With none, the digits set it apart from the next best."""
     value = summary["best"]["value"]
+    shown, interval = words.with_interval(objective, value, *verdict.interval(summary))
+    if interval or objective.is_time:
+        return shown, interval
     near = [*board["objective"][:_NEAR], (summary["gain"] or {}).get("value")]
-    return formatter([value, *near], 6)(value)
-
-
-def _prepare(best: Json) -> str | None:
-    if not best.get("prepare"):
-        return None
-    return recipe_lines({**best, "build": None, "files": {}})[0].strip().removeprefix("prepare: ")
+    return formatter([value, *near], 6)(value), ""
 
 
 def _front(data: RoundData, summary: Json) -> list[Json]:

@@ -58,12 +58,14 @@ class Refresher:
         self.slowdown = slowdown
         self._wanted, self._closing = threading.Event(), threading.Event()
         self._writing = threading.Lock()
-        self._too_late = self._loaded = False
+        self._too_late = self._loaded = self._has_page = False
         self._refreshed = time.monotonic()
         #: Of the last refresh: the seconds for the tables and the marginals, its size and axes.
         self._timed = (_FIXED * slowdown, _FIXED * slowdown, Size(0, 0), 0)
 
-    def start(self) -> None:
+    def start(self, *, page_at_once: bool) -> None:
+        """With `page_at_once` the first page comes before any run, and so disturbs none."""
+        self._has_page = page_at_once and self._write_outline()
         threading.Thread(target=self._serve, daemon=True, name="reports").start()
 
     def request(self) -> None:
@@ -127,7 +129,8 @@ class Refresher:
         return skipped
 
     def _serve(self) -> None:
-        self._wanted.wait(1.0)
+        if not self._wanted.wait(1.0) and not self._has_page:
+            self._write_outline()
         with self._turn():
             distributions.load()
             import snakesweep.analysis.api  # noqa: F401
@@ -142,6 +145,12 @@ class Refresher:
                 self._refresh()
             cost = self._timed[0] + self._timed[1]
             self._closing.wait(max(_SHORTEST_PAUSE, _PAUSE_FACTOR * cost))
+
+    def _write_outline(self) -> bool:
+        with contextlib.suppress(OSError):
+            data = self._snapshot()
+            self._write_unless_closing(data, Reports(data).outline())
+        return True
 
     def _refresh(self) -> None:
         if self._closing.is_set():

@@ -1,5 +1,6 @@
 """Terminal views of a round, drawn with Rich."""
 
+import textwrap
 from collections.abc import Iterable, Sequence
 
 from rich import box
@@ -9,16 +10,18 @@ from rich.text import Text
 
 from snakesweep.analysis.api import Analysis
 from snakesweep.ledger.files import Json
-from snakesweep.records.config import Config, as_text
+from snakesweep.records.config import as_text
 from snakesweep.records.numbers import brief
 from snakesweep.records.objective import Objective
 from snakesweep.report.console import printable
-from snakesweep.report.findings import findings
+from snakesweep.report.findings import findings, most_telling, verdict_text
 from snakesweep.report.labels import axis_labels
 from snakesweep.report.words import percent
 
 _BAR = 20
 _PARAMETER_COLUMNS = 8
+#: In a wide round, this many parameters get a table of their own.
+_DETAILED = 4
 
 
 def show_table(
@@ -58,7 +61,7 @@ def show_top(summary: Json, objective: Objective) -> None:
             *(
                 [as_text(row["params"].get(name, "-")) for name in names]
                 if by_name
-                else [Config("", args=row["args"], params=row["params"]).described]
+                else [textwrap.shorten(row["described"], 200, placeholder=" ...")]
             ),
         ]
         for row in top
@@ -74,11 +77,15 @@ def show_marginals(analysis: Analysis) -> None:
     if not marginals:
         return
     print()
+    count, marginals = len(marginals), most_telling(marginals)
     shares = (
-        [m["param"], percent(m["importance"]), m["verdict"], _bar(m["importance"] or 0)]
+        [m["param"], percent(m["importance"]), verdict_text(m), _bar(m["importance"] or 0)]
         for m in marginals
     )
     show_table(["parameter", "importance", "verdict", ""], shares, left=(0, 2, 3))
+    if count > len(marginals):
+        print(f"and {count - len(marginals):,} more that matter less; --json has them all")
+        marginals = [m for m in marginals if m["verdict"] == "matters"][:_DETAILED]
     # One scale for all axes, so that a flat axis looks flat.
     means = [sign * point["mean"] for m in marginals for point in m["points"] if point["count"]]
     low, span = min(means, default=0), max(means, default=0) - min(means, default=0)

@@ -1,7 +1,5 @@
 """Who won, by how much and how surely, in plain words. `summary` is `analysis.answer`'s."""
 
-import math
-
 from snakesweep.claims.advice import Advice
 from snakesweep.ledger.commands import recipe_lines
 from snakesweep.ledger.files import Json
@@ -11,23 +9,48 @@ from snakesweep.records.objective import Objective, objective_named
 from snakesweep.records.standing import Standing
 from snakesweep.report import words
 
-_FRONT_SHOWN = 8
+_FRONT_SHOWN = _CHANGES_SHOWN = 8
 
 
 def winner_lines(summary: Json, objective: Objective) -> list[str]:
+    """In the order of a user's questions: what to do, to change, to expect, and to run."""
     if not (best := summary["best"]):
         return list(filter(None, [closest(summary, objective)]))
-    value = f"{words.figure(objective, best['value'])} {value_range(summary)}".rstrip()
-    value += coverage(summary)
-    claims = "; ".join(filter(None, [gain(summary), proof(summary)]))
-    return [
-        *filter(None, [advice(summary)]),
-        f"Best: id {best['id']}, {value}; {claims}.",
-        *filter(None, [limits_met(summary, objective), held_out(summary)]),
+    changes, won = summary["winner"]["changes"] or [], gain(summary)
+    value = " ".join(
+        filter(None, words.with_interval(objective, best["value"], *interval(summary)))
+    )
+    lines = [
+        advice(summary),
+        changes and f"Changes from the baseline{simplified(summary)}:",
+        *(f"  {line}" for line in change_lines(changes, _CHANGES_SHOWN)),
+        won and f"Gain: {won}.",
+        held_out(summary),
+        f"Best: id {best['id']}, {objective.label} {value}{coverage(summary)}, {proof(summary)}.",
+        limits_met(summary, objective),
+        *_front(summary),
+        f"Run it{on_instance(best)}:" if best["command"] else "Its values:",
         *recipe_lines(best),
         *notes(summary),
-        *_front(summary),
     ]
+    return [line for line in lines if line]
+
+
+def simplified(summary: Json) -> str:
+    if not (found := summary["simplified"]):
+        return ""
+    cut = "" if found["complete"] else ", as far as time allowed"
+    if found["from"] == summary["best"]["id"]:
+        return "" if found["complete"] else " (time ran out before any could be taken back)"
+    return f" (simplified from the {found['changes_before']:,} of id {found['from']}{cut})"
+
+
+def on_instance(best: Json) -> str:
+    return f", here on the instance {best['instance']}" if best.get("instance") else ""
+
+
+def interval(summary: Json) -> tuple[float | None, float | None]:
+    return summary["winner"]["low"], summary["winner"]["high"]
 
 
 def advice(summary: Json) -> str | None:
@@ -40,8 +63,8 @@ def advice(summary: Json) -> str | None:
     return f"{leads.get(found['advice'], 'Undecided')}: {found['because']}."
 
 
-def change_lines(changes: list[Json], most: int) -> list[str]:
-    """A line for each: the parameter, its two values, and what it is worth."""
+def change_cells(changes: list[Json]) -> list[tuple[str, str, str, str]]:
+    """For each: the parameter, its two values, and what it is worth."""
 
     def worth(change: Json) -> str:
         if change["worth"] is None:
@@ -55,9 +78,12 @@ def change_lines(changes: list[Json], most: int) -> list[str]:
     def side(text: str | None) -> str:
         return "(unset)" if text is None else text or "(empty)"
 
+    return [(one["param"], side(one["from"]), side(one["to"]), worth(one)) for one in changes]
+
+
+def change_lines(changes: list[Json], most: int) -> list[str]:
     rows = [
-        (f"{one['param']}: {side(one['from'])} -> {side(one['to'])}", worth(one))
-        for one in changes[:most]
+        (f"{name}: {old} -> {new}", worth) for name, old, new, worth in change_cells(changes[:most])
     ]
     width = max((len(change) for change, _ in rows), default=0)
     more = [f"and {len(changes) - most:,} more: snakesweep best --format diff"] * (
@@ -104,29 +130,24 @@ def _front(summary: Json) -> list[str]:
     return lines
 
 
-def value_range(summary: Json) -> str:
-    low, high = summary["winner"]["low"], summary["winner"]["high"]
-    if low is None or low == high:
-        return ""
-    digits = min(max(3 + int(math.log10(max(abs(low), abs(high)) / (high - low))), 3), 15)
-    return f"({brief(low, digits)} to {brief(high, digits)})"
-
-
 def gain(summary: Json) -> str | None:
     """Over the baseline, and never without its interval."""
     found = summary["gain"]
     if not found or found["over"] != "baseline":
         return None
     if found["id"] == summary["best"]["id"]:
-        return "that is the baseline: nothing beat it"
+        return None
     return _compared(found["claim"], f"the baseline, id {found['id']}")
 
 
 def coverage(summary: Json) -> str:
+    level = (
+        summary["fidelity"] and f" at {summary['fidelity']['name']}={summary['fidelity']['last']}"
+    )
     if not (total := summary["instances"]):
-        return ""
+        return level or ""
     done = summary["best"].get("instances_done", 0)
-    return f" over {'all' if done == total else f'{done:,} of'} {words.count(total, 'instance')}"
+    return f"{level or ''} over {'all' if done == total else f'{done:,} of'} {words.count(total, 'instance')}"
 
 
 def held_out(summary: Json) -> str | None:
@@ -148,21 +169,38 @@ def held_out(summary: Json) -> str | None:
 
 def _compared(claim: Json | None, other: str) -> str:
     if not claim:
-        return f"a gain over {other}, can be neither shown nor ruled out"
+        return f"neither shown nor ruled out over {other}"
     if claim["low"] == claim["high"] == 0:
         return f"the same as {other}"
     if claim["verdict"] == "unclear":
-        return f"its gain over {other}, is unclear: {amounts(claim, 1)}"
+        return f"unclear over {other}: {amounts(claim, 1)}"
     size, _, interval = amounts(claim, 1 if claim["verdict"] == "better" else -1).partition(" (")
     return f"{size} {claim['verdict']} than {other} ({interval}"
 
 
 def proof(summary: Json) -> str:
+    """Where the winner's figure comes from. It says nothing of the gain."""
     winner = summary["winner"]
     runs = words.count(winner["fresh_runs"], "fresh run")
     if winner["confirmed"]:
-        return f"confirmed by {runs}"
-    return f"not confirmed, with only {runs}" if winner["fresh_runs"] else "not confirmed"
+        return f"from {runs}"
+    return f"with {runs} before time ran out" if winner["fresh_runs"] else "from the search's runs"
+
+
+def levels(summary: Json) -> str | None:
+    if not (found := summary["fidelity"]):
+        return None
+    name, known = found["name"], [one for one in found["cheap"] if one["helped"] is not None]
+    if not known:
+        return (
+            "Too few configs reached the last level to say how well the cheap levels foretell it."
+        )
+    each = ", ".join(
+        f"{name}={one['level']} {one['correlation']:.2f}{'' if one['helped'] else ' (given up)'}"
+        for one in known
+    )
+    helped = "" if any(one["helped"] for one in known) else "The cheap levels did not help. "
+    return f"{helped}Rank correlation with {name}={found['last']}: {each}."
 
 
 def notes(summary: Json) -> list[str]:
@@ -171,12 +209,13 @@ def notes(summary: Json) -> list[str]:
         f"Ids {words.listing([summary['best']['id'], *twins])} are one program: their builds gave "
         "the same bytes, so any difference between them is noise."
     )
-    return [*filter(None, [same, _rivals(summary)]), *summary["caveats"]]
+    return [*filter(None, [same, levels(summary), _rivals(summary)]), *summary["caveats"]]
 
 
 def _rivals(summary: Json) -> str | None:
     close, found = summary["within_noise"], summary["gain"] or {}
-    if summary["best"] is None or summary["rows"] < 2:
+    # A simplified winner is not meant to be the very best.
+    if summary["best"] is None or summary["rows"] < 2 or summary["simplified"]:
         return None
     if close is None:
         return (
@@ -189,8 +228,13 @@ def _rivals(summary: Json) -> str | None:
             "only a very large lead is sure. Set order: interleaved or confirm: true."
         )
     if not close:
+        baseline = summary["winner"]["baseline"] or {}
+        if summary["notes"].get("ok", 0) < 2 or (
+            baseline.get("verdict") == "unclear" and baseline["id"] != summary["best"]["id"]
+        ):
+            return None
         if summary["notes"].keys() & {Standing.RACED, Standing.OVER_LIMIT}:
-            return "Every other config that is 'ok' is shown to be worse."
+            return "Every other config that had all its runs is shown to be worse."
         return "Every other measured config is shown to be worse."
     return f"Not shown to be worse: {'id' if len(close) == 1 else 'ids'} {words.listing(close)}."
 

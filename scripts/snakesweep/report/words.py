@@ -1,5 +1,6 @@
 """Phrases that the console, the commands and the page share."""
 
+import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -8,9 +9,26 @@ from snakesweep.ledger.files import Json
 from snakesweep.records.numbers import brief
 from snakesweep.records.objective import Objective
 
+#: Each unit with its size in seconds, and the least time for which it is used.
+_TIME_UNITS = ((" s", 1.0, 0.1), (" ms", 1e-3, 1e-3), (" us", 1e-6, 1e-6), (" ns", 1e-9, 0.0))
+
 
 def figure(objective: Objective, value: float) -> str:
-    return f"{objective.label} {brief(value)}{' s' * objective.is_time}"
+    return f"{objective.label} {with_interval(objective, value)[0]}"
+
+
+def with_interval(
+    objective: Objective, value: float, low: float | None = None, high: float | None = None
+) -> tuple[str, str]:
+    """The value in a fitting unit, with the digits that its interval supports; and that interval."""
+    unit, size = "", 1.0
+    if objective.is_time:
+        unit, size = next(one[:2] for one in _TIME_UNITS if abs(value or 1) >= one[2])
+    if low is None or high is None or not 0 < high - low < math.inf:
+        return f"{brief(value / size, 3 if size < 1 else 4 if unit else 6)}{unit}", ""
+    digits = min(max(2 + int(math.log10(max(abs(low), abs(high)) / (high - low))), 3), 15)
+    shown, *ends = (brief(one / size, digits) for one in (value, low, high))
+    return shown + unit, f"({' to '.join(ends)})"
 
 
 def figures(values: Mapping[str, float], names: Iterable[str]) -> str:

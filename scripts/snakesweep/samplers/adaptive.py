@@ -58,6 +58,7 @@ class AdaptiveSampler:
             self._note(config, space.nearest_point(config.params or {}))
         located = (space.point(params) for params in starts if space.contains(params))
         self._starts = [point for point in located if point is not None]
+        self.is_warm = bool(self._starts)
         drawn, taken = (
             random_points(space, None, self._rng),
             [*self._pending.values(), *self._starts],

@@ -17,7 +17,7 @@ from snakesweep.sensitivity.axes import Axis, Codes, Observations
 from snakesweep.sensitivity.drift import order_may_explain
 from snakesweep.sensitivity.survey import Survey
 from snakesweep.sensitivity.variance import Factor
-from snakesweep.sensitivity.verdicts import Verdict, judge
+from snakesweep.sensitivity.verdicts import FLAT_SHARE, Verdict, judge
 
 #: Two axes are tied from this strength of association (Cramér's V) on.
 _TIED = 0.2
@@ -106,11 +106,18 @@ class _Part:
             rows,
             lambda shown: judge(shown, factors, objective, examined, tied_axes, exact),
         )
+        # A share that a few extreme values make up does not go with `flat`.
+        verdicts = [
+            Verdict("unknown") if one.word == "flat" and (share or 0) >= FLAT_SHARE else one
+            for one, share in zip(verdicts, shares, strict=True)
+        ]
+        paired = [factors[index] for index in ranked[: limits.PAIRED_AXES]]
+        rest = variance.unexplained(paired, y) if examined and len(y) else (y, 0)
         self.possible_pairs = math.comb(len(axes), 2) - math.comb(len(axes) - len(own), 2)
         self.tied: dict[Pair, float] = {(axes[a].name, axes[b].name): tied[a, b] for a, b in tied}
         self.strengths: dict[Pair, float | None] = {
             (axes[a].name, axes[b].name): (
-                variance.interaction(factors[a], factors[b], y, exact) if len(y) else None
+                variance.interaction(factors[a], factors[b], y, exact, rest) if len(y) else None
             )
             for a, b in examined or ()
         }

@@ -101,12 +101,28 @@ def importance(factor: Factor, y: Floats, exact: bool) -> float | None:
     return _share(between, factor.size - 1, between, factor.size, y, exact)
 
 
-def interaction(a: Factor, b: Factor, y: Floats, exact: bool) -> float | None:
+def unexplained(factors: Sequence[Factor], y: Floats) -> tuple[Floats, int]:
+    """What the factors' own effects leave of `y`, and its degrees of freedom."""
+    fit = LinearModel(factors, y).fit()
+    return y - sum(own[f.codes] for f, own in zip(factors, fit.effects, strict=True)), len(
+        y
+    ) - fit.rank
+
+
+def interaction(
+    a: Factor, b: Factor, y: Floats, exact: bool, rest: tuple[Floats, int]
+) -> float | None:
+    """`rest` is `unexplained`, so that the other axes' effects are not taken for noise."""
     cells, additive = a.crossed(b), LinearModel([a, b], y).fit()
     if cells.size <= additive.rank:
         return None
     between = cells.explained(y)
     freedom = cells.size - additive.rank
+    if not exact and y.any() and (left := rest[1] - freedom) > freedom:
+        effect = cells.explained(rest[0])
+        chance = max(float(rest[0] @ rest[0]) - effect, 0) / left
+        share = (effect - freedom * chance) / (float(y @ y) + chance)
+        return min(share, 1.0) if share > NEGLIGIBLE else 0.0
     return _share(between - additive.explained, freedom, between, cells.size, y, exact)
 
 

@@ -14,7 +14,7 @@ from snakesweep.statistics import distributions
 #: An effect counts from this share of the variance, or this change in the objective.
 _SHARE, _CHANGE = 0.01, 0.05
 #: `flat` needs the share to be surely below this, or the change surely below `_FLAT_CHANGE`.
-_FLAT_SHARE, _FLAT_CHANGE = 0.05, 0.02
+FLAT_SHARE, _FLAT_CHANGE = 0.05, 0.02
 _FAILURE_SPREAD = 0.1
 _ROWS_PER_LEVEL = 3
 
@@ -70,7 +70,7 @@ def _verdict(effect: Effect, best: bool | None, failures: bool | None, covered: 
         return Verdict("matters", "best")
     if effect.significant and effect.span >= _CHANGE:
         return Verdict("matters", "mean")
-    steady = effect.share_at_most < _FLAT_SHARE or effect.span_at_most < _FLAT_CHANGE
+    steady = effect.share_at_most < FLAT_SHARE or effect.span_at_most < _FLAT_CHANGE
     if covered and steady and best is False and failures is False:
         return Verdict("flat")
     return Verdict("unknown")

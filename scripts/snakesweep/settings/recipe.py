@@ -198,6 +198,20 @@ class Recipe:
         )
         return [self.environment(values), *commands, fill_text(self.stdin, values)]
 
+    def build_arguments(self, config: Config) -> list[str]:
+        """The words of `build` that name parameters, if those of the run's command name none."""
+        names = set(config.params or ())
+        if placeholders([*self.command, *self.bin_template]) & names:
+            return []
+        following = [*self.build[1:], ""]
+        own = [
+            word
+            for word, after in zip(self.build, following, strict=False)
+            if placeholders([word]) & names
+            or (word.startswith("--") and "=" not in word and after.strip("{}") in names)
+        ]
+        return fill(own, self.values(config))
+
     def build_key(self, config: Config) -> str | None:
         """Configs with the same key share a build."""
         if not self.build:

@@ -87,6 +87,11 @@ class DryRun:
                 f"{' at most' if settings.race else ''}; {len(self._standings.rows):,} are done."
             )
             lines.append(f"Worst case: {self._worst_case(runs)}")
+        if levels := settings.recipe.levels:
+            lines.append(
+                f"Those are runs at {settings.recipe.fidelity}={levels[-1]}. Most configs start "
+                f"at {levels[0]}, and only the best get that far."
+            )
         if settings.confirm:
             lines.append("After that, fresh runs of the best configs confirm the winner.")
         if searched := len(self._found.instances.searched):
@@ -100,6 +105,7 @@ class DryRun:
             lines.append(f"Sample argv (id {job.config.id}): {shlex.join(job.spec['argv'])}")
             variables = [f"{name}={shlex.quote(text)}" for name, text in job.spec["env"].items()]
             lines += [f"  with {' '.join(variables)}"] * bool(variables)
+            lines += [f"  served by {shlex.join(job.spec['service'])}"] * bool(job.spec["service"])
             lines += [f"  built by {shlex.join(job.spec['build'])}"] * bool(job.spec["build"])
         return "\n".join(lines)
 

@@ -21,6 +21,10 @@ class CheapFirstStage(RaceStage):
         super().__init__(context, begun, self._levels)
         self._levels.outlook.last = self.race
 
+    @property
+    def pending(self) -> int:
+        return len(self._levels.intake.queue)
+
     def propose(self, spent: float, room: int) -> Proposal:
         """What has come through goes first, and cheap runs next. Contenders get what is left."""
         proposal, levels = Proposal(), self._levels

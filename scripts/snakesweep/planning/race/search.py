@@ -76,6 +76,11 @@ class RaceStage:
             return True
         return not ((self.intake and not self.cutoff) or any(self._with_runs_due(self._waiting())))
 
+    @property
+    def pending(self) -> int:
+        """The listed configs that have not begun."""
+        return len(self.intake.queue)
+
     def reserve(self) -> float:
         return 0.0
 

@@ -21,18 +21,30 @@ function ordered(column) {
 
 const COMPARISONS = { "<": (a, b) => a < b, "<=": (a, b) => a <= b, ">": (a, b) => a > b, ">=": (a, b) => a >= b };
 
-// A word is `name=value`, `name<number` and the like, or text that any cell may hold.
+const SECONDS = { ns: 1e-9, us: 1e-6, ms: 1e-3, s: 1, min: 60, h: 3600 };
+// What the search could not make sense of.
+let misread = "";
+
+function quantity(text) {
+  const [, number, unit] = text.match(/^(.*?)(ns|us|ms|s|min|h)?$/);
+  return asNumber(number) * (SECONDS[unit] ?? 1);
+}
+
+// A word is `name=value`, `name!=value`, `name<number` and the like, or text that any cell may hold.
 function wordTest(word) {
-  const [, name, sign, wanted] = word.match(/^(.+?)(<=|>=|=|<|>)(.*)$/) ?? [];
+  const [, name, sign, wanted] = word.match(/^(.+?)(<=|>=|!=|==?|<|>)(.*)$/) ?? [];
   const named = (same) => columns.find((column) => same(column.name));
   const column = name && (named((own) => own === name) ?? named((own) => own.toLowerCase() === name.toLowerCase()));
   const lower = (cell) => String(cell ?? "").toLowerCase();
   if (!column) {
-    const text = lower(word);
-    return (row) => columns.some(({ cells }) => lower(cells[row]).includes(text));
+    const text = lower(word), holds = (row) => columns.some(({ cells }) => lower(cells[row]).includes(text));
+    if (name && !everyRow.some(holds)) misread = `No column is named ${name}`;
+    return holds;
   }
-  const number = asNumber(wanted), { cells } = column;
-  if (sign === "=") return (row) => lower(cells[row]) === lower(wanted) || asNumber(cells[row]) === number;
+  const number = quantity(wanted), { cells } = column;
+  const equals = (row) => lower(cells[row]) === lower(wanted) || asNumber(cells[row]) === number;
+  if (!(sign in COMPARISONS)) return (row) => equals(row) !== (sign === "!=");
+  if (Number.isNaN(number)) misread = `${name}${sign} needs a number, or a time such as 2s`;
   return (row) => COMPARISONS[sign](asNumber(cells[row]), number);
 }
 
@@ -49,7 +61,8 @@ function selectRows() {
     const [first, last] = keptRange(column), { ranks } = ordered(column);
     return (row) => ranks[row] >= first && ranks[row] <= last;
   });
-  tests.push(...state.search.split(/\s+/).filter(Boolean).map(wordTest));
+  misread = "";
+  tests.push(...state.search.replace(/\s*(<=|>=|!=|==?|<|>)\s*/g, "$1").split(/\s+/).filter(Boolean).map(wordTest));
   matching = everyRow.filter((row) => tests.every((test) => test(row)));
 }
 
@@ -66,9 +79,10 @@ function logLinks(row) {
   return name ? [link("stdout", "stdout.txt"), " ", link("stderr", "stderr.txt"), " ", link("folder", "")] : [];
 }
 
-// The links follow the parameters, as the further figures often lie beyond the window's edge.
+// The links follow the parameters if those are few, and else precede them, so that they are in view.
 function withLogs(cells, logs) {
-  const at = Math.max(columns.findLastIndex((column) => column.param), columns.indexOf(notesColumn)) + 1;
+  const last = columns.findLastIndex((column) => column.param), notes = columns.indexOf(notesColumn);
+  const at = (last > notes && last <= notes + 6 ? last : notes) + 1;
   return [...cells.slice(0, at), logs, ...cells.slice(at)];
 }
 
@@ -86,7 +100,7 @@ function drawBoard() {
   }));
   const among = matching.length < everyRow.length ? ` that match, among ${counted(everyRow.length)}` : "";
   byId("shown").textContent = rows.length
-    ? `${counted(first + 1)} to ${counted(first + rows.length)} of ${counted(matching.length)}${among}` : "No row matches";
+    ? `${counted(first + 1)} to ${counted(first + rows.length)} of ${counted(matching.length)}${among}` : misread || "No row matches";
   // Not `disabled`, which would take the keyboard's focus away.
   byId("previous").setAttribute("aria-disabled", state.page === 0);
   byId("next").setAttribute("aria-disabled", state.page >= pages - 1);

@@ -4,14 +4,15 @@ const LABELLED_NUMBERS = 40;
 const labelStep = (axis) => (axis.numeric ? Math.ceil(axis.labels.length / LABELLED_NUMBERS) : 1);
 
 function drawAxes() {
-  const known = data.axes.flatMap((axis) => axis.points).filter((point) => point.count);
+  const known = data.axes.flatMap((axis, index) => (byId(`axis-${index}`) ? axis.points : [])).filter((point) => point.count);
   const ends = known.flatMap((point) => [point.best, point.worst]);
   // All heights come first, as a chart grows to that of its neighbours.
-  data.axes.forEach((axis, index) => {
+  const charted = [...data.axes.entries()].filter(([index]) => byId(`axis-${index}`));
+  charted.forEach(([index, axis]) => {
     const lines = Math.ceil(axis.labels.length / labelStep(axis));
     byId(`axis-${index}`).style.height = `${44 + Math.max(lines * (lines > 12 ? 18 : 26), 110)}px`;
   });
-  data.axes.forEach((axis, index) => drawAxis(`axis-${index}`, axis, ends));
+  charted.forEach(([index, axis]) => drawAxis(`axis-${index}`, axis, ends));
 }
 
 function drawAxis(id, axis, ends) {
@@ -32,7 +33,7 @@ function drawAxis(id, axis, ends) {
   const shown = y.filter((at) => at % every === 0);
   const labels = axis.numeric ? axis.labels : shortened(axis.labels, labelRoom(id));
   const tally = ({ count, excluded }) => (excluded && !count ? "×" : counted(count));
-  const taken = 50 + 6.5 * Math.max(...labels.map((label) => label.length));
+  const taken = 50 + 6.5 * Math.max(...labels.map((label) => label.length * (WIDE_LETTER.test(label) ? 2 : 1)));
   draw(id, [stems, series("worst", "worst", "circle-open"), series("mean", "mean", "diamond"), series("best", "good", "circle")], {
     xaxis: figureAxis(ends, data.timed, byId(id).clientWidth - taken),
     yaxis: {

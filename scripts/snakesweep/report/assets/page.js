@@ -23,6 +23,8 @@ async function copy(button) {
 }
 
 if (data.live) followSweep(data.live);
+byId("sections").append(...all("section[id]:not(#answer)").map((section) =>
+  element("a", { href: `#${section.id}` }, section.querySelector("h2").textContent)));
 restoreControls();
 if (byId("board")) startBoard();
 showTheme();

@@ -1,5 +1,5 @@
 // Parallel coordinates. The axes lie one below another, so that any number of them fits a phone.
-const MOST_AXES = 24, MOST_LINES = 1000, EVENLY_SPACED = 12;
+const MOST_AXES = 24, WIDE_AXES = 8, MOST_LINES = 1000, EVENLY_SPACED = 12;
 // In pixels: the margin at each end of an axis, its line's depth, a line of labels, and a character.
 const INSET = 14, LINE_AT = 26, LABEL_LINE = 16, LETTER = 6.6;
 let parallelAxes = [];
@@ -8,7 +8,7 @@ function layOutParallel() {
   const box = byId("parallel"), focused = document.activeElement.id;
   if (!box.clientWidth || !byId("filters").open) return;
   const varying = data.axes.map((axis) => columns.find((column) => column.param === axis.param));
-  parallelAxes = [objectiveColumn, ...varying.slice(0, MOST_AXES)].map((column, at) => parallelAxis(column, at, box.clientWidth));
+  parallelAxes = [objectiveColumn, ...varying.slice(0, varying.length > MOST_AXES ? WIDE_AXES : MOST_AXES)].map((column, at) => parallelAxis(column, at, box.clientWidth));
   box.replaceChildren(box.firstChild, ...parallelAxes.map((axis) => axis.node));
   if (focused.startsWith("filter-")) byId(focused).focus({ preventScroll: true });
   drawSelection();

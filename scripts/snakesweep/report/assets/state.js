@@ -1,5 +1,5 @@
-// What the reader has set. It outlasts a reload of this tab.
-const STATE_KEY = `snakesweep:${location.pathname}`;
+// What the reader has set. It outlasts a reload of this tab, but not the round.
+const STATE_KEY = `snakesweep:${location.pathname}:${data.uid}`;
 const state = { search: "", sort: null, page: 0, ranges: [], open: {}, chosen: {}, scrolled: {} };
 try { Object.assign(state, JSON.parse(sessionStorage.getItem(STATE_KEY))); } catch { /* storage is forbidden */ }
 

@@ -29,8 +29,12 @@ function formatter(values, fewest = 4) {
   return (value) => (value === null ? "none" : rounded(value, digits));
 }
 
+// East Asian letters take the room of two.
+const WIDE_LETTER = /[\u1100-\u115f\u2e80-\ud7a3\uf900-\ufaff\uff00-\uff60]/;
+
 // Labels of about `room` characters, each of which keeps the part that sets it apart.
 function shortened(labels, room) {
+  if (labels.some((label) => WIDE_LETTER.test(label))) room = Math.ceil(room / 2);
   const texts = labels.map((label) => [...label]);
   const shared = (a, b) => {
     let length = 0;

@@ -3,6 +3,7 @@
 --move     how a tour is changed: this matters most
 --heat     the first temperature, and
 --cooling  the last one as a share of it: each is good only with the right other
+--steps    how long it anneals
 --log-every  how often progress is printed: this does nothing to the tour
 """
 
@@ -19,8 +20,8 @@ def anneal(distance: list[list[float]], options: argparse.Namespace) -> tuple[li
     rng = random.Random(options.seed)
     tour = list(range(CITIES))
     length = tour_length(tour, distance)
-    temperature, factor = options.heat, options.cooling ** (1 / STEPS)
-    for step in range(STEPS):
+    temperature, factor = options.heat, options.cooling ** (1 / options.steps)
+    for step in range(options.steps):
         i = 1 + int(rng.random() * (CITIES - 4))
         j = i + 2 + int(rng.random() * (CITIES - 3 - i))
         before, first, second = tour[i - 1 : i + 2]
@@ -51,6 +52,7 @@ def main() -> None:
     parser.add_argument("--move", choices=["reverse", "swap"], default="reverse")
     parser.add_argument("--heat", type=float, default=0.1)
     parser.add_argument("--cooling", type=float, default=0.01)
+    parser.add_argument("--steps", type=int, default=STEPS)
     parser.add_argument("--log-every", type=int, default=50_000)
     parser.add_argument("--seed", type=int, default=None)
     options = parser.parse_args()

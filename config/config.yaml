@@ -7,7 +7,5 @@ space:
   cooling: [0.1, 0.2, 0.3]
 baseline: {move: reverse, heat: 0.3, cooling: 0.1}
 rep: 3
-confirm: true
 objective: min-score
-budget: 5
-elapse: 2m
+deadline: 2m

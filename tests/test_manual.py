@@ -10,7 +10,7 @@ pytestmark = pytest.mark.slow
 def test_the_readme(tmp_path):
     """test_install runs its `pip` and `make` lines in a new clone."""
     project = follow("README.md", tmp_path, skipped=lambda s: "pip " in s or "make " in s)
-    assert list(project.notes().values()) == ["ok"] * 6 and "Winner" in project.text("report.html")
+    assert list(project.notes().values()) == ["ok"] * 3 and "Winner" in project.text("report.html")
 
 
 def test_tuning_on_instances(tmp_path):
@@ -20,7 +20,17 @@ def test_tuning_on_instances(tmp_path):
 
 def test_comparing_versions(tmp_path):
     project = follow("docs/tasks/compare-versions.md", tmp_path)
-    assert project.round_name == "round-003" and len(project.rows()) == 2
+    assert project.round_name == "round-003" and len(project.rows()) == 1
+
+
+def test_tuning_a_server(tmp_path):
+    project = follow("docs/tasks/server.md", tmp_path)
+    assert project.incumbent()["metrics"]["p99_ms"] <= 50 and not project.processes()
+
+
+def test_cheap_levels_first(tmp_path):
+    project = follow("docs/tasks/levels.md", tmp_path)
+    assert "raced" in project.notes().values() and project.incumbent()["params"]["preset"] == 6
 
 
 def test_compiler_flags(tmp_path):

@@ -13,5 +13,5 @@ stdin: "{instance}"
 judge: python3 -IS judge.py {instance} # its stdin is the solver's answer
 measure: {kind: regex, score: 'Score = (\d+)'}
 aggregate: geomean # small cases count as much as large ones
-budget: 2s
-elapse: 45s
+timeout: 2s
+deadline: 45s

@@ -10,4 +10,3 @@ tuning:
   objective: min-elapsed
   exclusive: true
   rep: 3
-  budget: 10s

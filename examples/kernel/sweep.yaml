@@ -11,5 +11,3 @@ check: cmp {run_dir}/checksum expected.txt
 objective: min-elapsed
 exclusive: true
 rep: 3
-confirm: true
-budget: 10

@@ -17,5 +17,5 @@ ok_exit: [10, 20] # satisfiable, unsatisfiable
 measure: wall
 objective: min-elapsed
 penalty: 10x # PAR10: a time-out counts as ten times `timeout`
-budget: 2s
-elapse: 1m
+timeout: 2s
+deadline: 1m

@@ -5,4 +5,4 @@
 # Submit from this folder, with snakesweep on PATH: sbatch sweep.sbatch
 # The margin leaves the reports time to be written before Slurm ends the job.
 exec snakesweep sweep --configfile sweep.yaml --cores "$SLURM_NTASKS" \
-    --elapse allocation --config margin=15
+    --deadline allocation --config margin=15

@@ -8,5 +8,5 @@ space:
   chunk: [100000, 5000000]
 objective: min-elapsed
 exclusive: true
-budget: 30
+timeout: 30s
 confirm: true

@@ -13,5 +13,4 @@ baseline: {method: trap, reltol: 1e-3, trtol: 7, max_step: 10p}
 measure: {kind: regex, stream: stdout, correct: '^cycles += +2\.04\d+e-07'}
 objective: min-elapsed
 rep: 2
-budget: 10s
-elapse: 55s
+deadline: 55s

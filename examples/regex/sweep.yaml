@@ -9,6 +9,4 @@ samples: 30
 measure: {kind: regex, score: 'best tour length: (\S+)', correct: 'tour is valid'}
 objective: min-score
 rep: 3
-confirm: true
-budget: 5
-elapse: 1m
+deadline: 1m

@@ -15,4 +15,3 @@ check: xz -t {run_dir}/stdout.txt
 inputs: [/bin/bash]
 exclusive: true
 rep: 3
-budget: 10

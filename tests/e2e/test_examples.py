@@ -14,15 +14,19 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture
 def example(tmp_path):
-    def sweep(name, *settings, generator=None):
+    def sweep(name, *settings, generator=None, help_of=None):
         ignored = shutil.ignore_patterns("sweeps", "state", ".snakemake", "formulas", "cases")
         shutil.copytree(CHECKOUT / "examples", tmp_path / "examples", ignore=ignored)
         project = Project(tmp_path / "examples" / name)
         shutil.copy(CHECKOUT / "examples" / name / "sweep.yaml", project.path)
         if generator:
             project.call([sys.executable, *generator.split()])
+        if help_of:
+            project.write("space.yaml", project.cli("space", "--", *help_of.split()))
         project.cli("sweep", "--configfile", "sweep.yaml", "--cores", "2", "--config", *settings)
         best = project.incumbent()
+        if "service" in best:
+            return project, best, project.call(["sh", "-c", "snakesweep best > best.sh && sh best.sh"])
         env = os.environ | {"OMP_NUM_THREADS": str(best["omp"])} | best["env"]
         with open(best["stdin"] or os.devnull) as stdin:
             again = subprocess.run(
@@ -60,6 +64,28 @@ def test_minisat(example):
     assert set(project.notes().values()) <= {"ok", "raced", "capped"}
     assert best["instances_done"] == 6 and b"SATISFIABLE" in again.stdout
     assert project.json("winner.json")["test"]["instances_done"] == 2
+
+
+def test_cadical(example):
+    project, best, again = example("cadical", "deadline=20s", generator="make_formulas.py 8 60", help_of="cadical --help")
+    assert len(best["params"]) > 100 and b"SATISFIABLE" in again.stdout
+    assert len(project.cli("sensitivity").splitlines()) < 120
+
+
+def test_gcc(example):
+    project, best, _ = example("gcc", "deadline=25s", help_of="gcc -O2 -Q --help=optimizers")
+    changes = project.json("winner.json")["changes"]
+    assert len(best["build"]) == 6 + len(changes)
+
+
+def test_levels(example):
+    project, best, _ = example("levels", "deadline=15s", "fidelity={steps: [3000, 30000]}")
+    assert best["command"][-2:] == ["--steps", "30000"] and "raced" in project.notes().values()
+
+
+def test_redis(example):
+    project, best, again = example("redis", "samples=3", "rep=1", "confirm=false", "require=p99_ms < 999")
+    assert best["score"] > 0 and '"SET"' in again and "service_cpu_sec" in project.text("runs.csv")
 
 
 def test_contest(example):

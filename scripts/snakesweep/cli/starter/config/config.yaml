@@ -19,8 +19,7 @@ measure: {kind: regex, stream: stderr, score: '([\d.]+)%'}
 objective: max-score       # or min-score, min-elapsed, score-per-sec
 check: gzip -t {run_dir}/stdout.txt   # if this fails, the config cannot win
 rep: 3
-confirm: true              # fresh runs of the best configs pick the winner and measure its gain
 # exclusive: true          # one run at a time, for times that can be trusted
 
-budget: 10s                # planned for one run, which is killed after that
-elapse: 5m                 # the deadline: all is written by then
+deadline: 5m               # for the whole sweep: all is written by then
+# timeout: 10s             # for one run, which is killed after that

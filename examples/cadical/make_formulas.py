@@ -1,0 +1,1 @@
+../minisat/make_formulas.py

@@ -1,0 +1,80 @@
+"""Drafting a space from a help text, searching it, and keeping the changes that matter."""
+
+import random
+import shutil
+import sys
+
+import pytest
+import yaml
+
+import search
+from problems import named
+from simulation import Result, play
+
+ARGPARSE = """import argparse, sys
+parser = argparse.ArgumentParser(formatter_class=argparse.ArgumentDefaultsHelpFormatter)
+parser.add_argument("--mode", choices=["slow", "fast"], default="slow", help="how to work")
+parser.add_argument("--name", default="x", help="free text")
+print("#TUNE score=" + str(len(parser.parse_args().mode) + ("fast" in sys.argv)), file=sys.stderr)
+"""
+
+
+def test_a_drafted_space_runs_as_it_is_and_guesses_nothing(project):
+    project.write("program.py", ARGPARSE)
+    draft = project.cli("space", "--", sys.executable, "program.py", "--help")
+    assert list(yaml.safe_load(draft)["space"]) == ["mode"] and "name" in draft
+    project.write("space.yaml", draft)
+    project.sweep(space="space.yaml", command=[sys.executable, "program.py"], confirm=False)
+    assert project.json("runs/000_rep001/meta.json")["command"][2:] == []
+    (change,) = project.json("winner.json")["changes"]
+    assert (change["param"], change["from"], change["to"]) == ("mode", "slow", "fast")
+    assert project.cli("best", "--format", "diff").splitlines()[-1].startswith("mode: slow -> fast")
+
+
+@pytest.mark.parametrize(("program", "fewest"), [("cadical", 100), ("minisat", 15)])
+def test_a_solvers_help_gives_configs_that_it_accepts(project, program, fewest):
+    if not shutil.which(program):
+        pytest.skip(f"needs {program}")
+    help_option = "--help-verb" if program == "minisat" else "--help"
+    project.write("space.yaml", project.cli("space", "--", program, help_option))
+    project.write("a.cnf", "p cnf 2 1\n1 2 0\n")
+    project.set(space="space.yaml", command=f"{program} {{args}} a.cnf", search="random", samples=8)
+    project.sweep(ok_exit=[0, 10], measure="wall", objective="min-elapsed", confirm=False)
+    assert len(project.settings().space.parameters) >= fewest
+    assert set(project.notes().values()) == {"ok"}
+
+
+def simplified(loss, noise=0.0, **more):
+    """From a start with all 30 switches on. The baseline has none."""
+    rng, names = random.Random(0), [f"p{number}" for number in range(30)]
+    settings = {"space": {name: {"choice": [0, 1], "default": 0} for name in names}}
+    settings |= {"start": dict.fromkeys(names, 1), "search": "random", "samples": 2, "rep": 3}
+    settings |= {"objective": "min-score", "simplify": True, "deadline": 2000, **more}
+
+    def program(trial):
+        value = loss(trial.params) * rng.lognormvariate(0, noise)
+        return Result(1.0, value, metrics={"size": 2 - trial.params["p9"]})
+
+    return play(settings, program).study.winner
+
+
+@pytest.mark.parametrize("noise", [0, 0.01])
+def test_changes_that_only_work_together_are_kept_and_the_rest_taken_back(noise):
+    winner = simplified(lambda p: 10 - 3 * p["p3"] * p["p20"] - p["p7"], noise)
+    assert [change["param"] for change in winner["changes"]][2:] == ["p7"]
+    assert winner["changes"][0]["worth"] == pytest.approx(0.3, abs=0.03)
+    assert winner["estimate"] == pytest.approx(6, rel=0.02) and winner["advice"] == "switch"
+
+
+def test_simplifying_keeps_to_limits():
+    winner = simplified(lambda p: 10 - 3 * p["p3"], require="size <= 1")
+    assert {change["param"] for change in winner["changes"]} == {"p3", "p9"}
+
+
+@pytest.mark.parametrize(
+    ("name", "budget", "target"),
+    [("whole:3", 60, 0.001), ("limit:3", 60, 0.02), ("defaults:3:40", 120, 0.85)],
+)
+def test_the_search_closes_in(name, budget, target):
+    played = search.ours(problem := named(name), budget, seed=0)
+    assert problem.loss(played.study.winner["params"]) < target

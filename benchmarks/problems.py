@@ -192,7 +192,9 @@ def limit(size: int) -> Problem:
 
 
 def tradeoff(size: int, power: int = 5) -> Problem:
-    """x0 against g(1 - (x0/g)^(power/10)). The loss is the share of the hypervolume that is missed."""
+    """x0 against g(1 - (x0/g)^(power/10)). The loss is the share of the hypervolume
+    that is missed.
+    """
 
     def other(params: Params) -> float:
         first, *rest = params.values()

@@ -3,7 +3,8 @@
     python benchmarks/search.py [PROBLEM[@BUDGET] ...] [--seeds N] [--slots N] [--methods NAME ...]
 
 A problem is one of problems.py, or `chosen` or `unseen` for a half of the suite: the defaults were
-chosen on the first, and not on the second. `fidelity` are those of fidelity.py. replay.py has the measured tables.
+chosen on the first, and not on the second. `fidelity` are those of fidelity.py.
+replay.py has the measured tables.
 """
 
 import argparse

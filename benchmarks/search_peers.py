@@ -214,9 +214,12 @@ def irace(problem: Problem, budget: int, seed: int) -> Answer:
     )
     first = ", ".join(f"{name} = {value!r}" for name, value in baseline.items())
     scenario = (
-        f"list(parameters = parametersNew({', '.join(axes)}), initConfigurations = data.frame({first}), "
-        f"instances = 0:{len(problem.settings['instances']) - 1}, seed = {seed + 1}, deterministic = TRUE, "
-        f'quiet = TRUE, logFile = "", testType = "t-test", capping = TRUE, maxTime = {1000 * budget}, '
+        f"list(parameters = parametersNew({', '.join(axes)}), initConfigurations = "
+        f"data.frame({first}), "
+        f"instances = 0:{len(problem.settings['instances']) - 1}, seed = {seed + 1}, deterministic "
+        "= TRUE, "
+        'quiet = TRUE, logFile = "", testType = "t-test", capping = TRUE, maxTime = '
+        f"{1000 * budget}, "
         f"boundMax = {1000 * problem.settings['timeout']}, minMeasurableTime = 1)"
     )
     best: Params = baseline

@@ -26,7 +26,11 @@ def example(tmp_path):
         project.cli("sweep", "--configfile", "sweep.yaml", "--cores", "2", "--config", *settings)
         best = project.incumbent()
         if "service" in best:
-            return project, best, project.call(["sh", "-c", "snakesweep best > best.sh && sh best.sh"])
+            return (
+                project,
+                best,
+                project.call(["sh", "-c", "snakesweep best > best.sh && sh best.sh"]),
+            )
         env = os.environ | {"OMP_NUM_THREADS": str(best["omp"])} | best["env"]
         with open(best["stdin"] or os.devnull) as stdin:
             again = subprocess.run(
@@ -67,7 +71,12 @@ def test_minisat(example):
 
 
 def test_cadical(example):
-    project, best, again = example("cadical", "deadline=20s", generator="make_formulas.py 8 60", help_of="cadical --help")
+    project, best, again = example(
+        "cadical",
+        "deadline=20s",
+        generator="../minisat/make_formulas.py 8 60",
+        help_of="cadical --help",
+    )
     assert len(best["params"]) > 100 and b"SATISFIABLE" in again.stdout
     assert len(project.cli("sensitivity").splitlines()) < 120
 
@@ -84,7 +93,9 @@ def test_levels(example):
 
 
 def test_redis(example):
-    project, best, again = example("redis", "samples=3", "rep=1", "confirm=false", "require=p99_ms < 999")
+    project, best, again = example(
+        "redis", "samples=3", "rep=1", "confirm=false", "require=p99_ms < 999"
+    )
     assert best["score"] > 0 and '"SET"' in again and "service_cpu_sec" in project.text("runs.csv")
 
 

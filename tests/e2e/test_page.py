@@ -210,7 +210,7 @@ def test_a_real_round_with_instances_limits_and_conditions(project, visit, witho
     expect(page.locator("#copy-build")).to_have_text("Copied")
     assert page.evaluate("navigator.clipboard.readText()") == "true once"
 
-    assert page.get_attribute("#answer + section", "id") == "front"
+    assert page.get_attribute("#sections + section", "id") == "front"
     page.select_option("#up", label="nodes")
     title = page.eval_on_selector("#tradeoff", "box => box.layout.yaxis.title.text")
     assert title == "nodes (lower is better)"
@@ -276,3 +276,24 @@ def test_a_page_that_is_not_updated_says_since_when(
     else:
         page.clock.fast_forward(HOUR * 1000)
         assert not page.evaluate("window.left") and "no longer reloads" in notice
+
+
+def test_a_wide_round_fits_and_the_search_says_what_it_cannot_read(visit, tmp_path, without_plotly):
+    def args(row):
+        values = (f"--p{n} {row * (n + 3) % 7 % 3}" for n in range(40))
+        return " ".join([*values, "--name", "長い名前" * 12 + str(row % 2)])
+
+    folder = published(
+        tmp_path, [(args(row), 1 + row % 7 if row else "failed") for row in range(60)]
+    )
+    page = visit(folder, **PHONE)
+    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["viewport"]["width"]
+    assert len(texts(page, "#axes h3")) == 12 and "Leaderboard" in texts(page, "#sections a")
+    assert texts(page, "#board th").index("logs") == 3
+    for words, shown in (
+        ("notes != ok", "1 to 1 of 1"),
+        ("p0 < 1s", "1 to "),
+        ("x>1", "No column"),
+    ):
+        page.fill("#search", words)
+        assert page.text_content("#shown").startswith(shown)

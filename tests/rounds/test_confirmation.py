@@ -75,10 +75,10 @@ def test_fresh_runs_unseat_a_lucky_config_and_give_the_figures(project, capsys):
     fresh = project.runs("confirm")
     assert min(int(run["rep"]) for run in fresh) == 4
     assert sum(run["id"] == "001" for run in fresh) <= 12
-    advice, line = capsys.readouterr().out.strip().splitlines()[:2]
+    advice, _, _, gain, line = lines = capsys.readouterr().out.strip().splitlines()[:5]
     assert advice.startswith("Switch to id 001") and winner["advice"] == "switch"
-    assert "Best: id 001" in line and "better than the baseline" in line
-    assert "95% interval" in line and [advice, line] == project.cli("summary").splitlines()[:2]
+    assert line.startswith("Best: id 001") and "better than the baseline" in gain
+    assert "95% interval" in gain and lines == project.cli("summary").splitlines()[:5]
     assert project.text("leaderboard.csv").splitlines()[1].startswith("001,")
 
     launches = project.launches()
@@ -195,7 +195,7 @@ def test_drift_is_named_and_no_parameter_gets_its_credit(project, capsys):
 
 @pytest.mark.parametrize("value", ["1", "0%", "95%", "soon", "-3", "2.5"])
 def test_a_bad_confirm_is_refused_with_the_forms_it_takes(project, value):
-    with pytest.raises(SweepError, match="a share of elapse"):
+    with pytest.raises(SweepError, match="a share of the deadline"):
         project.set(confirm=value).settings()
 
 

@@ -10,7 +10,7 @@ from snakesweep.backends.requests import combined
 from snakesweep.errors import SweepError
 from snakesweep.execution.cpus import whole_cores_first
 from snakesweep.report.publish import Reports
-from snakesweep.samplers.model import Model
+from snakesweep.samplers.model import Process
 
 SH = ["sh", "-c", 'echo $ID $REP >> launches.log; eval "$0"']
 TIMED = {"measure": "wall", "objective": "min-elapsed"}
@@ -160,7 +160,7 @@ def test_exclusive_keeps_reports_and_the_model_from_timed_runs(project, monkeypa
         monkeypatch.setattr(owner, name, wrapper)
 
     timed(Reports, "tables")
-    timed(Model, "predict")
+    timed(Process, "predict")
     project.set(space={"score": {"float": [0, 1]}}, args="score={score} sleep=0.05", confirm=False)
     project.sweep(2, search="adaptive", samples=16, exclusive=True, elapse=600)
     assert [name for name, _, _ in worked].count("tables") > 1 and len(worked) > 4

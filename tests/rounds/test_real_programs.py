@@ -165,7 +165,11 @@ def test_options_and_comments_in_a_list_of_instances(project):
     project.write("list.txt", "000 --seed 11\nsmall   # quick\nNew York\n")
     project.table("score=1 {instance}").sweep(instances={"file": "list.txt"})
     metas = (project.json(f"runs/{run['run_id']}/meta.json") for run in project.runs())
-    assert sorted(m["command"][4:] for m in metas) == [["000", "--seed", "11"], ["New York"], ["small"]]
+    assert sorted(m["command"][4:] for m in metas) == [
+        ["000", "--seed", "11"],
+        ["New York"],
+        ["small"],
+    ]
     padded = project.set(instances={"range": ["0009", "0010"]}).settings().instances.searched
     assert [one.key for one in padded] == ["0009", "0010"]
 
@@ -185,7 +189,9 @@ def test_iraces_values_ranges_and_precedence(project):
 
 def test_a_start_may_name_an_inactive_parameter(project):
     space = {"alg": ["as", "acs"], "q0": {"choice": [1, 2], "when": "alg == 'acs'"}}
-    project.sweep(space=space, start=[{"alg": "as", "q0": "NA"}], samples=1, args="score=1 {alg} {q0}")
+    project.sweep(
+        space=space, start=[{"alg": "as", "q0": "NA"}], samples=1, args="score=1 {alg} {q0}"
+    )
     assert project.incumbent()["params"] == {"alg": "as"}
 
 
@@ -214,7 +220,9 @@ def test_children_of_system_do_not_count_twice(project):
 def test_a_sweep_on_another_host_is_seen_by_its_heartbeat(project):
     project.table("score=1").sweep()
     round_ = Round(project.round.resolve())
-    project.write("sweeps/latest/round.json", json.dumps(project.json("round.json") | {"status": "running"}))
+    project.write(
+        "sweeps/latest/round.json", json.dumps(project.json("round.json") | {"status": "running"})
+    )
     for age, is_alive in ((1, True), (600, False)):
         project.write("sweeps/latest/.alive", json.dumps({"host": "far", "at": time.time() - age}))
         assert liveness.is_alive(round_) == is_alive

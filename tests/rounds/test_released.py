@@ -46,7 +46,9 @@ class Released:
         project = self.project
         assert project.round_name == "round-001" and project.launches() == []
         assert project.snapshots() == self.snapshots and project.rows() == self.rows
-        assert self.incumbent.items() <= project.incumbent().items()
+        now = project.incumbent()
+        was_at = self.incumbent.get("cwd") or "nowhere"  # its paths follow the project
+        assert all(now[k] == v or was_at in str(v) for k, v in self.incumbent.items())
 
     def assert_extended(self, same_rows=True):
         project = self.project

@@ -138,9 +138,9 @@ def test_unusable_values_do_not_stop_the_sweep(project):
 @pytest.mark.parametrize(
     ("settings", "advice"),
     [
-        ({"elapse": 1, "margin": 9}, "would fit with elapse 20"),
+        ({"elapse": 1, "margin": 9}, "with a deadline of 20s"),
         ({"elapse": 20, "budget": "1h"}, "cutoff: fill"),
-        ({"elapse": 20, "spent": 30, "cutoff": "fill", "margin": 9}, "fit with elapse 40"),
+        ({"elapse": 20, "spent": 30, "cutoff": "fill", "margin": 9}, "with a deadline of 40s"),
     ],
 )
 def test_with_no_time_nothing_launches(project, capsys, settings, advice):

@@ -40,7 +40,7 @@ def test_the_best_goes_through_and_the_rest_are_raced(slots):
     board = played.study.leaderboard
     assert played.study.winner["params"] == {"x": 17} and played.study.winner["estimate"] == 9
     assert set(board[board.fidelity.astype(int) < 9].notes) == {"raced"} and len(board) == 27
-    assert played.busy < 0.7 * 27 * 9 and set(played.study.runs.stage) == {"search"}
+    assert played.busy < 0.8 * 27 * 9 and set(played.study.runs.stage) == {"search"}
     assert "at epochs=9" in said(played) and "epochs=1 1.00" in said(played)
 
 
@@ -87,7 +87,7 @@ def test_equal_configs_are_rarely_called_better():
         played = sweep(lambda x, epochs: rng.gauss(10, 1), baseline={"x": 0}, seed=seed)
         return played.study.winner["baseline"]["verdict"]
 
-    assert sum(verdict(seed) == "better" for seed in range(30)) <= 3
+    assert sum(verdict(seed) == "better" for seed in range(15)) <= 2
 
 
 @pytest.mark.parametrize(

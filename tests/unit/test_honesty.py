@@ -29,6 +29,7 @@ def test_equal_configs_are_seldom_called_better_and_intervals_hold(noise):
     assert abs(found["estimate bias"]) < 0.15
 
 
+@pytest.mark.slow
 def test_a_true_lead_is_found():
     assert sample("one-better", "normal score")["it wins"] >= 0.9
     assert sample("gain", "normal time", seeds=20)["better"] >= 0.9
@@ -66,7 +67,8 @@ def killed_and_resumed(settings, program, slots, kill):
         assert not done & {(t.id, t.instance or "", t.rep, t.stage) for t in second.trials}
         assert len(second.study.runs) >= len(done)
         loaded = snakesweep.load(folder)
-        assert loaded.winner == second.study.winner and loaded.path.name == "round-001"
+        stored, told = (one and one | {"updated_at": 0} for one in (loaded.winner, second.study.winner))
+    assert stored == told and loaded.path.name == "round-001"
         assert settings["elapse"] or loaded.status == "complete"
         return loaded
 
@@ -108,6 +110,7 @@ def test_any_sweep_ends_within_its_limits_and_resumes_after_a_kill(
         assert all(fresh.count(name) <= confirm for name in fresh)
 
 
+@pytest.mark.slow
 def test_equal_configs_are_seldom_called_better_on_unseen_instances():
     # At the true rate of 2.5%, over 5 in 80 happen in 1.5% of such samples.
     found = sample("instances-equal", "normal score", seeds=80)

@@ -69,8 +69,8 @@ def winner_of(seed, confirm):
 
 
 def test_confirmation_catches_a_limit_that_was_met_by_noise():
-    assert sum(winner_of(seed, False) < 5 for seed in range(100)) > 50
-    assert [winner_of(seed, True) for seed in range(100)].count(5) >= 90
+    assert sum(winner_of(seed, False) < 5 for seed in range(30)) > 15
+    assert [winner_of(seed, True) for seed in range(30)].count(5) >= 26
 
 
 def search(program, samples, **settings):

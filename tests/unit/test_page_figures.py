@@ -88,7 +88,7 @@ def test_finalists_have_the_figures_of_their_fresh_runs():
     found = finalists(claims_of(searched, fresh, record, baseline="c"))
     assert [(one.id, one.fresh) for one in found] == [("a", True), ("b", True), ("c", False)]
     assert 10 <= found[1].interval.low < found[1].interval.high <= 12
-    assert found[2].interval is None
+    assert found[2].interval.low <= 1 < found[2].interval.high
     assert finalists(claims_of(searched))[0][:2] == ("b", False)
 
 

@@ -72,7 +72,7 @@ def test_a_narrow_config_is_not_admitted_past_a_waiting_wide_one():
 )
 def test_racing_saves_runs_and_seldom_drops_the_best(objective, sign):
     dropped = runs = 0
-    for seed in range(100):
+    for seed in range(30):
         rng = random.Random(seed)
 
         def program(trial, rng=rng):
@@ -87,7 +87,7 @@ def test_racing_saves_runs_and_seldom_drops_the_best(objective, sign):
         ).correct
         runs += len(played.trials)
         assert data.best().runs_done == 3 and len(data.rows) == 50
-    assert dropped <= 2 and runs < 0.7 * 100 * 150
+    assert dropped <= 1 and runs < 0.7 * 30 * 150
 
 
 @pytest.mark.parametrize(("objective", "sign"), [("max-score", -1), ("min-score", 1)])

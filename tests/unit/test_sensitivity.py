@@ -247,3 +247,17 @@ assert d.t_tail(50, 9) == d.f_tail(50, 2, 9) == d.chi2_tail(50, 2) == 1
 assert set(analyse(sys.argv[1]).importance["verdict"]) == {"unknown"}
 """
     subprocess.run([sys.executable, "-c", script, tmp_path / "round-001"], check=True)
+
+
+def test_an_interaction_survives_a_few_failed_rows(tmp_path):
+    grid = list(itertools.product(range(4), range(4), range(6), range(3)))
+    values = [a + b + 3 * c + 5 * d + 0.9 * (a - 1.5) * (b - 1.5) + 9 for a, b, c, d in grid]
+    rows = [
+        ("--a {} --b {} --c {} --d {}".format(*p), v) for p, v in zip(grid, values, strict=True)
+    ]
+    holed = [(args, "failed" if n % 16 == 5 else v) for n, (args, v) in enumerate(rows)]
+    whole, rest = (
+        analyse(write_round(tmp_path / name, own)).interactions.interaction[0]
+        for name, own in (("whole", rows), ("holed", holed))
+    )
+    assert whole > 0.02 and rest == pytest.approx(whole, rel=0.15)

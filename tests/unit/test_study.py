@@ -228,9 +228,13 @@ def test_a_study_and_a_real_sweep_make_the_same_choices(project, more):
     )
     swept = snakesweep.load(project.round)
     columns = ["id", "instance", "rep", "stage", "score"]
-    assert swept.runs[columns].equals(study.runs[columns])
+    # A sweep that does not race queues some fresh runs ahead, so their number can differ.
+    same = [
+        runs[(runs.stage == "search") | ("search" in more)] for runs in (swept.runs, study.runs)
+    ]
+    assert same[0][columns].equals(same[1][columns])
     assert all(
-        swept.winner[key] == study.winner[key] for key in ("id", "params", "estimate", "baseline")
+        swept.winner[key] == study.winner[key] for key in ("id", "params", "estimate", "advice")
     )
 
 

@@ -109,7 +109,17 @@ count = st.integers(1, 999)
 @given(
     st.lists(
         st.builds(
-            Config, cell.filter(bool), cell, cell, count, count, count, cell, st.none(), st.just(0)
+            Config,
+            cell.filter(bool),
+            cell,
+            cell,
+            count,
+            count,
+            count,
+            cell,
+            st.none(),
+            st.just(0),
+            st.just(""),
         ),
         unique_by=lambda config: config.id,
     )

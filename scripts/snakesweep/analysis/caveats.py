@@ -83,7 +83,10 @@ def drift_warning(claims: Claims) -> str:
             "parameters explain no better. The machine's speed may have changed."
         )
     if claims.data.info.interleaved:
-        return f"{found} The runs were interleaved, which softens that; a gain from fresh runs is free of it."
+        return (
+            f"{found} The runs were interleaved, which softens that; a gain from fresh runs is "
+            "free of it."
+        )
     return f"{found} Sweep again with order: interleaved and round=new."
 
 
@@ -107,7 +110,8 @@ def _limit_caveats(claims: Claims, best: Summary) -> Iterator[str]:
         if worst and not limit.holds(worst):
             name = next(name for name in limit.names if name == metric_of(name))
             yield (
-                f"It meets {limit.text} only on average: its worst run had {name} {brief(worst[name], 4)}. "
+                f"It meets {limit.text} only on average: its worst run had {name} "
+                f"{brief(worst[name], 4)}. "
                 f"To hold every run to it, write worst({name})."
             )
     for limit in claims.test.missed if claims.test else ():
@@ -122,7 +126,10 @@ def _limit_caveats(claims: Claims, best: Summary) -> Iterator[str]:
 def _failure_caveats(claims: Claims, best: Summary) -> Iterator[str]:
     data, objective = claims.data, claims.data.objective
     if counted := [run for run in claims.failed_runs if run.is_penalised(objective)]:
-        yield f"{len(counted):,} of its runs failed, and count as the penalty, such as {described(counted[0], objective)} (see runs/{counted[0].name})."
+        yield (
+            f"{len(counted):,} of its runs failed, and count as the penalty, such as "
+            f"{described(counted[0], objective)} (see runs/{counted[0].name})."
+        )
     if lost := [
         run for run in claims.failed_runs if run.stage == TEST and not run.is_sound(objective)
     ]:
@@ -140,4 +147,8 @@ def _failure_caveats(claims: Claims, best: Summary) -> Iterator[str]:
             if runs[0].instance
             else ""
         )
-        yield f"{len(runs):,} run(s) of id {name} had not ended after {min(run.wall for run in runs):.3g} s{where}, and were stopped. They count as at least that slow."
+        yield (
+            f"{len(runs):,} run(s) of id {name} had not ended after "
+            f"{min(run.wall for run in runs):.3g} s{where}, and were stopped. They count as at "
+            "least that slow."
+        )

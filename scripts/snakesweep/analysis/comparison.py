@@ -259,7 +259,9 @@ class Comparison:
         if self.is_same_round and any(
             run.stage == TEST and run.id in (a.id, b.id) for run in a.data.later_runs
         ):
-            yield "The held-out instances are left out. `snakesweep summary` gives the gain on those."
+            yield (
+                "The held-out instances are left out. `snakesweep summary` gives the gain on those."
+            )
         if self.gain is None and not (a.fault or b.fault):
             yield "There are too few runs for an interval. Set rep: 5, and sweep both again."
         elif self.drift_allowance and self.gain:

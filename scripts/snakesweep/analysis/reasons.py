@@ -43,7 +43,10 @@ def advice_reason(claims: Claims) -> str:
     if test and test.missed:
         return "it misses a limit on unseen instances. Add some like them to 'instances', and rerun"
     if test and test.own_failures:
-        return "it fails on unseen instances that the baseline solves. Add some like them to 'instances', and rerun"
+        return (
+            "it fails on unseen instances that the baseline solves. Add some like them to "
+            "'instances', and rerun"
+        )
     if data.status != "complete":
         return "the gain is not shown yet. The same command again makes more runs"
     if data.objective.aggregate == "worst" and not gain:

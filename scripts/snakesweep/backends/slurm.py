@@ -9,7 +9,8 @@ from collections.abc import Collection
 import psutil
 
 _PASSING = re.compile(
-    r"(?i)timed out|unable to contact|(max|grp).?submit|job submit limit(?!, user)|temporarily|try again"
+    r"(?i)timed out|unable to contact|(max|grp).?submit|job submit limit(?!, user)|temporarily|"
+    r"try again"
     r"|zero bytes were|connection (refused|reset)|maximum number of jobs"
 )
 #: A job that pends for one of these reasons waits for nothing that will change by itself.

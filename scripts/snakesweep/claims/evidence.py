@@ -67,7 +67,9 @@ class Evidence:
         return [run for run in self.runs(config_id, *parts) if run.is_sound(self.objective)]
 
     def has_failed(self, config_id: str, *parts: str) -> bool:
-        """Whether failures must be reckoned with: a run of it in these stages counts as the penalty."""
+        """Whether failures must be reckoned with: a run of it in these stages counts as the
+        penalty.
+        """
         runs = self.runs(config_id, *parts) if self.objective.penalty is not None else ()
         return self.variation.is_flaky or any(run.is_penalised(self.objective) for run in runs)
 

@@ -34,7 +34,8 @@ def space(command: tuple[str, ...]) -> None:
     )
     if len(data) > limits.SETTINGS_BYTES:
         raise SweepError(
-            f"the text is over {limits.SETTINGS_BYTES // limits.MIB} MiB, which no help is. Name the option that prints the help."
+            f"the text is over {limits.SETTINGS_BYTES // limits.MIB} MiB, which no help is. Name "
+            "the option that prints the help."
         )
     text = data.decode("utf-8-sig", errors="replace")
     options = read_options(text)
@@ -43,7 +44,8 @@ def space(command: tuple[str, ...]) -> None:
     ):  # some exit with 1 after their help
         last = text.strip().rpartition("\n")[2][:200]
         raise SweepError(
-            f"{command[0]} exited with {status}{f' ({last})' if last else ''}. Name the option that prints its help."
+            f"{command[0]} exited with {status}{f' ({last})' if last else ''}. Name the option "
+            "that prints its help."
         )
     click.echo(draft(options), nl=False)
 

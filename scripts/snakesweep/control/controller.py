@@ -31,7 +31,7 @@ from snakesweep.ledger.candidate import winner_of
 from snakesweep.ledger.stored import RoundData
 from snakesweep.records.standing import Standing
 from snakesweep.report.console import Console
-from snakesweep.report.publish import report_names
+from snakesweep.report.publish import publish, report_names
 from snakesweep.report.refresher import Refresher, Size
 from snakesweep.rounds.opening import claim_round
 from snakesweep.rounds.writer import RoundWriter
@@ -89,6 +89,10 @@ class Controller:
         if self._has_nothing_to_do():
             self.token = self._writer.info.invocations[-1]["token"]
             self._times.halt()
+            if self._writer.has_moved:  # the reports name paths
+                self.round.save_info(self._writer.info)
+                publish(self._writer.data())
+                self.write_winner()
             self._progress.closing(Claims(self._writer.data()))
             self.closed.set()
             self.release()

@@ -20,7 +20,10 @@ _TOKEN = r"(?s)\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\(\?P<\w+>|\(\??|\)"
 _CONTEXT = 64
 #: A unit, or any word that ends its phrase; and the words among those that are plainly no units.
 _FOLLOWING = r"[ \t]?((?:[^\W\d_]|[%/])(?:[^\W\d_]|/(?=\w)){0,19})(?![\w/=:-])"
-_REMARKS = r"(?i)(sub|in|un|non)?(optimal|feasible|sat\w*|valid|solved|known|converged)|ok|done|found|best|new|time\w*|pass\w*|fail\w*"
+_REMARKS = (
+    r"(?i)(sub|in|un|non)?(optimal|feasible|sat\w*|valid|solved|known|converged)|ok|done|found|"
+    r"best|new|time\w*|pass\w*|fail\w*"
+)
 #: Between a figure and the word that followed it.
 _BEFORE_UNIT = "\0"
 _MULTIPLES = {"k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9}

@@ -123,6 +123,9 @@ class Incumbent:
             if winner is current and best and current and _differ_in_proof(best, current):
                 winner = best
             if winner and (moved := self.located(winner)) != winner:
+                if winner is current:
+                    files.write_atomic(self.path, files.to_json(moved), durable=True)
+                    return False
                 winner = moved
             # With nothing to replace it, one measured on other terms stays, unless those are ours.
             is_apart = current and current.get("terms") != self._terms

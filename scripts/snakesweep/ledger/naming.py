@@ -28,7 +28,8 @@ def id_named(data: RoundData, text: str) -> str:
         return matches[0]
     if not matches:
         raise SweepError(
-            f"no config with a result in {data.round.name} has {text}. `snakesweep summary` lists them."
+            f"no config with a result in {data.round.name} has {text}. `snakesweep summary` "
+            "lists them."
         )
     shown = ", ".join(matches[:5]) + ", ..." * (len(matches) > 5)
     raise SweepError(

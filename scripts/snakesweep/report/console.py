@@ -34,7 +34,10 @@ class Progress(NamedTuple):
         if self.left is None:
             return f"best {self.best}"
         left = words.duration(self.left)
-        return f"best {self.best}  {f'deadline in {left}' if self.is_deadline else f'about {left} left'}"
+        return (
+            f"best {self.best}  "
+            f"{f'deadline in {left}' if self.is_deadline else f'about {left} left'}"
+        )
 
 
 def printable(text: str) -> str:

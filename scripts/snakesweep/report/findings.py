@@ -181,7 +181,9 @@ def _cautions(analysis: Analysis, by_verdict: dict[str, list[Json]]) -> Iterator
     if analysis.claims.drift.detected:
         yield f"{drift_warning(analysis.claims)} The verdicts allow for it; the shares do not."
     if analysis.data.objective.aggregate and any(map(analysis.data.is_partial, analysis.data.rows)):
-        yield "These figures are estimates: a config that met few instances is scaled to all of them."
+        yield (
+            "These figures are estimates: a config that met few instances is scaled to all of them."
+        )
     if levels := analysis.data.info.levels:
         yield f"Only runs at the last level of fidelity, {levels[-1]}, count here."
     if report["rows_capped"]:

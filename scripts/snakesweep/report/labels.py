@@ -56,7 +56,7 @@ def _texts(values: set[Any]) -> set[str]:
 def _switch(data: RoundData, name: str, texts: set[str]) -> dict[str, str]:
     """`on` and `off` by their texts, if the parameter is a flag.
 
-    A round records no space that came from a file, so there a choice of an option or nothing counts.
+    A round records no space from a file, so there a choice of an option or nothing counts.
     """
     space = data.info.settings.get("space")
     entry = space.get(name) if isinstance(space, dict) else None

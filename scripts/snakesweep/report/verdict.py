@@ -147,7 +147,10 @@ def coverage(summary: Json) -> str:
     if not (total := summary["instances"]):
         return level or ""
     done = summary["best"].get("instances_done", 0)
-    return f"{level or ''} over {'all' if done == total else f'{done:,} of'} {words.count(total, 'instance')}"
+    return (
+        f"{level or ''} over {'all' if done == total else f'{done:,} of'} "
+        f"{words.count(total, 'instance')}"
+    )
 
 
 def held_out(summary: Json) -> str | None:

@@ -34,7 +34,8 @@ class FigureWatch:
         ):
             yield (
                 f"penalty: {objective.penalty:g} is better than some real results, so a config can "
-                f"win by failing; set it {'below' if objective.sign > 0 else 'above'} every real value"
+                f"win by failing; set it {'below' if objective.sign > 0 else 'above'} every "
+                "real value"
             )
 
     def _of_time(self, run: Run) -> Iterator[str]:

@@ -158,7 +158,9 @@ class Resumption:
 
 
 def _simplify(settings: Settings) -> Simplify | None:
-    """Unasked, it gives up no gain to round off a few floats: nobody ships those the more easily."""
+    """Unasked, it gives up no gain to round off a few floats: nobody ships those the
+    more easily.
+    """
     if not settings.simplifies or not (space := settings.space):
         return None
     is_numeric = len(space.parameters) <= _FEW_NUMBERS and all(

@@ -196,7 +196,8 @@ def _baseline_point(space: Space, given: Params) -> Params:
     for parameter in space.parameters:
         if parameter.name in active and parameter.name not in given and parameter.size > 1:
             raise SweepError(
-                f"the setting 'baseline' lacks '{parameter.name}'. Give every value, or give each parameter its 'default'."
+                f"the setting 'baseline' lacks '{parameter.name}'. Give every value, or give each "
+                "parameter its 'default'."
             )
     return {name: point[name] for name in active}
 

@@ -29,6 +29,10 @@ from snakesweep.rounds.resume import Resumption
 from snakesweep.statistics.summary import Summary
 
 _PENALISED_SHOWN = 5
+#: The fields of round.json that the reports depend on.
+_REPORTED = (
+    *("objective", "fold", "penalty", "terms", "tradeoff", "test_instances", "baseline", "retired"),
+)
 
 
 class RoundWriter(Journal):
@@ -70,23 +74,10 @@ class RoundWriter(Journal):
         self.keeper = IncumbentKeeper(found, self.info, self.standings, self.watch, self.warn)
         self.incumbent = self.keeper.incumbent
         #: Whether the reports on disk still describe this round.
-        self.reports_are_current = (
-            not (changed or self._results.was_outdated)
-            and all(
-                getattr(self.info, key) == getattr(found.info, key)
-                for key in (
-                    "objective",
-                    "fold",
-                    "penalty",
-                    "terms",
-                    "tradeoff",
-                    "test_instances",
-                    "baseline",
-                    "retired",
-                )
-            )
-            and self.info.meaning["workdir"] == found.info.meaning.get("workdir")
+        self.reports_are_current = not (changed or self._results.was_outdated) and all(
+            getattr(self.info, key) == getattr(found.info, key) for key in _REPORTED
         )
+        self.has_moved = self.info.meaning["workdir"] != found.info.meaning.get("workdir")
 
     @property
     def run_count(self) -> int:
@@ -130,7 +121,10 @@ class RoundWriter(Journal):
         self._index.add(self.round.snapshots.index_lines([run]))
         self.watch.measured = True
         if run.is_penalised(self._objective):
-            line = f"id {run.id}: {described(run, self._objective)}, counted as the penalty; see runs/{run.name}"
+            line = (
+                f"id {run.id}: {described(run, self._objective)}, counted as the penalty; see "
+                f"runs/{run.name}"
+            )
             self._penalised += 1
             if self._penalised <= _PENALISED_SHOWN:
                 self.warn(

@@ -89,7 +89,9 @@ class WholeSpace:
         return np.column_stack([f.encode(points[:, f.axis]) for f in self._features])
 
     def _near(self, points: Floats) -> Floats:
-        """About two parameters change: by a step of any size from tiny to large, or to a new draw."""
+        """About two parameters change: by a step of any size from tiny to large, or to
+        a new draw.
+        """
         rng, axes = self._rng, len(self._top)
         moved = rng.random(points.shape) < 1 / axes
         moved[np.arange(len(points)), rng.integers(axes, size=len(points))] = True

@@ -162,7 +162,8 @@ class _Deployment:
             r"Conda must be version (\S+) or later, found version (\S+)\.", printed
         ):
             raise SweepError(
-                f"{fault}: Snakemake needs conda {old[1]} or later, and this is {old[2]}. Update conda."
+                f"{fault}: Snakemake needs conda {old[1]} or later, and this is {old[2]}. "
+                "Update conda."
             )
         if process.returncode:
             said = [line.rstrip() for line in printed.splitlines() if line.strip()][-12:]

@@ -39,7 +39,8 @@ def read_fidelity(
         )
     if not 2 <= len(levels) <= _MOST_LEVELS:
         raise SweepError(
-            f"the setting 'fidelity' has {'one level' if len(levels) == 1 else f'{len(levels)} levels'}. "
+            "the setting 'fidelity' has "
+            f"{'one level' if len(levels) == 1 else f'{len(levels)} levels'}. "
             f"List from 2 to {_MOST_LEVELS}, the cheapest first and the real job last, {_EXAMPLE}."
         )
     values = [typed(level) for level in levels]
@@ -48,7 +49,8 @@ def read_fidelity(
     if given.get("tradeoff") or given.get("race") is False:
         other = "'tradeoff'" if given.get("tradeoff") else "race: false"
         raise SweepError(
-            f"'fidelity' drops configs on cheap runs, and {other} needs them all. Leave one of the two out."
+            f"'fidelity' drops configs on cheap runs, and {other} needs them all. Leave one of the "
+            "two out."
         )
     return name, tuple(levels)
 

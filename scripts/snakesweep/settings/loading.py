@@ -140,7 +140,8 @@ def load_settings(config: Mapping[str, Any], workdir: Path, *, study: bool = Fal
     )
     if given.get("simplify") and (settings.baseline is None or not space):
         raise SweepError(
-            "simplify: true needs a 'space' and a baseline. Set 'baseline', or give each parameter its 'default'."
+            "simplify: true needs a 'space' and a baseline. Set 'baseline', or give each parameter "
+            "its 'default'."
         )
     _check_paths(settings)
     return settings

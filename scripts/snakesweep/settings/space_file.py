@@ -21,7 +21,8 @@ def with_space_file(given: dict[str, Any], workdir: Path) -> dict[str, Any]:
     content = content if "space" in map(canonical_key, content) else {"space": content}
     if other := [key for key in content if canonical_key(key) not in _KEYS]:
         raise SweepError(
-            f"{path} has '{other[0]}' beside 'space'. Indent it if it is a parameter, or move it to the settings."
+            f"{path} has '{other[0]}' beside 'space'. Indent it if it is a parameter, or move it "
+            "to the settings."
         )
     own = validate(content)
     if not isinstance(own.get("space"), dict):

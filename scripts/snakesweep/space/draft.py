@@ -45,7 +45,8 @@ def draft(options: list[Option]) -> str:
             else "It names no option"
         )
         raise SweepError(
-            f"this text has no option that can be tuned. {found}. Try the program's longer help, or write 'space' by hand."
+            f"this text has no option that can be tuned. {found}. Try the program's longer help, "
+            "or write 'space' by hand."
         )
     if len(usable) > limits.PARAMETERS:
         raise SweepError(
@@ -88,7 +89,8 @@ def _values(option: Option) -> tuple[str, str]:
         if number is None or number <= 0:
             return (
                 "",
-                f"its range, {low:g} to {high:g}, is huge, and no default above 0 says where to look",
+                f"its range, {low:g} to {high:g}, is huge, and no default above 0 says "
+                "where to look",
             )
         note = f"narrowed from {low:g} to {high:g}"
         low, high = max(low, number / _FACTOR), min(high, number * _FACTOR)

@@ -1,4 +1,6 @@
-"""Reading a program's options out of its help: cadical's, minisat's, gcc's, argparse's and Click's."""
+"""Reading a program's options out of its help: cadical's, minisat's, gcc's, argparse's
+and Click's.
+"""
 
 import math
 import re
@@ -107,7 +109,9 @@ def _read(head: str, rest: str, is_python: bool) -> Option:
 
 
 def _read_switch(option: Option, words: list[str], usage: str, is_python: bool) -> None:
-    """A lone switch of an unknown program may be an action, such as `--build`, and is left alone."""
+    """A lone switch of an unknown program may be an action, such as `--build`, and is
+    left alone.
+    """
     pair = (
         [max(re.findall(_OPTION, side), key=len) for side in usage.split(" / ")]
         if " / " in usage

@@ -257,7 +257,9 @@ class Choosing:
         return t_quantile(0.995, noise.freedom) * noise.deviation * math.sqrt(2 / len(row.values))
 
     def _belief(self, row: Summary) -> tuple[float, float]:
-        """Its value by the search, with what a model has learned from its neighbours; and its runs."""
+        """Its value by the search, with what a model has learned from its neighbours;
+        and its runs.
+        """
         if self._objective.aggregate or self._standings.variation.is_steady:
             return row.estimate or 0.0, len(row.values)
         return self._searched.belief(row.id) or (row.estimate or 0.0, len(row.values))

@@ -151,7 +151,9 @@ class Simplifying:
                     return
 
     def _step(self, left: int) -> bool:
-        """Judge the candidates whose runs are in, and plan further runs. False if there are none."""
+        """Judge the candidates whose runs are in, and plan further runs. False if there
+        are none.
+        """
         if self._groups is None:
             self._groups = self._first_groups()
         self._race.rank(None, False)
@@ -185,7 +187,9 @@ class Simplifying:
         return bool(wanted) and left > 0 and self.state.fuller not in self._race.out
 
     def _first_groups(self) -> deque[tuple[str, ...]]:
-        """All that should cost little, together. Then each of the rest, the least valuable first."""
+        """All that should cost little, together. Then each of the rest, the least
+        valuable first.
+        """
         expected, open_ = (
             self._expected or {},
             set(self._kept()) - {name for name, *_ in self.state.worths},

@@ -340,7 +340,9 @@ class ConfirmStage:
         return record._replace(estimate_blocks=blocks, done=not blocks, looks=looks)
 
     def _hardest(self, ids: tuple[str, ...], evidence: Evidence) -> tuple[str, ...]:
-        """Under `aggregate: worst`, the instances that may be the worst of either. Empty for all."""
+        """Under `aggregate: worst`, the instances that may be the worst of either.
+        Empty for all.
+        """
         objective, found = self._policy.objective, set()
         for name in ids if objective.aggregate == "worst" and not objective.limits else ():
             row = summarise_runs(evidence.sound(name, SEARCH, CONFIRM), objective, 0.0)

@@ -38,17 +38,22 @@ class CheapFirstStage(RaceStage):
             )
             if not (taken or self.cutoff or proposal.computation):
                 taken = levels.admit(spent, room, proposal)
-            if not (taken or is_turn or proposal.computation or proposal.upcoming):
+            if not (taken or is_turn or proposal.computation or self._awaits_build(proposal)):
                 taken = self._at_last_level(spent, proposal)
             if not taken:
                 break
             room -= taken
         if not self.cutoff:
             proposal.upcoming += levels.intake.upcoming()
-        if not self._context.in_flight and not proposal.computation and not proposal.upcoming:
+        if (
+            not self._context.in_flight
+            and not proposal.computation
+            and not self._awaits_build(proposal)
+        ):
             if self.intake:  # what is left would come too late for the last level
                 self.end_intake(spent)
             self._at_last_level(spent, proposal)
+            self._name_leader()
         return proposal
 
     def permit(self, run: PlannedRun, spent: float) -> Permit | None:
@@ -69,11 +74,18 @@ class CheapFirstStage(RaceStage):
             self.cut_off(self._context.spent)
 
     def cut_off(self, spent: float, config_id: str | None = None) -> None:
-        """Runs at the last level are dear, so a leader that lacks some repetitions still wins."""
         super().cut_off(spent, config_id)
+        self._name_leader()
+
+    def _name_leader(self) -> None:
+        """Runs at the last level are dear, so a leader that lacks some repetitions still wins."""
         standings, leader = self._standings, self.race.leader
-        if not standings.best and leader in standings.runs and not self._context.in_flight:
+        is_over = self._is_late and not self._context.in_flight
+        if is_over and not standings.best and leader in standings.runs:
             standings.decide(standings.summary(leader))
+
+    def _awaits_build(self, proposal: Proposal) -> bool:
+        return not all(map(self._context.is_built, proposal.upcoming))
 
     def _is_due(self) -> bool:
         """Whether the leader, or the baseline, needs runs before there can be a winner."""

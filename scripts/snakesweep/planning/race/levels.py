@@ -38,7 +38,8 @@ class Levels:
         self.outlook = Outlook(self._standings, self.races)
         self.intake = Intake(context, sampler, self.outlook.results, self._entry_level)
         self.adaptive = self.intake.is_adaptive
-        #: The configs that are on their way, or have stopped on it; and those sent to the last level.
+        #: The configs that are on their way, or have stopped on it; and those sent to the last
+        #: level.
         self._begun: dict[str, Config] = {}
         self._sent: set[str] = set()
         self._first: dict[str, None] = {}
@@ -135,7 +136,9 @@ class Levels:
         )
 
     def _is_short_of_time(self) -> bool:
-        """Whether a config that started now could no longer be followed by a run at the last level."""
+        """Whether a config that started now could no longer be followed by a run at the
+        last level.
+        """
         seconds = sum(map(self._seconds, self._steps())) + self._seconds(self._last)
         return not self._context.deadline.fits(self._context.spent, seconds)
 
@@ -174,14 +177,14 @@ class Levels:
         if level == self._last and self._is_short_of_time():
             yield from self.outlook.ranked()
         if below is None:
-            # Those whose runs were lost, or were at a level that is given up. A search has moved on.
-            is_last_call = level != self._last or not (self.adaptive and self.intake)
-            ahead = set(self.outlook.ranked())
-            yield from (
-                name
-                for name in self._begun
-                if is_last_call and name not in self._sent and name not in ahead
+            # Those whose runs were lost, or were at a level that is given up. A search that has
+            # new configs to try passes over the latter.
+            ahead, lost = (
+                set(self.outlook.ranked()),
+                self.races[level].entries if level in self.races else (),
             )
+            names = lost if self.adaptive and self.intake else self._begun
+            yield from (name for name in names if name not in self._sent and name not in ahead)
             return
         race = self.races[below]
         done = [
@@ -209,7 +212,8 @@ class Levels:
                 if gone_up + 1 <= sum(name not in self._first for name in done) / one_in
                 else []
             )
-        # No more will come, so the places are known. The best so far shows how far back one can win from.
+        # No more will come, so the places are known. The best so far shows how far back one can win
+        # from.
         best = self._standings.best
         by_own = sorted(sound, key=self.races[below].loss)
         reach = 1.5 * (by_own.index(best.id) + 1) if best and best.id in by_own else 0

@@ -23,7 +23,8 @@ from snakesweep.statistics.summary import fold_instance
 from snakesweep.statistics.two_way import Indices
 from snakesweep.statistics.unpaired import location
 
-#: A config could still win within this many standard errors of the leader: if time is short, or not.
+#: A config could still win within this many standard errors of the leader: if time is short, or
+#: not.
 _ERRORS = {True: 2.5, False: 3.5}
 #: A config may yet meet a limit that it misses by this share, over the root of its runs.
 _LIMIT_DOUBT = 0.5
@@ -37,7 +38,9 @@ _CAP_GROWTH = 4.0
 
 @dataclass
 class Entry:
-    """A run counts once all that were given out before it have ended: slow ones must not be missed."""
+    """A run counts once all that were given out before it have ended: slow ones must
+    not be missed.
+    """
 
     #: Both by instance.
     runs: dict[str, list[Run]] = field(default_factory=dict)

@@ -1,1 +1,0 @@
-../minisat/make_formulas.py

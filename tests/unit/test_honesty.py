@@ -67,8 +67,10 @@ def killed_and_resumed(settings, program, slots, kill):
         assert not done & {(t.id, t.instance or "", t.rep, t.stage) for t in second.trials}
         assert len(second.study.runs) >= len(done)
         loaded = snakesweep.load(folder)
-        stored, told = (one and one | {"updated_at": 0} for one in (loaded.winner, second.study.winner))
-    assert stored == told and loaded.path.name == "round-001"
+        stored, told = (
+            one and one | {"updated_at": 0} for one in (loaded.winner, second.study.winner)
+        )
+        assert stored == told and loaded.path.name == "round-001"
         assert settings["elapse"] or loaded.status == "complete"
         return loaded
 

@@ -14,6 +14,9 @@ class Programs:
     def __init__(self, round_: Round, recipe: Recipe) -> None:
         self._round, self._recipe = round_, recipe
         self._digests: dict[str, str | None] = {}
+        #: By id: the key of its build, and `_use`.
+        self._keys: dict[str, str | None] = {}
+        self._uses: dict[str, str] = {}
 
     @classmethod
     def of(cls, data: RoundData) -> "Programs":
@@ -21,7 +24,9 @@ class Programs:
 
     def digest(self, config: Config) -> str | None:
         """Of what the config's build left in `{build_dir}`."""
-        key = self._recipe.build_key(config)
+        if config.id not in self._keys:
+            self._keys[config.id] = self._recipe.build_key(config)
+        key = self._keys[config.id]
         if key and not self._digests.get(key):
             meta = read_json(self._round.builds / key / "meta.json") or {}
             self._digests[key] = None if meta.get("exit_code") else meta.get("product")
@@ -29,7 +34,9 @@ class Programs:
 
     def identity(self, config: Config) -> str:
         """Equal for configs that are the same in all but name."""
-        return f"{digest} {self._use(config)}" if (digest := self.digest(config)) else config.id
+        if (digest := self.digest(config)) and config.id not in self._uses:
+            self._uses[config.id] = self._use(config)
+        return f"{digest} {self._uses[config.id]}" if digest else config.id
 
     def _use(self, config: Config) -> str:
         """All that a run is given, apart from the build."""

@@ -39,6 +39,9 @@ class Durations:
         #: When this invocation began to plan, with the runs and their seconds until then.
         self._began: tuple[float, int, float] | None = None
         self._overhead = _OVERHEAD
+        #: What a new config takes from the deadline besides its runs: its build, and choosing it.
+        self.per_config = 0.0
+        self._configs_before = 0
 
     def add(self, run: Run) -> None:
         if not run.wall:  # it was refused
@@ -63,9 +66,12 @@ class Durations:
             self._all.runs,
             self._all.seconds,
         )
+        self._configs_before = self._configs_before if spent > began else len(self._configs)
         if self._all.runs > runs:
             idle = spent - began - (self._all.seconds - seconds) / slots
             self._overhead = min(max(idle, 0) / (self._all.runs - runs), _OVERHEAD)
+            rest = max(idle - self._overhead * (self._all.runs - runs), 0)
+            self.per_config = rest / max(len(self._configs) - self._configs_before, 1)
 
     def quantile(self, share: float) -> float:
         known = self._sorted

@@ -18,6 +18,8 @@ _PAUSE_FACTOR, _SHORTEST_PAUSE = 25, 2.0
 _LOADING, _FIXED, _PER_PAIR = 0.5, 0.05, 2e-3
 #: The same for a run, in the tables and again in the marginals, and for a row of the leaderboard.
 _PER_RUN, _PER_ROW = 2.5e-5, 4.5e-5
+#: More parameters make a row dearer, up to this factor.
+_WIDEST = 30
 #: With this many times the estimated cost (and a second) left, closing goes straight to the pairs.
 _AMPLE = 20
 
@@ -81,7 +83,7 @@ class Refresher:
 
     def cost(self) -> Cost:
         tables, marginals, then, axes = self._timed
-        now, scale = self._size(), max(axes / 5, 1) * self.slowdown
+        now, scale = self._size(), min(max(axes / 5, 1), _WIDEST) * self.slowdown
         runs = _PER_RUN * max(now.runs - then.runs, 0) * scale
         rows = _PER_ROW * max(now.rows - then.rows, 0) * scale
         loading = 0 if self._loaded else _LOADING * self.slowdown

@@ -1,5 +1,6 @@
 """Templates: split into words first and filled once, so that no value is ever parsed."""
 
+import functools
 import itertools
 import json
 import os
@@ -188,12 +189,11 @@ def active_words(words: Sequence[str], values: Params) -> Sequence[str]:
     kept: list[str] = []
     before = ""
     for word in words:
-        names = {
-            n for kind, n in _PLACEHOLDER.findall(word) if kind not in ("env", "json")
-        } & inactive.keys()
+        names = [name for name in _ties(word) if name in inactive]
         if not names:
             kept.append(word)
-        elif len(parts := re.findall(r"(\s*)(\S+)", word)) > 1:  # a script: the rest of it stays
+        elif len(word.split(None, 1)) > 1:  # a script: the rest of it stays
+            parts = re.findall(r"(\s*)(\S+)", word)
             pieces = [piece for _, piece in parts]
             kept.append(_rejoined(parts, active_words(pieces, values)))
         elif _is_bare_option(before) and not word.startswith(("-", "{if:", "{option:")):
@@ -202,6 +202,13 @@ def active_words(words: Sequence[str], values: Params) -> Sequence[str]:
     return kept
 
 
+@functools.lru_cache(maxsize=4096)
+def _ties(word: str) -> tuple[str, ...]:
+    """The names that take the word with them when they are inactive."""
+    return tuple(name for kind, name in _PLACEHOLDER.findall(word) if kind not in ("env", "json"))
+
+
+@functools.lru_cache(maxsize=4096)
 def _is_bare_option(word: str) -> bool:
     return bool(_OPTION.match(word)) and not re.search(r"[={\s]", word)
 

@@ -83,7 +83,9 @@ class Budget:
         )
         each = 1 if policy.simplify.is_strict or standings.variation.is_exact else 3
         runs = (changes + 2) * (each if not best.instances else 12) * (changes > 1)
-        return min(runs * self._context.pace([best.id]), _SIMPLIFY_SHARE * elapse)
+        seconds = runs * self._context.pace([best.id])
+        seconds += (changes + 2) * (changes > 1) * standings.durations.per_config
+        return min(seconds, _SIMPLIFY_SHARE * elapse)
 
     def runs_to_simplify(self, ids: Sequence[str], changes: int, spent: float) -> int:
         """It may use all that measuring the winner does not need."""
@@ -102,6 +104,7 @@ class Budget:
                 int(_SHARE / 2 * (context.deadline.elapse or 0) / max(context.pace(ids), 1e-9)),
             )
         )
+        spent += 2 * context.standings.durations.per_config
         return self.runs_until(math.inf, ids, spent) - kept - context.standings.configs[ids[0]].rep
 
     def restart_clock(self, seconds: float) -> None:

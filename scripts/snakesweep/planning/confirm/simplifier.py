@@ -72,6 +72,12 @@ class Simplifier:
         if self._simplifying and batch.runs[0].stage == SIMPLIFY:
             self._simplifying.observe(batch.config_id)
 
+    def cut_off(self, record: Confirmation) -> None:
+        """Time has run out. A simple config that has had its runs still takes the lead."""
+        state = record.simplification
+        if state and state.done and state.simple in self._standings.runs and self._row_runs:
+            self._conclude(record)
+
     def _admits(self, run: PlannedRun, fits: Callable[[PlannedRun], bool]) -> bool:
         if not fits(run):
             return False

@@ -116,6 +116,8 @@ class ConfirmStage:
 
     def cut_off(self, spent: float, config_id: str | None = None) -> None:
         record = self._standings.confirmation
+        if record and record.estimate_from is None and not self._context.in_flight:
+            self._simplifier.cut_off(record)
         name = config_id or (record.leader if record else "(the finalists)")
         seconds = self._standings.durations.of(name)
         self.cutoff = self.cutoff or self._context.deadline.cutoff(name, spent, seconds)

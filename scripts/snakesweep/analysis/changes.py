@@ -18,6 +18,8 @@ def changes(data: RoundData, winner: str, over_baseline: Compared) -> list[Json]
     tested = (
         {name: pair for name, *pair in record.worths} if record and record.simple == winner else {}
     )
+    places = {name: place for place, name in enumerate(record.ranked if record else ())}
+    names.sort(key=lambda name: places.get(name, len(places)))
     ids = (
         {key(config.params): name for name, config in data.configs.items() if config.params}
         if names[1:]

@@ -61,7 +61,9 @@ class Round:
         }
         if isinstance(inner := fields.get("simplification"), dict):
             worths = tuple(map(tuple, inner["worths"]))
-            fields["simplification"] = Simplification(**inner)._replace(worths=worths)
+            fields["simplification"] = Simplification(**inner)._replace(
+                worths=worths, ranked=tuple(inner.get("ranked", ()))
+            )
         required = set(Confirmation._fields) - Confirmation._field_defaults.keys()
         return Confirmation(**fields) if required <= fields.keys() else None
 

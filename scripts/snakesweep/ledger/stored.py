@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -18,7 +17,7 @@ from snakesweep.ledger.info import RoundInfo
 from snakesweep.ledger.results import read_results, result_line, under
 from snakesweep.ledger.rounds import Round
 from snakesweep.records.arguments import parameter_columns
-from snakesweep.records.config import Config, Params, as_text, changed_names
+from snakesweep.records.config import Config, Params, changed_names, setting_text
 from snakesweep.records.confirmation import Confirmation
 from snakesweep.records.limit import Limit
 from snakesweep.records.objective import OBJECTIVES, Objective, objective_named
@@ -129,8 +128,7 @@ class RoundData:
             name for name in changed_names(baseline.params, config.params) if name in config.params
         )
         return (
-            " ".join(f"{name}={shlex.quote(as_text(config.params[name]))}" for name in names)
-            or "(the baseline)"
+            " ".join(setting_text(name, config.params[name]) for name in names) or "(the baseline)"
         )
 
     def is_simplified(self, config_id: str) -> bool:

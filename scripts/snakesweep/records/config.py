@@ -53,6 +53,12 @@ def as_text(value: Value) -> str:
     return value if isinstance(value, str) else " ".join(value)
 
 
+def setting_text(name: str, value: Value) -> str:
+    """Such as `block=64`. A value that is an option says it all."""
+    text = as_text(value)
+    return text if re.match(r"--?[^\W\d]\S", text) else f"{name}={shlex.quote(text)}"
+
+
 def is_same(one: Value, other: Value) -> bool:
     """As text, or as numbers: `100` is `1e2`."""
     return one == other or typed(as_text(one)) == typed(as_text(other))

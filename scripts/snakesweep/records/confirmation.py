@@ -31,6 +31,8 @@ class Simplification(NamedTuple):
     worths: tuple[tuple[str, str, str], ...] = ()
     done: bool = False
     cut_short: bool = False
+    #: The changes, the most valuable first as the search's model sees them.
+    ranked: tuple[str, ...] = ()
 
 
 class Confirmation(NamedTuple):

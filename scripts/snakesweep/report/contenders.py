@@ -8,7 +8,7 @@ from snakesweep.analysis.finalists import Finalist, finalists
 from snakesweep.analysis.per_instance import Outcome, outcomes
 from snakesweep.ledger.files import Json
 from snakesweep.ledger.stored import RoundData
-from snakesweep.records.config import as_text, changed_names
+from snakesweep.records.config import changed_names, setting_text
 from snakesweep.records.numbers import brief
 from snakesweep.report.charts import thinned
 from snakesweep.report.figures import formatter
@@ -56,7 +56,7 @@ def _label(data: RoundData, name: str, winner: str) -> str:
     text, own = data.described(name), data.values_of(name)
     if len(text) > _LABEL and name != winner:
         names = changed_names(data.values_of(winner), own)
-        text = "the winner, but " + " ".join(f"{n}={as_text(own.get(n, '(unset)'))}" for n in names)
+        text = "the winner, but " + " ".join(setting_text(n, own.get(n, "unset")) for n in names)
     return text if len(text) <= 3 * _LABEL else text[: 3 * _LABEL] + " …"
 
 

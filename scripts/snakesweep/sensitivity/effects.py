@@ -93,6 +93,8 @@ def affordable(factors: Sequence[Factor], y: Floats) -> list[int]:
     """The strongest axes that the rows can carry."""
     room = min(_MODEL_LEVELS, len(y) - 1 - _MIN_FREEDOM)
     varying = [i for i, factor in enumerate(factors) if factor.size > 1]
+    if sum(factors[i].size - 1 for i in varying) > len(y):  # a saturated model would show nothing
+        room = min(room, len(y) // 4)
     chosen = []
     for index in sorted(varying, key=lambda i: -factors[i].explained(y) / (factors[i].size - 1)):
         if factors[index].size - 1 <= room:

@@ -198,6 +198,7 @@ class Simplifying:
             (name for name in self._changes.names if name in open_),
             key=lambda name: expected.get(name, (0.0,))[0],
         )
+        self.state = self.state._replace(ranked=self.state.ranked or tuple(names[::-1]))
         costs = itertools.accumulate(max(expected.get(name, (0.0,))[0], 0) for name in names)
         cheap = min(sum(cost <= self._allowed / 2 for cost in costs), len(self._kept()) - 1)
         return deque([*[tuple(names[:cheap])] * bool(cheap), *((name,) for name in names[cheap:])])

@@ -12,10 +12,12 @@ import math
 import random
 import statistics
 import sys
+import time
 from collections.abc import Callable
 from pathlib import Path
 
 from harness import SNAKEMAKE, runs, scratch, sweep, timed, write_table
+from snakesweep import Study
 
 BARE = """
 rule all:
@@ -197,7 +199,26 @@ def memory() -> None:
     print(f"200 MB on each stream adds {runner:.1f} MB to the runner, {main:.1f} MB to Snakemake")
 
 
+def study() -> None:
+    began = time.process_time()
+    Study({"space": {"n": range(5000)}}).optimize(lambda trial: trial.params["n"])
+    print(f"a study's cost per trial: {(time.process_time() - began) / 5:.2f} ms")
+
+
+def picks() -> None:
+    """Asking and telling together, in an adaptive search."""
+    space = {f"p{number}": [0, 1] for number in range(200)}
+    search, moments = Study({"space": space, "search": "adaptive", "samples": 3000}), []
+    while trial := search.ask():
+        search.tell(trial, sum(value / (1 + n) for n, value in enumerate(trial.params.values())))
+        moments.append(time.process_time())
+    for count in (300, 3000):
+        each = (moments[count - 1] - moments[count - 101]) * 10
+        print(f"choosing a config of 200 parameters, after {count:,} runs: {each:.0f} ms")
+
+
 BENCHMARKS: list[Callable[[], None]] = [cost, scale, instances, start, slots, fill, timing, memory]
+BENCHMARKS += [study, picks]
 
 if __name__ == "__main__":
     by_name = {benchmark.__name__: benchmark for benchmark in BENCHMARKS}

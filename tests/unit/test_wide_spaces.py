@@ -2,13 +2,13 @@
 
 import random
 import shutil
+import statistics
 import sys
 
 import pytest
 import yaml
 
 import search
-from problems import named
 from simulation import Result, play
 
 ARGPARSE = """import argparse, sys
@@ -71,10 +71,7 @@ def test_simplifying_keeps_to_limits():
     assert {change["param"] for change in winner["changes"]} == {"p3", "p9"}
 
 
-@pytest.mark.parametrize(
-    ("name", "budget", "target"),
-    [("whole:3", 60, 0.001), ("limit:3", 60, 0.02), ("defaults:3:40", 120, 0.85)],
-)
-def test_the_search_closes_in(name, budget, target):
-    played = search.ours(problem := named(name), budget, seed=0)
-    assert problem.loss(played.study.winner["params"]) < target
+@pytest.mark.parametrize("name", ["whole:3@60", "limit:3@60", "mixed:2@80", "defaults:3:40@120"])
+def test_the_search_beats_hill_climbing(name):
+    climbed = [search.one_seed("climb", name, seed, 1)["loss"] for seed in range(9)]
+    assert search.one_seed("ours", name, 0, 1)["loss"] < statistics.median(climbed)

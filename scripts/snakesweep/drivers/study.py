@@ -4,10 +4,8 @@ import logging
 import math
 import os
 import secrets
-import subprocess
 import threading
 import time
-import traceback
 from collections import deque
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -18,7 +16,7 @@ from snakesweep.control.clock import Clock
 from snakesweep.control.core import Core
 from snakesweep.control.timetable import Timetable
 from snakesweep.drivers.study_folder import StudyFolder
-from snakesweep.drivers.trial import Trial, checked_figures, with_figures
+from snakesweep.drivers.trial import Trial, checked_figures, outcome_of, with_figures
 from snakesweep.errors import SweepError
 from snakesweep.ledger import liveness
 from snakesweep.ledger.fingerprint import Fingerprints
@@ -167,7 +165,11 @@ class Study:
             raise SweepError("optimize cannot start while trials are out. Tell them first.")
         try:
             while trial := self.ask():
-                self._tell(trial, *self._call(function, trial))
+                told, seconds = outcome_of(function, trial, self._clock.spent)
+                if seconds > self._found.settings.timeout:
+                    self._out[trial.key] = self._out[trial.key]._replace(when_stopped="timeout")
+                    told = "stopped", {}, ""
+                self._tell(trial, *told)
         except KeyboardInterrupt:
             pass
         finally:
@@ -213,28 +215,6 @@ class Study:
     @property
     def importance(self) -> "pd.DataFrame":
         return self.result.importance
-
-    def _call(
-        self, function: Callable[[Trial], Any], trial: Trial
-    ) -> tuple[str, Mapping[str, Any], str]:
-        """The status, the figures and the log of one call."""
-        began = self._clock.spent()
-        try:
-            returned = function(trial)
-        except Exception as error:
-            is_time_out = isinstance(error, TimeoutError | subprocess.TimeoutExpired)
-            if is_time_out and self._clock.spent() - began >= (trial.cap or math.inf):
-                return "stopped", {}, ""
-            return "failed", {}, traceback.format_exc()
-        figures = dict(returned) if isinstance(returned, Mapping) else {"score": returned}
-        if self._clock.spent() - began > self._found.settings.timeout:
-            self._out[trial.key] = self._out[trial.key]._replace(when_stopped="timeout")
-            return "stopped", {}, ""
-        status = figures.pop("status", "ok")
-        try:
-            return status, checked_figures(status, {str(n): v for n, v in figures.items()}), ""
-        except SweepError as error:
-            return "failed", {}, str(error)
 
     def _tell(self, trial: Trial, status: str, told: Mapping[str, Any], log: str = "") -> None:
         with self._lock:

@@ -2,7 +2,9 @@
 
 import math
 import numbers
-from collections.abc import Mapping
+import subprocess
+import traceback
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -83,3 +85,25 @@ def with_figures(run: Run, figures: Mapping[str, float], objective: Objective) -
                 detail += "; give one, or set objective: min-elapsed if only the time counts"
             return run._replace(elapsed=None if name in _OF_A_PROCESS else elapsed, detail=detail)
     return run
+
+
+def outcome_of(
+    function: Callable[[Trial], Any], trial: Trial, clock: Callable[[], float]
+) -> tuple[tuple[str, Mapping[str, Any], str], float]:
+    """The status, the figures and the log of one call; and its seconds."""
+    began = clock()
+    try:
+        returned = function(trial)
+    except Exception as error:
+        is_time_out = isinstance(error, TimeoutError | subprocess.TimeoutExpired)
+        if is_time_out and clock() - began >= (trial.cap or math.inf):
+            return ("stopped", {}, ""), 0.0
+        return ("failed", {}, traceback.format_exc()), 0.0
+    seconds = clock() - began
+    figures = dict(returned) if isinstance(returned, Mapping) else {"score": returned}
+    status = figures.pop("status", "ok")
+    try:
+        checked = checked_figures(status, {str(name): value for name, value in figures.items()})
+    except SweepError as error:
+        return ("failed", {}, str(error)), 0.0
+    return (status, checked, ""), seconds

@@ -24,8 +24,8 @@ from snakesweep.records.objective import OBJECTIVES, Objective, objective_named
 from snakesweep.records.plan import SEARCH
 from snakesweep.records.run import Run, check_figures
 from snakesweep.records.standing import Standing
+from snakesweep.statistics.equal_terms import on_equal_terms
 from snakesweep.statistics.noise import Variation
-from snakesweep.statistics.ranking import on_equal_terms
 from snakesweep.statistics.summary import Summary, summarise_cheap, summarise_runs
 
 #: This many configs that have no row yet add their values to the parameters' columns.

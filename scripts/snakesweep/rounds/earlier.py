@@ -29,6 +29,8 @@ def earlier_config(found: Resumption, incumbent: Incumbent, record: Json) -> Con
         != now
     ):
         return None
+    if now.revision and now.commit(config) not in map(now.commit, found.configs.values()):
+        return None  # a commit that is no longer asked about
     if (then.args, then.defaults) != (
         now.args,
         now.defaults,

@@ -6,13 +6,11 @@ the case of a single instance.
 """
 
 import math
-from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from snakesweep.records.objective import Objective
-from snakesweep.statistics.summary import Summary, aggregate, best_of
 from snakesweep.statistics.two_way import Floats, Indices, TwoWay, favouring_leaders, with_guess
 
 #: Past this typical gap between logarithms, a mean is decided by its few large values.
@@ -300,45 +298,3 @@ def _with_prior(
     chance = 4 * scatter**2 * (1 / np.maximum(worth, 1) + 1 / np.maximum(runs, 1e-300))
     runs = np.where(is_known, runs * np.minimum(chance / (gaps**2 + 1e-300), 1), 0)
     return own - gaps * runs / (np.maximum(worth, 1) + runs), runs
-
-
-def on_equal_terms(
-    rows: Mapping[str, Summary], objective: Objective, instances: int
-) -> dict[str, Summary]:
-    """The rows, each with the estimate that it would have on the instances of the best."""
-    known = [row for row in rows.values() if row.estimate is not None and row.instances]
-    if not known:
-        return dict(rows)
-    best = best_of(known, objective) or max(known, key=lambda row: len(row.instances))
-    level = len(best.instances)
-    others = [
-        r for r in known if not (len(r.instances) == level and (r.correct or level == instances))
-    ]
-    if not others:
-        return dict(rows)
-    table = Table(objective, instances)
-    for row in known:
-        for instance, value in zip(row.instances, row.values, strict=True):
-            table.put(row.id, instance, value)
-    ranking, adjusted = table.fit(), dict(rows)
-    for row in others:
-        if ranking.by_ratio:
-            behind = float(ranking.loss[table.ids[row.id]] - ranking.loss[table.ids[best.id]])
-            estimate = (best.estimate or 0.0) * math.exp(min(-objective.sign * behind, 700))
-        else:
-            estimate = _scaled_to(best, row, objective)
-        adjusted[row.id] = row._replace(estimate=estimate)
-    return adjusted
-
-
-def _scaled_to(best: Summary, row: Summary, objective: Objective) -> float:
-    """By how much harder the best one found all its instances than those that the two share."""
-    shared, own = set(row.instances), row.estimate or 0.0
-    values: Sequence[float] = [
-        v for name, v in zip(best.instances, best.values, strict=True) if name in shared
-    ]
-    there = aggregate(objective.aggregate or "mean", values or best.values, objective.sign)
-    everywhere = best.estimate or 0.0
-    if min(own, there, everywhere) >= 0:
-        return own * everywhere / there if there else own
-    return own + everywhere - there

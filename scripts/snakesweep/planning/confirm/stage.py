@@ -1,7 +1,6 @@
 """The confirmation's steps: choose, measure, and measure further while the gain is undecided."""
 
 import itertools
-import math
 from collections.abc import Iterator
 
 from snakesweep.claims.compare import compare
@@ -9,6 +8,7 @@ from snakesweep.claims.evidence import Evidence
 from snakesweep.planning.blocks import Blocks, passes
 from snakesweep.planning.confirm.budget import Budget
 from snakesweep.planning.confirm.choosing import Choosing
+from snakesweep.planning.confirm.looks import MOST_BLOCKS, WORTH_RETURNING, Looks
 from snakesweep.planning.confirm.simplifier import Simplifier
 from snakesweep.planning.cutoff import Cutoff
 from snakesweep.planning.in_flight import Batch
@@ -16,15 +16,7 @@ from snakesweep.planning.race.race import Race
 from snakesweep.planning.stage import Context, Permit, Proposal
 from snakesweep.records.config import Config
 from snakesweep.records.confirmation import Confirmation, ConfirmLimit, Simplification
-from snakesweep.records.plan import CONFIRM, SEARCH, PlannedRun
-from snakesweep.statistics.summary import summarise_runs
-
-#: Each further look has this many times the blocks of the last, up to this many.
-_GROWTH, _MOST_BLOCKS = 3, 20_000
-#: The search gets the rest of the time back if that is this many times what confirming took.
-_WORTH_RETURNING = 3
-#: Under `aggregate: worst`, instances this many times easier than the hardest are not measured.
-_EASIER = 2.0
+from snakesweep.records.plan import CONFIRM, PlannedRun
 
 
 class ConfirmStage:
@@ -45,7 +37,7 @@ class ConfirmStage:
         self._choosing: Choosing | None = None
         self._simplifier = Simplifier(context, self._budget, searched)
         self._blocks: Blocks | None = None
-        self._has_begun = self._was_steady = False
+        self._has_begun, self._looks = False, Looks(context, self._budget)
 
     @property
     def finished(self) -> bool:
@@ -142,10 +134,10 @@ class ConfirmStage:
 
     def _has_time_to_return(self, record: Confirmation, spent: float) -> bool:
         budget = self._budget
-        needed = _WORTH_RETURNING * budget.spent_since_begin(spent)
+        needed = WORTH_RETURNING * budget.spent_since_begin(spent)
         if self._standings.variation.is_exact:
             needed = (
-                _WORTH_RETURNING * (budget.spot_checks() + 1) * self._context.pace([record.leader])
+                WORTH_RETURNING * (budget.spot_checks() + 1) * self._context.pace([record.leader])
             )
         return (
             budget.took is None
@@ -285,92 +277,30 @@ class ConfirmStage:
         record = self._record()
         assert record
         ids, evidence = self._measured(record.leader), self._standings.evidence()
-        hardest = self._hardest(ids, evidence) if all(map(evidence.has_met_all, ids)) else ()
+        hardest = self._looks.hardest(ids, evidence) if all(map(evidence.has_met_all, ids)) else ()
         record = record._replace(
             estimate_from=self._standings.next_rep(), estimate_blocks=0, instances=hardest
         )
-        self._note(self._first_look(record, spent))
+        self._look_first(record, spent)
 
-    def _first_look(self, record: Confirmation, spent: float) -> Confirmation:
-        """Until a repetition differs, it has only the runs that can show the program exact."""
-        ids, evidence, budget = (
-            self._measured(record.leader),
-            self._standings.evidence(),
-            self._budget,
-        )
-        variation, made = self._standings.variation, record.estimate_blocks
-        is_whole = all(map(evidence.has_met_all, ids))
-        self._was_steady = is_whole and not (made or variation.seen or variation.seen_in_limits)
-        count, left = (
-            len(record.instances or self._policy.instances),
-            made + budget.runs_left(ids, spent) // len(ids),
-        )
-        if self._was_steady:
-            blocks = max(budget.spot_checks(), math.ceil(variation.repeats_to_exact / len(ids)))
-        else:
-            blocks = budget.blocks_needed(
-                compare(ids[0], ids[1], evidence, chosen=False) if ids[1:] else None
-            )
-            # All instances equally often, if that costs little more.
-            whole = math.ceil(blocks / count) * count
-            blocks = (
-                whole
-                if whole <= min(left, 4 * blocks) or self._policy.objective.aggregate == "worst"
-                else blocks
-            )
-        if (
-            self._context.deadline.elapse is not None and not budget.limit.is_off
-        ):  # the deadline itself will stop it
-            left = max(left, 2)
-        blocks = min(blocks, left)
-        if runs := budget.limit.runs:
-            blocks = min(blocks, made + runs - max(budget.made[name] for name in ids))
-        blocks = max(blocks if blocks >= 2 - variation.is_steady else 0, made)
-        looks = int(budget.is_open_ended and len(ids) > 1)
-        if budget.is_open_ended and blocks and not self._was_steady:
-            affordable = made + budget.runs_until(math.inf, ids, spent) // len(ids)
-            so_far = budget.spent_since_begin(spent) / max(self._context.pace(ids), 1e-9) / len(ids)
-            is_returned = (
-                affordable - blocks > _WORTH_RETURNING * (so_far + blocks) and budget.took is None
-            )
-            if (self.search_is_waiting and not is_returned) or (looks and affordable < 2 * blocks):
-                blocks, looks = (
-                    min(max(2 * affordable, blocks), _MOST_BLOCKS),
-                    0,
-                )  # one look, at the deadline
-        self._blocks = None
-        return record._replace(estimate_blocks=blocks, done=not blocks, looks=looks)
-
-    def _hardest(self, ids: tuple[str, ...], evidence: Evidence) -> tuple[str, ...]:
-        """Under `aggregate: worst`, the instances that may be the worst of either.
-        Empty for all.
-        """
-        objective, found = self._policy.objective, set()
-        for name in ids if objective.aggregate == "worst" and not objective.limits else ():
-            row = summarise_runs(evidence.sound(name, SEARCH, CONFIRM), objective, 0.0)
-            ranked = sorted(zip(row.values, row.instances, strict=True), reverse=objective.sign < 0)
-            near = (
-                i
-                for v, i in ranked
-                if abs(v - ranked[0][0]) <= (1 - 1 / _EASIER) * max(abs(v), abs(ranked[0][0]))
-            )
-            found |= {*itertools.islice(near, 8), *(i for _, i in ranked[:2])}
-        return tuple(sorted(found)) if len(found) < len(self._policy.instances) else ()
+    def _look_first(self, record: Confirmation, spent: float) -> None:
+        self._blocks, ids = None, self._measured(record.leader)
+        self._note(self._looks.first(record, ids, spent, self.search_is_waiting))
 
     def _judge(self, record: Confirmation, spent: float) -> None:
         """A look's runs are in, or time has run out."""
         standings, evidence = self._standings, self._standings.evidence()
         record = record._replace(over_limit=tuple(evidence.over_limit))
         is_unfit = record.leader in (*self._out(), *record.over_limit)
-        is_hasty = self._was_steady and not (
+        is_hasty = self._looks.was_steady and not (
             standings.variation.is_steady and not standings.variation.seen_in_limits
         )
         if (is_unfit or is_hasty) and not self.cutoff:
-            self._was_steady = False
+            self._looks.was_steady = False
             if is_unfit or (record.finalists == (record.leader,) and record.estimate_blocks < 2):
                 self._begin(record)
             else:
-                self._note(self._first_look(record, spent))
+                self._look_first(record, spent)
             return
         leader, *others = self._measured(record.leader)
         gain = compare(leader, others[0], evidence).gain if others and not is_unfit else None
@@ -379,17 +309,12 @@ class ConfirmStage:
         is_decided = not others or (gain and (gain.verdict == "better" or gain.is_negligible))
         if self.cutoff and (is_unfit or not is_decided or not evidence.confirmed):
             self._note(record)
-        elif is_decided or not self._budget.is_open_ended or record.estimate_blocks >= _MOST_BLOCKS:
+        elif is_decided or not self._budget.is_open_ended or record.estimate_blocks >= MOST_BLOCKS:
             self.cutoff = None
             self._note(record._replace(done=True))
         else:
-            count = len(record.instances or self._policy.instances)
-            blocks = _GROWTH * record.estimate_blocks
-            blocks = min(
-                blocks if 2 * blocks < count else math.ceil(blocks / count) * count, _MOST_BLOCKS
-            )
             self._blocks = None
-            self._note(record._replace(estimate_blocks=blocks, looks=record.looks + 1))
+            self._note(self._looks.further(record))
 
     def _may_win(self, config_id: str, evidence: Evidence) -> bool:
         return self._standings.rows[config_id].is_contender and not evidence.misses_limit(

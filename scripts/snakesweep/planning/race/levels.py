@@ -174,8 +174,9 @@ class Levels:
         return bool(entry) and entry.progress >= len(self._instances) if entry else False
 
     def _wanted(self, level: str, below: str | None) -> Iterator[str]:
-        if level == self._last and self._is_short_of_time():
-            yield from self.outlook.ranked()
+        if level == self._last:
+            yield from sorted(self._standings.policy.exempt & self._begun.keys())
+            yield from self.outlook.ranked() if self._is_short_of_time() else ()
         if below is None:
             # Those whose runs were lost, or were at a level that is given up. A search that has
             # new configs to try passes over the latter.

@@ -5,7 +5,6 @@ furthest back first. As the deadline nears, ever fewer of them do. None is dropp
 baseline always keeps up with the leaders.
 """
 
-import itertools
 import math
 from collections.abc import Iterable, Iterator
 
@@ -14,6 +13,7 @@ import numpy as np
 from snakesweep.planning.cutoff import Cutoff
 from snakesweep.planning.in_flight import Batch
 from snakesweep.planning.intake import Intake
+from snakesweep.planning.race.next_runs import NextRuns
 from snakesweep.planning.race.order import InstanceOrder
 from snakesweep.planning.race.race import Race, halving
 from snakesweep.planning.race.rows import Rows
@@ -33,8 +33,6 @@ _INTAKE_ENDS = 0.5
 _RUNS_EACH, _HALVING_ENDS = 6, 0.8
 #: One instance can mislead, so time that is left over goes to losers with fewer than this many.
 _SECOND_LOOKS = 6
-#: A config's next batch has one instance, and one more for this many that it has met.
-_BATCH_GROWTH, _BATCH_RUNS = 24, 16
 #: With nothing to compare it to, a run gets this share of the stage: on one input, and on many.
 _FIRST_SHARE = {False: 1 / 10, True: 1 / 50}
 
@@ -54,6 +52,7 @@ class RaceStage:
             Rows(self._standings, self.race),
             Intake(context, sampler, self._results),
         )
+        self._next_runs = NextRuns(context, self.race, self._order)
         #: Set once no new config starts for lack of time; and whether no run at all does.
         self.cutoff: Cutoff | None = None
         self._is_late = False
@@ -87,7 +86,7 @@ class RaceStage:
     def propose(self, spent: float, room: int) -> Proposal:
         proposal, self._began = Proposal(), min(self._began, spent)
         while room > 0 and not self._is_late and (config := self._next(spent, room, proposal)):
-            runs = self._next_runs(config)
+            runs = self._next_runs.of(config, self.intake.is_adaptive)
             if not self._context.is_built(config):
                 proposal.upcoming.append(config)
                 break
@@ -261,44 +260,9 @@ class RaceStage:
                 not is_busy
                 and name not in context.withdrawn
                 and name not in self.race.out
-                and self._next_runs(config)
+                and self._next_runs.of(config, self.intake.is_adaptive)
             ):
                 yield config
-
-    def _next_runs(self, config: Config) -> list[PlannedRun]:
-        standings, in_flight = self._standings, self._context.in_flight
-        done, entry = standings.runs.get(config.id, {}), self.race.entries.get(config.id)
-        if not standings.count_missing(config):
-            return []
-
-        def missing(instance: str) -> list[PlannedRun]:
-            runs = (PlannedRun(config.id, rep, instance) for rep in range(1, config.rep + 1))
-            return [run for run in runs if run not in done]
-
-        instances = self._order.remaining(config.id, lambda instance: not missing(instance))
-        if (
-            self._on_instances
-            and self.intake.is_adaptive
-            and not entry
-            and self._policy.races(config.id)
-        ):
-            first = self._order.entry(len(self.race.entries))
-            instances = itertools.chain(first, itertools.filterfalse(first.__contains__, instances))
-        due = (run for name in instances for run in missing(name) if run not in in_flight)
-        if entry and (entry.bounds or entry.waiting):
-            is_contender, unfinished = (
-                config.id in self.race.contenders or config.id in self._policy.exempt,
-                set(entry.waiting),
-            )
-            due = (
-                run
-                for run in due
-                if run not in unfinished and (is_contender or run.instance not in entry.bounds)
-            )
-        size = (
-            config.rep + min(len(done) // _BATCH_GROWTH, _BATCH_RUNS) if self._on_instances else 1
-        )
-        return list(itertools.islice(due, size))
 
     def _leaders_need_the_rest(self, spent: float, passed: float) -> bool:
         if passed < _INTAKE_ENDS:

@@ -257,12 +257,13 @@ class Choosing:
         return t_quantile(0.995, noise.freedom) * noise.deviation * math.sqrt(2 / len(row.values))
 
     def _belief(self, row: Summary) -> tuple[float, float]:
-        """Its value by the search, with what a model has learned from its neighbours;
-        and its runs.
-        """
+        """Its value by the search and its model, and the runs that this is worth."""
         if self._objective.aggregate or self._standings.variation.is_steady:
             return row.estimate or 0.0, len(row.values)
-        return self._searched.belief(row.id) or (row.estimate or 0.0, len(row.values))
+        own = row.estimate or 0.0
+        if self._objective.is_time and self._objective.penalty not in row.values and row.values:
+            own = sorted(row.values)[(len(row.values) - 1) // 3]  # a busy spell may cover half
+        return self._searched.belief(row.id) or (own, len(row.values))
 
     def _prior(self) -> Prior | None:
         if self._objective.aggregate:

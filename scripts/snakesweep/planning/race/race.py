@@ -28,6 +28,8 @@ from snakesweep.statistics.unpaired import location
 _ERRORS = {True: 2.5, False: 3.5}
 #: A config may yet meet a limit that it misses by this share, over the root of its runs.
 _LIMIT_DOUBT = 0.5
+#: With fewer times than this, one slow run could move their mean, even a trimmed one.
+_FEW = 10
 #: The ranking is worked out again once its values have grown by this share.
 _REFIT = 1 / 32
 #: A run is capped at this multiple of the leader's time, or this many deviations past it.
@@ -248,6 +250,8 @@ class Race:
                 is_robust = not objective.folds_runs_by_mean and objective.penalty not in values
                 found = location(values, robust=is_robust)
                 value = found.middle if len(values) >= 5 else self._value(entry.runs[instance])
+                if is_robust and objective.is_time and not instance and len(values) < _FEW:
+                    value = statistics.median_low(values)  # a machine only ever adds time
                 self.table.put(
                     config_id,
                     instance,

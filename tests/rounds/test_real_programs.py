@@ -151,7 +151,7 @@ def test_fio(project):
 
 
 def test_values_in_json_and_yaml_templates(project):
-    project.write("a.in", '{"shape": {shape}, "m": {m}}').write("b.in", "tol: {tol}")
+    project.write("a.in", '{"shape": {shape}, "m": {m}}').write("b.in", "{if:m}m: {m}\ntol: {tol}")
     space = {"shape": [[8, 8]], "tol": ["1e-05"], "m": {"choice": [1], "when": "tol > 1"}}
     project.set(space=space, files={"a.json": "a.in", "b.yaml": "b.in"}, args="score=1 {run_dir}")
     project.sweep()

@@ -300,3 +300,19 @@ def test_a_block_keeps_its_seed_when_the_round_gets_another(tmp_path):
         len({(t.instance, t.seed) for trials in runs for t in trials if t.rep == 1}) == 2
         and runs[1]
     )
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_rugged_exact_program_is_won_by_its_best_config(seed):
+    def program(trial):
+        rate, momentum, x, speed = *trial.params.values(), 5.0, 0.0
+        for _ in range(90):
+            speed = momentum * speed - 2 * rate * x
+            x += speed
+        return Result(0.01, math.log10(x * x + 1e-300))
+
+    settings = {"space": {"rate": {"log": [1e-4, 1]}, "momentum": {"float": [0, 0.95]}}}
+    settings |= {"baseline": {"rate": 0.001, "momentum": 0}, "objective": "min-score", "seed": seed}
+    played = play(settings | {"search": "adaptive", "samples": 40, "deadline": 10}, program)
+    assert played.study.winner["estimate"] == played.study.runs.score.min()
+    assert played.study.runs.score.median() < 0  # the corners of the space score over 1

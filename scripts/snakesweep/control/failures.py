@@ -85,9 +85,17 @@ class FailureReporter:
                 f"command: {self._command(first)}",
                 f"{words.near(log)}:",
                 *(f"  {line[:200]}" for line in said if line),
+                *self._hints(first),
                 f"If the cause lay outside the settings, rerun with --config retry={kinds}",
             ]
         )
+
+    def _hints(self, row: Summary) -> list[str]:
+        if self._meta(row).get("detail", "").startswith("the service"):
+            return [f"service: {shlex.join(self._meta(row)['service'])}"]
+        code = row.exit_code
+        is_unusual = row.status == "failed" and code > 2 and not self._last_words(row)
+        return [f"If exit code {code} means success, set ok_exit: [0, {code}]."] * is_unusual
 
     def _folder(self, row: Summary) -> Path:
         return self._writer.round.snapshots.path / row.run_id

@@ -90,7 +90,9 @@ def recipe_lines(record: Json, shown_lines: int = 12) -> list[str]:
         more = [f"({len(content) - shown_lines:,} more lines)"] * (len(content) > shown_lines)
         lines += [f"file {name}:", *(f"  {line}" for line in [*content[:shown_lines], *more])]
     lines += [f"{name}: {line}" for name, line in earlier_steps(record).items()]
-    return [f"  {line}" for line in (*lines, "run: " * bool(lines) + command_line(record))]
+    lines.append("run: " * bool(lines) + command_line(record))
+    lines += ["`snakesweep best` prints these steps as one script."] * ("service" in record)
+    return [f"  {line}" for line in lines]
 
 
 def shell_script(record: Json, snapshot: Path, build: Path | None) -> str:

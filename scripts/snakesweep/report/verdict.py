@@ -67,7 +67,7 @@ def change_cells(changes: list[Json]) -> list[tuple[str, str, str, str]]:
     """For each: the parameter, its two values, and what it is worth."""
 
     def worth(change: Json) -> str:
-        if change["worth"] is None:
+        if change["worth"] is None or change["low"] is None:  # single runs prove nothing
             return ""
         value, low, high = (
             None if change[key] is None else f"{100 * change[key]:.1f}%"

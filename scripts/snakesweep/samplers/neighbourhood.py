@@ -7,6 +7,8 @@ it has nothing more to give, the search starts again from another part of the sp
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial import distance
 
 from snakesweep.samplers.acquisition import Acquisition
 from snakesweep.samplers.features import Metric, is_ordered, to_codes, to_unit
@@ -31,6 +33,8 @@ _NOISY = 0.05
 _BEHIND = 0.3
 #: While other parts are searched, the best minimum gets one turn in this many.
 _RETURN_EVERY = 8
+#: No pick lies nearer to a bad result than this share of its distance from the best.
+_BESIDE = 0.3
 #: Under noise, and along a front, steps stay at least this long.
 _LEAST_REACH = 0.3
 #: A pick must improve on the best by up to this many deviations; and `by_gap`'s softness.
@@ -121,6 +125,8 @@ class Neighbourhood:
             scores = self._acquisition.score(places, margin) + self._acquisition.apart(
                 places, taken
             )
+            if not self._known.traded.shape[1]:
+                scores = np.where(self._is_beside_a_loser(places), -1e300, scores)
             top = np.argsort(-scores)[: _CANDIDATES // 12]
             best = max(best, (scores[top[0]], pool[top[0]]), key=lambda found: found[0])
             elite = places[top, :size]
@@ -142,6 +148,14 @@ class Neighbourhood:
         return Beliefs(
             np.r_[self._rows, rest], losses, process.noise / np.r_[variance, deviation**2]
         )
+
+    def _is_beside_a_loser(self, places: Floats) -> NDArray[np.bool_]:
+        """A model that takes ruggedness for noise would ask for the same bad corner again."""
+        size, losses = len(self._axes), self._known.losses[self._rows]
+        is_behind = ~(losses <= np.median(np.nan_to_num(losses, nan=np.inf)))
+        losers = self._encode(self._known.points[self._rows[is_behind]])
+        nearest = distance.cdist(places, losers).min(axis=1, initial=np.inf)
+        return np.asarray(nearest < _BESIDE * np.linalg.norm(places[:, :size], axis=1))
 
     def _fit_around(self, own: Indices) -> None:
         """`own` are the results that this region may follow, best first."""

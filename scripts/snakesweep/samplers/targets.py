@@ -10,6 +10,8 @@ from snakesweep.space.parameter import Floats
 
 #: A config that failed counts as this quantile: bad, yet no wall to its neighbours.
 _FAILURE_QUANTILE = 0.75
+#: A lead of more than this many interquartile ranges counts by its logarithm.
+_AHEAD = 2.0
 
 
 class Target(NamedTuple):
@@ -35,7 +37,13 @@ def by_rank(known: Outcomes) -> Target:
 def by_gap(known: Outcomes, softness: float = 1.0) -> Target:
     """The gap to the best, which keeps a minimum smooth. Large ones count by their logarithm."""
     losses = _filled(known)
-    gaps = np.minimum(losses, losses[np.isfinite(losses)].max()) - losses.min()
+    losses = np.minimum(losses, losses[np.isfinite(losses)].max())
+    # One result far ahead of all others would leave nothing to tell those apart.
+    ahead, behind = np.quantile(losses, (0.25, 0.75))
+    if (reach := _AHEAD * (behind - ahead)) > 0:
+        beyond = np.maximum(ahead - reach - losses, 0)
+        losses = losses + beyond - reach / 4 * np.log1p(4 * beyond / reach)
+    gaps = losses - losses.min()
     usual = np.median(gaps[gaps > 0]) if gaps.any() else 1.0
     return _target(known, np.log1p(gaps / (softness * usual)))
 

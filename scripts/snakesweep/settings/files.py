@@ -13,7 +13,7 @@ from snakesweep import limits
 from snakesweep.errors import SweepError
 from snakesweep.execution.run_folder import SNAPSHOT_NAMES
 from snakesweep.records.config import Params
-from snakesweep.settings.template import fill_text, placeholders, yaml_number
+from snakesweep.settings.template import Inactive, fill_text, placeholders, yaml_number
 
 
 def read_templates(given: Mapping[str, str], workdir: Path) -> dict[str, str]:
@@ -53,6 +53,10 @@ def _read(path: Path) -> str:
 
 
 def fill_file(name: str, text: str, values: Params) -> str:
+    if "{if:" in text:  # its line goes where the parameter is inactive
+        gone = [f"{{if:{n}}}" for n, value in values.items() if isinstance(value, Inactive)]
+        lines = text.splitlines(keepends=True)
+        text = "".join(line for line in lines if not any(mark in line for mark in gone))
     if name.lower().endswith((".yaml", ".yml")):
         values = {n: yaml_number(v) if isinstance(v, str) else v for n, v in values.items()}
     return fill_text(text, values)

@@ -73,7 +73,9 @@ class Choosing:
         """Best first. Those with no fresh run yet keep their place from the search."""
         race, out = self._race, self._out()
         unranked = [name for name in self.finalists if math.isinf(race.loss(name))]
-        return [name for name in (*race.contenders, *unranked) if name not in out]
+        # Until the first block is whole, having had a run is no merit.
+        order = self.finalists if unranked and self.blocks <= 1 else (*race.contenders, *unranked)
+        return [name for name in order if name not in out]
 
     @property
     def blocks(self) -> int:
@@ -263,7 +265,9 @@ class Choosing:
         own = row.estimate or 0.0
         if self._objective.is_time and self._objective.penalty not in row.values and row.values:
             own = sorted(row.values)[(len(row.values) - 1) // 3]  # a busy spell may cover half
-        return self._searched.belief(row.id) or (own, len(row.values))
+        value, runs = self._searched.belief(row.id) or (own, len(row.values))
+        # A model takes a rugged program for a noisy one, so it needs repetitions to bear it out.
+        return value if self._standings.variation.seen else value / 2 + own / 2, runs
 
     def _prior(self) -> Prior | None:
         if self._objective.aggregate:

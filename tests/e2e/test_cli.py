@@ -17,6 +17,7 @@ print(f"#TUNE score={int(options['--block']) * float(options['--alpha'])}", file
 """
 
 
+@pytest.mark.slow
 def test_from_a_space_to_a_winner(project):
     project.write("solver.py", SOLVER).write(
         "space.tsv", "block pow2 32 512\nalpha float 0.1 0.9\n"
@@ -38,6 +39,7 @@ def test_from_a_space_to_a_winner(project):
     assert json.loads(project.cli("sensitivity", "--json")) == project.json("sensitivity.json")
 
 
+@pytest.mark.slow
 def test_a_terminal_gets_a_progress_bar_and_summary_follows_the_objective(project):
     project.table("elapsed=2 score=9 sleep=0.6", "elapsed=1 score=1 sleep=0.6")
     screen, terminal = pty.openpty()
@@ -50,7 +52,7 @@ def test_a_terminal_gets_a_progress_bar_and_summary_follows_the_objective(projec
         env=os.environ | {"TERM": "xterm", "LANG": "C.UTF-8"},
     )
     shown = os.read(screen, 1 << 16).decode(errors="replace")
-    assert "━" in shown and "left" in shown and "best 2 (000)" in shown
+    assert "━" in shown and "left" in shown and "best 2 s (000)" in shown
     assert json.loads(done.stdout)["best"]["id"] == "001"
     assert "Best: id 001" in project.cli("summary", "night")
 

@@ -17,6 +17,7 @@ int main(void) {
 
 
 @pytest.mark.parametrize("frozen", [False, True])
+@pytest.mark.slow
 def test_recompiling_gives_a_clean_stop_or_an_unharmed_round(project, frozen):
     def compile_version(number):
         argv = ["cc", f"-DVERSION={number}", "-o", "solver", "solver.c"]

@@ -74,6 +74,7 @@ onsuccess:
 """  # noqa: E501
 
 
+@pytest.mark.slow
 def test_a_module_from_git_leaves_its_host_as_it_was(project, tmp_path):
     repository = tmp_path / "repository"
     shutil.copytree(CHECKOUT / "workflow", repository / "workflow")
@@ -141,6 +142,7 @@ rule all:
 """
 
 
+@pytest.mark.slow
 def test_sweeps_open_after_the_hosts_checkpoint_and_one_fails_alone(project):
     project.table("score=1", "score=7").set(configs="made.tsv")
     host(project, module("good"), module("bad", sweep_out="bad", budgett=3), AFTER_CHECKPOINT)
@@ -175,6 +177,7 @@ def test_sweeps_side_by_side_keep_their_own_deadlines_and_all_stop_on_a_signal(p
 
 
 @pytest.mark.parametrize("state", ["a", "b"])
+@pytest.mark.slow
 def test_two_sweeps_in_one_folder_get_one_line(project, state):
     first, second = module("a", sweep_out="a", state="a"), module("b", sweep_out="a", state=state)
     host(project.table("score=1"), first, second)

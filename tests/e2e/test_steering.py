@@ -29,6 +29,7 @@ def test_status_watches_and_stop_ends_a_sweep(project, flags):
     assert sweep.returncode == 0 and "on request" in output and not project.processes()
 
 
+@pytest.mark.slow
 def test_tune_runs_the_workflow_and_raises_its_errors(project):
     settings = project.given | {
         "configs": None,

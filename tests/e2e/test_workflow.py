@@ -26,6 +26,7 @@ def test_the_documented_rows_to_the_byte(project):
     assert not (project.round / "runs" / "001_rep002").exists()
 
 
+@pytest.mark.slow
 def test_each_aggregation_and_incumbent_rule(tmp_path):
     project = Project(tmp_path / "my sweeps, déjà vu")
     project.table(
@@ -72,6 +73,7 @@ def test_each_aggregation_and_incumbent_rule(tmp_path):
 
 
 @pytest.mark.parametrize("cores", [1, 2])
+@pytest.mark.slow
 def test_results_grow_while_the_sweep_runs_and_a_second_sweep_is_refused(project, cores):
     wait = 'echo "#TUNE score=$0" >&2; until test -e "go$0"; do sleep 0.02; done'
     project.table("1", "2", "3").set(command=["sh", "-c", wait], budget=100).write("go1", "")
@@ -107,6 +109,7 @@ def test_the_cutoff_keeps_an_unbroken_prefix(project):
     assert project.json("sensitivity.json")["status"] == "cutoff"
 
 
+@pytest.mark.slow
 def test_a_run_stopped_by_the_deadline_is_no_evidence_and_is_measured_on_a_rerun(project):
     script = 'echo "$ID $REP" >> launches.log; test $REP = 1 -o -e go || sleep 99; echo "#TUNE score=1" >&2'  # noqa: E501
     project.table("", rep=2).set(command=["sh", "-c", script], budget="1h", cutoff="fill")
@@ -130,6 +133,7 @@ def company(project):
     return {meta["name"]: meta["measure"]["metrics"]["company"] for meta in metas}
 
 
+@pytest.mark.slow
 def test_a_run_takes_its_cores_and_sees_its_true_omp(project):
     project.table(*({"omp": omp} for omp in (1, 1, 2, 8, 1))).set(command=["sh", "-c", ALONE])
     output = project.set(objective="min-elapsed").snakemake()
@@ -141,6 +145,7 @@ def test_a_run_takes_its_cores_and_sees_its_true_omp(project):
     assert output.count("run alone") == 1 and output.count("exclusive: true") == 1
 
 
+@pytest.mark.slow
 def test_exclusive_runs_one_at_a_time(project):
     project.table("", "", "", "").set(command=["sh", "-c", ALONE], objective="min-elapsed")
     assert "share the machine" not in project.set(exclusive=True).snakemake(cores=4)
@@ -165,6 +170,7 @@ def test_a_draw_of_two_million_values_starts_before_it_is_all_made(project):
     assert len(project.text("configs.tsv").splitlines()) < 2_000
 
 
+@pytest.mark.slow
 def test_builds_are_jobs_of_their_own(project):
     build = 'echo $0 >> builds.log; test $0 != bad || { echo boom >&2; exit 7; }; cp solver.py "$1"'
     project.set(
@@ -182,6 +188,7 @@ def test_builds_are_jobs_of_their_own(project):
     assert "boom" in project.text(f"runs/{failed[0]['run_id']}/stderr.txt")
 
 
+@pytest.mark.slow
 def test_no_rerun_repeats_or_touches_a_measurement(project, tmp_path):
     project.table("score=1", "score=2", rep=2).snakemake()
     before, results = project.snapshots(), project.text("results.csv")

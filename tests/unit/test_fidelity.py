@@ -81,6 +81,7 @@ def test_a_kill_loses_nothing_and_new_levels_extend_the_round(tmp_path):
     assert not set(made) & {(t.id, t.params["epochs"]) for t in third.trials}
 
 
+@pytest.mark.slow
 def test_equal_configs_are_rarely_called_better():
     def verdict(seed):
         rng = random.Random(seed)

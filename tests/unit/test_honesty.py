@@ -22,6 +22,7 @@ def sample(case, noise, seeds=40):
 
 
 @pytest.mark.parametrize("noise", ["normal score", "outliers time"])
+@pytest.mark.slow
 def test_equal_configs_are_seldom_called_better_and_intervals_hold(noise):
     found = sample("equal-20", noise, seeds=60)
     assert found["better, confirmed"] < 0.1 and found["better, unconfirmed"] < 0.05
@@ -36,11 +37,13 @@ def test_a_true_lead_is_found():
 
 
 @pytest.mark.parametrize("noise", ["normal score", "outliers time", "drift time"])
+@pytest.mark.slow
 def test_two_rounds_of_one_program_are_seldom_called_different(noise):
     assert sample("compare-equal", noise, seeds=100)["different"] < 0.1
     assert sample("compare-gain", noise, seeds=20)["better"] > 0.5
 
 
+@pytest.mark.slow
 def test_drift_is_told_from_none():
     drifting, steady = (sample(case, "normal time") for case in ("drift", "no-drift"))
     assert drifting["drift named"] >= 0.85 and drifting["matters"] <= 0.05
@@ -131,6 +134,7 @@ def test_equal_configs_are_seldom_called_better_on_unseen_instances():
     race=st.booleans(),
     kill=st.integers(0, 60),
 )
+@pytest.mark.slow
 def test_any_sweep_over_instances_ends_and_its_best_has_met_the_most(
     objective, aggregate, penalty, shape, failures, floor, elapse, race, kill
 ):

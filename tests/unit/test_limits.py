@@ -68,6 +68,7 @@ def winner_of(seed, confirm):
     return played.study.winner["params"]["c"]
 
 
+@pytest.mark.slow
 def test_confirmation_catches_a_limit_that_was_met_by_noise():
     assert sum(winner_of(seed, False) < 5 for seed in range(30)) > 15
     assert [winner_of(seed, True) for seed in range(30)].count(5) >= 26
@@ -89,6 +90,7 @@ def test_adaptive_search_finds_the_edge_of_a_limit():
     assert best["elapsed"] <= 2 and best["estimate"] < 1 - math.sqrt(2) / 2 + 0.03
 
 
+@pytest.mark.slow
 def test_a_race_over_instances_keeps_to_the_limit():
     def program(x, y, z, instance):
         return Result(instance / 10.5 * (1 + 2 * x), instance / 10.5 * (2 - x))
@@ -97,6 +99,7 @@ def test_a_race_over_instances_keeps_to_the_limit():
     assert best["instances_done"] == 20 and 1.85 < best["elapsed"] <= 2
 
 
+@pytest.mark.slow
 def test_adaptive_search_spreads_along_a_front():
     def program(x, y, z, instance):
         waste = 1 + 9 * ((y - 0.3) ** 2 + (z - 0.6) ** 2)

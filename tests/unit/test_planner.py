@@ -91,6 +91,7 @@ def test_racing_saves_runs_and_seldom_drops_the_best(objective, sign):
 
 
 @pytest.mark.parametrize(("objective", "sign"), [("max-score", -1), ("min-score", 1)])
+@pytest.mark.slow
 def test_the_search_finds_the_optimum_of_a_mixed_space_too_large_to_list(objective, sign):
     def program(trial):
         n, t, k = trial.params.values()
@@ -141,6 +142,7 @@ def timed_search(program, seed, elapse):
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
 def test_repetitions_wait_for_new_configs_and_the_leaders_are_finished_in_time(seed):
     rng = random.Random(seed)
     played = timed_search(lambda trial: Result(rng.gauss(1, 0.03)), seed, 60)
@@ -150,6 +152,7 @@ def test_repetitions_wait_for_new_configs_and_the_leaders_are_finished_in_time(s
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
 def test_slow_first_configs_do_not_end_the_search_early(seed):
     assert timed_search(lambda trial: Result(12 if trial.id == "000" else 1), seed, 50).seconds > 42
 
@@ -162,6 +165,7 @@ def test_a_cap_is_as_low_as_the_noise_allows(runs, low, high):
 
 
 @pytest.mark.parametrize("seed", range(2))
+@pytest.mark.slow
 def test_the_search_ends_at_the_bottom_of_a_bowl(seed):
     def program(trial):
         return Result(1, sum((x - 4 * n - 3) ** 2 for n, x in enumerate(trial.params.values())))
@@ -179,6 +183,7 @@ def test_the_largest_float_is_a_score_like_any_other():
     assert winner["params"] == {"c": "b"}
 
 
+@pytest.mark.slow
 def test_replay_on_a_table_with_text_values_gaps_and_failures(tmp_path):
     rows = [
         f"{kind},{x},{y},{'' if x == y else 1 + cost + (x - 7) ** 2 + abs(y - 3)}"

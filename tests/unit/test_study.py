@@ -213,6 +213,7 @@ def test_two_studies_cannot_share_a_round(tmp_path):
 
 
 @pytest.mark.parametrize("more", [{"search": "adaptive", "samples": 14}, {"instances": [1, 2, 3]}])
+@pytest.mark.slow
 def test_a_study_and_a_real_sweep_make_the_same_choices(project, more):
     n = "{instance}" if "instances" in more else "1"
     script = f'echo "#TUNE score=$((({{a}} - 4) * ({{a}} - 4) * {n} + {{b}}))" >&2'

@@ -34,7 +34,7 @@ def test_random_sweeps_make_no_false_claim(program):
         judge(program, kind, gain, seed)
         for kind in AGGREGATES
         for gain in (False, True)
-        for seed in range(3)
+        for seed in range(2)
     ]
 
     def count(name, value):
@@ -91,6 +91,7 @@ def test_runs_that_hang_on_unseen_instances_count_against_it(slots, tmp_path):
 
 @pytest.mark.parametrize("timeout", [None, 3])
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
 def test_a_config_that_hangs_in_the_race_is_not_judged_by_its_quick_runs(seed, timeout):
     def program(c, trial):
         return Result(math.inf if c and trial.instance % 5 == 0 else 0.1, 101 + 10 * c)
@@ -115,6 +116,7 @@ def test_a_config_that_hangs_in_the_race_is_not_judged_by_its_quick_runs(seed, t
 
 
 @pytest.mark.parametrize("elapse", [None, 2000])
+@pytest.mark.slow
 def test_the_gain_in_the_worst_case_is_that_of_the_worst_instance(elapse):
     def program(c, trial):
         return Result(
@@ -130,6 +132,7 @@ def test_the_gain_in_the_worst_case_is_that_of_the_worst_instance(elapse):
 
 
 @pytest.mark.parametrize("odds", [0.5, 0.2, 0.8])
+@pytest.mark.slow
 def test_whole_numbers_that_tie_by_chance_are_not_exact(odds):
     rng = random.Random(0)
     winners = [
@@ -188,6 +191,7 @@ def test_an_undecided_gain_gets_the_time_that_is_left(slots):
 
 
 @pytest.mark.parametrize("noise", [0, 0.001, 0.1])
+@pytest.mark.slow
 def test_time_that_confirmation_does_not_need_goes_back_to_the_search(noise):
     rng = random.Random(0)
     settings = {

@@ -70,7 +70,7 @@ def change_cells(changes: list[Json]) -> list[tuple[str, str, str, str]]:
         if change["worth"] is None or change["low"] is None:  # single runs prove nothing
             return ""
         value, low, high = (
-            None if change[key] is None else f"{100 * change[key]:.1f}%"
+            None if change[key] is None else f"{100 * change[key]:z.1f}%"
             for key in ("worth", "low", "high")
         )
         return f"worth {value}" + (f" ({low} to {high})" if low != high else "")

@@ -129,6 +129,7 @@ def test_runledgers_incumbent_is_never_shown_with_a_guessed_thread_count(project
     assert "  b -a 1" in project.cli("incumbent", old).splitlines()
 
 
+@pytest.mark.slow
 def test_init_writes_a_project_that_runs_and_overwrites_nothing(project):
     project.cli("init")
     project.call([BIN / "snakemake", "--cores", "2", "--config", "rep=1"])

@@ -14,6 +14,7 @@ from support import BIN, wait_for
 
 
 @pytest.mark.parametrize("flags", [(), ("--now",)])
+@pytest.mark.slow
 def test_status_watches_and_stop_ends_a_sweep(project, flags):
     project.set(space={"a": {"int": [1, 5000]}}, args="score={a} sleep=0.02", baseline={"a": 1})
     sweep = project.set(elapse="1h" if flags else None, confirm=4).start()

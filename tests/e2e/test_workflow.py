@@ -97,6 +97,7 @@ def test_results_grow_while_the_sweep_runs_and_a_second_sweep_is_refused(project
     assert 'http-equiv="refresh"' not in project.text("report.html")
 
 
+@pytest.mark.slow
 def test_the_cutoff_keeps_an_unbroken_prefix(project):
     project.table(*["sleep=0.4 score=1"] * 5000).set(budget=1, timeout=30, elapse=15)
     began = time.monotonic()
@@ -259,6 +260,7 @@ def test_bad_input_and_no_winner_end_with_a_short_message(project):
     assert project.incumbent() is None
 
 
+@pytest.mark.slow
 def test_a_module_feeds_a_downstream_rule(project):
     project.table("score=1", "score=7").write("Snakefile", HOST)
     project.call([BIN / "snakemake", "--cores", "2"])

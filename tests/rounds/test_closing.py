@@ -42,6 +42,7 @@ def stuck():
 
 
 @pytest.mark.parametrize("parts", [["marginals", "pairs"], ["pairs"]])
+@pytest.mark.slow
 def test_an_analysis_that_takes_too_long_is_skipped_and_named(
     project, capsys, monkeypatch, stuck, parts
 ):

@@ -179,6 +179,7 @@ def test_a_race_keeps_one_order_and_compares_on_equal_terms(many):
     assert len(set(many.launches())) == len(many.launches()) == 200
 
 
+@pytest.mark.slow
 def test_a_race_caps_a_slow_config_and_has_a_winner_without_time_for_all(project):
     project.table("0.02", "3", "0.021").set(instances={"range": [1, 5000]}, env={"I": "{instance}"})
     project.sweep(command="sleep", measure="wall", objective="min-elapsed", race=True, elapse=6)

@@ -91,6 +91,7 @@ def killed_and_resumed(settings, program, slots, kill):
     order=st.sampled_from(["table", "interleaved"]),
     kill=st.integers(0, 60),
 )
+@pytest.mark.slow
 def test_any_sweep_ends_within_its_limits_and_resumes_after_a_kill(
     confirm, shape, noise, failures, kill, objective, fold, elapse, race, order
 ):

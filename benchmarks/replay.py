@@ -3,7 +3,7 @@
     python benchmarks/replay.py TABLE.csv [--seeds N] [--share F] [--slots N] [--only NAME] [--json]
 
 The table has a column per parameter, then `time` (empty for a config that failed), then
-optionally `times` (single repetitions, separated by spaces). docs/search.md gives the rules.
+optionally `times` (single repetitions, separated by spaces). docs/benchmarks.md has the rules.
 """
 
 import argparse

@@ -3,7 +3,7 @@
     python benchmarks/replay_instances.py TABLE.csv [--runs N] [--seeds N] [--slots N] [--json]
 
 The table has a column per parameter, then a column per instance, named time:NAME (empty for a
-time-out) or score:NAME. docs/instances.md gives the rules.
+time-out) or score:NAME. docs/benchmarks.md has the rules.
 """
 
 import argparse

@@ -104,12 +104,11 @@ def leaderboard_parameters(
     data: RoundData, rows: Sequence[Summary], taken: Collection[str]
 ) -> Columns:
     """A column for each parameter. One whose name is `taken` gets the prefix `param:`."""
-    places = {name: place for place, name in enumerate(data.rows)}
     columns: Columns = {}
     for name, column in data.parameters.items():
         texts = {value: _as_typed(value) for value in set(column)}
         label = f"param:{name}" if name in taken else name
-        columns[label] = [texts[column[places[row.id]]] for row in rows]
+        columns[label] = [texts[column[data.places[row.id]]] for row in rows]
     return columns
 
 

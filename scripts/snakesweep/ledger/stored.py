@@ -101,6 +101,11 @@ class RoundData:
             return [run for run in self.cheap_runs[row.id] if run.fidelity == row.level]
         return self.runs.get(row.id, ())
 
+    @cached_property
+    def places(self) -> dict[str, int]:
+        """By id, each row's place in `rows`, and so in `parameters`."""
+        return {name: place for place, name in enumerate(self.rows)}
+
     def values_of(self, config_id: str) -> Params:
         """A config's parameters. Those of a table's row are read from its arguments."""
         config = self.configs[config_id]
@@ -108,7 +113,7 @@ class RoundData:
             return config.params
         if config_id not in self.rows:
             return {}
-        place = list(self.rows).index(config_id)
+        place = self.places[config_id]
         return {
             name: "present" if v is True else v
             for name, column in self.parameters.items()

@@ -22,8 +22,7 @@ def board_data(data: RoundData, board: Columns, most: int) -> Json:
     shown = {name: column[:count] for name, column in board.items()}
     ids, runs = shown.pop("id"), shown.pop("run_id")
     del shown["correct"]
-    place_of = {name: place for place, name in enumerate(data.rows)}
-    places = [place_of[name] for name in ids]
+    places = [data.places[name] for name in ids]
     columns: list[Json] = [{"name": "id", "values": ids}]
     for heading, name in zip(list(shown), data.parameters, strict=False):
         del shown[heading]

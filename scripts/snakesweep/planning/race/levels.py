@@ -152,7 +152,7 @@ class Levels:
     def _to_check(self) -> int:
         count = (
             _CHECKED
-            if self.adaptive or self.intake.sampler
+            if self.intake.sampler
             else min(max(len(self._standings.configs) // 4, 3), _CHECKED)
         )
         each, deadline = self._seconds(self._last) / self._context.slots, self._context.deadline
@@ -171,7 +171,7 @@ class Levels:
         if level == self._last:
             return name in self._sent
         entry = self.races[level].entries.get(name)
-        return bool(entry) and entry.progress >= len(self._instances) if entry else False
+        return entry is not None and entry.progress >= len(self._instances)
 
     def _wanted(self, level: str, below: str | None) -> Iterator[str]:
         if level == self._last:

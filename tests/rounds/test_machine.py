@@ -52,7 +52,15 @@ import mmap, os, sys, time
 how, size = sys.argv[1], int(sys.argv[2]) << 20
 held = mmap.mmap(-1, size, mmap.MAP_PRIVATE) if how == "reserve" else b"x" * size * (how != "own")
 own = size if how == "own" else 0
-[os.fork() or (b"y" * own, time.sleep(0.4), os._exit(0)) for _ in "abc"]
+waiting, filling = os.pipe()
+for _ in "abc":
+    if not os.fork():
+        held_too = b"y" * own
+        os.close(filling)
+        os.read(waiting, 1)  # until all three hold theirs
+        time.sleep(1.5 if own else 0.4)
+        os._exit(0)
+os.close(filling)
 [os.wait() for _ in "abc"]
 """
 

@@ -6,7 +6,8 @@ import time
 
 from snakesweep.execution.tree import parent_and_session
 
-#: Seconds between samples: at least this, and this many times the cost of one.
+#: Seconds between samples: at least this, and this many times the CPU time of one. Wall time would
+#: count its waits too, and leave long gaps on a busy machine.
 _INTERVAL, _PAUSE_FACTOR = 0.02, 20
 _PAGE = os.sysconf("SC_PAGE_SIZE")
 
@@ -22,16 +23,15 @@ class MemoryWatch:
 
     def is_exceeded(self) -> bool:
         """False if no sample is due."""
-        if (began := time.perf_counter()) < self.due:
+        if time.perf_counter() < self.due:
             return False
-        family = self._family()
+        began, family = time.thread_time(), self._family()
         # Shared pages count in each one's resident size. To split them costs far more.
         exceeded = sum(map(_resident, family)) > self._limit and (
             len(family) == 1 or all(self._holds_too_much(family) for _ in range(3))
         )
-        self.due = time.perf_counter() + max(
-            _INTERVAL, _PAUSE_FACTOR * (time.perf_counter() - began)
-        )
+        cost = time.thread_time() - began
+        self.due = time.perf_counter() + max(_INTERVAL, _PAUSE_FACTOR * cost)
         return exceeded
 
     def _holds_too_much(self, family: list[int]) -> bool:

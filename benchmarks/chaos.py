@@ -1,11 +1,12 @@
 """Kill a two-core sweep at random instants, resume it each time, and check that nothing is lost.
 
-python benchmarks/chaos.py [--kills 200] [--seed 0] [--mode search|confirm|instances]
+python benchmarks/chaos.py [--kills 200] [--seed 0] [--mode MODE]
 """
 
 import argparse
 import itertools
 import json
+import shutil
 import tempfile
 import time
 from collections import Counter
@@ -13,7 +14,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from kill_loop import Chaos, Sweep
+from kill_loop import REPETITIONS, Chaos, Sweep
 
 
 class SearchChaos(Chaos):
@@ -216,11 +217,71 @@ class InstancesChaos(Chaos):
         return f"{super().account()}; kills by stage: {dict(sorted(self.stages.items()))}"
 
 
+class SimplifyChaos(Chaos):
+    """The leader has all of 12 switches on, and kills fall while they are taken back.
+
+    One helps alone, and two only together. A round that is complete is checked and deleted.
+    """
+
+    noise = 4
+    names = tuple("abcdefghijkl")
+
+    def settings(self) -> dict[str, Any]:
+        script = 'exec sh program.sh "$0" $((1000 + 200 * $1 + 300 * $2 * $3)) 0.02 $4'
+        return {
+            "command": ["sh", "-c", script, "{run_dir}", "{c}", "{e}", "{k}", str(self.noise)],
+            "args": "",
+            "space": {name: {"choice": [0, 1], "default": 0} for name in self.names},
+            "start": dict.fromkeys(self.names, 1),
+            "search": "random",
+            "samples": 2,
+            "rep": REPETITIONS,
+            "simplify": True,
+            "deadline": "10m",
+        }
+
+    def prepare(self) -> None:
+        self.rounds = 0
+
+    def simplifying_launches(self) -> int:
+        return sum(name.endswith("_simplify") for name in self.launches())
+
+    def start_and_wait(self) -> Sweep:
+        while True:
+            goal, sweep = self.simplifying_launches() + self.rng.randint(1, 12), self.start()
+            while sweep.poll() is None:
+                if self.simplifying_launches() >= goal:
+                    time.sleep(self.rng.uniform(0, 0.05))
+                    return sweep
+                time.sleep(0.005)
+            self.finish()
+            self.seen_rows, self.seen_metas, self.incumbent = {}, {}, {}
+            for name in ("sweeps", "state"):
+                shutil.rmtree(self.folder / name)
+
+    def is_score_of(self, name: str, score: float) -> bool:
+        lines = (self.round / "params.jsonl").read_text().splitlines()
+        params = next(one["params"] for one in map(json.loads, lines) if one["id"] == name)
+        c, e, k = (int(params[switch]) for switch in "cek")
+        self.scores[name] = 1000 + 200 * c + 300 * e * k
+        return super().is_score_of(name, score)
+
+    def finish(self) -> None:
+        super().finish()
+        self.rounds, self.scores, winner = self.rounds + 1, {}, self.summary()["winner"]
+        assert sorted(change["param"] for change in winner["changes"]) == [*"cek"], winner
+        assert (winner["id"], winner["advice"]) == (self.incumbent["id"], "switch"), winner
+
+    def account(self) -> str:
+        return f"{self.rounds} rounds, {len(self.launches())} launches"
+
+
 #: Each with its part of the kills.
 MODES: dict[str, tuple[type[Chaos], int]] = {
     "search": (SearchChaos, 2),
     "confirm": (ConfirmChaos, 1),
     "instances": (InstancesChaos, 1),
+    "simplify": (SimplifyChaos, 1),
 }
 
 

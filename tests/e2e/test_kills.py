@@ -9,7 +9,9 @@ from chaos import run_chaos
 from support import wait_for
 
 
-@pytest.mark.parametrize(("mode", "kills"), [("search", 3), ("confirm", 2), ("instances", 2)])
+@pytest.mark.parametrize(
+    ("mode", "kills"), [("search", 3), ("confirm", 2), ("instances", 2), ("simplify", 2)]
+)
 @pytest.mark.slow
 def test_a_short_chaos_run(tmp_path, mode, kills):
     assert f"{kills} kills survived" in run_chaos(tmp_path.resolve(), kills, seed=3, modes=[mode])

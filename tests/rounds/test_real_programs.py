@@ -142,6 +142,39 @@ def test_the_unit_of_a_time_in_json(project):
     assert "error_occurred" in project.text("errors.log")
 
 
+GOOGLE_BENCHMARK = """#include <benchmark/benchmark.h>
+#include <cstdlib>
+#include <string>
+static void timed(benchmark::State& state) {
+  double seconds = atof(getenv("SECONDS_EACH"));
+  if (!seconds) state.SkipWithError("no input");
+  for (auto _ : state) state.SetIterationTime(seconds);
+}
+int main(int count, char** words) {
+  bool is_short = atof(getenv("SECONDS_EACH")) < 1e-3;
+  auto unit = is_short ? benchmark::kMicrosecond : benchmark::kMillisecond;
+  benchmark::RegisterBenchmark("timed", timed)->UseManualTime()->Iterations(3)->Unit(unit);
+  benchmark::Initialize(&count, words);
+  benchmark::RunSpecifiedBenchmarks();
+}
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not os.path.isdir("/usr/include/benchmark"), reason="needs libbenchmark-dev")
+def test_google_benchmark_in_colour_and_in_json(project):
+    project.write("b.cc", GOOGLE_BENCHMARK).call(["g++", "b.cc", "-o", "b", "-lbenchmark"])
+    project.set(space={"time": ["0.0009", "0.0012", "0"]}, env={"SECONDS_EACH": "{time}"})
+    project.set(command="./b --benchmark_color=true --benchmark_out={run_dir}/r.json", args="")
+    in_json = {"kind": "json", "path": "{run_dir}/r.json", "elapsed": "benchmarks.0.real_time"}
+    in_text = {"elapsed": r"manual_time +([\d.]+)"}
+    for measure in (in_text, in_json | {"unit": "benchmarks.0.time_unit"}):
+        project.sweep(measure=measure, objective="min-elapsed")
+        rows = [float(row["elapsed"]) for row in project.rows().values() if row["notes"] == "ok"]
+        assert sorted(rows) == pytest.approx([9e-4, 1.2e-3])
+        assert project.json("winner.json")["estimate"] == pytest.approx(9e-4)
+
+
 @pytest.mark.skipif(not shutil.which("fio"), reason="needs fio")
 def test_fio(project):
     command = "fio --name=a --ioengine=null --size=1M --time_based --runtime=300ms"

@@ -1,6 +1,7 @@
 """Drafting a space from a help text, searching it, and keeping the changes that matter."""
 
 import random
+import re
 import shutil
 import statistics
 import sys
@@ -29,6 +30,68 @@ def test_a_drafted_space_runs_as_it_is_and_guesses_nothing(project):
     (change,) = project.json("winner.json")["changes"]
     assert (change["param"], change["from"], change["to"]) == ("mode", "slow", "fast")
     assert project.cli("best", "--format", "diff").splitlines()[-1].startswith("mode: slow -> fast")
+
+
+CLICK = """import click
+@click.command(context_settings={"show_default": True})
+@click.option("--level", "-l", type=click.IntRange(1, 9), default=6, help="a: b # {c} " * 9)
+@click.option("--rate", type=click.FloatRange(0, 1, min_open=True), default=0.5)
+@click.option("--jobs", type=click.IntRange(min=1), default=4)
+@click.option("--mode", type=click.Choice(["slow", "fast"]), default="slow")
+@click.option("--cache/--no-cache", default=True)
+@click.option("--sorted", type=bool, default=True)
+@click.option("--count", type=int, default=3)
+def main(level, **others):
+    click.echo(f"#TUNE score={level}", err=True)
+main()
+"""
+
+
+def test_a_draft_of_clicks_help(project):
+    project.write("program.py", CLICK)
+    draft = project.cli("space", "--", sys.executable, "program.py", "--help")
+    assert yaml.safe_load(draft)["space"] == {
+        "level": {"int": [1, 9], "default": 6},
+        "rate": {"float": [0.001, 1], "default": 0.5},
+        "jobs": {"int": [1, 40], "log": True, "default": 4},
+        "mode": {"choice": ["slow", "fast"], "default": "slow"},
+        "cache": {"flag": ["--cache", "--no-cache"], "default": True},
+        "sorted": {"choice": [False, True], "default": True},
+    }
+    assert "# --count:" in draft.partition("Left out")[2]
+    project.write("space.yaml", draft).set(space="space.yaml", search="random", samples=5)
+    project.sweep(command=[sys.executable, "program.py"], confirm=False)
+    assert set(project.notes().values()) == {"ok"}
+
+
+@pytest.mark.skipif(not shutil.which("gcc"), reason="needs gcc")
+def test_gccs_flags_and_params_make_one_space(project):
+    draft = project.cli("space", "--", "gcc", "-O2", "-Q", "--help=optimizers", "--help=params")
+    project.write("space.yaml", draft).write("a.c", "int main(void) { return 0; }\n")
+    project.set(space="space.yaml", command="gcc -O2 {args} -c a.c -o {run_dir}/a.o")
+    project.sweep(
+        search="random", samples=6, measure="wall", objective="min-elapsed", confirm=False
+    )
+    names = project.settings().space.names
+    assert len(names) > 250 and {"ftree-pre", "inline-min-speedup"} <= set(names)
+    said = "".join(project.text(f"runs/{run['run_id']}/stderr.txt") for run in project.runs())
+    # Some flags rule each other out, but gcc knows each one and takes each value.
+    assert project.notes()["000"] == "ok" and not re.search("unrecognized|invalid|between", said)
+
+
+@pytest.mark.parametrize(
+    ("script", "cause"),
+    [
+        ("echo usage: program FILE", "It names no option"),
+        ("echo '  --size N  the size'", "gives the values of none"),
+        ("echo no such option >&2; exit 3", "exited with 3 (no such option)"),
+        ("seq -f '  --o%g=bool  a switch [true]' 5000", "has 5,000 options"),
+        pytest.param("sleep 60", "had not ended after 10 s", marks=pytest.mark.slow),
+    ],
+)
+def test_a_help_that_gives_no_space_says_why(project, script, cause):
+    assert cause in project.cli("space", "--", "sh", "-c", script, status=2)
+    assert not project.processes()
 
 
 @pytest.mark.parametrize(("program", "fewest"), [("cadical", 100), ("minisat", 15)])

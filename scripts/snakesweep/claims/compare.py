@@ -238,10 +238,10 @@ def _value(run: Run, objective: Objective, at_worst: bool) -> float | None:
 def _doubt(a: str, b: str, evidence: Evidence, question: Question) -> Doubt:
     """A baseline was not chosen for its luck, so its many clean runs do speak for it."""
     stages = (SEARCH, CONFIRM, *[TEST] * (question is Question.OTHERS))
-    failed = [evidence.has_failed(name, *stages) for name in (a, b)]
+    failed = [evidence.may_fail(name, *stages) for name in (a, b)]
 
-    def weight(name: str, has_failed: bool) -> float:
-        if has_failed or name != evidence.baseline:
+    def weight(name: str, may_fail: bool) -> float:
+        if may_fail or name != evidence.baseline:
             return float(any(failed))
         last = max(len(evidence.runs(name, part)) for part in (MEASURING, *stages[2:]))
         return any(failed) * (last / len(evidence.runs(name, *stages)) if last else 1.0)

@@ -8,7 +8,7 @@ from functools import cached_property
 from snakesweep.records.confirmation import Confirmation
 from snakesweep.records.limit import Figures
 from snakesweep.records.objective import Objective
-from snakesweep.records.plan import CONFIRM, SEARCH, SIMPLIFY
+from snakesweep.records.plan import CONFIRM, SEARCH, SIMPLIFY, TEST
 from snakesweep.records.run import Run
 from snakesweep.statistics.limits import scaled_figures
 from snakesweep.statistics.noise import Noise, Variation, estimate_noise
@@ -18,6 +18,8 @@ from snakesweep.statistics.summary import Summary, summarise_runs
 CHOOSING, MEASURING = "choosing", "measuring"
 #: Noise is judged from this many of the best configs that have repetitions.
 _NOISE_CONFIGS = 100
+#: Failures that a config has not shown are reckoned with, once this many are to be expected.
+_LIKELY_FAILURES = 0.25
 
 
 def basis_of(rows: Iterable[Summary], objective: Objective, baseline: str | None) -> str:
@@ -66,12 +68,21 @@ class Evidence:
     def sound(self, config_id: str, *parts: str) -> list[Run]:
         return [run for run in self.runs(config_id, *parts) if run.is_sound(self.objective)]
 
-    def has_failed(self, config_id: str, *parts: str) -> bool:
-        """Whether failures must be reckoned with: a run of it in these stages counts as the
-        penalty.
+    def may_fail(self, config_id: str, *parts: str) -> bool:
+        """Whether runs that count as the penalty must be reckoned with.
+
+        So it is if it had one in these stages, if failures come and go, or if at the rate of the
+        other configs it could well have one on the instances that it has not met.
         """
-        runs = self.runs(config_id, *parts) if self.objective.penalty is not None else ()
-        return self.variation.is_flaky or any(run.is_penalised(self.objective) for run in runs)
+        if self.objective.penalty is None:
+            return False
+        runs = self.runs(config_id, *parts)
+        unmet = self.instances - len({run.instance for run in runs if run.stage != TEST})
+        return (
+            self.variation.is_flaky
+            or any(run.is_penalised(self.objective) for run in runs)
+            or unmet * self.variation.failure_rate >= _LIKELY_FAILURES
+        )
 
     def has_value(self, config_id: str) -> bool:
         """Whether it can be compared with. Penalties alone make no winner, but they do count."""

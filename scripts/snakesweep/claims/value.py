@@ -8,12 +8,19 @@ from snakesweep.claims.compare import FEW
 from snakesweep.claims.evidence import Evidence
 from snakesweep.records.numbers import mean
 from snakesweep.records.objective import Objective
-from snakesweep.records.plan import CONFIRM, SEARCH
+from snakesweep.records.plan import CONFIRM, SEARCH, TEST
 from snakesweep.records.run import Run
 from snakesweep.statistics import bootstrap
 from snakesweep.statistics.bootstrap import Doubt
 from snakesweep.statistics.distributions import t_quantile
-from snakesweep.statistics.intervals import ALPHA, Interval, deviation, finite, interval_of
+from snakesweep.statistics.intervals import (
+    ALPHA,
+    Interval,
+    deviation,
+    finite,
+    interval_of,
+    rate_interval,
+)
 from snakesweep.statistics.summary import Summary, aggregate
 from snakesweep.statistics.unpaired import pooled_error
 
@@ -30,18 +37,15 @@ def value_interval(
     if estimate is None:
         return None
     values = [run.value(objective) or 0.0 for run in runs or evidence.sound(own.id, SEARCH)]
-    doubt = Doubt(
-        (float(evidence.has_failed(own.id, SEARCH, CONFIRM)), 0.0), evidence.variation.chance_step
-    )
+    may_fail = evidence.may_fail(own.id, SEARCH, CONFIRM, TEST)
+    doubt = Doubt((float(may_fail), 0.0), evidence.variation.chance_step)
     if evidence.variation.is_steady and evidence.has_met_all(own.id):
         found = finite(estimate - evidence.variation.unseen, estimate + evidence.variation.unseen)
     elif objective.aggregate:
         found = _over_instances(own, runs, evidence, doubt, alpha)
-    elif len(runs) >= FEW and objective.uses_time and not any(doubt.failure):
+    elif len(runs) >= FEW and objective.uses_time and not may_fail:
         found = interval_of(values, objective, alpha)
-    elif (
-        evidence.noise and len(runs) < FEW and not evidence.back_to_back and not any(doubt.failure)
-    ):
+    elif evidence.noise and len(runs) < FEW and not evidence.back_to_back and not may_fail:
         error = pooled_error(
             values, estimate, evidence.noise, objective if runs else evidence.objective
         )
@@ -49,8 +53,32 @@ def value_interval(
         found = finite(estimate - reach, estimate + reach)
     else:
         found = _by_noise(values, estimate, objective, doubt, alpha) if len(runs) > 1 else None
+    if found and may_fail and not evidence.variation.failures_repeat:
+        ends = (*found, *_if_failures_strike_anywhere(own.id, evidence, alpha))
+        found = finite(min(ends), max(ends))
     is_positive = objective.is_time or min(own.values, default=0) > 0
     return found and Interval(max(found.low, 0.0) if is_positive else found.low, found.high)
+
+
+def _if_failures_strike_anywhere(config_id: str, evidence: Evidence, alpha: float) -> list[float]:
+    """Its value at the lowest and at the highest rate of failure that its runs allow.
+
+    With few runs on each instance, a median or a worst case shows nothing of that rate.
+    """
+    objective, runs = evidence.objective, evidence.sound(config_id, SEARCH, CONFIRM)
+    good = defaultdict(list)
+    for run in runs:
+        if (value := run.measured(objective)) is not None:
+            good[run.instance].append(value)
+    failed = len(runs) - sum(map(len, good.values()))
+    return [
+        aggregate(
+            objective.aggregate or "mean",
+            [(1 - rate) * mean(one) + rate * (objective.penalty or 0.0) for one in good.values()],
+            objective.sign,
+        )
+        for rate in (rate_interval(failed, len(runs), alpha) if good else ())
+    ]
 
 
 def _over_instances(

@@ -57,15 +57,17 @@ def draft(options: list[Option]) -> str:
     styles = {o.word: _style(o, names[o.word]) for o in usable if not o.flag}
     usual = Counter(styles.values()).most_common(1)[0][0] if styles else "--{name} {value}"
     usual = usual if "{name}" in usual else "--{name} {value}"
-    lines = [f"style: {_quoted(usual)}", "space:"]
+    lines, left_out = [f"style: {_quoted(usual)}", "space:"], []
     for option, values, note in entries:
         said = _comment(" ".join(filter(None, [option.help, note and f"({note})"])))
         if not values:
-            lines.append(f"  # {_comment(option.word)}: {said or 'no help'}")
+            left_out.append(f"  # {_comment(option.word)}: {said or 'no help'}")
             continue
         style = styles.get(option.word, usual)
         values += f", style: {_quoted(style)}" * (style != usual)
         lines.append(f"  {_quoted(names[option.word])}: {{{values}}}" + f"  # {said}" * bool(said))
+    if left_out:
+        lines += ["", "  # Left out. To tune one of these, give its values yourself.", *left_out]
     return _HEADING + "\n".join(lines) + "\n"
 
 

@@ -144,7 +144,8 @@ def _read_values(option: Option, values: str, said: str) -> None:
             else None
         )
         option.help = "" if option.default == said else said
-    if values == "bool":
+    if values in ("bool", "BOOLEAN"):
+        option.default = option.default and option.default.lower()
         option.choices = ("false", "true")
     elif match := re.fullmatch(rf"({_NUMBER})\.\.({_NUMBER})|<({_NUMBER}), ?({_NUMBER})>", values):
         low, high = (_end(text) for text in match.groups() if text)

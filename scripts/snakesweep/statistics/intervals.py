@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import lru_cache
+from statistics import NormalDist
 from typing import NamedTuple
 
 from snakesweep.records.numbers import mean
@@ -53,6 +54,14 @@ def median_interval(values: Sequence[float], alpha: float = ALPHA) -> Interval |
     if len(ordered) < 2 or ordered[0] <= 0 or ordered[0] == ordered[-1]:
         return mean_interval(ordered, alpha)
     return _of_logs(ordered, alpha)
+
+
+def rate_interval(events: int, trials: int, alpha: float = ALPHA) -> Interval:
+    """Wilson's."""
+    square = NormalDist().inv_cdf(1 - alpha / 2) ** 2
+    middle = events + square / 2
+    reach = math.sqrt(square * (events * (1 - events / trials) + square / 4))
+    return Interval(*((middle + side * reach) / (trials + square) for side in (-1, 1)))
 
 
 def _of_logs(values: Sequence[float], alpha: float) -> Interval | None:

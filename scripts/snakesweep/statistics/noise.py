@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -65,6 +66,8 @@ class Variation:
         self._first: dict[tuple[str, str], tuple[float, object]] = {}
         self._values: set[tuple[str, float]] = set()
         self._repeats = self._repeated_failures = 0
+        #: By id, the runs that gave a value, and those that count as the penalty.
+        self._worked, self._failed = Counter[str](), Counter[str]()
         self._may_tie = self._has_failures = self._has_tied = False
         self._step = (0, 0.0)
         #: Whether a repetition has given another value; and another figure that a limit names.
@@ -104,12 +107,24 @@ class Variation:
         """The least step between values, if the program varies and yet repetitions tie."""
         return self._least_step() if self.seen and self._has_tied else 0.0
 
+    @property
+    def failures_repeat(self) -> bool:
+        """Whether failures were repeated, and always came again."""
+        return self._repeated_failures > 0 and not self.is_flaky
+
+    @property
+    def failure_rate(self) -> float:
+        """Among the configs that have worked at all."""
+        failed = sum(count for name, count in self._failed.items() if name in self._worked)
+        return failed and failed / (failed + self._worked.total())
+
     def add(self, run: Run) -> None:
         if (value := run.value(self._objective)) is None:
             return
         key, figures = (run.id, run.instance), [run.figure(name) for name in self._limited]
         failed = value == self._objective.penalty and run.is_penalised(self._objective)
         self._has_failures |= failed
+        (self._failed if failed else self._worked)[run.id] += 1
         if first := self._first.get(key):
             self._repeats += 1
             self._repeated_failures += failed

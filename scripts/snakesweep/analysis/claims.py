@@ -81,7 +81,11 @@ class Claims(Survey):
         evidence = self.data.evidence
         others = (row.id for row in evidence.ranked if row.correct)
         left_out = {winner.id, *evidence.barred, *self.twins}
-        return [name for name in others if name not in left_out and not self.is_worse(name)]
+        return [
+            name
+            for name in others
+            if name not in left_out and not (evidence.is_comparable(name) and self.is_worse(name))
+        ]
 
     def is_worse(self, config_id: str) -> bool:
         """Than the winner."""

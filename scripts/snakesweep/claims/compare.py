@@ -64,16 +64,16 @@ def compare(
     objective, record = evidence.objective, evidence.record
 
     def blocks(*parts: str) -> list[tuple[Run, Run]]:
-        own, other = (evidence.runs(name, *parts, bounds=True) for name in (a, b))
-        return _in_blocks(own, other, evidence.seed, is_planned=SEARCH not in parts)
+        other = evidence.runs(b, *parts, bounds=True)
+        own = evidence.runs(a, *parts, bounds=True) if other else []
+        return _in_blocks(own, other, evidence.seed, is_planned=SEARCH not in parts) if own else []
 
     doubt = _doubt(a, b, evidence, question)
     if question is Question.OTHERS:
         return paired(blocks(TEST), objective, doubt, ALPHA, question)._replace(fresh=True)
     if stage:
         return _in_stage(a, b, evidence, stage, doubt)
-    is_whole = evidence.has_met_all(a) and evidence.has_met_all(b)
-    if evidence.variation.is_steady and is_whole:
+    if evidence.variation.is_steady and evidence.has_met_all(a) and evidence.has_met_all(b):
         return _steady([evidence.sound(name, SEARCH, CONFIRM) for name in (a, b)], evidence)
     after_search = ALPHA / max(len(evidence.rows) - 1, 1) if chosen else ALPHA
     found, alpha = blocks(MEASURING), record.alpha(ALPHA) if record else ALPHA

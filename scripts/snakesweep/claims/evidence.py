@@ -190,6 +190,15 @@ class Evidence:
             deviation=max(noise.deviation, self.variation.chance_step / 2)
         )
 
+    def is_comparable(self, config_id: str) -> bool:
+        """False if its runs can show nothing, as the noise is unknown and none of them is fresh."""
+        return bool(
+            self.noise
+            or self.objective.aggregate
+            or self.variation.is_steady
+            or config_id in self._after_search
+        )
+
     @property
     def back_to_back(self) -> bool:
         """Whether the search's repetitions show less noise than there is."""

@@ -91,10 +91,6 @@ class RoundData:
     def run_count(self) -> int:
         return len(self.all_runs)
 
-    @cached_property
-    def _reference(self) -> str | None:
-        return best.id if (best := self.best()) else None
-
     def runs_of(self, row: Summary) -> Sequence[Run]:
         """The search's, at the row's level."""
         if row.level:
@@ -123,10 +119,10 @@ class RoundData:
     def described(self, config_id: str) -> str:
         """In a wide space, by how it differs from the baseline, or else from the winner."""
         config, baseline = self.configs[config_id], self.configs.get(self.info.baseline or "")
-        if not baseline and len(config.params or ()) > _WIDE and (best := self._reference):
-            if best == config_id:
+        if not baseline and len(config.params or ()) > _WIDE and (best := self.best()):
+            if best.id == config_id:
                 return config.described
-            baseline = self.configs[best]
+            baseline = self.configs[best.id]
         if not (config.params and baseline and baseline.params) or len(config.params) <= _WIDE:
             return config.described
         names = (
@@ -147,6 +143,10 @@ class RoundData:
 
     def best(self) -> Summary | None:
         """The winner. After a confirmation its figures are those of its fresh runs."""
+        return self._winner
+
+    @cached_property
+    def _winner(self) -> Summary | None:
         return winner(self.evidence)
 
     @cached_property

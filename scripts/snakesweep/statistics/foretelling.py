@@ -1,5 +1,6 @@
 """How well a cheap level of fidelity foretells a dearer one, and what it foretells."""
 
+import itertools
 import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -8,14 +9,17 @@ import numpy as np
 
 from snakesweep.records.objective import Objective
 from snakesweep.records.run import Run
-from snakesweep.statistics.two_way import Floats
+from snakesweep.statistics.two_way import Floats, Indices
 
 #: No level is judged on fewer configs.
 _FEWEST = 4
 #: A level is given up once its correlation is this many standard errors below a useful one.
 _USEFUL, _ERRORS = 0.6, 1.2
-#: The regression sees this many configs, the nearest to the best, and tries these settings.
-_MOST_PAIRS, _WIDTHS, _RIDGES = 48, (0.0, 2.0, 6.0), (1e-4, 1e-2, 0.3, 10.0)
+#: From this correlation on, a level needs no further checking.
+_CLEAR = 0.9
+#: The regression sees this many configs, the closest to the best. It tries these weights for their
+#: parameters, and these ridges.
+_MOST_PAIRS, _SLOPES, _RIDGES = 48, (0.0, 0.1, 1.0), (1e-4, 1e-2, 0.3, 10.0)
 
 
 class Agreement(NamedTuple):
@@ -31,6 +35,11 @@ class Agreement(NamedTuple):
     @property
     def helps(self) -> bool:
         return not self.is_known or self.correlation >= _USEFUL - _ERRORS * self._error
+
+    @property
+    def is_clear(self) -> bool:
+        """Whether no further config need go through every level to show that this one helps."""
+        return self.is_known and self.correlation >= _CLEAR
 
     @property
     def trust(self) -> float:
@@ -59,45 +68,46 @@ def agreement(cheap: Iterable[Run], last: Iterable[Run], objective: Objective) -
     return Agreement(sum((n - 1) * r for n, r in found if n) / weight, max(found)[0])
 
 
-def foretold(cheap: Floats, dear: Floats, places: Floats, best: int) -> Floats:
+def foretold(cheap: Floats, dear: Floats, places: Floats) -> Floats:
     """For each config, its figure at the dearer level: `dear`, or a guess where that is NaN.
 
-    The step between the levels is learnt from the configs that have both, by kernel ridge
-    regression on the cheap figure and on `places`, the configs' parameters.
+    The step between the levels is learnt from the configs that have both, by ridge regression on
+    the cheap figure and on `places`, the configs' parameters. A config counts for less the further
+    it is behind the best, as it is among the best that the guess must be right.
     """
     pairs = np.flatnonzero(np.isfinite(cheap) & np.isfinite(dear))
     wanted = np.flatnonzero(np.isnan(dear) & np.isfinite(cheap))
     figures = np.where(np.isnan(dear), cheap, dear)
     if not len(pairs) or not len(wanted):
         return figures
-    away = (
-        np.linalg.norm(places[pairs] - places[best], axis=1)
-        + abs(cheap[pairs] - cheap[best]) * 1e-9
-    )
-    pairs = pairs[np.argsort(away, kind="stable")[:_MOST_PAIRS]]
-    steps = dear[pairs] - cheap[pairs]
-    figures[wanted] += steps.mean()
-    if len(pairs) < _FEWEST:
-        return figures
-    own = (cheap - cheap[pairs].mean()) / (cheap[pairs].std() or 1.0)
-    own = np.clip(own, own[pairs].min() - 1, own[pairs].max() + 1)
-    rows = np.r_[pairs, wanted]
-    squares = (places[rows] ** 2).sum(axis=1)
-    apart = np.maximum(
-        squares[:, None] + squares[: len(pairs)] - 2 * places[rows] @ places[pairs].T, 0
-    )
-    apart /= np.median(apart[: len(pairs)]) or 1.0
-    fits = []
-    for width in _WIDTHS:
-        kernel = 1 + np.outer(own[rows], own[pairs]) + (width and width * np.exp(-apart / width))
-        for ridge in _RIDGES:
-            inverse = np.linalg.inv(kernel[: len(pairs)] + ridge * np.eye(len(pairs)))
-            weights = inverse @ (steps - steps.mean())
-            left_out = np.abs(weights / inverse.diagonal()).mean()
-            fits.append((left_out, kernel, weights))
-    _, kernel, weights = min(fits, key=lambda fit: fit[0])
-    figures[wanted] += kernel[len(pairs) :] @ weights
+    gaps = dear[pairs] - dear[pairs].min() + cheap[pairs] - cheap[pairs].min()
+    closest = np.argsort(gaps, kind="stable")[:_MOST_PAIRS]
+    pairs, gaps = pairs[closest], gaps[closest]
+    small_gap = np.quantile(gaps[gaps > 0], 0.25) if gaps.any() else 1.0
+    weights, steps = 1 / (1 + (gaps / small_gap) ** 2), dear[pairs] - cheap[pairs]
+    usual_step = np.average(steps, weights=weights)
+    figures[wanted] += usual_step
+    if len(pairs) >= _FEWEST:
+        own = (cheap - np.average(cheap[pairs], weights=weights)) / small_gap
+        own = np.clip(own, own[pairs].min() - 1, own[pairs].max() + 1)
+        offsets = places - np.average(places[pairs], axis=0, weights=weights)
+        offsets /= np.average((offsets[pairs] ** 2).sum(axis=1), weights=weights) ** 0.5 or 1.0
+        kernels = (
+            1 + np.outer(own, own[pairs]) + slope * offsets @ offsets[pairs].T for slope in _SLOPES
+        )
+        figures[wanted] += _best_fit(kernels, pairs, steps - usual_step, weights)[wanted]
     return figures
+
+
+def _best_fit(kernels: Iterable[Floats], rows: Indices, y: Floats, weights: Floats) -> Floats:
+    """Kernel ridge regression, with the kernel and ridge that best foretell a row left out."""
+    fits = []
+    for kernel, ridge in itertools.product(kernels, _RIDGES):
+        inverse = np.linalg.inv(kernel[rows] + np.diag(ridge / weights))
+        factors = inverse @ y
+        fits.append((np.abs(factors / inverse.diagonal()) @ weights**0.5, kernel, factors))
+    _, kernel, factors = min(fits, key=lambda fit: fit[0])
+    return np.asarray(kernel @ factors)
 
 
 def _losses(runs: Iterable[Run], objective: Objective) -> dict[str, dict[str, float]]:

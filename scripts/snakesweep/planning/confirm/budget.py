@@ -85,6 +85,8 @@ class Budget:
         runs = (changes + 2) * (each if not best.instances else 12) * (changes > 1)
         seconds = runs * self._context.pace([best.id])
         seconds += (changes + 2) * (changes > 1) * standings.durations.per_config
+        if policy.simplify.is_strict and seconds > _SIMPLIFY_SHARE * elapse:
+            return 0.0  # numeric ranges seldom go back for free, so the search needs it more
         return min(seconds, _SIMPLIFY_SHARE * elapse)
 
     def runs_to_simplify(self, ids: Sequence[str], changes: int, spent: float) -> int:

@@ -184,7 +184,10 @@ class Simplifying:
             self.state.fuller: max(wanted.values(), default=0) + _LEAD * (not is_exact),
             **wanted,
         }
-        return bool(wanted) and left > 0 and self.state.fuller not in self._race.out
+        is_affordable = left > self._wanted[self.state.fuller] - self._given[self.state.fuller]
+        return (
+            bool(wanted) and left > 0 and is_affordable and self.state.fuller not in self._race.out
+        )
 
     def _first_groups(self) -> deque[tuple[str, ...]]:
         """All that should cost little, together. Then each of the rest, the least

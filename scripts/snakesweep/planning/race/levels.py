@@ -3,7 +3,9 @@
 To the race at the last level they are a sampler, which gives the configs that have come through.
 """
 
+import itertools
 import math
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 
 from snakesweep.planning.intake import Intake
@@ -23,6 +25,8 @@ _ONE_IN, _ONE_IN_AT_MOST = 3.0, 9.0
 _CHECKED, _CHECKED_SHARE = 6, 0.3
 #: At a cheap level a config meets this many instances.
 _INSTANCES = 4
+#: A long list of configs is ranked at most about this many times for a level, not after each run.
+_RANKINGS = 50
 
 
 class Levels:
@@ -38,18 +42,20 @@ class Levels:
         self.outlook = Outlook(self._standings, self.races)
         self.intake = Intake(context, sampler, self.outlook.results, self._entry_level)
         self.adaptive = self.intake.is_adaptive
-        #: The configs that are on their way, or have stopped on it; and those sent to the last
-        #: level.
+        #: The configs that have left the intake, and those of them sent to the last level.
         self._begun: dict[str, Config] = {}
         self._sent: set[str] = set()
+        #: Those that go through every level.
         self._first: dict[str, None] = {}
+        #: By level and the one below it, those that are next.
+        self._chosen: dict[tuple[str, str | None], deque[str]] = defaultdict(deque)
         for config in configs:
             self._resume(config)
 
     @property
     def exhausted(self) -> bool:
         is_busy = any(run.level for run in self._context.in_flight)
-        return not (is_busy or self.intake or any(map(self._next_for, self._steps())))
+        return not (is_busy or self.intake or any(map(self._next_for, self._steps()[::-1])))
 
     def prepare(self, count: int, results: Callable[[], Results]) -> None:
         return None
@@ -58,6 +64,7 @@ class Levels:
         config = self._next_for(self._last)
         if config is None and self._goes_straight_up() and self.intake.queue:
             config = self.intake.queue.popleft()
+            self._first = self._first or {config.id: None}
         if config:
             self._send(config)
         return [config] if config else []
@@ -136,9 +143,7 @@ class Levels:
         )
 
     def _is_short_of_time(self) -> bool:
-        """Whether a config that started now could no longer be followed by a run at the
-        last level.
-        """
+        """Whether a config that started now could no longer reach the last level."""
         seconds = sum(map(self._seconds, self._steps())) + self._seconds(self._last)
         return not self._context.deadline.fits(self._context.spent, seconds)
 
@@ -155,17 +160,29 @@ class Levels:
             if self.intake.sampler
             else min(max(len(self._standings.configs) // 4, 3), _CHECKED)
         )
+        if all(self.outlook.of(level).is_clear for level in self._cheap):
+            return 0
         each, deadline = self._seconds(self._last) / self._context.slots, self._context.deadline
         return int(min(count, _CHECKED_SHARE * deadline.end / each)) if each else count
 
     def _next_for(self, level: str) -> Config | None:
         """The config that should run at this level now, of those that have begun."""
-        steps = self._steps()
+        steps, withdrawn = self._steps(), self._context.withdrawn
         below = steps[place - 1] if (place := steps.index(level)) else None
-        for name in self._wanted(level, below):
-            if name not in self._context.withdrawn and not self._has_had(name, level):
-                return self._begun[name]
-        return None
+
+        def is_due(name: str) -> bool:
+            return name not in withdrawn and not self._has_had(name, level)
+
+        chosen = self._chosen[level, below]
+        while chosen and not is_due(chosen[0]):
+            chosen.popleft()
+        if chosen:
+            return self._begun[chosen[0]]
+        wanted = filter(is_due, self._wanted(level, below))
+        if not self.adaptive and (count := len(self._begun) // _RANKINGS):
+            chosen += itertools.islice(wanted, count)
+        name = chosen[0] if chosen else next(wanted, None)
+        return self._begun[name] if name else None
 
     def _has_had(self, name: str, level: str) -> bool:
         if level == self._last:
@@ -178,24 +195,29 @@ class Levels:
             yield from sorted(self._standings.policy.exempt & self._begun.keys())
             yield from self.outlook.ranked() if self._is_short_of_time() else ()
         if below is None:
-            # Those whose runs were lost, or were at a level that is given up. A search that has
-            # new configs to try passes over the latter.
-            ahead, lost = (
-                set(self.outlook.ranked()),
-                self.races[level].entries if level in self.races else (),
-            )
-            names = lost if self.adaptive and self.intake else self._begun
-            yield from (name for name in names if name not in self._sent and name not in ahead)
+            yield from (n for n in self._first if n in self._sent and n in self._standings.runs)
+            yield from self._unplaced(level)
             return
         race = self.races[below]
-        done = [
-            name
-            for name in self.outlook.ranked(below)
-            if self._has_had(name, below) and not race.entries[name].waiting
-        ]
-        yield from (name for name in self._first if name in done)
+
+        def is_done(name: str) -> bool:
+            return self._has_had(name, below) and not race.entries[name].waiting
+
+        yield from (name for name in self._first if name in race.table.ids and is_done(name))
         if not self._waits_for_all(below):
-            yield from self._best_of(done, below, level)
+            yield from self._best_of([*filter(is_done, self.outlook.ranked(below))], below, level)
+
+    def _unplaced(self, level: str) -> list[str]:
+        """The configs whose runs were lost, or were all at levels that are given up.
+
+        A search that has new configs to try passes over the latter.
+        """
+        entered = self.races[level].entries if level in self.races else {}
+        names = entered if self.adaptive and self.intake else self._begun
+        left = names.keys() - self._sent
+        for step in self._steps()[:-1]:
+            left -= self.races[step].table.ids.keys()
+        return [name for name in names if name in left] if left else []
 
     def _best_of(self, done: list[str], below: str, level: str) -> list[str]:
         """`done` are the configs that have a result at the level below, best first."""
@@ -213,11 +235,12 @@ class Levels:
                 if gone_up + 1 <= sum(name not in self._first for name in done) / one_in
                 else []
             )
-        # No more will come, so the places are known. The best so far shows how far back one can win
-        # from.
+        # No more will come. Once the first has had the last level, the best there shows how far
+        # back one can win from.
         best = self._standings.best
         by_own = sorted(sound, key=self.races[below].loss)
-        reach = 1.5 * (by_own.index(best.id) + 1) if best and best.id in by_own else 0
+        is_shown = best and best.id in by_own and by_own[0] in self._standings.runs
+        reach = 1.5 * (by_own.index(best.id) + 1) if best and is_shown else 0
         count = math.ceil(max(len(done) / one_in, reach, 2))
         return [*dict.fromkeys([*sound[:count], *by_own[:count]])] if best else done
 
@@ -230,7 +253,7 @@ class Levels:
         is_open = (
             self.intake.queue
             or any(run.level in lower for run in context.in_flight)
-            or any(map(self._next_for, lower))
+            or any(map(self._next_for, lower[::-1]))
         )
         seconds = (
             len(self.intake.queue) * len(self._instances) * self._seconds(steps[0]) / context.slots

@@ -14,6 +14,9 @@ from snakesweep.statistics.ranking import Ranking
 from snakesweep.statistics.summary import summarise_runs
 from snakesweep.statistics.two_way import Floats
 
+#: To the search's model, a run is worth this many of those at the level below.
+_WORTH = 3.0
+
 
 class Outlook:
     def __init__(self, standings: Standings, races: Mapping[str, Race]) -> None:
@@ -82,19 +85,18 @@ class Outlook:
         worth, met, bounds, timed_out = (
             np.zeros(len(ids), kind) for kind in (float, np.intp, np.intp, bool)
         )
-        for level, race in steps:
+        for step, (level, race) in enumerate(steps):
             own, here = race.results(), np.full_like(figures, np.nan)
             at = [rows[name] for name in own.ids]
             here[at] = np.c_[own.ranking.own * own.ranking.scale, self._excesses(own, level)]
             worth[at], met[at], bounds[at], timed_out[at] = (
-                own.ranking.worth,
+                own.ranking.worth * _WORTH**step,
                 own.ranking.met,
                 own.ranking.bounds,
                 own.timed_out,
             )
-            best = int(np.argmin(np.nan_to_num(here[:, 0], nan=np.inf))) if at else 0
             for column in range(1 + limits):
-                figures[:, column] = foretold(figures[:, column], here[:, column], places, best)
+                figures[:, column] = foretold(figures[:, column], here[:, column], places)
         losses = np.where(np.isnan(figures[:, 0]), np.inf, figures[:, 0])
         ranking = Ranking(
             losses,

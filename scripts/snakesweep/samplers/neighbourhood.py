@@ -35,6 +35,9 @@ _BEHIND = 0.3
 _RETURN_EVERY = 8
 #: No pick lies nearer to a bad result than this share of its distance from the best.
 _BESIDE = 0.3
+#: While nothing improves on the best, half the picks reach only this share of the usual way: the
+#: best may lie in a basin that is narrower than the region.
+_SHORTER = 0.3
 #: Under noise, and along a front, steps stay at least this long.
 _LEAST_REACH = 0.3
 #: A pick must improve on the best by up to this many deviations; and `by_gap`'s softness.
@@ -108,6 +111,8 @@ class Neighbourhood:
             return next(iter(self._allowed(self._space.from_unit(unit))), None)
         taken, best = self._encode(pending), (-np.inf, None)
         reach = self._reach * (rng.choice([1.0, 3.0]) if self._is_noisy else 1.0)
+        if self._is_stalled and rng.random() < 0.5:
+            reach *= _SHORTER
         steps = (
             rng.normal(size=(2 * _CANDIDATES, size))
             * rng.uniform(0.05, 1, (2 * _CANDIDATES, 1))
@@ -160,6 +165,8 @@ class Neighbourhood:
     def _fit_around(self, own: Indices) -> None:
         """`own` are the results that this region may follow, best first."""
         known, units, size = self._known, self._units, len(self._axes)
+        is_plain = not self._is_noisy and not known.traded.shape[1]
+        self._is_stalled = is_plain and (own > own[0]).sum() >= size / 2
         self._centre, self._origin = known.points[own[0]], units[own[0]]
         foreign = (known.points[:, self._others] != self._centre[self._others]).sum(axis=1)
         foreign = foreign + 1e6 * ~np.isin(np.arange(len(units)), own)

@@ -14,6 +14,8 @@ from snakesweep.records.run import Run
 _LEADERS = 8
 #: A program is exact after this many equal repetitions; and this many, if they could be chance.
 _REPEATS, _DOUBTFUL_REPEATS = 5, 20
+#: Values can tie by chance if more than this share of them is whole, or shared by configs.
+_ROUND_SHARE = 0.05
 
 
 class Noise(NamedTuple):
@@ -66,9 +68,11 @@ class Variation:
         self._first: dict[tuple[str, str], tuple[float, object]] = {}
         self._values: set[tuple[str, float]] = set()
         self._repeats = self._repeated_failures = 0
+        #: The first values that were whole numbers, or another config's too.
+        self._round = 0
         #: By id, the runs that gave a value, and those that count as the penalty.
         self._worked, self._failed = Counter[str](), Counter[str]()
-        self._may_tie = self._has_failures = self._has_tied = False
+        self._has_failures = self._has_tied = False
         self._step = (0, 0.0)
         #: Whether a repetition has given another value; and another figure that a limit names.
         self.seen = self.seen_in_limits = False
@@ -134,9 +138,14 @@ class Variation:
             self.seen_in_limits |= first[1] != figures
         else:
             self._first[key] = value, figures
-            self._may_tie |= float(value).is_integer() or (run.instance, value) in self._values
+            self._round += float(value).is_integer() or (run.instance, value) in self._values
         if not failed:
             self._values.add((run.instance, value))
+
+    @property
+    def _may_tie(self) -> bool:
+        """One round value among very many says nothing."""
+        return self._round > _ROUND_SHARE * len(self._first)
 
     def _least_step(self) -> float:
         if self._step[0] != len(self._values):

@@ -97,7 +97,10 @@ def compare(
     ):
         found, alpha, is_fresh = blocks(SEARCH, CONFIRM), after_search, False
         covered = len({own.instance for own, _ in found})
-    is_all = covered >= evidence.instances or bool(is_fresh and record and record.instances)
+    # The record may name the only instances that can be the worst.
+    is_all = covered >= (
+        len(record.instances) if is_fresh and record and record.instances else evidence.instances
+    )
     compared = paired(found, objective, doubt, alpha, Question.THESE if is_all else Question.OTHERS)
     if objective.aggregate == "worst" and not is_all:  # a sample says nothing of a worse instance
         compared = compared._replace(gain=None)

@@ -76,9 +76,7 @@ def on_these(
             ends.append(
                 _weighted(objective.aggregate or "mean", drawn, np.ones(count), objective.sign)
             )
-    shares = {"mean": _effective(sizes), "worst": min(count, 2)}.get(
-        objective.aggregate or "", count
-    )
+    shares = _effective(sizes) if objective.aggregate == "mean" else count
     return _gain(figures, ends, objective.sign, shares * (repeats.mean() - 1), alpha)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from snakesweep.claims.evidence import CHOOSING
 from snakesweep.planning.blocks import passes
 from snakesweep.planning.confirm.budget import RUNS_EACH, Budget
+from snakesweep.planning.confirm.hardest import hardest
 from snakesweep.planning.race.race import Race, halving
 from snakesweep.planning.stage import Context
 from snakesweep.records.confirmation import Confirmation
@@ -51,15 +52,14 @@ class Choosing:
         self.finalists: list[str] = []
         self.over_limit = list(record.over_limit)
         self._rows = self._ranked()
-        best = self._standings.best
-        self._passes = passes(
-            (best and best.instances) or [""], record.pick_from, self._policy.seed
-        )
+        ids, best = [row.id for row in self._rows[:2]] or [record.leader], self._standings.best
+        instances = (best and best.instances) or [""]
+        instances = hardest(ids, self._evidence, instances) or instances
+        self._passes = passes(instances, record.pick_from, self._policy.seed)
         self._blocks: list[tuple[str, int]] = []
         #: By id, how many of the blocks it has been given.
         self._given: dict[str, int] = {}
         self._rng = random.Random(f"{self._policy.seed} {record.pick_from}")
-        ids = [row.id for row in self._rows[:2]] or [record.leader]
         total = budget.runs_left(ids, spent) + budget.made.total()
         self._kept = budget.kept(total, 1 + bool(self._policy.baseline))
         self._usable = max(total - self._kept, 0)

@@ -1,22 +1,16 @@
 """How many blocks measure the winner: at the first look at its gain, and at each further one."""
 
-import itertools
 import math
 
 from snakesweep.claims.compare import compare
-from snakesweep.claims.evidence import Evidence
 from snakesweep.planning.confirm.budget import Budget
 from snakesweep.planning.stage import Context
 from snakesweep.records.confirmation import Confirmation
-from snakesweep.records.plan import CONFIRM, SEARCH
-from snakesweep.statistics.summary import summarise_runs
 
 #: Each further look has this many times the blocks of the last, up to this many.
 _GROWTH, MOST_BLOCKS = 3, 20_000
 #: The search gets the rest of the time back if that is this many times what confirming took.
 WORTH_RETURNING = 3
-#: Under `aggregate: worst`, instances this many times easier than the hardest are not measured.
-_EASIER = 2.0
 
 
 class Looks:
@@ -75,22 +69,6 @@ class Looks:
                     0,
                 )  # one look, at the deadline
         return record._replace(estimate_blocks=blocks, done=not blocks, looks=looks)
-
-    def hardest(self, ids: tuple[str, ...], evidence: Evidence) -> tuple[str, ...]:
-        """Under `aggregate: worst`, the instances that may be the worst of either.
-        Empty for all.
-        """
-        objective, found = self._policy.objective, set()
-        for name in ids if objective.aggregate == "worst" and not objective.limits else ():
-            row = summarise_runs(evidence.sound(name, SEARCH, CONFIRM), objective, 0.0)
-            ranked = sorted(zip(row.values, row.instances, strict=True), reverse=objective.sign < 0)
-            near = (
-                i
-                for v, i in ranked
-                if abs(v - ranked[0][0]) <= (1 - 1 / _EASIER) * max(abs(v), abs(ranked[0][0]))
-            )
-            found |= {*itertools.islice(near, 8), *(i for _, i in ranked[:2])}
-        return tuple(sorted(found)) if len(found) < len(self._policy.instances) else ()
 
     def further(self, record: Confirmation) -> Confirmation:
         """For a gain that is still undecided."""

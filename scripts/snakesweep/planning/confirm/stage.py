@@ -8,6 +8,7 @@ from snakesweep.claims.evidence import Evidence
 from snakesweep.planning.blocks import Blocks, passes
 from snakesweep.planning.confirm.budget import Budget
 from snakesweep.planning.confirm.choosing import Choosing
+from snakesweep.planning.confirm.hardest import hardest
 from snakesweep.planning.confirm.looks import MOST_BLOCKS, WORTH_RETURNING, Looks
 from snakesweep.planning.confirm.simplifier import Simplifier
 from snakesweep.planning.cutoff import Cutoff
@@ -277,9 +278,9 @@ class ConfirmStage:
         record = self._record()
         assert record
         ids, evidence = self._measured(record.leader), self._standings.evidence()
-        hardest = self._looks.hardest(ids, evidence) if all(map(evidence.has_met_all, ids)) else ()
+        instances = hardest(ids, evidence, self._policy.instances)
         record = record._replace(
-            estimate_from=self._standings.next_rep(), estimate_blocks=0, instances=hardest
+            estimate_from=self._standings.next_rep(), estimate_blocks=0, instances=instances
         )
         self._look_first(record, spent)
 

@@ -8,19 +8,16 @@ Each names the best of the configs that it took to the last level.
 """
 
 import functools
-import logging
 import math
 import random
-import tempfile
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
 from problems import KINDS, Params, Problem, bbob, floats
-from search_peers import Answer, Runs, configuration_space, suggest
+from search_peers import Answer, Runs, run_smac, suggest
 
 LEVELS = (1, 3, 9, 27)
 
@@ -154,41 +151,13 @@ def hyperband(problem: Problem, budget: int, seed: int) -> Answer:
 
 
 def smac_levels(problem: Problem, budget: int, seed: int) -> Answer:
-    import smac
-    from smac.acquisition.maximizer import LocalAndSortedRandomSearch
-    from smac.runhistory import TrialValue
-
-    logging.getLogger("smac").setLevel(logging.ERROR)
-    runs, facade = _Resumable(problem, budget, seed), smac.MultiFidelityFacade
+    runs = _Resumable(problem, budget, seed)
     runs.at(problem.baseline or {}, LEVELS[-1])
-    space = configuration_space(runs, seed)
-    with tempfile.TemporaryDirectory() as folder:
-        scenario = smac.Scenario(
-            space,
-            output_directory=Path(folder),
-            deterministic=True,
-            n_trials=10**9,
-            seed=seed,
-            use_default_config=True,
-            min_budget=LEVELS[0],
-            max_budget=LEVELS[-1],
-        )
-        tuner = facade(
-            scenario,
-            lambda config, seed=0, budget=0: 0.0,
-            initial_design=facade.get_initial_design(scenario, n_configs=10),
-            acquisition_maximizer=LocalAndSortedRandomSearch(
-                space, challengers=500, local_search_iterations=3, max_steps=20, seed=seed
-            ),
-            logging_level=False,
-            overwrite=True,
-        )
-        while runs.left > 0:
-            trial = tuner.ask()
-            tuner.tell(
-                trial, TrialValue(runs.at(dict(trial.config), round(trial.budget))), save=False
-            )
-    return runs.answer()
+    return run_smac(
+        *(runs, "MultiFidelityFacade", lambda params, level: runs.at(params, round(level)), seed),
+        min_budget=LEVELS[0],
+        max_budget=LEVELS[-1],
+    )
 
 
 METHODS = {"hyperband": hyperband, "smac-mf": smac_levels}

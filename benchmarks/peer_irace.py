@@ -18,12 +18,18 @@ import math
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from instance_table import PENALTY, InstanceTable, Meter, OutOfTime
+from snakesweep.records.config import as_text
+from snakesweep.records.numbers import typed
+from snakesweep.space.parameter import Parameter
+from snakesweep.space.space import Space
 
 SCRIPT = Path(__file__).resolve().with_suffix(".R")
 #: irace wants whole numbers for its limits, so it counts in this many parts of a median run.
@@ -50,44 +56,113 @@ def tune(table: InstanceTable, runs: int, seed: int) -> int | None:
             rows[tuple(codes)] = table.nearest(np.array(codes, dtype=float), rng)
         return rows[tuple(codes)]
 
-    best: int | None = None
     # Until the first race has a ranking: the costs on the first instance.
     opening: dict[int, dict[int, float]] = {}
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        tempfile.TemporaryFile("w+") as errors,
-    ):
-        scenario = Path(folder, "scenario.R")
-        scenario.write_text(_scenario(table, runs, seed))
+
+    def run(codes: list[str], instance: int, bound: float) -> tuple[float, float]:
+        cost, seconds = _run(table, meter, row := row_of(codes), instance, bound)
+        opening.setdefault(instance, {})[row] = cost
+        return cost, seconds
+
+    if best := race(_scenario(table, runs, seed), run):
+        return row_of(best)
+    costs = next(iter(opening.values()), {})
+    return min(costs, key=costs.__getitem__, default=None)
+
+
+def race(
+    scenario: str, run: Callable[[list[str], int, float], tuple[float, float]]
+) -> list[str] | None:
+    """The best config's values. `scenario` is R code.
+
+    `run` takes a config's values, an instance and a bound. It gives the cost and the time, or
+    raises OutOfTime.
+    """
+    best = None
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as errors:
+        Path(folder, "scenario.R").write_text(scenario)
         with subprocess.Popen(
-            ["Rscript", str(SCRIPT), str(scenario)],
+            ["Rscript", str(SCRIPT), "scenario.R"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=errors,
             cwd=folder,
             text=True,
         ) as process:
-            assert process.stdin is not None and process.stdout is not None
-            for line in process.stdout:
+            for line in process.stdout or ():
                 match line.split():
-                    case ["best", *codes]:
-                        best = row_of(codes)
-                    case ["run", instance, bound, *codes]:
-                        row = row_of(codes)
+                    case ["best", *values]:
+                        best = values
+                    case ["run", instance, bound, *values]:
                         try:
-                            cost, seconds = _run(table, meter, row, int(instance), float(bound))
+                            reply = " ".join(map(str, run(values, int(instance), float(bound))))
                         except OutOfTime:
-                            print("stop", file=process.stdin, flush=True)
-                        else:
-                            opening.setdefault(int(instance), {})[row] = cost
-                            print(cost, seconds, file=process.stdin, flush=True)
+                            reply = "stop"
+                        print(reply, file=process.stdin, flush=True)
         if process.returncode:
             errors.seek(0)
             raise RuntimeError(f"irace failed:\n{errors.read()}")
-    if best is None and opening:
-        costs = next(iter(opening.values()))
-        return min(costs, key=costs.__getitem__)
     return best
+
+
+def tune_times(
+    space: Space,
+    baseline: Mapping[str, Any],
+    seconds: Callable[[dict[str, Any], int, float], float],
+    *,
+    instances: int,
+    timeout: float,
+    budget: float,
+    seed: int,
+) -> dict[str, Any]:
+    """The best config of a space without conditions, starting from its `baseline`.
+
+    `seconds` takes a config, an instance and a bound, and raises OutOfTime once time is up.
+    """
+
+    def config(values: list[str]) -> dict[str, Any]:
+        return dict(zip(space.names, map(typed, values), strict=True))
+
+    def run(values: list[str], instance: int, bound: float) -> tuple[float, float]:
+        milliseconds = max(min(1000 * seconds(config(values), instance, bound / 1000), bound), 1)
+        return milliseconds, milliseconds
+
+    first = (
+        f"{one.name} = {str(baseline[one.name]) if one.values else float(baseline[one.name])!r}"
+        for one in space.parameters
+    )
+    settings = _settings(map(_parameter, space.parameters), instances, seed) | {
+        "initConfigurations": f"data.frame({', '.join(first)})",
+        "capping": "TRUE",
+        "maxTime": round(1000 * budget),
+        "boundMax": round(1000 * timeout),
+        "minMeasurableTime": 1,
+    }
+    best = race(_as_r(settings), run)
+    return config(best) if best else dict(baseline)
+
+
+def _parameter(one: Parameter) -> str:
+    if one.values:
+        return f'param_cat("{one.name}", c({", ".join(repr(as_text(v)) for v in one.values)}))'
+    kind, scale = "real" if one.continuous else "int", "log" * (one.log or one.kind == "log")
+    return f'param_{kind}("{one.name}", {one.low}, {one.high}, transf = "{scale}")'
+
+
+def _settings(parameters: Iterable[str], instances: int, seed: int) -> dict[str, object]:
+    return {
+        "parameters": f"parametersNew({', '.join(parameters)})",
+        "instances": f"0:{instances - 1}",
+        "seed": seed + 1,
+        "deterministic": "TRUE",
+        "quiet": "TRUE",
+        "logFile": '""',
+        "testType": '"t-test"',
+    }
+
+
+def _as_r(settings: Mapping[str, object]) -> str:
+    return "list(" + ", ".join(f"{name} = {value}" for name, value in settings.items()) + ")\n"
 
 
 def _run(
@@ -105,20 +180,12 @@ def _run(
 
 def _scenario(table: InstanceTable, runs: int, seed: int) -> str:
     """As R code. Parameters and levels go by number, so that no name needs quoting."""
-    parameters = ", ".join(
+    parameters = (
         f"param_{'cat' if p.numbers is None or len(p.values) < 3 else 'ord'}"
         f'("p{i}", as.character(0:{len(p.values) - 1}))'
         for i, p in enumerate(table.parameters)
     )
-    settings: dict[str, object] = {
-        "parameters": f"parametersNew({parameters})",
-        "instances": f"0:{len(table.instances) - 1}",
-        "seed": seed + 1,
-        "deterministic": "TRUE",
-        "quiet": "TRUE",
-        "logFile": '""',
-        "testType": '"t-test"',
-    }
+    settings = _settings(parameters, len(table.instances), seed)
     sizes = [len(p.values) for p in table.parameters if len(p.values) > 1]
     # irace's default, both for the survivors of a race and for the number of races.
     default = int(2 + math.log2(len(sizes)))
@@ -139,4 +206,4 @@ def _scenario(table: InstanceTable, runs: int, seed: int) -> str:
         if races < default:
             settings["nbIterations"] = races
     settings["minNbSurvival"] = survivors
-    return "list(" + ", ".join(f"{name} = {value}" for name, value in settings.items()) + ")\n"
+    return _as_r(settings)

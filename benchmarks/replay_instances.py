@@ -61,9 +61,7 @@ def random_configs(table: InstanceTable, runs: int, seed: int) -> int | None:
 
 
 def halving(table: InstanceTable, runs: int, seed: int) -> int | None:
-    """Plain successive halving: each round gets an equal part of the time, and keeps the better
-    half.
-    """
+    """Successive halving: each round gets an equal part of the time, and keeps the better half."""
     rng, meter = np.random.default_rng(seed), Meter(table, runs)
     instances = rng.permutation(len(table.instances)).tolist()
     alive, met = rng.permutation(len(table.values))[: max(runs // 8, 2)].tolist(), 0

@@ -14,7 +14,6 @@ import importlib.util
 import logging
 import math
 import random
-import subprocess
 import tempfile
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -24,6 +23,7 @@ from typing import Any
 import numpy as np
 
 import peer_irace
+from instance_table import OutOfTime
 from problems import Params, Problem
 from snakesweep.records.config import as_text
 from snakesweep.records.numbers import typed
@@ -106,7 +106,7 @@ def optuna_search(kind: str, problem: Problem, budget: int, seed: int) -> Answer
     return runs.answer()
 
 
-def configuration_space(runs: Runs, seed: int) -> Any:
+def _configuration_space(runs: Runs, seed: int) -> Any:
     import ConfigSpace
 
     space, baseline = ConfigSpace.ConfigurationSpace(seed=seed), runs.problem.baseline or {}
@@ -124,28 +124,30 @@ def configuration_space(runs: Runs, seed: int) -> Any:
     return space
 
 
-def smac_search(problem: Problem, budget: int, seed: int) -> Answer:
+def run_smac(
+    runs: Runs, facade_name: str, cost: Callable[[Params, Any], float], seed: int, **scenario: Any
+) -> Answer:
+    """`cost` takes a config and its budget, which is None without levels."""
     import smac
     from smac.acquisition.maximizer import LocalAndSortedRandomSearch
     from smac.runhistory import TrialValue
 
     logging.getLogger("smac").setLevel(logging.ERROR)
-    runs = Runs(problem, budget, seed)
-    space = configuration_space(runs, seed)
-    facade = smac.HyperparameterOptimizationFacade
+    space, facade = _configuration_space(runs, seed), getattr(smac, facade_name)
     with tempfile.TemporaryDirectory() as folder:
-        scenario = smac.Scenario(
+        setting = smac.Scenario(
             space,
             output_directory=Path(folder),
             deterministic=True,
             n_trials=10**9,
             seed=seed,
             use_default_config=True,
+            **scenario,
         )
         tuner = facade(
-            scenario,
-            lambda config, seed=0: 0.0,
-            initial_design=facade.get_initial_design(scenario, n_configs=10),
+            setting,
+            lambda config, seed=0, budget=0: 0.0,
+            initial_design=facade.get_initial_design(setting, n_configs=10),
             acquisition_maximizer=LocalAndSortedRandomSearch(
                 space, challengers=500, local_search_iterations=3, max_steps=20, seed=seed
             ),
@@ -155,10 +157,14 @@ def smac_search(problem: Problem, budget: int, seed: int) -> Answer:
         while runs.left > 0:
             trial = tuner.ask()
             params = {name: np.asarray(value).item() for name, value in trial.config.items()}
-            tuner.tell(
-                trial, TrialValue(cost=math.exp(runs.loss(params))), save=False
-            )  # it takes the logarithm
+            # It takes the logarithm itself.
+            tuner.tell(trial, TrialValue(math.exp(cost(params, trial.budget))), save=False)
     return runs.answer()
+
+
+def smac_search(problem: Problem, budget: int, seed: int) -> Answer:
+    runs = Runs(problem, budget, seed)
+    return run_smac(runs, "HyperparameterOptimizationFacade", lambda p, _: runs.loss(p), seed)
 
 
 def climb(problem: Problem, budget: int, seed: int) -> Answer:
@@ -205,47 +211,23 @@ def climb(problem: Problem, budget: int, seed: int) -> Answer:
 
 
 def irace(problem: Problem, budget: int, seed: int) -> Answer:
-    """Its times are in milliseconds, as it wants whole numbers for its limits."""
-    runs, baseline, tried = Runs(problem, budget, seed), problem.baseline or {}, []
-    assert problem.seconds
-    axes = (
-        f'param_cat("{p.name}", c("off", "on"))' if p.values else f'param_real("{p.name}", 0, 1)'
-        for p in runs.space.parameters
+    runs, tried = Runs(problem, budget, seed), []
+
+    def seconds(params: Params, instance: int, bound: float) -> float:
+        assert problem.seconds
+        runs.left -= (taken := min(problem.seconds(params, instance), bound))
+        if runs.left <= 0:
+            raise OutOfTime
+        tried.append(params)
+        return taken
+
+    best = peer_irace.tune_times(
+        *(runs.space, problem.baseline or {}, seconds),
+        instances=len(problem.settings["instances"]),
+        timeout=problem.settings["timeout"],
+        budget=budget,
+        seed=seed,
     )
-    first = ", ".join(f"{name} = {value!r}" for name, value in baseline.items())
-    scenario = (
-        f"list(parameters = parametersNew({', '.join(axes)}), initConfigurations = "
-        f"data.frame({first}), "
-        f"instances = 0:{len(problem.settings['instances']) - 1}, seed = {seed + 1}, deterministic "
-        "= TRUE, "
-        'quiet = TRUE, logFile = "", testType = "t-test", capping = TRUE, maxTime = '
-        f"{1000 * budget}, "
-        f"boundMax = {1000 * problem.settings['timeout']}, minMeasurableTime = 1)"
-    )
-    best: Params = baseline
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "scenario.R").write_text(scenario)
-        command = ["Rscript", str(peer_irace.SCRIPT), "scenario.R"]
-        with subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd=folder, text=True
-        ) as process:
-            for words in map(str.split, process.stdout or ()):
-                params = dict(
-                    zip(runs.space.names, map(typed, words[-len(baseline) :]), strict=False)
-                )
-                if words[:1] == ["best"]:
-                    best = params
-                elif words[:1] == ["run"]:
-                    ticks = max(
-                        min(1000 * problem.seconds(params, int(words[1])), float(words[2])), 1
-                    )
-                    runs.left -= ticks / 1000
-                    tried.append(params)
-                    print(
-                        f"{ticks} {ticks}" if runs.left > 0 else "stop",
-                        file=process.stdin,
-                        flush=True,
-                    )
     return best, tried
 
 

@@ -71,7 +71,9 @@ def irace(space: Config, formulas: Sequence[Path], deadline: int, seed: int) -> 
         return seconds(config, formulas[instance], bound)
 
     return peer_irace.tune_times(
-        *(parsed, {name: one["default"] for name, one in space.items()}, run),
+        parsed,
+        {name: one["default"] for name, one in space.items()},
+        run,
         instances=len(formulas),
         timeout=TIMEOUT,
         budget=deadline,

@@ -70,10 +70,8 @@ def rows_of(path: Path) -> list[dict[str, str]]:
 def faults_of(folder: Path) -> list[str]:
     """Why the reports of the sweep that has just ended are not final, if they are not."""
     latest, console = folder / "sweeps" / "latest", text_of(folder / "output.log")
-    status, report = (
-        json_of(latest / "round.json").get("status"),
-        json_of(latest / "sensitivity.json"),
-    )
+    status = json_of(latest / "round.json").get("status")
+    report = json_of(latest / "sensitivity.json")
     results, board = rows_of(latest / "results.csv"), rows_of(latest / "leaderboard.csv")
     times = {row["id"]: float(row["elapsed"]) for row in results if row["correct"] == "1"}
     top = board[0]["id"] if board else None

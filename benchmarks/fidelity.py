@@ -154,7 +154,10 @@ def smac_levels(problem: Problem, budget: int, seed: int) -> Answer:
     runs = _Resumable(problem, budget, seed)
     runs.at(problem.baseline or {}, LEVELS[-1])
     return run_smac(
-        *(runs, "MultiFidelityFacade", lambda params, level: runs.at(params, round(level)), seed),
+        runs,
+        "MultiFidelityFacade",
+        lambda params, level: runs.at(params, round(level)),
+        seed,
         min_budget=LEVELS[0],
         max_budget=LEVELS[-1],
     )

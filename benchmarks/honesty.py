@@ -80,14 +80,12 @@ def back_to_back(noise: str, seed: int, slots: int) -> Figures:
 def one_better(noise: str, seed: int, slots: int) -> Figures:
     best, lead = seed % 20, noise_figures(noise)[1]
     done = sweep(
-        *(
-            noise,
-            seed,
-            slots,
-            {"c": range(20)},
-            lambda params: 1 - lead * (params["c"] == best),
-            10,
-        ),
+        noise,
+        seed,
+        slots,
+        {"c": range(20)},
+        lambda params: 1 - lead * (params["c"] == best),
+        10,
         race=True,
         baseline=None,
     )
@@ -110,15 +108,13 @@ def table(
     """Each value of `a` takes `step` longer than the one before."""
     in_order = [{"a": a, "b": b} for a, b in itertools.product(range(4), range(6))]
     done = sweep(
-        *(
-            noise,
-            seed,
-            slots,
-            {"a": range(4), "b": range(6)},
-            lambda p: (1 + step) ** p["a"],
-            3,
-            drift,
-        ),
+        noise,
+        seed,
+        slots,
+        {"a": range(4), "b": range(6)},
+        lambda p: (1 + step) ** p["a"],
+        3,
+        drift,
         order="interleaved" if interleaved else "table",
         start=None if interleaved else in_order,
         confirm=False,

@@ -66,11 +66,9 @@ def noisy(function: int, size: int, instance: int = 1) -> Problem:
 def defaults(seed: int, count: int = 100) -> Problem:
     """Good defaults: 8 parameters can gain 5% each, 30 only harm, the rest do nothing."""
     rng = np.random.default_rng(seed)
-    role, usual, ideal = (
-        rng.permutation(count),
-        rng.uniform(0.2, 0.8, count).round(2),
-        rng.uniform(0, 1, count),
-    )
+    role = rng.permutation(count)
+    usual = rng.uniform(0.2, 0.8, count).round(2)
+    ideal = rng.uniform(0, 1, count)
     ideal = np.where(abs(ideal - usual) < 0.25, (usual + 0.5) % 1, ideal)
     harm, is_switch = rng.lognormal(-2.5, 1, count), np.arange(count) % 2 == 0
     names = [f"p{axis}" for axis in range(count)]
@@ -192,9 +190,7 @@ def limit(size: int) -> Problem:
 
 
 def tradeoff(size: int, power: int = 5) -> Problem:
-    """x0 against g(1 - (x0/g)^(power/10)). The loss is the share of the hypervolume
-    that is missed.
-    """
+    """x0 against g(1 - (x0/g)^(power/10)). The loss is the share of the hypervolume missed."""
 
     def other(params: Params) -> float:
         first, *rest = params.values()

@@ -35,10 +35,8 @@ class Scenario:
         self.fold = rng.choice(["mean", "mean", "median", "representative"])
         self.slots, self._noise = rng.choice([1, 1, 2, 8, 32]), rng.choice([0.03, 0.1, 0.2])
         self._odds, self._failing = rng.choice([0.2, 0.5, 0.8]), rng.choice([0.03, 0.1, 0.25])
-        spread, everywhere = (
-            rng.choice([0, 0.5, 1]) * bool(aggregate),
-            (*self.instances, *self.held_out),
-        )
+        spread = rng.choice([0, 0.5, 1]) * bool(aggregate)
+        everywhere = (*self.instances, *self.held_out)
         self._sizes = {i: rng.lognormvariate(0, spread) for i in everywhere}
         effects = [1.0] + [rng.uniform(0.7, 1.2) if gain else 1.0 for _ in range(count - 1)]
         suits = rng.choice([0, 0.1]) * gain * bool(aggregate)

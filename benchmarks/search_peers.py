@@ -195,10 +195,8 @@ def climb(problem: Problem, budget: int, seed: int) -> Answer:
         for axis in rng.choice(
             size, min(rng.geometric(1 / max(size / 25, 1.5)), size), replace=False
         ):
-            one, step = (
-                space.parameters[axis],
-                rng.normal() * 10 ** rng.uniform(-2, -0.5) * tops[axis],
-            )
+            one = space.parameters[axis]
+            step = rng.normal() * 10 ** rng.uniform(-2, -0.5) * tops[axis]
             point[axis] = (
                 rng.integers(int(one.size))
                 if one.values
@@ -222,7 +220,9 @@ def irace(problem: Problem, budget: int, seed: int) -> Answer:
         return taken
 
     best = peer_irace.tune_times(
-        *(runs.space, problem.baseline or {}, seconds),
+        runs.space,
+        problem.baseline or {},
+        seconds,
         instances=len(problem.settings["instances"]),
         timeout=problem.settings["timeout"],
         budget=budget,

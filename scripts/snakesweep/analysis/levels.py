@@ -12,10 +12,8 @@ def levels_of(data: RoundData) -> Json | None:
     if not data.info.levels:
         return None
     *cheap, last = data.info.levels
-    final, runs = (
-        [*itertools.chain(*data.runs.values())],
-        [*itertools.chain(*data.cheap_runs.values())],
-    )
+    final = [*itertools.chain(*data.runs.values())]
+    runs = [*itertools.chain(*data.cheap_runs.values())]
 
     def judged(level: str) -> Json:
         found = agreement((run for run in runs if run.fidelity == level), final, data.objective)

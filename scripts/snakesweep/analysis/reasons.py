@@ -6,13 +6,11 @@ from snakesweep.records.standing import Standing
 
 
 def advice_reason(claims: Claims) -> str:
-    data, winner, baseline, gain, test = (
-        claims.data,
-        claims.winner,
-        claims.baseline,
-        claims.gain,
-        claims.test,
-    )
+    data = claims.data
+    winner = claims.winner
+    baseline = claims.baseline
+    gain = claims.gain
+    test = claims.test
     if not winner:
         return "no config has a correct result"
     if claims.advice is Advice.SWITCH:

@@ -29,11 +29,9 @@ def value_interval(
     own: Summary, runs: Sequence[Run], evidence: Evidence, among: int
 ) -> Interval | None:
     """`own` has its figures from the fresh `runs`, if any. They chose it from `among` configs."""
-    objective, estimate, alpha = (
-        evidence.objective.for_fresh_runs,
-        own.estimate,
-        ALPHA / max(among, 1),
-    )
+    objective = evidence.objective.for_fresh_runs
+    estimate = own.estimate
+    alpha = ALPHA / max(among, 1)
     if estimate is None:
         return None
     values = [run.value(objective) or 0.0 for run in runs or evidence.sound(own.id, SEARCH)]
@@ -143,11 +141,9 @@ def _by_cell_errors(
             )
             ** 0.5
         )
-    quantile, kind, count = (
-        t_quantile(1 - alpha / 4, freedom),
-        objective.aggregate or "mean",
-        len(errors),
-    )
+    quantile = t_quantile(1 - alpha / 4, freedom)
+    kind = objective.aggregate or "mean"
+    count = len(errors)
     if kind == "mean":
         reach = quantile * math.hypot(*errors) / count
         return finite((own.estimate or 0.0) - reach, (own.estimate or 0.0) + reach)

@@ -65,10 +65,8 @@ def gen_configs(
     axes = Space(parameters, [*implied, *constraint])
     whole = method == "grid" and ctx.get_parameter_source("n") is ParameterSource.DEFAULT
     points = draw(axes, method, None if whole else n, seed)
-    recipe, defaults = (
-        Recipe(args=default_args(parameters), conditional=conditional_names(parameters)),
-        Config("", target, program, ranks, omp, rep),
-    )
+    recipe = Recipe(args=default_args(parameters), conditional=conditional_names(parameters))
+    defaults = Config("", target, program, ranks, omp, rep)
     configs = (recipe.generate(defaults, f"{i:03d}", point) for i, point in enumerate(points))
     text = HEADER + table_lines(configs)
     if not whole and len(points) < n:

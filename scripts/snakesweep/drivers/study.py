@@ -1,31 +1,29 @@
 """Ask and tell: the core, driven by the user's own code."""
 
 import logging
-import math
 import os
-import secrets
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from snakesweep.api.results import Result
 from snakesweep.control.clock import Clock
 from snakesweep.control.core import Core
 from snakesweep.control.timetable import Timetable
 from snakesweep.drivers.study_folder import StudyFolder
-from snakesweep.drivers.trial import Trial, checked_figures, outcome_of, with_figures
+from snakesweep.drivers.trial import Trial, outcome_of
+from snakesweep.drivers.trials_out import Started, TrialsOut
 from snakesweep.errors import SweepError
 from snakesweep.ledger import liveness
 from snakesweep.ledger.fingerprint import Fingerprints
 from snakesweep.ledger.rounds import Round
 from snakesweep.planning.in_flight import Batch
-from snakesweep.planning.stage import Permit
-from snakesweep.records.config import as_text, run_name
+from snakesweep.records.config import as_text
 from snakesweep.records.plan import PlannedRun
-from snakesweep.records.run import CAPPED, Run
+from snakesweep.records.run import Run
 from snakesweep.report.console import Console
 from snakesweep.rounds.journal import Journal
 from snakesweep.rounds.resume import Resumption
@@ -40,21 +38,11 @@ _WALL_CLOCKS = (time.monotonic, time.perf_counter, time.time)
 #: A trial that was planned in time is still given out this many seconds too late, so that a loop
 #: that has just seen `finished` false does not get None.
 _GRACE = 0.05
-_DIFFERENT_FAILURES_SHOWN = 5
 
 
 class _Log(Console):
     def warn(self, line: str) -> None:
         logging.getLogger("snakesweep").warning("snakesweep: %s", line)
-
-
-class _Started(NamedTuple):
-    run: PlannedRun
-    batch: Batch
-    permit: Permit
-    began: float = 0.0
-    #: The outcome if it reaches its cap; None if that is the deadline's.
-    when_stopped: str | None = None
 
 
 class Study:
@@ -76,10 +64,8 @@ class Study:
             raise SweepError(f"slots is {slots!r}. Give a whole number from 1 up.")
         if not callable(clock):
             raise SweepError("clock must be a function that gives seconds, such as time.monotonic.")
-        self._clock, place = (
-            Clock(source=clock),
-            None if directory is None else Path(directory).absolute(),
-        )
+        self._clock = Clock(source=clock)
+        place = None if directory is None else Path(directory).absolute()
         self._given = (
             settings if isinstance(settings, StudySettings) else StudySettings(settings, place)
         )
@@ -102,15 +88,10 @@ class Study:
             folder.begin(self._times.elapse if is_wall else None)
         for text in () if folder else (*checked.warnings, *self._found.selection.complaints[:5]):
             self._journal.warn(text)
-        #: Runs keep their order in time also if a simulated clock has run ahead of the real one.
-        self._epoch = max(
-            [time.time() - self._clock.spent(), *(r.ended for r in self._found.scan.runs)]
-        )
-        self._lock, self._token, self._asked = threading.RLock(), secrets.token_hex(4), 0
+        self._out = TrialsOut(self._core, self._found, self._given, _Log().warn)
+        self._lock = threading.RLock()
         self._waiting: deque[tuple[PlannedRun, Batch]] = deque()
-        self._next: _Started | None = None
-        self._out: dict[str, _Started] = {}
-        self._failures: set[str] = set()
+        self._next: Started | None = None
         self._result: Result | None = None
         self._closed = False
         self._plan_ahead()
@@ -139,7 +120,7 @@ class Study:
                 self._finish()  # the deadline has passed, and some trials have not come back
             elif len(self._out) < self._slots:
                 started, self._next = self._next or self._start_next(), None
-                return started and self._give_out(started)
+                return started and self._out.give(started)
             return None
 
     def tell(
@@ -167,7 +148,7 @@ class Study:
             while trial := self.ask():
                 told, seconds = outcome_of(function, trial, self._clock.spent)
                 if seconds > self._found.settings.timeout:
-                    self._out[trial.key] = self._out[trial.key]._replace(when_stopped="timeout")
+                    self._out.note_timeout(trial)
                     told = "stopped", {}, ""
                 self._tell(trial, *told)
         except KeyboardInterrupt:
@@ -218,94 +199,19 @@ class Study:
 
     def _tell(self, trial: Trial, status: str, told: Mapping[str, Any], log: str = "") -> None:
         with self._lock:
-            if not isinstance(trial, Trial) or not trial.key.startswith(self._token):
-                raise SweepError(
-                    f"{trial!r:.80} is no trial of this study. Tell what its `ask` gave."
-                )
-            if trial.key not in self._out:
-                raise SweepError(
-                    f"this trial of id {trial.id} has been told already. Tell each one once."
-                )
-            figures = checked_figures(status, told)
-            started = self._out.pop(trial.key)
+            started, figures = self._out.take_back(trial, status, told)
             if self._closed:
                 return
-            run = self._run_of(started, status, figures, log.strip().rpartition("\n")[2])
+            run = self._out.run_of(started, status, figures, log.strip().rpartition("\n")[2])
             if run and self._folder:
                 params = self._core.standings.configs[run.id].params or {}
                 self._folder.store(run, {n: as_text(v) for n, v in params.items()}, log)
-            if run:
-                self._warn_of(run)
             self._end(started.run, started.batch, run, stopped=not run)
             if self._folder and not self._out:
                 self._folder.refresher.refresh_if_due(self._times.time_to_run())
                 if request := self._folder.new_stop_request():
                     self._core.stop_search(now=request == liveness.NOW)
             self._plan_ahead()
-
-    def _run_of(
-        self, started: _Started, status: str, figures: Mapping[str, float], detail: str
-    ) -> Run | None:
-        """None for a trial that the deadline stopped."""
-        planned, now = started.run, self._clock.spent()
-        wall = max(now - started.began, 0.0)
-        level = self._level(planned)
-        name = run_name(planned, level)
-        run = Run(
-            planned.config_id, planned.rep, name, "completed", 0, wall, wall, wall, fidelity=level
-        )
-        run = run._replace(ended=self._epoch + now, instance=planned.instance, stage=planned.stage)
-        if status == "failed":
-            return run._replace(
-                outcome="failed", exit_code=1, detail=detail or "it was told as failed"
-            )
-        if status != "stopped":
-            run = with_figures(run, figures, self._found.settings.objective)
-            return run._replace(correct=status == "ok")
-        if started.when_stopped is None:
-            return None
-        return run._replace(
-            outcome=started.when_stopped, exit_code=124, detail=f"stopped after {wall:.4g} s"
-        )
-
-    def _level(self, run: PlannedRun) -> str:
-        return run.level or self._core.standings.policy.last_level
-
-    def _warn_of(self, run: Run) -> None:
-        status = run.status(self._found.settings.objective)
-        cause = status if status == "timeout" else ": ".join(filter(None, [status, run.detail]))
-        is_new = cause not in self._failures and len(self._failures) < _DIFFERENT_FAILURES_SHOWN
-        if is_new and status not in ("ok", CAPPED):
-            self._failures.add(cause)
-            _Log().warn(f"id {run.id} gave {cause}")
-
-    def _give_out(self, started: _Started) -> Trial:
-        run, timeout = started.run, self._found.settings.timeout
-        ends = {
-            "timeout": timeout,
-            CAPPED: started.permit.cap or math.inf,
-            None: max(
-                min(self._times.stop_at(), started.permit.stop_by) - self._clock.spent(), 1e-9
-            ),
-        }
-        when_stopped = min(ends, key=ends.__getitem__)
-        self._asked += 1
-        trial = Trial(
-            id=run.config_id,
-            params=self._given.params(
-                self._core.standings.configs[run.config_id], self._level(run)
-            ),
-            instance=self._given.instance(run.instance),
-            rep=run.rep,
-            seed=self._found.instances.seed(run),
-            stage=run.public_stage,
-            cap=None if math.isinf(ends[when_stopped]) else ends[when_stopped],
-            key=f"{self._token}-{self._asked}",
-        )
-        self._out[trial.key] = started._replace(
-            began=self._clock.spent(), when_stopped=when_stopped
-        )
-        return trial
 
     def _plan_ahead(self) -> None:
         """With no trial out, only the next one shows whether the study has finished."""
@@ -314,13 +220,13 @@ class Study:
             if not self._next:
                 self._finish()
 
-    def _start_next(self) -> _Started | None:
+    def _start_next(self) -> Started | None:
         core = self._core
         while self._waiting or not core.is_over:
             if self._waiting:
                 run, batch = self._waiting.popleft()
                 if permit := core.start(run):
-                    return _Started(run, batch, permit)
+                    return Started(run, batch, permit)
                 self._end(run, batch, None)
                 continue
             proposal = core.ask(self._slots - len(self._out), self._slots)
@@ -345,7 +251,7 @@ class Study:
         if self._closed:
             return
         self._closed = True
-        for one in self._out.values():
+        for one in self._out:
             self._end(one.run, one.batch, None, stopped=not interrupted)
         for run, batch in [*([self._next[:2]] if self._next else []), *self._waiting]:
             self._end(run, batch, None)

@@ -30,7 +30,7 @@ class Trial:
     rep: int
     #: The same for every config at one instance and repetition.
     seed: int
-    #: `search`, `confirm` or `test`.
+    #: `search`, `confirm`, `simplify` or `test`.
     stage: str
     #: The seconds after which it should be stopped, if there is such a time.
     cap: float | None

@@ -114,10 +114,8 @@ class Supervisor:
         try:
             with pinned(confines.cpus):
                 started = self._launch(argv, env, stdin, outputs)
-            watch, is_over = (
-                MemoryWatch(confines.memory, self._spared) if confines.memory else None,
-                False,
-            )
+            watch = MemoryWatch(confines.memory, self._spared) if confines.memory else None
+            is_over = False
             due = started + (math.inf if limit is None else limit)
             while not self._ended and not self.stopping and time.perf_counter() < due:
                 if self.has_lost_service or (is_over := bool(watch and watch.is_exceeded())):

@@ -19,11 +19,9 @@ _BEAT, _SILENCE = 3.0, 20.0
 
 class Heartbeat:
     def __init__(self, round_: Round) -> None:
-        self._path, self._ended, self._writing = (
-            round_.path / ".alive",
-            threading.Event(),
-            threading.Lock(),
-        )
+        self._path = round_.path / ".alive"
+        self._ended = threading.Event()
+        self._writing = threading.Lock()
 
     def start(self) -> None:
         self._beat()

@@ -74,7 +74,11 @@ class RoundData:
         info, runs = self.info, [*itertools.chain(*self.runs.values(), self.later_runs)]
         done = {run.planned for run in runs} if self.stopped else set()
         return Evidence(
-            *(self.objective, self.rows, self.runs, self.later_runs, self.confirmation),
+            self.objective,
+            self.rows,
+            self.runs,
+            self.later_runs,
+            self.confirmation,
             variation=Variation(self.objective, runs),
             baseline=info.baseline,
             instances=info.instances,

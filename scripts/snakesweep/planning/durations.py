@@ -47,14 +47,10 @@ class Durations:
         if not run.wall:  # it was refused
             return
         bisect.insort(self._sorted, run.busy)
-        own, there = (
-            self._configs.setdefault(run.id, _Tally()),
-            self._instances.setdefault(run.instance, _Tally()),
-        )
-        own.usual, own.own = (
-            own.usual + (there.mean if there.runs else run.busy),
-            own.own + run.busy,
-        )
+        own = self._configs.setdefault(run.id, _Tally())
+        there = self._instances.setdefault(run.instance, _Tally())
+        own.usual = own.usual + (there.mean if there.runs else run.busy)
+        own.own = own.own + run.busy
         for tally in (self._all, own, there):
             tally.runs, tally.seconds = tally.runs + 1, tally.seconds + run.busy
             tally.longest = max(tally.longest, run.busy)
@@ -79,10 +75,8 @@ class Durations:
 
     def of(self, config_id: str | None = None, instance: str = "") -> float:
         """One run: of an average config unless this one has run, and likewise for the instance."""
-        own, there = (
-            self._configs.get(config_id or ""),
-            self._instances.get(instance) if instance else None,
-        )
+        own = self._configs.get(config_id or "")
+        there = self._instances.get(instance) if instance else None
         if own and there:
             return there.mean * own.own / own.usual if own.usual else there.mean
         return (own or there or self._all).mean

@@ -24,11 +24,9 @@ class ScheduleStage:
     def __init__(
         self, context: Context, configs: Iterable[Config], sampler: Sampler | None = None
     ) -> None:
-        self._context, self._standings, self._policy = (
-            context,
-            context.standings,
-            context.standings.policy,
-        )
+        self._context = context
+        self._standings = context.standings
+        self._policy = context.standings.policy
         self._turns = Turns(self._policy.seed, context.slots)
         self.intake = Intake(context, sampler, self._results)
         #: Nobody is dropped from it: it ranks the finished configs for an adaptive sampler.
@@ -200,10 +198,8 @@ class ScheduleStage:
         standings, context = self._standings, self._context
         if context.deadline.elapse is None:  # nothing depends on it
             return 0.0
-        missing, side_by_side = (
-            standings.count_missing(config),
-            max(context.slots // context.width(config), 1),
-        )
+        missing = standings.count_missing(config)
+        side_by_side = max(context.slots // context.width(config), 1)
         seconds = self._of_run() * missing
         if self._policy.objective.aggregate:  # its many runs spread over the slots, and even out
             each = (

@@ -110,10 +110,8 @@ class Limit:
             return repr(float(word["number"].replace("_", "")) * _SECONDS.get(word["unit"], 1.0))
         if not word["name"] and not word["worst"]:
             return _SPELT[word[0]]
-        name, is_called = (
-            word["name"] or f"worst({figure_name(word['worst'])})",
-            word.string[word.end() :].lstrip().startswith("("),
-        )
+        name = word["name"] or f"worst({figure_name(word['worst'])})"
+        is_called = word.string[word.end() :].lstrip().startswith("(")
         if name.lower() in ("and", "or", "not") or (name in _FUNCTIONS and is_called):
             return name.lower()
         name = figure_name(name)

@@ -160,9 +160,7 @@ def _assets(*names: str) -> str:
 
 
 def _headline(summary: Json, board: Columns, objective: Objective) -> tuple[str, str]:
-    """The winner's figure and its interval. With none, the digits set it apart from the
-    next best.
-    """
+    """The winner's figure and interval. With no interval, its digits set it apart from the next."""
     value = summary["best"]["value"]
     shown, interval = words.with_interval(objective, value, *verdict.interval(summary))
     if interval or objective.is_time:

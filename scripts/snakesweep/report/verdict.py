@@ -160,10 +160,8 @@ def held_out(summary: Json) -> str | None:
     if not done:
         return "It has no result on the unseen instances."
     share = "" if done == total else f"{done:,} of "
-    where, baseline = (
-        f"On {share}{words.count(total, 'unseen instance')}",
-        summary["winner"]["baseline"],
-    )
+    where = f"On {share}{words.count(total, 'unseen instance')}"
+    baseline = summary["winner"]["baseline"]
     if baseline and baseline["id"] != summary["best"]["id"]:
         other = f"the baseline, id {baseline['id']}"
         return f"{where}: {_compared(summary['test_claim'], other)}."
@@ -172,11 +170,11 @@ def held_out(summary: Json) -> str | None:
 
 def _compared(claim: Json | None, other: str) -> str:
     if not claim:
-        return f"neither shown nor ruled out over {other}"
+        return f"neither shown nor ruled out, against {other}"
     if claim["low"] == claim["high"] == 0:
         return f"the same as {other}"
     if claim["verdict"] == "unclear":
-        return f"unclear over {other}: {amounts(claim, 1)}"
+        return f"unclear, at {amounts(claim, 1)} over {other}"
     size, _, interval = amounts(claim, 1 if claim["verdict"] == "better" else -1).partition(" (")
     return f"{size} {claim['verdict']} than {other} ({interval}"
 

@@ -20,9 +20,7 @@ def figure(objective: Objective, value: float) -> str:
 def with_interval(
     objective: Objective, value: float, low: float | None = None, high: float | None = None
 ) -> tuple[str, str]:
-    """The value in a fitting unit, with the digits that its interval supports; and that
-    interval.
-    """
+    """The value in a fitting unit, with the digits that its interval supports; and the interval."""
     unit, size = "", 1.0
     if objective.is_time:
         unit, size = next(one[:2] for one in _TIME_UNITS if abs(value or 1) >= one[2])

@@ -40,10 +40,8 @@ class FigureWatch:
 
     def _of_time(self, run: Run) -> Iterator[str]:
         recipe, elapsed = self._settings.recipe, run.elapsed or 0.0
-        self._zero, self._has_times = (
-            self._zero or (None if elapsed else run.id),
-            self._has_times or elapsed > 0,
-        )
+        self._zero = self._zero or (None if elapsed else run.id)
+        self._has_times = self._has_times or elapsed > 0
         if self._zero and self._has_times:
             yield (
                 f"id {self._zero} reported a time of 0, and other runs did not. Check that it did "

@@ -72,9 +72,7 @@ class RoundInstances:
 
     @cached_property
     def terms(self) -> str | None:
-        """A digest of the instances, limits and level that a winner had. Only equal
-        ones compare.
-        """
+        """A digest of a winner's instances, limits and level. Only equal ones compare."""
         objective = self._settings.objective
         level = self._settings.recipe.last_level
         if not self.searched and not objective.limits and not level:

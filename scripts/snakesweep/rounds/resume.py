@@ -158,9 +158,7 @@ class Resumption:
 
 
 def _simplify(settings: Settings) -> Simplify | None:
-    """Unasked, it gives up no gain to round off a few floats: nobody ships those the
-    more easily.
-    """
+    """Unless asked for, it gives up no gain on a few floats, which are as easy to ship changed."""
     if not settings.simplifies or not (space := settings.space):
         return None
     is_numeric = len(space.parameters) <= _FEW_NUMBERS and all(

@@ -25,11 +25,9 @@ _COMMANDS: Final = ("argv", "prepare", "check", "judge", "service", "ready")
 
 class SpecMaker:
     def __init__(self, found: Resumption) -> None:
-        self._settings, self._round, self._fingerprints = (
-            found.settings,
-            found.round,
-            found.fingerprints,
-        )
+        self._settings = found.settings
+        self._round = found.round
+        self._fingerprints = found.fingerprints
         self._recipe = found.settings.recipe
         spellings = Counter(map(str.casefold, found.configs))
         self._clashing = {folded for folded, count in spellings.items() if count > 1}

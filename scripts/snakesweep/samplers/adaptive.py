@@ -59,10 +59,8 @@ class AdaptiveSampler:
         located = (space.point(params) for params in starts if space.contains(params))
         self._starts = [point for point in located if point is not None]
         self.is_warm = bool(self._starts)
-        drawn, taken = (
-            random_points(space, None, self._rng),
-            [*self._pending.values(), *self._starts],
-        )
+        drawn = random_points(space, None, self._rng)
+        taken = [*self._pending.values(), *self._starts]
         self._origin = taken[0] if taken else None
         if self._origin is not None and len(space.parameters) >= _WIDE and not space.listable:
             drawn = around(space, self._origin, drawn, self._rng)

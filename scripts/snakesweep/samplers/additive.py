@@ -138,10 +138,8 @@ class Additive:
     ) -> None:
         """Expectation maximisation, from the last fit on. Outliers and failures count for less."""
         self._weights = weights = np.minimum(worth, 8)
-        sizes, guessed = (
-            np.maximum(np.bincount(self._owner, minlength=len(self._levels)), 1),
-            ~np.isnan(floors),
-        )
+        sizes = np.maximum(np.bincount(self._owner, minlength=len(self._levels)), 1)
+        guessed = ~np.isnan(floors)
         for _ in range(iterations):
             middle, level = weights @ design / weights.sum(), weights @ y / weights.sum()
             centred = (design - middle) * np.sqrt(weights / self._noise)[:, None]

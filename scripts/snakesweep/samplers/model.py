@@ -48,11 +48,9 @@ class Process:
         if seen >= self._fitted_at + _REFIT * len(y):
             self._fit_scales(places, y)
             self._fitted_at = seen
-        self._places, self._signal, self._errors = (
-            places,
-            np.exp(self._scales[-2]),
-            self.noise / worth + JITTER,
-        )
+        self._places = places
+        self._signal = np.exp(self._scales[-2])
+        self._errors = self.noise / worth + JITTER
         own = self._signal * self.kernel(places, places) + LEVEL + np.diag(self._errors)
         self._half, _ = linalg.lapack.dtrtri(
             linalg.cholesky(own, lower=True, check_finite=False), lower=True

@@ -143,10 +143,8 @@ class Neighbourhood:
         return best[1]
 
     def beliefs(self) -> Beliefs:
-        process, rest = (
-            self._acquisition.process,
-            np.setdiff1d(np.arange(len(self._units)), self._rows)[-_MOST_RESULTS:],
-        )
+        process = self._acquisition.process
+        rest = np.setdiff1d(np.arange(len(self._units)), self._rows)[-_MOST_RESULTS:]
         mean, variance = process.left_out()
         beyond, deviation = process.predict(self._encode(self._known.points[rest]))
         losses = self._target.loss(np.r_[mean, beyond])
@@ -192,10 +190,8 @@ class Neighbourhood:
             + np.diag(self._least**2 / 4)
         )
         values, vectors = np.linalg.eigh(shape)
-        self._root, self._inverse = (
-            (vectors * values**0.5) @ vectors.T,
-            (vectors * values**-0.5) @ vectors.T,
-        )
+        self._root = (vectors * values**0.5) @ vectors.T
+        self._inverse = (vectors * values**-0.5) @ vectors.T
         distances = np.linalg.norm((units - self._origin) @ self._inverse, axis=1)
         self._rows = rows = np.argsort(distances + foreign * 3 * np.sqrt(size), kind="stable")[
             :count
@@ -271,10 +267,8 @@ class Neighbourhood:
         )
 
     def _decode(self, steps: Floats) -> Floats:
-        points, units = (
-            np.tile(self._centre, (len(steps), 1)),
-            np.clip(self._origin + steps @ self._root, 0, 1),
-        )
+        points = np.tile(self._centre, (len(steps), 1))
+        units = np.clip(self._origin + steps @ self._root, 0, 1)
         for place, axis in enumerate(self._axes):
             points[:, axis] = to_codes(self._space.parameters[axis], units[:, place])
         return self._space.canonical(points, self._rng)

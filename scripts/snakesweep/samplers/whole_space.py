@@ -51,12 +51,10 @@ class WholeSpace:
         self._acquisition.fit(seen, self._encode(seen.points), self._target, len(order))
 
     def pick(self, pending: Floats) -> Floats | None:
-        space, rng, margin, taken = (
-            self._space,
-            self._rng,
-            next(self._margins),
-            self._encode(pending),
-        )
+        space = self._space
+        rng = self._rng
+        margin = next(self._margins)
+        taken = self._encode(pending)
         if self._listing is not None:
             anywhere = self._listing[
                 rng.choice(len(self._listing), min(len(self._listing), _ANYWHERE), replace=False)
@@ -89,9 +87,7 @@ class WholeSpace:
         return np.column_stack([f.encode(points[:, f.axis]) for f in self._features])
 
     def _near(self, points: Floats) -> Floats:
-        """About two parameters change: by a step of any size from tiny to large, or to
-        a new draw.
-        """
+        """About two parameters change: by a step from tiny to large, or to a new draw."""
         rng, axes = self._rng, len(self._top)
         moved = rng.random(points.shape) < 1 / axes
         moved[np.arange(len(points)), rng.integers(axes, size=len(points))] = True
@@ -102,10 +98,8 @@ class WholeSpace:
             * 10 ** rng.uniform(-2.5, -0.5, len(rows))
         )
         steps = np.where(self._discrete[columns], np.sign(steps) * np.ceil(np.abs(steps)), steps)
-        codes, is_drawn = (
-            np.clip(points[moved] + steps, 0, self._top[columns]),
-            rng.random(len(rows)) < 0.5,
-        )
+        codes = np.clip(points[moved] + steps, 0, self._top[columns])
+        is_drawn = rng.random(len(rows)) < 0.5
         for axis, parameter in enumerate(self._space.parameters):
             drawn = is_drawn & (columns == axis)
             codes[drawn] = parameter.codes(rng.random(drawn.sum()))

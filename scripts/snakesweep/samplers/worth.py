@@ -22,9 +22,7 @@ def expected_worth(
     fuller: Params,
     names: Sequence[str],
 ) -> dict[str, tuple[float, float]]:
-    """By name, the loss that taking it back should add, and its deviation. Empty if nothing is
-    known.
-    """
+    """By name, the loss that taking it back should add, and its deviation. Empty if unknown."""
     located = (
         (place, space.nearest_point(configs[name].params or {}))
         for place, name in list(enumerate(results.ids))[-_MOST_RESULTS:]

@@ -1,6 +1,4 @@
-"""How a config differs from the baseline, and the config that is left when changes are
-taken back.
-"""
+"""How a config differs from the baseline, and what is left when changes are taken back."""
 
 from collections.abc import Collection
 

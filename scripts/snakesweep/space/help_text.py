@@ -1,6 +1,4 @@
-"""Reading a program's options out of its help: cadical's, minisat's, gcc's, argparse's
-and Click's.
-"""
+"""Reading options out of a help text like cadical's, minisat's, gcc's, argparse's or Click's."""
 
 import math
 import re
@@ -98,20 +96,16 @@ def _read(head: str, rest: str, is_python: bool) -> Option:
         _read_values(option, value[2], said)
     elif (state := re.fullmatch(r"\[(enabled|disabled)\]", said)) and word.startswith(("-f", "-m")):
         other = word[:2] + (word[5:] if word[2:].startswith("no-") else f"no-{word[2:]}")
-        option.flag, option.default, option.help = (
-            (word, other),
-            "on" if state[1] == "enabled" else "off",
-            "",
-        )
+        option.flag = (word, other)
+        option.default = "on" if state[1] == "enabled" else "off"
+        option.help = ""
     else:
         _read_switch(option, words, usage, is_python)
     return option
 
 
 def _read_switch(option: Option, words: list[str], usage: str, is_python: bool) -> None:
-    """A lone switch of an unknown program may be an action, such as `--build`, and is
-    left alone.
-    """
+    """A lone switch of an unknown program is left out: it may be an action, such as `--build`."""
     pair = (
         [max(re.findall(_OPTION, side), key=len) for side in usage.split(" / ")]
         if " / " in usage
@@ -149,10 +143,8 @@ def _read_values(option: Option, values: str, said: str) -> None:
         option.choices = ("false", "true")
     elif match := re.fullmatch(rf"({_NUMBER})\.\.({_NUMBER})|<({_NUMBER}), ?({_NUMBER})>", values):
         low, high = (_end(text) for text in match.groups() if text)
-        option.ends, option.is_whole = (
-            (low, high),
-            not re.search(r"\d\.\d", values + (option.default or "")),
-        )
+        option.ends = (low, high)
+        option.is_whole = not re.search(r"\d\.\d", values + (option.default or ""))
     elif match := re.fullmatch(r"\{([^{}\s]+)\}|\[([^\[\]\s]+\|[^\[\]\s]+)\]", values):
         option.choices = tuple(match[1].split(",") if match[1] else match[2].split("|"))
     elif values in ("INTEGER RANGE", "FLOAT RANGE") and (

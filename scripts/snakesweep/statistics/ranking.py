@@ -99,10 +99,8 @@ class Table:
         cells = self._cells[: len(self)]
         cells, size = cells[cells[:, 3] > 0], len(self.ids)
         rows = cells[:, 0].astype(np.intp)
-        met, bounds = (
-            np.bincount(rows, minlength=size),
-            np.bincount(rows[cells[:, 5] > 0], minlength=size),
-        )
+        met = np.bincount(rows, minlength=size)
+        bounds = np.bincount(rows[cells[:, 5] > 0], minlength=size)
         if not len(rows):
             nothing = np.full(size, np.inf)
             return Ranking(

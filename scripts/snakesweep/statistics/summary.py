@@ -103,10 +103,8 @@ def summarise_runs(runs: Iterable[Run], objective: Objective, timeout: float) ->
     figures: Figures = {}
     if not folds:
         typical = faults[0]
-        elapsed, score = (
-            (typical.wall if typical.outcome == CAPPED or math.isinf(timeout) else timeout),
-            None,
-        )
+        elapsed = typical.wall if typical.outcome == CAPPED or math.isinf(timeout) else timeout
+        score = None
     elif objective.aggregate is None:
         typical, elapsed, score, _, figures = folds[0]
     else:

@@ -49,10 +49,8 @@ class TwoWay:
         reference[columns[is_reference]] = y[is_reference]
         gaps = y - reference[columns]
         paired = np.maximum(np.bincount(rows, ~np.isnan(gaps), size), 1)
-        weights, self.by_row = (
-            np.ones(len(y)),
-            np.bincount(rows, np.nan_to_num(gaps), size) / paired,
-        )
+        weights = np.ones(len(y))
+        self.by_row = np.bincount(rows, np.nan_to_num(gaps), size) / paired
         for step in range(4):
             guessed = self.by_row
             if expected:  # so that a row with one value, too, says something of its column

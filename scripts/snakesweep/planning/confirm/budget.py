@@ -49,11 +49,9 @@ class Budget:
 
     def reserve(self, contenders: int) -> float:
         """The seconds that the search must leave, where so many of its configs could still win."""
-        standings, elapse, best = (
-            self._standings,
-            self._context.deadline.elapse,
-            self._standings.best,
-        )
+        standings = self._standings
+        elapse = self._context.deadline.elapse
+        best = self._standings.best
         if elapse is None or best is None or self.limit.is_off:
             return 0.0
         baseline = standings.policy.baseline
@@ -161,10 +159,8 @@ class Budget:
         objective = self._standings.policy.objective
         if seen is None:
             return ENOUGH_BLOCKS
-        enough, gain = (
-            20 if objective.uses_time or objective.aggregate else ENOUGH_BLOCKS,
-            seen.gain,
-        )
+        enough = 20 if objective.uses_time or objective.aggregate else ENOUGH_BLOCKS
+        gain = seen.gain
         if not gain or not gain.relative:
             return 2 * ENOUGH_BLOCKS
         aim = max(abs(gain.value) / 3, NEGLIGIBLE)

@@ -31,9 +31,9 @@ _LIMIT_RUNS = 3
 
 
 class Choosing:
-    """On instances, fresh runs add to the search's. On one input the search is a prior, which
-    counts for less the more they refute it. `searched` is the search's race, and `guest` the id of
-    an earlier round's incumbent.
+    """On instances, fresh runs add to the search's. On one input the search is only a prior.
+
+    `searched` is the search's race, and `guest` the id of an earlier round's incumbent.
     """
 
     def __init__(
@@ -155,10 +155,8 @@ class Choosing:
         return self._standings.failed_later | self._context.withdrawn | set(self.over_limit)
 
     def _is_settled(self, active: list[str]) -> bool:
-        ranking, places = (
-            self._race.ranking,
-            [self._race.table.ids.get(name, -1) for name in active],
-        )
+        ranking = self._race.ranking
+        places = [self._race.table.ids.get(name, -1) for name in active]
         if min(self._given[name] for name in active) < 4 or not 0 <= min(places) <= max(
             places
         ) < len(ranking.error):

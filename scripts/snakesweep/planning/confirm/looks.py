@@ -24,17 +24,13 @@ class Looks:
         self, record: Confirmation, ids: tuple[str, ...], spent: float, search_is_waiting: bool
     ) -> Confirmation:
         """Until a repetition differs, it has only the runs that can show the program exact."""
-        evidence, budget = (
-            self._standings.evidence(),
-            self._budget,
-        )
+        evidence = self._standings.evidence()
+        budget = self._budget
         variation, made = self._standings.variation, record.estimate_blocks
         is_whole = all(map(evidence.has_met_all, ids))
         self.was_steady = is_whole and not (made or variation.seen or variation.seen_in_limits)
-        count, left = (
-            len(record.instances or self._policy.instances),
-            made + budget.runs_left(ids, spent) // len(ids),
-        )
+        count = len(record.instances or self._policy.instances)
+        left = made + budget.runs_left(ids, spent) // len(ids)
         if self.was_steady:
             blocks = max(budget.spot_checks(), math.ceil(variation.repeats_to_exact / len(ids)))
         else:

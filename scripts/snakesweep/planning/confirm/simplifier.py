@@ -18,12 +18,10 @@ _ROW_SHARE = 0.5
 
 class Simplifier:
     def __init__(self, context: Context, budget: Budget, searched: Race) -> None:
-        self._context, self._standings, self._budget, self._searched = (
-            context,
-            context.standings,
-            budget,
-            searched,
-        )
+        self._context = context
+        self._standings = context.standings
+        self._budget = budget
+        self._searched = searched
         self._simplifying: Simplifying | None = None
         self._began, self._made = 0.0, 0
         self._row_runs: list[PlannedRun] | None = None
@@ -44,11 +42,9 @@ class Simplifier:
         if not state.done:
             if not self._simplifying or self._simplifying.state.first_rep != state.first_rep:
                 self._searched.rank(None, False)
-                self._simplifying, self._began, self._made = (
-                    Simplifying(context, state, self._searched),
-                    spent,
-                    0,
-                )
+                self._simplifying = Simplifying(context, state, self._searched)
+                self._began = spent
+                self._made = 0
             if computation := self._simplifying.computation():
                 return Proposal(computation=computation)
             left = self._budget.runs_to_simplify([state.fuller], self._changes(state.fuller), spent)

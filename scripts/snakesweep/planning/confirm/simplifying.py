@@ -39,12 +39,10 @@ class Simplifying:
     """`state` is what a kill must not lose. Losses here are shares of the fuller config's value."""
 
     def __init__(self, context: Context, state: Simplification, searched: Race) -> None:
-        self._context, self._standings, self._searched, self.state = (
-            context,
-            context.standings,
-            searched,
-            state,
-        )
+        self._context = context
+        self._standings = context.standings
+        self._searched = searched
+        self.state = state
         policy, configs = self._standings.policy, self._standings.configs
         assert policy.simplify and policy.baseline
         self._policy, self._making = policy, policy.simplify
@@ -75,11 +73,9 @@ class Simplifying:
         """The slow work that must come first."""
         if self._expected is not None:
             return None
-        space, results, configs = (
-            self._policy.space,
-            self._searched.results(),
-            dict(self._standings.configs),
-        )
+        space = self._policy.space
+        results = self._searched.results()
+        configs = dict(self._standings.configs)
         scale = 1.0 if results.ranking.by_ratio or self._policy.objective.aggregate else self._size
 
         def fit() -> None:
@@ -119,10 +115,8 @@ class Simplifying:
 
     def result(self) -> Simplification:
         """The simple config stands, unless the fuller one is shown to be better by too much."""
-        state, is_whole = (
-            self.state,
-            self._allowed <= 0 or not (self._groups or self._racing or self._groups is None),
-        )
+        state = self.state
+        is_whole = self._allowed <= 0 or not (self._groups or self._racing or self._groups is None)
         found = compare(
             state.fuller, state.simple, self._standings.evidence(), chosen=False, stage=SIMPLIFY
         )
@@ -151,9 +145,7 @@ class Simplifying:
                     return
 
     def _step(self, left: int) -> bool:
-        """Judge the candidates whose runs are in, and plan further runs. False if there
-        are none.
-        """
+        """Judge the candidates whose runs are in, and plan further runs, if there are any."""
         if self._groups is None:
             self._groups = self._first_groups()
         self._race.rank(None, False)
@@ -190,13 +182,9 @@ class Simplifying:
         )
 
     def _first_groups(self) -> deque[tuple[str, ...]]:
-        """All that should cost little, together. Then each of the rest, the least
-        valuable first.
-        """
-        expected, open_ = (
-            self._expected or {},
-            set(self._kept()) - {name for name, *_ in self.state.worths},
-        )
+        """All that should cost little, together. Then each of the rest, the cheapest first."""
+        expected = self._expected or {}
+        open_ = set(self._kept()) - {name for name, *_ in self.state.worths}
         names = sorted(
             (name for name in self._changes.names if name in open_),
             key=lambda name: expected.get(name, (0.0,))[0],
@@ -262,10 +250,8 @@ class Simplifying:
             ]
             guess = sum(max(mean, 0) for mean, _ in lost)
             doubt = sum(deviation**2 + mean**2 / 4 for mean, deviation in lost) + self._allowed**2
-            loss, error = (
-                (loss * doubt + guess * error**2) / (doubt + error**2),
-                (doubt * error**2 / (doubt + error**2)) ** 0.5,
-            )
+            loss = (loss * doubt + guess * error**2) / (doubt + error**2)
+            error = (doubt * error**2 / (doubt + error**2)) ** 0.5
         if abs(loss - self._allowed) < _ERRORS * error and runs < most:
             return None
         return loss + _ERRORS * error * self._making.is_strict <= self._allowed * (1 + 1e-9)

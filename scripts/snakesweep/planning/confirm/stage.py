@@ -27,11 +27,9 @@ class ConfirmStage:
         self, context: Context, limit: ConfirmLimit, searched: Race, earlier: Config | None
     ) -> None:
         self._context, self._standings, self._searched = context, context.standings, searched
-        self._policy, self._budget, self._earlier = (
-            self._standings.policy,
-            Budget(context, limit),
-            earlier,
-        )
+        self._policy = self._standings.policy
+        self._budget = Budget(context, limit)
+        self._earlier = earlier
         self.cutoff: Cutoff | None = None
         #: Whether the search was cut off, and would be glad of time that is left.
         self.search_is_waiting = False

@@ -34,10 +34,8 @@ class NextRuns:
             instances = itertools.chain(first, itertools.filterfalse(first.__contains__, instances))
         due = (run for name in instances for run in missing(name) if run not in in_flight)
         if entry and (entry.bounds or entry.waiting):
-            is_contender, unfinished = (
-                config.id in self._race.contenders or config.id in self._policy.exempt,
-                set(entry.waiting),
-            )
+            is_contender = config.id in self._race.contenders or config.id in self._policy.exempt
+            unfinished = set(entry.waiting)
             due = (
                 run
                 for run in due

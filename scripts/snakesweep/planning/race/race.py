@@ -23,8 +23,7 @@ from snakesweep.statistics.summary import fold_instance
 from snakesweep.statistics.two_way import Indices
 from snakesweep.statistics.unpaired import location
 
-#: A config could still win within this many standard errors of the leader: if time is short, or
-#: not.
+#: By whether time is short: a config could still win within so many standard errors of the leader.
 _ERRORS = {True: 2.5, False: 3.5}
 #: A config may yet meet a limit that it misses by this share, over the root of its runs.
 _LIMIT_DOUBT = 0.5
@@ -40,9 +39,7 @@ _CAP_GROWTH = 4.0
 
 @dataclass
 class Entry:
-    """A run counts once all that were given out before it have ended: slow ones must
-    not be missed.
-    """
+    """A run counts once all given out before it have ended, so that no slow one is missed."""
 
     #: Both by instance.
     runs: dict[str, list[Run]] = field(default_factory=dict)
@@ -204,10 +201,8 @@ class Race:
             if kind == "worst"
             else (r.wall for r in theirs[run.instance])
         )
-        wall, reach = (
-            max(walls),
-            _CAP_DEVIATIONS * self.ranking.scatter * (self.ranking.freedom >= 1),
-        )
+        wall = max(walls)
+        reach = _CAP_DEVIATIONS * self.ranking.scatter * (self.ranking.freedom >= 1)
         cap = max(wall * max(math.exp(min(reach, 9)), _CAP_FACTOR), wall + SLACK)
         if kind and self.leader:
             cap += (

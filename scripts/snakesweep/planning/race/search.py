@@ -41,17 +41,13 @@ class RaceStage:
     def __init__(
         self, context: Context, configs: Iterable[Config], sampler: Sampler | None = None
     ) -> None:
-        self._context, self._standings, self._policy = (
-            context,
-            context.standings,
-            context.standings.policy,
-        )
+        self._context = context
+        self._standings = context.standings
+        self._policy = context.standings.policy
         self._on_instances = bool(self._policy.objective.aggregate)
         self._order, self.race = InstanceOrder(self._standings), Race(context)
-        self._rows, self.intake = (
-            Rows(self._standings, self.race),
-            Intake(context, sampler, self._results),
-        )
+        self._rows = Rows(self._standings, self.race)
+        self.intake = Intake(context, sampler, self._results)
         self._next_runs = NextRuns(context, self.race, self._order)
         #: Set once no new config starts for lack of time; and whether no run at all does.
         self.cutoff: Cutoff | None = None

@@ -112,6 +112,35 @@ def solver(seed: int, count: int = 40) -> Problem:
     )
 
 
+def lucky(seed: int, count: int = 40) -> Problem:
+    """`solver`, but half of its instances are like satisfiable formulas: quick and erratic, and
+    each helped or hurt by the parameters in a way of its own. Some changes also cost tenfold."""
+    plain, rng = defaults(seed, count), np.random.default_rng([seed, 3])
+    is_erratic = np.arange(200) % 2 == 0
+    sizes = rng.lognormal(0, 0.6, 200) * np.where(is_erratic, 0.3, 1.5)
+    likes = rng.normal(size=(200, count)) * np.where(is_erratic, 0.2, 0.03)[:, None]
+    ruinous, usual = rng.choice(range(0, count, 2), 2, replace=False), plain.baseline or {}
+
+    def factors(params: Params) -> Any:
+        x = np.array([params[n] == "on" if v == "off" else params[n] - v for n, v in usual.items()])
+        return plain.loss(params) ** 2 * 10 ** x[ruinous].sum() * np.exp(likes @ x)
+
+    def seconds(params: Params, instance: int) -> float:
+        luck = random.Random(f"{instance} {[str(params[name])[:6] for name in plain.space]}")
+        spread = 0.9 if is_erratic[instance] else 0.15
+        return float(sizes[instance] * factors(params)[instance]) * luck.lognormvariate(
+            -(spread**2) / 2, spread
+        )
+
+    return Problem(
+        plain.space,
+        plain.baseline,
+        lambda params: float(sizes @ factors(params) / sizes.sum()),
+        seconds=seconds,
+        settings={"instances": range(200), "timeout": 60},
+    )
+
+
 def gcc(program: str) -> Problem:
     """Real: the bytes of code of one of zlib's examples under -Os, with 200 flags to change."""
     examples, scratch = Path("/usr/share/doc/zlib1g-dev/examples"), tempfile.TemporaryDirectory()
@@ -253,6 +282,7 @@ KINDS: list[Callable[..., Problem]] = [
     noisy,
     defaults,
     solver,
+    lucky,
     gcc,
     whole,
     corner,

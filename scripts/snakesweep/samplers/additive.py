@@ -10,6 +10,7 @@ import numpy as np
 from scipy import linalg, special
 
 from snakesweep.samplers.features import is_ordered, to_codes, to_unit
+from snakesweep.samplers.instance_terms import InstanceTerms
 from snakesweep.samplers.outcomes import Beliefs, Outcomes
 from snakesweep.samplers.targets import by_gap
 from snakesweep.space.parameter import INACTIVE, Floats, Parameter
@@ -52,6 +53,7 @@ class Additive:
         self._design = np.empty((0, len(self._owner)))
         self._variances, self._noise, self._usual = np.full(len(columns), 0.1), 0.3, 0.1
         self._fitted_at = -np.inf
+        self._instances = InstanceTerms()
 
     def learn(self, known: Outcomes, iterations: int = _ITERATIONS) -> None:
         count = len(known.losses)
@@ -61,7 +63,7 @@ class Additive:
         self._rows, self._fitted_at = np.arange(count)[-_MAX_RESULTS:], count
         seen = known.at(self._rows)
         self._target = target = by_gap(seen, 3)
-        self._fit(self._design[self._rows], target.y, seen.worth, target.floors, iterations)
+        self._fit(self._design[self._rows], target.y, seen, target.floors, iterations)
         self._penalties = np.zeros_like(self._mean)
         if seen.excess.shape[1]:
             self._weigh_limits(seen)
@@ -134,10 +136,13 @@ class Additive:
         return np.column_stack([1.5 * away, 3 * away**2])
 
     def _fit(
-        self, design: Floats, y: Floats, worth: Floats, floors: Floats, iterations: int
+        self, design: Floats, y: Floats, seen: Outcomes, floors: Floats, iterations: int
     ) -> None:
         """Expectation maximisation, from the last fit on. Outliers and failures count for less."""
-        self._weights = weights = np.minimum(worth, 8)
+        worth, instances = np.minimum(seen.worth, 8), self._instances
+        offsets, precisions = instances.of(seen.sole)
+        self._weights = weights = worth * precisions
+        y, floors = y - offsets, floors - offsets
         sizes = np.maximum(np.bincount(self._owner, minlength=len(self._levels)), 1)
         guessed = ~np.isnan(floors)
         for _ in range(iterations):
@@ -168,6 +173,14 @@ class Additive:
             y[guessed] = fitted[guessed] + np.sqrt(self._noise * 2 / np.pi) / special.erfcx(
                 np.maximum(z, -20) / np.sqrt(2)
             )
+            if (seen.sole >= 0).any():
+                instances.learn_offsets(seen.sole, y + offsets - fitted, weights)
+                before, offsets = offsets, instances.of(seen.sole)[0]
+                y, floors = y + before - offsets, floors + before - offsets
+                instances.learn_precisions(
+                    seen.sole, worth * ((y - fitted) ** 2 / self._noise + guessed)
+                )
+                self._weights = worth * instances.of(seen.sole)[1]
             weights = self._weights * np.minimum(
                 5 / (4 + self._weights * (y - fitted) ** 2 / self._noise), 1
             )

@@ -25,6 +25,8 @@ class Outcomes(NamedTuple):
     #: with its loss. NaN where that is not known.
     excess: Floats
     traded: Floats
+    #: The number of the instance that a loss rests on, if that is a single one; or else -1.
+    sole: Indices
 
     @classmethod
     def of(cls, results: Results, points: Floats, places: Indices) -> "Outcomes":
@@ -34,7 +36,15 @@ class Outcomes(NamedTuple):
             np.isfinite(ranking.own) | results.timed_out, ranking.own * ranking.scale, np.nan
         )
         bounded = (ranking.bounds == ranking.met) & (ranking.met > 0)
-        columns = losses, np.maximum(ranking.worth, 1), bounded, results.excess, results.traded
+        sole = np.full(len(losses), -1) if ranking.sole is None else ranking.sole
+        columns = (
+            losses,
+            np.maximum(ranking.worth, 1),
+            bounded,
+            results.excess,
+            results.traded,
+            sole,
+        )
         return cls(points, *(column[places] for column in columns))  # type: ignore[arg-type]
 
     def at(self, rows: Indices) -> "Outcomes":

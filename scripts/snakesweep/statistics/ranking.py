@@ -21,6 +21,8 @@ _POWER = 0.2
 _SIZE_POWER = 0.75
 #: A run that was stopped is taken to last this multiple of what it had.
 PAST_BOUND = 1.2
+#: A new config is expected to be like this many before it.
+_RECENT = 20
 _FARTHEST = 1e12
 
 
@@ -52,6 +54,8 @@ class Ranking(NamedTuple):
     #: Whether `loss` is a logarithm. If not, it is in units of `scale`.
     by_ratio: bool
     scale: float = 1.0
+    #: On instances: the number of the only one that it has met, or else -1.
+    sole: Indices | None = None
 
     @property
     def is_erratic(self) -> bool:
@@ -182,6 +186,7 @@ class Table:
     ) -> Ranking:
         kind, sign, size = self._objective.aggregate, self._objective.sign, len(met)
         columns, (values, runs, deviations) = cells[:, 1].astype(np.intp), cells[:, 2:5].T
+        prior = prior and _for_newcomers(prior, size)
         by_ratio = positive = bool(values.min() > 0)
         if positive:
             fit = TwoWay(
@@ -233,8 +238,19 @@ class Table:
         )
         loss, borrowed = _with_prior(own, fit.worth, fit.scatter, prior, by_ratio, 1.0, unmet)
         variance *= np.maximum(fit.worth, 1) / (np.maximum(fit.worth, 1) + borrowed)
+        sole = np.full(size, -1)
+        sole[rows] = np.where(met[rows] == 1, columns, -1)
         return Ranking(
-            loss, np.sqrt(variance), own, fit.worth, met, bounds, fit.scatter, fit.freedom, by_ratio
+            loss,
+            np.sqrt(variance),
+            own,
+            fit.worth,
+            met,
+            bounds,
+            fit.scatter,
+            fit.freedom,
+            by_ratio,
+            sole=sole,
         )
 
     def _plain_loss(
@@ -266,6 +282,16 @@ class Table:
             )
         gap = np.log(own / other) if by_ratio else (own - other) / (np.abs(usual).mean() or 1.0)
         return np.asarray(-sign * np.nan_to_num(gap))
+
+
+def _for_newcomers(prior: Prior, size: int) -> Prior:
+    """Without a prior of its own, a new config would lead by one lucky run."""
+    last = np.flatnonzero(prior.runs)[-_RECENT:]
+    if not len(last):
+        return prior
+    known, new = last[-1] + 1, np.ones(size - last[-1] - 1)
+    loss = np.r_[prior.loss[:known], np.median(prior.loss[last]) * new]
+    return Prior(loss, np.r_[prior.runs[:known], np.median(prior.runs[last]) * new], prior.by_ratio)
 
 
 def _expected(prior: Prior | None, by_ratio: bool, size: int) -> tuple[Floats, Floats] | None:

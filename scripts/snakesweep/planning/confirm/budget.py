@@ -94,16 +94,16 @@ class Budget:
                 self._searched // 2, 8 * changes * min(len(self._standings.policy.instances), 8)
             )
         context = self._context
-        kept = (
-            0
-            if self.limit.is_off
-            else 2 * self.spot_checks() + 2
-            if self._standings.variation.is_exact
-            else min(
-                4 * ENOUGH_BLOCKS,
-                int(_SHARE / 2 * (context.deadline.elapse or 0) / max(context.pace(ids), 1e-9)),
+        kept = 0 if self.limit.is_off else 2 * self.spot_checks() + 2
+        if kept and not self._standings.variation.is_exact:
+            seconds = _SHARE * (context.deadline.elapse or 0)
+            # Instances disagree, so that a gain on them takes more runs to show.
+            share, most = (
+                (0.75, _MOST_BLOCKS)
+                if self._standings.policy.objective.aggregate
+                else (0.5, 4 * ENOUGH_BLOCKS)
             )
-        )
+            kept = min(most, int(share * seconds / max(context.pace(ids), 1e-9)))
         spent += 2 * context.standings.durations.per_config
         return self.runs_until(math.inf, ids, spent) - kept - context.standings.configs[ids[0]].rep
 

@@ -1,12 +1,15 @@
 """The one order in which all configs of a race meet the instances."""
 
+import math
+import statistics
 from collections import Counter
 from collections.abc import Callable, Iterator
 
 from snakesweep.planning.standings import Standings
 
-#: New configs start on this many instances, chosen from the first so many.
-_ENTRIES, _ENTRIES_FROM = 4, 16
+#: New configs start on no instance that takes less than this share of the mean. Of the others,
+#: they start on this share: the quickest.
+_TOO_QUICK, _ENTRIES = 0.15, 0.5
 
 
 class InstanceOrder:
@@ -29,18 +32,23 @@ class InstanceOrder:
         #: The instances on which some run has ended by itself.
         self.met = set(met)
         self._standings = standings
-        #: See `entry`; and how many instances they were chosen from.
+        #: See `entry`; and the best config then, with its number of instances.
         self._entries: list[str] = []
-        self._known = 0
+        self._known = "", 0
 
     def entry(self, turn: int) -> list[str]:
-        """Where a search's new config starts: in turn, on a few instances that are fairly quick."""
+        """Where a search's new config starts: in turn, on the best's instances of middling length.
+
+        The quickest say little of the aggregate, and the slowest cost too much.
+        """
         best = self._standings.best
-        if best and self._known < min(len(best.instances), _ENTRIES_FROM):
+        if best and self._known != (best.id, len(best.instances)):
             walls = {run.instance: run.wall for run in self._standings.runs[best.id].values()}
-            names = sorted(best.instances[:_ENTRIES_FROM], key=walls.__getitem__)
-            self._known, first = len(names), len(names) // 4
-            self._entries = names[first : first + min(_ENTRIES, (len(names) + 2) // 3)]
+            names = sorted(best.instances, key=walls.__getitem__)
+            self._known = best.id, len(names)
+            least = _TOO_QUICK * statistics.fmean(map(walls.__getitem__, names))
+            names = [name for name in names if walls[name] >= least]
+            self._entries = names[: math.ceil(len(names) * _ENTRIES)]
         return [self._entries[turn % len(self._entries)]] if self._entries else []
 
     def may_put_off(self, instance: str) -> bool:

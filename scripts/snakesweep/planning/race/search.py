@@ -33,6 +33,10 @@ _INTAKE_ENDS = 0.5
 _RUNS_EACH, _HALVING_ENDS = 6, 0.8
 #: One instance can mislead, so time that is left over goes to losers with fewer than this many.
 _SECOND_LOOKS = 6
+#: An adaptive search gives its best this many instances, times the root of the number of configs.
+_BREADTH = 0.7
+#: Its leaders then need no more than this many runs for each of those.
+_FINAL_RUNS = 6
 #: With nothing to compare it to, a run gets this share of the stage: on one input, and on many.
 _FIRST_SHARE = {False: 1 / 10, True: 1 / 50}
 
@@ -186,8 +190,12 @@ class RaceStage:
         is_open = (
             bool(self.intake) and not self.cutoff and not self._leaders_need_the_rest(spent, passed)
         )
+        if is_open and self.intake.is_adaptive and (best := self._best_if_narrow()):
+            return best
         if is_open and (self.intake.is_adaptive or self._on_instances):
             known = self._furthest_back(leaders := min(_LEADERS, len(self._policy.instances)))
+            # A model learns more from a new config than from another run of a known one.
+            leaders = min(leaders, 2) if self.intake.is_adaptive else leaders
             is_scouted = len(self.race.entries) >= _SCOUTED or passed > _LEADERS * _LEADER_SHARE
             has_had_less = self._effort[False] < leaders * _LEADER_SHARE * sum(
                 self._effort.values()
@@ -204,6 +212,15 @@ class RaceStage:
         return self._furthest_back(None) or next(
             self._with_runs_due(self._waiting(), idle=True), None
         )
+
+    def _best_if_narrow(self) -> Config | None:
+        """New configs start on its instances, and a search on a few would fit their quirks."""
+        best = self._standings.best
+        if not (self._on_instances and best and best.id in self.race.entries):
+            return None
+        had = self.race.entries[best.id].progress / self._standings.configs[best.id].rep
+        is_narrow = had < _BREADTH * math.sqrt(len(self.race.entries)) - 1
+        return next(self._with_runs_due([best.id] * is_narrow), None)
 
     def _next_new(self, spent: float, room: int, proposal: Proposal) -> Config | None:
         if self.cutoff or not self.intake:
@@ -267,6 +284,9 @@ class RaceStage:
         seconds = sum(
             self._standings.count_missing(c) * self._context.pace([c.id]) for c in leaders
         )
+        if self.intake.is_adaptive and self._on_instances and (best := self._standings.best):
+            runs = _FINAL_RUNS * max(len(self._standings.runs[best.id]), 4 * _LEADERS)
+            seconds = min(seconds, runs * self._context.pace([best.id]))
         return bool(seconds) and not self._context.deadline.fits(
             spent, seconds + self._expected(PlannedRun("", 1))
         )
@@ -274,15 +294,18 @@ class RaceStage:
     def _leaders_at(self, passed: float) -> int | None:
         if math.isinf(self._length()):
             return None
+        race, best = self.race, self._standings.best
+        paced = [best.id] if best and self._on_instances else race.contenders[:_LEADERS]
+        runs = self._length() * (1 - passed) / max(self._context.pace(paced), 1e-9)
         if self._closed is None:
-            runs = (
-                self._length()
-                * (1 - passed)
-                / max(self._context.pace(self.race.contenders[:_LEADERS]), 1e-9)
-            )
-            self._closed = passed, min(len(self.race.contenders), int(runs / _RUNS_EACH))
+            self._closed = passed, min(len(race.contenders), int(runs / _RUNS_EACH))
         since, count = self._closed
-        return halving(count, 1 - (passed - since) / max(_HALVING_ENDS * (1 - since), 1e-9))
+        count = halving(count, 1 - (passed - since) / max(_HALVING_ENDS * (1 - since), 1e-9))
+        if self._on_instances and best and best.id in race.entries and race.contenders:
+            # Only a config that draws level with the best can take its place.
+            behind = race.entries[best.id].progress - race.entries[race.contenders[0]].progress
+            return 1 if runs < 1.5 * behind else count
+        return count
 
     def _first_cap(self, run: PlannedRun) -> float | None:
         """For a run with nothing to compare it to, which must not take the whole search."""

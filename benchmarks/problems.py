@@ -63,6 +63,17 @@ def noisy(function: int, size: int, instance: int = 1) -> Problem:
     return replace(exact, loss=lambda params: (1 + exact.loss(params)) / 2, noise=0.05)
 
 
+def bowl(size: int, percent: int = 0) -> Problem:
+    """A time that can at best be halved, with this much noise. It needs no library."""
+    space, ideal = floats(size, -5, 5), np.random.default_rng(size).uniform(-4, 4, size)
+
+    def loss(params: Params) -> float:
+        gaps = ideal - [params[name] for name in space]
+        return float(1 + gaps @ gaps / (ideal @ ideal)) / 2
+
+    return Problem(space, dict.fromkeys(space, 0), loss, percent / 100)
+
+
 def defaults(seed: int, count: int = 100) -> Problem:
     """Good defaults: 8 parameters can gain 5% each, 30 only harm, the rest do nothing."""
     rng = np.random.default_rng(seed)
@@ -280,6 +291,7 @@ def mixed(seed: int) -> Problem:
 KINDS: list[Callable[..., Problem]] = [
     bbob,
     noisy,
+    bowl,
     defaults,
     solver,
     lucky,

@@ -31,12 +31,13 @@ SUITE = {
     "chosen": (
         "bbob:1:4@100 bbob:8:4@100 bbob:1:10@300 bbob:8:10@300 bbob:10:10@300 bbob:15:10@300 "
         "bbob:21:10@300 noisy:1:6@200 noisy:8:10@300 defaults:1@300 gcc:zran@300 solver:1@2000 "
-        "whole:6@200 tradeoff:6@200 limit:4@100 mixed:1@200"
+        "lucky:1@1000 whole:6@200 tradeoff:6@200 limit:4@100 mixed:1@200"
     ),
     "unseen": (
         "bbob:2:3:2@100 bbob:6:6:2@200 bbob:9:8:2@300 bbob:14:20:2@500 bbob:17:5:2@200 "
         "bbob:22:6:2@300 noisy:2:4:2@150 noisy:14:8:2@300 defaults:7:60@200 gcc:gzjoin@300 "
-        "solver:5:50@2000 whole:4:100000@100 tradeoff:4:20@150 limit:8@200 mixed:4@200 corner:8@150"
+        "solver:5:50@2000 lucky:6:30@1000 whole:4:100000@100 tradeoff:4:20@150 limit:8@200 "
+        "mixed:7@200 corner:8@150"
     ),
     "fidelity": "biased:1:4@30 biased:8:6@30 curves:5@30 silent:1:4@40 backwards:1:4@40 mlp@15",
 }

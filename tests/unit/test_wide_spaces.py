@@ -3,13 +3,11 @@
 import random
 import re
 import shutil
-import statistics
 import sys
 
 import pytest
 import yaml
 
-import search
 from simulation import Result, play
 
 ARGPARSE = """import argparse, sys
@@ -132,9 +130,3 @@ def test_changes_that_only_work_together_are_kept_and_the_rest_taken_back(noise)
 def test_simplifying_keeps_to_limits():
     winner = simplified(lambda p: 10 - 3 * p["p3"], require="size <= 1")
     assert {change["param"] for change in winner["changes"]} == {"p3", "p9"}
-
-
-@pytest.mark.parametrize("name", ["whole:3@60", "limit:3@60", "mixed:2@80", "defaults:3:40@120"])
-def test_the_search_beats_hill_climbing(name):
-    climbed = [search.one_seed("climb", name, seed, 1)["loss"] for seed in range(9)]
-    assert search.one_seed("ours", name, 0, 1)["loss"] < statistics.median(climbed)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from scipy.spatial import distance
 
 from snakesweep.samplers.acquisition import Acquisition
+from snakesweep.samplers.choices import other_choices
 from snakesweep.samplers.features import Metric, is_ordered, to_codes, to_unit
 from snakesweep.samplers.model import Process
 from snakesweep.samplers.outcomes import Beliefs, Indices, Outcomes
@@ -38,6 +39,8 @@ _BESIDE = 0.3
 #: While nothing improves on the best, half the picks reach only this share of the usual way: the
 #: best may lie in a basin that is narrower than the region.
 _SHORTER = 0.3
+#: Then, and under noise, this share of the picks changes choices instead of numbers.
+_CHOICES = 0.3
 #: Under noise, and along a front, steps stay at least this long.
 _LEAST_REACH = 0.3
 #: A pick must improve on the best by up to this many deviations; and `by_gap`'s softness.
@@ -45,7 +48,7 @@ _MARGIN, _SOFTNESS = 0.1, 5
 
 
 class Neighbourhood:
-    """It moves the ordered parameters. `allowed` keeps the points that are feasible and untried."""
+    """`allowed` keeps the points that are feasible and untried."""
 
     def __init__(
         self, space: Space, rng: np.random.Generator, allowed: Callable[[Floats], Floats]
@@ -109,6 +112,11 @@ class Neighbourhood:
         if self._is_starting:
             unit = 0.1 + 0.8 * rng.random((20, len(self._space.parameters)))
             return next(iter(self._allowed(self._space.from_unit(unit))), None)
+        if self._others and (self._is_stalled or self._is_noisy) and rng.random() < _CHOICES:
+            gaps = np.abs(self._units - self._origin) * self._is_active(np.arange(len(self._units)))
+            gaps = gaps * (self._centre[self._axes] != INACTIVE)
+            near = np.r_[self._known.points[gaps.mean(axis=1) < _ELSEWHERE], pending]
+            return other_choices(self._space, self._others, self._centre, near, self._allowed, rng)
         taken, best = self._encode(pending), (-np.inf, None)
         reach = self._reach * (rng.choice([1.0, 3.0]) if self._is_noisy else 1.0)
         if self._is_stalled and rng.random() < 0.5:

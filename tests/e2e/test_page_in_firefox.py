@@ -4,6 +4,7 @@ import itertools
 import json
 import os
 import shutil
+import signal
 import subprocess
 
 import pytest
@@ -40,12 +41,17 @@ def test_the_page_draws_and_shows_values_as_text(tmp_path):
     (profile := tmp_path / "profile").mkdir()
     lines = (f'user_pref("{name}", {json.dumps(on)});\n' for name, on in PREFERENCES.items())
     (profile / "user.js").write_text("".join(lines))
-    said = subprocess.check_output(
-        [FIREFOX, "--headless", "--profile", profile, "--screenshot", tmp_path / "a.png", page],
+    with subprocess.Popen(
+        [FIREFOX, "--headless", "--offline", "--profile", profile, page],
         env={**os.environ, "HOME": str(tmp_path)},
+        stdout=subprocess.PIPE,
         text=True,
-        timeout=120,
-    )
-    facts = json.loads(said.partition("FACTS ")[2].splitlines()[0])
+        start_new_session=True,
+    ) as browser:
+        try:
+            said = next(line for line in browser.stdout if line.startswith("FACTS "))
+        finally:
+            os.killpg(browser.pid, signal.SIGKILL)  # its own shutdown can hang without a network
+    facts = json.loads(said.removeprefix("FACTS "))
     assert hostile in facts.pop("answer") and facts.pop("points") > 0
     assert facts == {"errors": [], "rows": 6, "injected": "undefined"}

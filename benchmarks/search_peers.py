@@ -5,7 +5,7 @@
 - `smac`: SMAC3's facade for hyperparameters, with ten initial configs.
 - `irace`: its t-test and capping, on problems with instances. See peer_irace.R.
 - `climb`: changes a few parameters of the best, and keeps what is better. On instances it compares
-  the two on up to ten, and gives up once it is behind after three.
+  the two on up to twenty, and gives up once it is behind after three.
 
 Under noise, each names the config with the best run. All are told the logarithm of a positive loss.
 """
@@ -174,17 +174,24 @@ def climb(problem: Problem, budget: int, seed: int) -> Answer:
     best = space.from_unit(rng.random((1, size)))[0] if start is None else start
     tops = np.array([1 if one.continuous else one.size - 1 for one in space.parameters])
 
+    known: dict[tuple[str, int], float] = {}
+    instances = rng.permutation(problem.settings["instances"])[:20] if problem.seconds else []
+
+    def seconds(params: Params, instance: int) -> float:
+        assert problem.seconds
+        if (run := (repr(params), instance)) not in known:
+            known[run] = problem.seconds(params, instance)
+            runs.left -= known[run]
+        return known[run]
+
     def is_better(params: Params, than: Params) -> bool:
         if not problem.seconds:
             runs.loss(params)
             return runs.answer()[0] is params
         runs.seen.append((0.0, params))
         lead = 0.0
-        for count, instance in enumerate(
-            rng.choice(len(problem.settings["instances"]), 10, replace=False)
-        ):
-            own, other = problem.seconds(params, instance), problem.seconds(than, instance)
-            runs.left, lead = runs.left - own - other, lead + math.log(other / own)
+        for count, instance in enumerate(instances):
+            lead += math.log(seconds(than, instance) / seconds(params, instance))
             if (count >= 2 and lead < 0) or runs.left < 0:
                 return False
         return True

@@ -175,7 +175,7 @@ def climb(problem: Problem, budget: int, seed: int) -> Answer:
     tops = np.array([1 if one.continuous else one.size - 1 for one in space.parameters])
 
     known: dict[tuple[str, int], float] = {}
-    instances = rng.permutation(problem.settings["instances"])[:20] if problem.seconds else []
+    instances: Any = rng.permutation(problem.settings["instances"])[:20] if problem.seconds else ()
 
     def seconds(params: Params, instance: int) -> float:
         assert problem.seconds

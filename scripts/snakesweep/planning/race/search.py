@@ -33,7 +33,7 @@ _INTAKE_ENDS = 0.5
 _RUNS_EACH, _HALVING_ENDS = 6, 0.8
 #: One instance can mislead, so time that is left over goes to losers with fewer than this many.
 _SECOND_LOOKS = 6
-#: An adaptive search gives its best this many instances, times the root of the number of configs.
+#: An adaptive search gives its leader this many instances, times the root of the number of configs.
 _BREADTH = 0.7
 #: Its leaders then need no more than this many runs for each of those.
 _FINAL_RUNS = 6
@@ -190,8 +190,8 @@ class RaceStage:
         is_open = (
             bool(self.intake) and not self.cutoff and not self._leaders_need_the_rest(spent, passed)
         )
-        if is_open and self.intake.is_adaptive and (best := self._best_if_narrow()):
-            return best
+        if is_open and self.intake.is_adaptive and (leader := self._too_narrow()):
+            return leader
         if is_open and (self.intake.is_adaptive or self._on_instances):
             known = self._furthest_back(leaders := min(_LEADERS, len(self._policy.instances)))
             # A model learns more from a new config than from another run of a known one.
@@ -213,14 +213,17 @@ class RaceStage:
             self._with_runs_due(self._waiting(), idle=True), None
         )
 
-    def _best_if_narrow(self) -> Config | None:
-        """New configs start on its instances, and a search on a few would fit their quirks."""
-        best = self._standings.best
-        if not (self._on_instances and best and best.id in self.race.entries):
+    def _too_narrow(self) -> Config | None:
+        """New configs start on the best's instances, and a search on a few would fit their quirks.
+
+        The runs go to the leader, so that it can take the place of a best that it has outdone.
+        """
+        name = self.race.leader
+        if not (self._on_instances and self._standings.best and name):
             return None
-        had = self.race.entries[best.id].progress / self._standings.configs[best.id].rep
+        had = self.race.entries[name].progress / self._standings.configs[name].rep
         is_narrow = had < _BREADTH * math.sqrt(len(self.race.entries)) - 1
-        return next(self._with_runs_due([best.id] * is_narrow), None)
+        return next(self._with_runs_due([name] * is_narrow), None)
 
     def _next_new(self, spent: float, room: int, proposal: Proposal) -> Config | None:
         if self.cutoff or not self.intake:

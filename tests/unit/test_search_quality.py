@@ -42,3 +42,7 @@ def test_new_configs_start_on_many_instances():
     for trial in search.ours(problem, 800, 0).trials:
         first.setdefault(trial.id, trial)
     assert len({trial.instance for trial in first.values() if trial.stage == "search"}) >= 8
+
+
+def test_with_many_slots_a_better_config_still_overtakes_the_baseline():
+    assert search.one_seed("ours", "lucky:3:14@1200", 0, 16)["loss"] < 0.8

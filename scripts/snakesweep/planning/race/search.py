@@ -190,7 +190,7 @@ class RaceStage:
         is_open = (
             bool(self.intake) and not self.cutoff and not self._leaders_need_the_rest(spent, passed)
         )
-        if is_open and self.intake.is_adaptive and (leader := self._too_narrow()):
+        if leader := self._leader_if_behind(is_open):
             return leader
         if is_open and (self.intake.is_adaptive or self._on_instances):
             known = self._furthest_back(leaders := min(_LEADERS, len(self._policy.instances)))
@@ -213,17 +213,17 @@ class RaceStage:
             self._with_runs_due(self._waiting(), idle=True), None
         )
 
-    def _too_narrow(self) -> Config | None:
-        """New configs start on the best's instances, and a search on a few would fit their quirks.
+    def _leader_if_behind(self, is_open: bool) -> Config | None:
+        """It must draw level with the best to take its place.
 
-        The runs go to the leader, so that it can take the place of a best that it has outdone.
+        New configs then start on its instances, and a search on a few would fit their quirks.
         """
-        name = self.race.leader
-        if not (self._on_instances and self._standings.best and name):
+        race, best = self.race, self._standings.best
+        if not (self._on_instances and self.intake.is_adaptive and best and race.leader):
             return None
-        had = self.race.entries[name].progress / self._standings.configs[name].rep
-        is_narrow = had < _BREADTH * math.sqrt(len(self.race.entries)) - 1
-        return next(self._with_runs_due([name] * is_narrow), None)
+        wanted = max(len(best.instances), is_open * _BREADTH * math.sqrt(len(race.entries)) - 1)
+        had = race.entries[race.leader].progress / self._standings.configs[race.leader].rep
+        return next(self._with_runs_due([race.leader] * (had < wanted)), None)
 
     def _next_new(self, spent: float, room: int, proposal: Proposal) -> Config | None:
         if self.cutoff or not self.intake:
@@ -303,12 +303,7 @@ class RaceStage:
         if self._closed is None:
             self._closed = passed, min(len(race.contenders), int(runs / _RUNS_EACH))
         since, count = self._closed
-        count = halving(count, 1 - (passed - since) / max(_HALVING_ENDS * (1 - since), 1e-9))
-        if self._on_instances and best and best.id in race.entries and race.contenders:
-            # Only a config that draws level with the best can take its place.
-            behind = race.entries[best.id].progress - race.entries[race.contenders[0]].progress
-            return 1 if runs < 1.5 * behind else count
-        return count
+        return halving(count, 1 - (passed - since) / max(_HALVING_ENDS * (1 - since), 1e-9))
 
     def _first_cap(self, run: PlannedRun) -> float | None:
         """For a run with nothing to compare it to, which must not take the whole search."""

@@ -110,12 +110,16 @@ def defaults(seed: int, count: int = 100) -> Problem:
     )
 
 
+def _luck(problem: Problem, params: Params, instance: int) -> random.Random:
+    return random.Random(f"{instance} {[str(params[name])[:6] for name in problem.space]}")
+
+
 def solver(seed: int, count: int = 40) -> Problem:
     """`defaults` on 200 instances of many sizes. Any change also reshuffles its luck on each."""
     plain, sizes = defaults(seed, count), np.random.default_rng([seed, 2]).lognormal(0, 1, 200)
 
     def seconds(params: Params, instance: int) -> float:
-        luck = random.Random(f"{instance} {[str(params[name])[:6] for name in plain.space]}")
+        luck = _luck(plain, params, instance)
         return float(sizes[instance]) * plain.loss(params) * luck.lognormvariate(0, 0.4)
 
     return replace(
@@ -137,7 +141,7 @@ def lucky(seed: int, count: int = 40) -> Problem:
         return plain.loss(params) ** 2 * 10 ** x[ruinous].sum() * np.exp(likes @ x)
 
     def seconds(params: Params, instance: int) -> float:
-        luck = random.Random(f"{instance} {[str(params[name])[:6] for name in plain.space]}")
+        luck = _luck(plain, params, instance)
         spread = 0.9 if is_erratic[instance] else 0.15
         return float(sizes[instance] * factors(params)[instance]) * luck.lognormvariate(
             -(spread**2) / 2, spread

@@ -28,6 +28,7 @@ addEventListener("load", () => {
 
 
 @pytest.mark.slow
+@pytest.mark.timeout(120)
 @pytest.mark.skipif(not FIREFOX and not os.environ.get("CI"), reason="needs Firefox on PATH")
 def test_the_page_draws_and_shows_values_as_text(tmp_path):
     hostile = "</script><script>x=1</script>"

@@ -22,6 +22,7 @@ def median_loss(method, name, seeds):
         "whole:3@60",
         "limit:3@60",
         "mixed:1@80",
+        "mixed:2@80",
         "defaults:3:40@120",
         "lucky:3:14@400",
     ],

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from snakesweep.planning.stage import Context, Proposal
 from snakesweep.records.config import Config
 from snakesweep.samplers.base import Results, Sampler
-from snakesweep.statistics.ranking import Prior
+from snakesweep.statistics.prior import Prior
 
 #: Under a deadline, configs go past one whose build has taken this share of it.
 _BUILD_SHARE = 0.05

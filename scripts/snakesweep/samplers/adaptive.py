@@ -13,7 +13,7 @@ from snakesweep.samplers.spreading import around, spread_first
 from snakesweep.space.parameter import Floats
 from snakesweep.space.sampling import key, random_points
 from snakesweep.space.space import Space
-from snakesweep.statistics.ranking import Prior
+from snakesweep.statistics.prior import Prior
 
 if TYPE_CHECKING:
     from snakesweep.samplers.portfolio import Portfolio

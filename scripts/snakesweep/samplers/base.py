@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from snakesweep.records.config import Config
 from snakesweep.space.parameter import Floats
-from snakesweep.statistics.ranking import Prior, Ranking
+from snakesweep.statistics.prior import Prior
+from snakesweep.statistics.ranking import Ranking
 
 
 class Results(NamedTuple):

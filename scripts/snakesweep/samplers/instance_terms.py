@@ -21,10 +21,10 @@ class InstanceTerms:
 
     def of(self, sole: Indices) -> tuple[Floats, Floats]:
         """For each result, what its instance adds to it, and its weight against the others."""
-        new = max(sole.max() + 2 - len(self._offsets), 0)
-        self._offsets = np.r_[self._offsets, np.zeros(new)]
-        self._precisions = np.r_[self._precisions, np.ones(new)]
-        return self._offsets[sole + 1], self._precisions[sole + 1]
+        unseen = 0, sole.max() + 2
+        offsets = np.pad(self._offsets, unseen)
+        precisions = np.pad(self._precisions, unseen, constant_values=1)
+        return offsets[sole + 1], precisions[sole + 1]
 
     def learn_offsets(self, sole: Indices, residuals: Floats, weights: Floats) -> None:
         self._offsets = self._sums(sole, weights * residuals) / (
@@ -37,5 +37,6 @@ class InstanceTerms:
         precisions = runs / (_USUAL_RUNS + self._sums(sole, squares))
         self._precisions = precisions / np.exp(np.log(precisions[sole + 1]).mean())
 
-    def _sums(self, sole: Indices, values: Floats) -> Floats:
-        return np.bincount(sole + 1, values, len(self._offsets)).astype(float)
+    @staticmethod
+    def _sums(sole: Indices, values: Floats) -> Floats:
+        return np.bincount(sole + 1, values).astype(float)

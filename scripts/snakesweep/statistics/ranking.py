@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from snakesweep.records.objective import Objective
+from snakesweep.statistics.prior import Prior, for_every_row, for_newcomers, with_prior
 from snakesweep.statistics.two_way import Floats, Indices, TwoWay, favouring_leaders, with_guess
 
 #: Past this typical gap between logarithms, a mean is decided by its few large values.
@@ -21,18 +22,7 @@ _POWER = 0.2
 _SIZE_POWER = 0.75
 #: A run that was stopped is taken to last this multiple of what it had.
 PAST_BOUND = 1.2
-#: A new config is expected to be like this many before it.
-_RECENT = 20
 _FARTHEST = 1e12
-
-
-class Prior(NamedTuple):
-    """What is expected of the first configs of a table, from other runs than those in it."""
-
-    #: `Ranking.loss` times `Ranking.scale`, and the number of runs that this is worth.
-    loss: Floats
-    runs: Floats
-    by_ratio: bool
 
 
 class Ranking(NamedTuple):
@@ -161,7 +151,7 @@ class Table:
             runs,
             np.sqrt((8 * scatter**2 + squares) / (7 + runs)),
         )
-        loss, borrowed = _with_prior(own, worth, scatter, prior, by_ratio, scale, 1.0)
+        loss, borrowed = with_prior(own, worth, scatter, prior, by_ratio, scale, 1.0)
         return Ranking(
             loss,
             spread / np.sqrt(np.maximum(worth + borrowed, 1)),
@@ -186,11 +176,16 @@ class Table:
     ) -> Ranking:
         kind, sign, size = self._objective.aggregate, self._objective.sign, len(met)
         columns, (values, runs, deviations) = cells[:, 1].astype(np.intp), cells[:, 2:5].T
-        prior = prior and _for_newcomers(prior, size)
+        prior = prior and for_newcomers(prior, size)
         by_ratio = positive = bool(values.min() > 0)
         if positive:
             fit = TwoWay(
-                rows, columns, -sign * np.log(values), met, _expected(prior, True, size), clip=True
+                rows,
+                columns,
+                -sign * np.log(values),
+                met,
+                for_every_row(prior, True, size),
+                clip=True,
             )
             by_ratio = kind == "geomean" or fit.typical_gap < _ERRATIC
         if by_ratio:
@@ -206,7 +201,7 @@ class Table:
                 columns,
                 -sign * sized**power / scale,
                 met,
-                _expected(prior, False, size),
+                for_every_row(prior, False, size),
                 clip=False,
             )
             usual = np.bincount(columns, values / np.bincount(columns)[columns])[columns]
@@ -236,7 +231,7 @@ class Table:
             + (1.0 - part) * fit.by_row,
             np.inf,
         )
-        loss, borrowed = _with_prior(own, fit.worth, fit.scatter, prior, by_ratio, 1.0, unmet)
+        loss, borrowed = with_prior(own, fit.worth, fit.scatter, prior, by_ratio, 1.0, unmet)
         variance *= np.maximum(fit.worth, 1) / (np.maximum(fit.worth, 1) + borrowed)
         sole = np.full(size, -1)
         sole[rows] = np.where(met[rows] == 1, columns, -1)
@@ -282,43 +277,3 @@ class Table:
             )
         gap = np.log(own / other) if by_ratio else (own - other) / (np.abs(usual).mean() or 1.0)
         return np.asarray(-sign * np.nan_to_num(gap))
-
-
-def _for_newcomers(prior: Prior, size: int) -> Prior:
-    """Without a prior of its own, a new config would lead by one lucky run."""
-    last = np.flatnonzero(prior.runs)[-_RECENT:]
-    if not len(last):
-        return prior
-    known, new = last[-1] + 1, np.ones(size - last[-1] - 1)
-    loss = np.r_[prior.loss[:known], np.median(prior.loss[last]) * new]
-    return Prior(loss, np.r_[prior.runs[:known], np.median(prior.runs[last]) * new], prior.by_ratio)
-
-
-def _expected(prior: Prior | None, by_ratio: bool, size: int) -> tuple[Floats, Floats] | None:
-    """The prior's loss and runs for every row, if it is on this scale."""
-    if prior is None or prior.by_ratio != by_ratio:
-        return None
-    loss, runs = np.zeros(size), np.zeros(size)
-    loss[: len(prior.loss)], runs[: len(prior.runs)] = prior.loss, prior.runs
-    return loss, runs
-
-
-def _with_prior(
-    own: Floats,
-    worth: Floats,
-    scatter: float,
-    prior: Prior | None,
-    by_ratio: bool,
-    scale: float,
-    share: Floats | float,
-) -> tuple[Floats, Floats]:
-    """The loss, and the runs that the prior has added. It counts for less where it is refuted."""
-    if not (expected := _expected(prior, by_ratio, len(own))):
-        return own, np.zeros(len(own))
-    gaps, runs = own - expected[0] / scale, expected[1] * share
-    if not (is_known := np.isfinite(gaps) & (runs > 0)).any():
-        return own, np.zeros(len(own))
-    gaps = np.where(is_known, gaps - np.median(gaps[is_known]), 0)
-    chance = 4 * scatter**2 * (1 / np.maximum(worth, 1) + 1 / np.maximum(runs, 1e-300))
-    runs = np.where(is_known, runs * np.minimum(chance / (gaps**2 + 1e-300), 1), 0)
-    return own - gaps * runs / (np.maximum(worth, 1) + runs), runs

@@ -15,7 +15,7 @@ from snakesweep.planning.stage import Context
 from snakesweep.records.confirmation import Confirmation
 from snakesweep.records.plan import CONFIRM, SEARCH, PlannedRun
 from snakesweep.statistics.distributions import t_quantile
-from snakesweep.statistics.ranking import Prior
+from snakesweep.statistics.prior import Prior
 from snakesweep.statistics.summary import Summary
 
 _MOST_FINALISTS = 16

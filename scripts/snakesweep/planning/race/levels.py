@@ -15,7 +15,7 @@ from snakesweep.planning.stage import Context, Proposal
 from snakesweep.records.config import Config
 from snakesweep.records.plan import PlannedRun, cheap_stage
 from snakesweep.samplers.base import Results, Sampler
-from snakesweep.statistics.ranking import Prior
+from snakesweep.statistics.prior import Prior
 from snakesweep.statistics.summary import summarise_cheap
 
 #: One config in this many goes up. An adaptive search widens that to the ratio of the costs.

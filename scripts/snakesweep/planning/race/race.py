@@ -18,7 +18,8 @@ from snakesweep.planning.stage import Context
 from snakesweep.records.plan import PlannedRun
 from snakesweep.records.run import CAPPED, Run
 from snakesweep.samplers.base import Results
-from snakesweep.statistics.ranking import PAST_BOUND, Prior, Ranking, Table
+from snakesweep.statistics.prior import Prior
+from snakesweep.statistics.ranking import PAST_BOUND, Ranking, Table
 from snakesweep.statistics.summary import fold_instance
 from snakesweep.statistics.two_way import Indices
 from snakesweep.statistics.unpaired import location

@@ -297,10 +297,10 @@ class RaceStage:
     def _leaders_at(self, passed: float) -> int | None:
         if math.isinf(self._length()):
             return None
-        race, best = self.race, self._standings.best
-        paced = [best.id] if best and self._on_instances else race.contenders[:_LEADERS]
-        runs = self._length() * (1 - passed) / max(self._context.pace(paced), 1e-9)
         if self._closed is None:
+            race, best = self.race, self._standings.best
+            paced = [best.id] if best and self._on_instances else race.contenders[:_LEADERS]
+            runs = self._length() * (1 - passed) / max(self._context.pace(paced), 1e-9)
             self._closed = passed, min(len(race.contenders), int(runs / _RUNS_EACH))
         since, count = self._closed
         return halving(count, 1 - (passed - since) / max(_HALVING_ENDS * (1 - since), 1e-9))

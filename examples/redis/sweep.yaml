@@ -1,7 +1,7 @@
 # The most requests a second from Redis, with 99% of them answered within 20 ms.
 service:
   start: redis-server --bind 127.0.0.1 --port {port} --dir {run_dir} --save '' --appendonly yes --appendfsync {fsync} --hz {hz}
-  ready: redis-cli -p {port} ping
+  ready: redis-cli -e -p {port} ping
 command: redis-benchmark -h 127.0.0.1 -p {port} -t set -n 20000 --csv
 args: -P {pipeline}
 space:

@@ -182,17 +182,27 @@ def test_a_racing_config_that_fails_a_repetition_is_given_up(project):
     assert project.rows()["001"]["rep_done"] == "2" and project.incumbent()["id"] == "000"
 
 
-def test_a_capped_or_raced_config_is_measured_when_racing_is_off(project):
-    project.table("elapsed=1/1.01/0.99", rep=3).sweep(race=True, objective="min-elapsed")
-    project.table("elapsed=1/1.01/0.99", "elapsed=3", "elapsed=0.1 sleep=1", rep=3).sweep()
-    assert project.notes() == {"000": "ok", "001": "raced", "002": "capped"}
-    assert 0.2 < float(project.rows()["002"]["elapsed"]) < 1
+def test_a_capped_config_is_measured_when_racing_is_off(project):
+    project.table("sleep=0", rep=2).sweep(race=True, objective="min-elapsed")
+    project.table("sleep=0", "sleep=2", rep=2).sweep()
+    assert project.notes() == {"000": "ok", "001": "capped"}
+    assert 0.2 < float(project.rows()["001"]["elapsed"]) < 2
     report = project.json("sensitivity.json")
-    assert (report["rows_analysed"], report["rows_capped"]) == (2, 1)
-    assert project.sweep().closed.is_set() and len(project.launches()) == 5
+    assert (report["rows_analysed"], report["rows_capped"]) == (1, 1)
+    assert project.sweep().closed.is_set() and len(project.launches()) == 3
 
     project.sweep(cores=3, race=False)
-    assert set(project.notes().values()) == {"ok"} and project.incumbent()["id"] == "002"
+    assert set(project.notes().values()) == {"ok"} and project.round_name == "round-001"
+
+
+def test_a_raced_config_is_measured_when_racing_is_off(project):
+    project.table("elapsed=1/1.01/0.99", rep=3).sweep(race=True, objective="min-elapsed")
+    project.table("elapsed=1/1.01/0.99", "elapsed=3", rep=3).sweep()
+    assert project.notes() == {"000": "ok", "001": "raced"}
+    assert project.sweep().closed.is_set() and len(project.launches()) == 4
+
+    project.sweep(cores=3, race=False)
+    assert set(project.notes().values()) == {"ok"}
     assert project.round_name == "round-001" and project.launches().count("001 1") == 1
     assert (project.round / "attempts" / "002_rep001.1" / "meta.json").exists()
 

@@ -1,6 +1,7 @@
 """Cheap levels first: who goes up, what wins, and when a level is given up."""
 
 import random
+import re
 
 import pytest
 
@@ -111,3 +112,22 @@ def test_each_level_has_its_own_build_and_the_name_must_be_used(project):
     launches = project.launches()
     project.sweep(2)
     assert project.launches() == launches
+
+
+@pytest.mark.parametrize("search", [{}, {"search": "adaptive", "samples": 27}])
+@pytest.mark.parametrize("penalty", [{}, {"penalty": 99}])
+@pytest.mark.parametrize(
+    "is_silent",
+    [
+        lambda x, epochs: epochs == 1,
+        lambda x, epochs: epochs < 9,
+        lambda x, epochs: epochs == 1 and x == 17,
+    ],
+)
+def test_a_level_without_a_score_is_given_up(is_silent, penalty, search):
+    def loss(x, epochs):
+        return None if is_silent(x, epochs) else foretelling(x, epochs)
+
+    played = sweep(loss, **search, **penalty)
+    assert played.study.winner["params"] == {"x": 17}
+    assert re.search(r"epochs=1 \S+ \(given up\)", said(played))

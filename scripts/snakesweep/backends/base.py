@@ -19,17 +19,19 @@ class Site(NamedTuple):
 
     def one_at_a_time(self, settings: Settings) -> bool:
         """On a cluster, `exclusive` asks for a whole node for each run instead."""
-        return settings.shares_result_file or (settings.exclusive and not self.cluster)
+        if settings.shares_result_file or settings.shares_service_address:
+            return True
+        return settings.exclusive and not self.cluster
 
     @property
     def slots(self) -> int:
         return min(self.capacity, _MOST_SLOTS)
 
-    def width(self, settings: Settings, config: Config) -> int:
-        """The slots that one run takes."""
+    def width(self, settings: Settings, config: Config, cores_seen: int = 0) -> int:
+        """The slots that one run takes: for the cores that it asks for, or is seen to use."""
         if self.one_at_a_time(settings):
             return self.slots
-        return 1 if self.cluster else min(config.cores, self.slots)
+        return 1 if self.cluster else min(max(config.cores, cores_seen), self.slots)
 
 
 class Outcome(NamedTuple):

@@ -14,7 +14,7 @@ class LocalBackend:
     queues = is_paused = False
 
     def __init__(self, round_: Round, slots: int, lock: int) -> None:
-        self._round, self._slots, self._pool = round_, slots, RunnerPool([lock])
+        self._round, self._slots, self.pool = round_, slots, RunnerPool([lock])
 
     def open(self) -> None:
         reserve_descriptors(self._slots)
@@ -25,9 +25,9 @@ class LocalBackend:
 
     def collect(self, job: Job, succeeded: bool) -> Outcome:
         try:
-            return Outcome(self._pool.run(job.spec))
+            return Outcome(self.pool.run(job.spec))
         except Changed as change:
             return Outcome(changed=str(change))
 
     def stop(self, warn: Callable[[str], None]) -> None:
-        self._pool.stop()
+        self.pool.stop()

@@ -13,11 +13,13 @@ _PASSING = re.compile(
     r"try again"
     r"|zero bytes were|connection (refused|reset)|maximum number of jobs"
 )
-#: A job that pends for one of these reasons waits for nothing that will change by itself.
+#: A job that pends for one of these reasons asks for what it will never be given.
 _HOPELESS = re.compile(
-    r"Partition(Config|NodeLimit|TimeLimit)|BadConstraints|Invalid(Account|QOS)|AccountNotAllowed"
-    r"|QOSNotAllowed|QOSMin\w+|(QOS|Assoc)Max\w*Per(Job|Node)\w*|MaxMemPerLimit"
+    r"Partition(Config|TimeLimit)|BadConstraints|AccountNotAllowed|QOSNotAllowed|QOSMin\w+"
+    r"|(QOS|Assoc)Max\w*Per(Job|Node)\w*|MaxMemPerLimit"
 )
+#: These may be a mistake, but also pass: once nodes are back up, or the accounting has caught up.
+_DOUBTFUL = re.compile(r"PartitionNodeLimit|Invalid(Account|QOS)")
 _ALLOCATION = re.compile(
     r"SLURM_((JOB_)?NODELIST|JOB_NUM_NODES|NNODES|NTASKS|NPROCS|TASKS_PER_NODE|JOB_CPUS_PER_NODE"
     r"|CPUS_ON_NODE|CPUS_PER_TASK)"
@@ -29,15 +31,24 @@ def is_passing(refusal: str) -> bool:
     return bool(_PASSING.search(refusal))
 
 
-def hopeless_job(ids: Collection[str]) -> tuple[str, str] | None:
-    """The id of a pending job that cannot start, and Slurm's reason."""
+def is_hopeless(reason: str) -> bool:
+    """Whether a job that pends for this reason will never start."""
+    return bool(_HOPELESS.fullmatch(reason))
+
+
+def is_doubtful(reason: str) -> bool:
+    """Whether a job that pends for this reason may never start."""
+    return bool(_DOUBTFUL.fullmatch(reason))
+
+
+def pending_reasons(ids: Collection[str]) -> dict[str, str]:
+    """By id, why each job that pends does so. Empty if Slurm does not answer."""
     command = ["squeue", "-h", "-t", "PENDING", "-o", "%i %r", "-j", ",".join(ids)]
     with contextlib.suppress(OSError, subprocess.SubprocessError):
         listed = subprocess.run(command, capture_output=True, timeout=30, errors="replace").stdout
-        for job, _, reason in (line.strip().partition(" ") for line in listed.splitlines()):
-            if job in ids and _HOPELESS.fullmatch(reason):
-                return job, reason
-    return None
+        lines = (line.strip().partition(" ") for line in listed.splitlines())
+        return {job: reason for job, _, reason in lines if job in ids}
+    return {}
 
 
 def states_of(ids: Collection[str]) -> dict[str, str] | None:

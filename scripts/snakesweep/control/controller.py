@@ -20,6 +20,7 @@ from snakesweep.backends.jobs import BuildJob, Job, RunJob, batch_marker, winner
 from snakesweep.backends.local import LocalBackend
 from snakesweep.control.clock import Clock
 from snakesweep.control.collisions import CollisionWatch
+from snakesweep.control.crowding import CrowdingWatch
 from snakesweep.control.jobs import JobQueue, Wave
 from snakesweep.control.losses import Losses
 from snakesweep.control.progress import ProgressReporter
@@ -29,6 +30,7 @@ from snakesweep.errors import SweepError, explain
 from snakesweep.ledger import files, liveness
 from snakesweep.ledger.candidate import winner_of
 from snakesweep.ledger.stored import RoundData
+from snakesweep.records.config import Config
 from snakesweep.records.standing import Standing
 from snakesweep.report.console import Console
 from snakesweep.report.publish import publish, report_names
@@ -61,7 +63,6 @@ class Controller:
         self._changed = threading.Condition()
         self._closing = threading.Lock()
         self._held = threading.Semaphore()
-        self._turns = MachineTurns(settings, site)
         self._request: str | None = None
         self._collisions: CollisionWatch | None = None
         if settings.conda:
@@ -76,12 +77,14 @@ class Controller:
             if site.cluster
             else LocalBackend(self.round, site.slots, self._lock)
         )
+        self._crowding = self._watch_for_crowding()
+        self._turns = MachineTurns(settings, site, self._crowding)
         self._writer = RoundWriter(found, self.console, self._on_row)
         self._progress = ProgressReporter(found, self._writer, clock, self.elapse, self.console)
         self._refresher: Refresher = Refresher(
             self._data, self._size, self._times.time_to_run, clock.slowdown(), self._turns.own_work
         )
-        self.queue = JobQueue(found, self._writer, site, self._times, self.token)
+        self.queue = JobQueue(found, self._writer, site, self._times, self.token, self._cores_of)
         self._core = self.queue.core
         self._losses, self._launched = Losses(self._core), 0
         #: Markers of the jobs that Snakemake has still to finish.
@@ -129,21 +132,28 @@ class Controller:
 
     def perform(self, key: str) -> None:
         """A run or a build has got its slot on this machine: carry it out."""
-        if job := self.queue.jobs.get(key):
-            with self._turns.run(job.config.cores if isinstance(job, RunJob) else 1):
-                if self._start(job):
-                    self.job_ended(key, True)
+        if not (job := self.queue.jobs.get(key)):
+            return
+        cores = self._cores_of(job.config) if isinstance(job, RunJob) else 1
+        with self._turns.run(cores):
+            if not self._start(job):
+                return
+            if not self._crowding:
+                self.job_ended(key, True)
+                return
+            self._crowding.begin(job.spec["folder"], cores)
+            outcome = self._collect(job, True)
+            config_id = job.config.id if isinstance(job, RunJob) else None
+            if self._crowding.end(job.spec["folder"], config_id) and outcome.meta:
+                self._measure_again(job)
+            else:
+                self._end(job, outcome)
 
     def job_ended(self, key: str, succeeded: bool, put_off: str | None = None) -> None:
         """Collect a job's result. `put_off` says why a scheduler would not take it just now."""
-        job, outcome = self.queue.jobs.get(key), Outcome()
-        if not job or not self.queue.is_open(job):
-            return
-        try:
-            outcome = self.backend.collect(job, succeeded)
-        except OSError as error:
-            self.stop(explain(error))
-        self._end(job, outcome, put_off)
+        job = self.queue.jobs.get(key)
+        if job and self.queue.is_open(job):
+            self._end(job, self._collect(job, succeeded), put_off)
 
     def finish_batch(self, key: str) -> None:
         with self._guarded():
@@ -156,6 +166,11 @@ class Controller:
                         f"runs side by side write the same file, {name}, and can read each other's "
                         'results; set cwd: "{run_dir}" to give each its own folder'
                     )
+
+    def warn(self, text: str) -> None:
+        """Once, on the console and in errors.log."""
+        with self._guarded():
+            self._writer.warn(text)
 
     def stop(self, failure: str | None, within: float = math.inf) -> None:
         """Launch nothing more, and close `within` seconds. The first failure is the one shown."""
@@ -209,6 +224,36 @@ class Controller:
         self._heartbeat.stop()
         os.close(self._lock)
 
+    def _watch_for_crowding(self) -> CrowdingWatch | None:
+        """None unless timed runs go side by side on this machine, on whichever cores are free."""
+        settings, site = self._settings, self.site
+        is_shared = site.slots > 1 and not settings.pin and not site.one_at_a_time(settings)
+        if is_shared and settings.objective.needs_time and isinstance(self.backend, LocalBackend):
+            return CrowdingWatch(site.slots, self.backend.pool.at_work)
+        return None
+
+    def _cores_of(self, config: Config) -> int:
+        """Those that it asks for, or that its runs are seen to use if that is more."""
+        seen = self._crowding.expected_cores(config.id) if self._crowding else 0
+        return max(config.cores, seen)
+
+    def _collect(self, job: Job, succeeded: bool) -> Outcome:
+        try:
+            return self.backend.collect(job, succeeded)
+        except OSError as error:
+            self.stop(explain(error))
+            return Outcome()
+
+    def _measure_again(self, job: Job) -> None:
+        """A crowded run is no measurement. Its stage admits it again."""
+        with self._guarded():
+            if self.queue.is_open(job):
+                self.queue.discard(job)
+                self._writer.warn(
+                    "jobs use more cores than ranks × omp, so fewer now run at once, and the runs "
+                    "that were crowded are measured again"
+                )
+
     def _has_nothing_to_do(self) -> bool:
         info = self._writer.info
         if not self._core.planner.finished or info.status != "complete":
@@ -237,6 +282,9 @@ class Controller:
         settings, site = self._settings, self.site
         if site.slots > 1 and not settings.own_folder and not site.one_at_a_time(settings):
             self._collisions = CollisionWatch(settings.cwd)
+        if self._crowding:
+            watch = self._crowding.watch_until
+            threading.Thread(target=watch, args=[self.closed], daemon=True).start()
         self._refresher.start(page_at_once=settings.exclusive)
         if isinstance(sampler, AdaptiveSampler):
             threading.Thread(target=self._compute, args=[sampler.load_model], daemon=True).start()

@@ -45,6 +45,7 @@ class Core:
             width,
             is_built,
             Programs(found.round, found.settings.recipe).identity,
+            found.settings.recipe.measure["kind"] in ("wall", "study"),
         )
         self.planner = Planner(context, found.queue(), self.sampler, journal.earlier_config())
         self.in_flight = context.in_flight

@@ -47,10 +47,19 @@ class Wave(NamedTuple):
 
 
 class JobQueue:
+    """`cores` gives the cores that a run of a config needs."""
+
     def __init__(
-        self, found: Resumption, writer: RoundWriter, site: Site, times: Timetable, token: str
+        self,
+        found: Resumption,
+        writer: RoundWriter,
+        site: Site,
+        times: Timetable,
+        token: str,
+        cores: Callable[[Config], int],
     ) -> None:
         self._settings, self._writer, self._site = found.settings, writer, site
+        self._cores = cores
         self._keys = (f"{token}-{number}" for number in itertools.count(1))
         self._ranks = itertools.count()
         self.specs = SpecMaker(found)
@@ -114,6 +123,12 @@ class JobQueue:
             if isinstance(job, BuildJob):
                 self._end_build(job, meta)
 
+    def discard(self, job: Job) -> None:
+        """End a job whose snapshot must not count. That is kept under attempts/."""
+        self._writer.round.snapshots.set_aside(job.folder)
+        job.folder.mkdir()
+        self.end(job, None)
+
     def check_change(self, job: Job, path: str) -> None:
         """A run has found another file at `path`. Raises SweepError unless that is harmless."""
         watch = self._writer.watch
@@ -173,7 +188,7 @@ class JobQueue:
         return max(slots, min(wanted, _DEEPEST))
 
     def _width(self, config: Config) -> int:
-        return self._site.width(self._settings, config)
+        return self._site.width(self._settings, config, self._cores(config))
 
     def _add_batch(self, batch: Batch) -> str:
         config, jobs = self._writer.standings.configs[batch.config_id], []

@@ -1,4 +1,4 @@
-"""Jobs that end without a snapshot, as after pre-emption: no evidence against a config."""
+"""Jobs that end without a snapshot, as when pre-empted or suspended. They are no evidence."""
 
 from collections import Counter
 
@@ -23,7 +23,9 @@ class Losses:
         name = job.label
         self._counts[name] += 1
         if (count := self._counts[name]) < _MOST:
-            self._writer.warn(f"the job of {name} was lost (attempt {count}); it runs again")
+            self._writer.warn(
+                f"the job of {name} was lost or suspended (attempt {count}); it runs again"
+            )
             return
         trouble = f"the job of {name} was lost {_MOST} times"
         if not isinstance(job, RunJob) or not self._writer.standings.runs:

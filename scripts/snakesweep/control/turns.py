@@ -7,17 +7,18 @@ from collections import deque
 from collections.abc import Iterator
 
 from snakesweep.backends.base import Site
+from snakesweep.control.crowding import CrowdingWatch
 from snakesweep.settings.model import Settings
 
 
 class MachineTurns:
     """First come, first served. Snakemake's `threads` do part of this, but users override those."""
 
-    def __init__(self, settings: Settings, site: Site) -> None:
-        self._alone = site.one_at_a_time(settings)
-        self._is_limited = not site.cluster and (self._alone or settings.pin)
+    def __init__(self, settings: Settings, site: Site, crowding: CrowdingWatch | None) -> None:
+        self._alone, self._crowding = site.one_at_a_time(settings), crowding
+        self._is_limited = not site.cluster and (self._alone or settings.pin or bool(crowding))
         self._holds_back = settings.exclusive and not site.cluster
-        self._cpus = self._free = len(os.sched_getaffinity(0))
+        self._cpus = self._free = site.slots if crowding else len(os.sched_getaffinity(0))
         self._changed = threading.Condition()
         self._waiting: deque[object] = deque()
 
@@ -30,11 +31,15 @@ class MachineTurns:
         """A refresh of the reports, an import or a model's fit. `exclusive` keeps runs from it."""
         return self._turn(self._cpus) if self._holds_back else contextlib.nullcontext()
 
+    def _has_room(self, cpus: int) -> bool:
+        taken = self._crowding.cores_beyond_grants() if self._crowding else 0
+        return self._free - taken >= cpus
+
     @contextlib.contextmanager
     def _turn(self, cpus: int) -> Iterator[None]:
         with self._changed:
             self._waiting.append(ticket := object())
-            self._changed.wait_for(lambda: self._waiting[0] is ticket and self._free >= cpus)
+            self._changed.wait_for(lambda: self._waiting[0] is ticket and self._has_room(cpus))
             self._waiting.popleft()
             self._free -= cpus
             self._changed.notify_all()

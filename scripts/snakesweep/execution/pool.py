@@ -34,6 +34,7 @@ class RunnerPool:
         self._mutex = threading.Lock()
         self._all: list[Runner] = []
         self._idle: list[Runner] = []
+        self._busy: dict[str, int] = {}
         self._stopped = False
 
     def run(self, spec: RunSpec) -> Meta | None:
@@ -42,11 +43,14 @@ class RunnerPool:
             if self._stopped:
                 return None
             runner = self._idle.pop() if self._idle else self._start()
+            self._busy[spec["folder"]] = runner.pid
         assert runner.stdin and runner.stdout
         with contextlib.suppress(BrokenPipeError, ValueError):  # dead, or closed by stop()
             runner.stdin.write(json.dumps(spec).encode() + b"\n")
             runner.stdin.flush()
         line = runner.stdout.readline()
+        with self._mutex:
+            del self._busy[spec["folder"]]
         if not line.endswith(b"\n"):
             signal_session(runner.pid, signal.SIGKILL)
             _dismiss(runner)
@@ -66,6 +70,11 @@ class RunnerPool:
             self._idle.append(runner)
         meta: Meta = answer["meta"]
         return meta
+
+    def at_work(self) -> dict[str, int]:
+        """The process id of each busy runner, by the folder of its job."""
+        with self._mutex:
+            return dict(self._busy)
 
     def stop(self) -> None:
         """End every run, and return when all their processes are gone."""

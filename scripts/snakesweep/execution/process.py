@@ -17,6 +17,8 @@ from snakesweep.execution.memory import MemoryWatch
 GRACE, SHORT_GRACE = 1.0, 0.2
 #: Seconds for a helper such as `tee` to finish once the program has exited.
 _LINGER = 0.03
+#: A wait lasts at most this many seconds. One that ends this much too late was suspended.
+_LONGEST_WAIT, _OVERSLEPT = 0.5, 1.5
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 _RESETTABLE = signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP}
 
@@ -24,7 +26,7 @@ Sink = Callable[[bytes], object]
 
 
 class Stopped(Exception):
-    """The sweep or its deadline ended the run. That says nothing about the config."""
+    """The run was cut short or suspended from outside. That says nothing about the config."""
 
 
 class CannotLaunch(Exception):
@@ -71,12 +73,13 @@ class Supervisor:
         self._sinks: dict[int, Sink] = {}
         self._pid = self._spared = 0
         self.has_lost_service = self._has_ended_some = False
+        self._was_suspended = self._has_stopped = False
         self._ended: tuple[int, float] | None = None
         self._usage = (0.0, 0.0, 0)
         self._wake, wake_writer = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
         signal.set_wakeup_fd(wake_writer, warn_on_full_buffer=False)
         signal.pthread_sigmask(signal.SIG_SETMASK, [])
-        for signum in (signal.SIGCHLD, *_STOP_SIGNALS):
+        for signum in (signal.SIGCHLD, signal.SIGCONT, *_STOP_SIGNALS):
             signal.signal(signum, self._on_signal)
         self._poll = select.poll()
         self._poll.register(self._wake, select.POLLIN)
@@ -111,6 +114,7 @@ class Supervisor:
         self._wait(0)
         self.check_stop()
         self._ended, self._usage, self._has_ended_some = None, (0.0, 0.0, 0), False
+        self._was_suspended = self._has_stopped = False
         try:
             with pinned(confines.cpus):
                 started = self._launch(argv, env, stdin, outputs)
@@ -128,6 +132,9 @@ class Supervisor:
             for descriptor in list(self._sinks):
                 self._forget(descriptor)
             self._end_all(politely=False)
+        # One that stops and is never continued has hung, and its time-out stands.
+        if self._was_suspended or (ended and self._has_stopped):
+            raise Stopped
         # The kernel's own peak of a process shows what fell between two samples.
         if is_over or (confines.memory and self._usage[2] * 1024 > confines.memory):
             wall = (ended[1] if ended else now) - started
@@ -147,7 +154,8 @@ class Supervisor:
             self._wait(min(until, self._deadline) - time.perf_counter())
 
     def _on_signal(self, signum: int, _frame: object) -> None:
-        self.signalled |= signum != signal.SIGCHLD
+        self.signalled |= signum in _STOP_SIGNALS
+        self._was_suspended |= signum == signal.SIGCONT
 
     def _launch(
         self,
@@ -181,7 +189,11 @@ class Supervisor:
 
     def _wait(self, seconds: float) -> bool:
         """Serve one round of events. Returns whether there were any."""
-        ready = dict(self._poll.poll(min(max(seconds, 0), 3600) * 1000))
+        seconds = min(max(seconds, 0), _LONGEST_WAIT)
+        # A frozen cgroup and a machine asleep send no signal. This clock goes on through both.
+        due = time.clock_gettime(time.CLOCK_BOOTTIME) + seconds
+        ready = dict(self._poll.poll(seconds * 1000))
+        self._was_suspended |= time.clock_gettime(time.CLOCK_BOOTTIME) > due + _OVERSLEPT
         if self._wake in ready:
             os.read(self._wake, 4096)
             self._reap()
@@ -204,9 +216,13 @@ class Supervisor:
         """Collect the children that have ended. Returns whether any are left."""
         with contextlib.suppress(ChildProcessError):
             while True:
-                pid, status, usage = os.wait4(-1, os.WNOHANG)
+                pid, status, usage = os.wait4(-1, os.WNOHANG | os.WUNTRACED | os.WCONTINUED)
                 if not pid:
                     return not self._spared or tree.has_children(but=self._spared)
+                if os.WIFSTOPPED(status) or os.WIFCONTINUED(status):
+                    self._has_stopped = True
+                    self._was_suspended |= os.WIFCONTINUED(status)
+                    continue
                 if pid == self._spared:
                     self.has_lost_service = True
                     continue

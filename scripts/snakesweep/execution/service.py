@@ -5,6 +5,7 @@ run's. That process ends the server's whole tree once its pipe from the runner c
 """
 
 import contextlib
+import errno
 import json
 import os
 import random
@@ -24,6 +25,9 @@ from snakesweep.execution.spec import PORT, Refusal, RunSpec
 _PORTS = range(20_000, 32_000)
 #: Seconds: to get ready where there is no `timeout`, and to shut down after a run.
 _PATIENCE, _SHUTDOWN = 600.0, 2.0
+#: Seconds for which `ready` may look for a server that is there already.
+_FIRST_LOOK = 3.0
+_LOOPBACK = ("127.0.0.1", "::1")
 _FILLED = ("argv", "env", "files", "prepare", "check", "judge", "service", "ready")
 
 
@@ -40,6 +44,8 @@ def with_port(spec: RunSpec) -> Iterator[RunSpec]:
                 with socket.socket() as probe:
                     probe.bind(("127.0.0.1", port))
             except OSError:
+                continue
+            if _takes_connections(port):
                 continue
             filled = {key: _filled(value, port) for key, value in spec.items() if key in _FILLED}
             is_client = any(PORT in word for word in spec.get("prepare", ()))
@@ -71,6 +77,7 @@ class Service:
         spec, supervisor = self._spec, self._supervisor
         if not spec.get("service"):
             return None
+        self._refuse_earlier_server(env)
         (lifeline, held), (report, reporter) = os.pipe(), os.pipe()
         if not (pid := os.fork()):
             os.close(held)
@@ -119,8 +126,21 @@ class Service:
     def _is_ready(self, env: Mapping[str, str], seconds: float) -> bool:
         if ready := self._spec.get("ready"):
             return self._supervisor.run(ready, env, None, (len, len), seconds).code == 0
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self._spec["port"])) == 0
+        return _takes_connections(self._spec["port"])
+
+    def _refuse_earlier_server(self, env: Mapping[str, str]) -> None:
+        """Raises OSError, which stops the sweep: every config would be measured against it."""
+        ready, port = self._spec.get("ready", []), self._spec.get("port")
+        if not ready or (port and any(str(port) in word for word in (*ready, *self._spec["argv"]))):
+            return  # that port was free a moment ago
+        with contextlib.suppress(CannotLaunch):  # the wait for the server meets it again
+            if self._is_ready(env, _FIRST_LOOK):
+                raise OSError(
+                    errno.EADDRINUSE,
+                    "the service was ready before it was started, so runs would measure another "
+                    "server. Stop that server or listen on {port}, and make 'ready' fail while "
+                    "none answers",
+                )
 
     def _fault(self) -> Refusal:
         self.stop()
@@ -172,6 +192,13 @@ class _Keeper(Supervisor):
         self._outlast(0 if is_over else _SHUTDOWN)
         self._end_all(politely=False)
         return Exit(code, 0.0, False, *self._usage, out_of_memory=is_over)
+
+
+def _takes_connections(port: int) -> bool:
+    for address in _LOOPBACK:
+        with contextlib.suppress(OSError), socket.create_connection((address, port), timeout=1):
+            return True
+    return False
 
 
 def _filled(value: Any, port: int) -> Any:

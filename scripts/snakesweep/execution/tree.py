@@ -24,6 +24,20 @@ def has_children(but: int) -> bool:
     return any(pid != but and (parent_and_session(pid) or (0,))[0] == me for pid in pids)
 
 
+def runnable_threads(ancestor: int) -> int:
+    """How many threads of its descendants are on a core, or wait for one."""
+    count, family = 0, [ancestor]
+    for pid in family:
+        with contextlib.suppress(OSError):  # it has just ended
+            for task in os.listdir(f"/proc/{pid}/task"):
+                with open(f"/proc/{pid}/task/{task}/children", "rb") as children:
+                    family += map(int, children.read().split())
+                if pid != ancestor:
+                    with open(f"/proc/{pid}/task/{task}/stat", "rb") as stat:
+                        count += stat.read().rpartition(b")")[2].startswith(b" R")
+    return count
+
+
 def signal_session(leader: int, signum: int) -> None:
     """Signal a session's members and their descendants, for when its leader cannot."""
     _signal_families(lambda parent, session: session == leader, signum)

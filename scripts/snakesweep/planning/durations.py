@@ -1,6 +1,7 @@
 """How long runs take: the one estimate that every stage plans with."""
 
 import bisect
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -12,6 +13,9 @@ _OVERHEAD = 0.03
 _OVERDUE = 3.0
 #: Seconds that a busy machine can add to any run.
 SLACK = 0.25
+#: A reported time agrees with the wall time if it is at least this share of it, less these
+#: seconds for starting the program.
+_AGREEING, _START_UP = 0.8, 0.05
 
 
 @dataclass
@@ -91,3 +95,26 @@ class Durations:
         own = self._configs.get(config_id, self._all)
         usual = self.of(config_id, instance) if instance in self._instances else own.longest
         return _OVERDUE * usual + SLACK if self._sorted else float("inf")
+
+
+class Clocks:
+    """Whether the times that runs report go with their wall times."""
+
+    def __init__(self) -> None:
+        self._agree: dict[str, bool] = {}
+        #: Whether any run has reported a time of its own.
+        self.have_differed = False
+
+    def add(self, run: Run) -> None:
+        if run.outcome == "completed" and run.elapsed is not None:
+            agrees = run.elapsed >= _AGREEING * run.wall - _START_UP
+            self._agree[run.id] = agrees and self._agree.get(run.id, True)
+            self.have_differed |= not math.isclose(run.elapsed, run.wall, rel_tol=1e-6)
+
+    @property
+    def has_runs(self) -> bool:
+        return bool(self._agree)
+
+    def agree_for(self, config_id: str) -> bool:
+        """Only its own runs can show that: another config's set-up may be far shorter."""
+        return self._agree.get(config_id, False)

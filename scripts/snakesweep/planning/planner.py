@@ -103,6 +103,10 @@ class Planner:
         self.stage.cut_off(spent, run.config_id)
         if self.stage is self.search and isinstance(self.search, ScheduleStage):
             self.context.withdrawn.add(run.config_id)
+        if self.standings.policy.objective.is_time and not self.context.wall_time_tells(
+            run.config_id
+        ):
+            return None
         return Run.stopped(run, seconds) if is_overdue and not run.level else None
 
     def finish_batch(self, batch: Batch, spent: float) -> None:

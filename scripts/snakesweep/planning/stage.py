@@ -45,6 +45,8 @@ class Context:
     is_built: Callable[[Config], bool] = lambda config: True
     #: Equal for configs whose builds gave the same program.
     program: Callable[[Config], str] = lambda config: config.id
+    #: Whether runs are taken to be timed by the wall clock, before any has shown how it is.
+    is_timed_from_outside: bool = False
     #: The time of the last call that planned or observed.
     spent: float = 0.0
     #: Runs that time has stopped. They are not made again in this invocation.
@@ -57,6 +59,13 @@ class Context:
         """What one run of these configs takes from the deadline, with all slots at work."""
         width = max((self.width(self.standings.configs[name]) for name in ids), default=1)
         return self.standings.durations.pace(ids, self.slots // width)
+
+    def wall_time_tells(self, config_id: str) -> bool:
+        """Whether a run of this config that has taken long will also report a long time."""
+        clocks = self.standings.clocks
+        if not clocks.has_runs:
+            return self.is_timed_from_outside
+        return not clocks.have_differed or clocks.agree_for(config_id)
 
     def admit(self, proposal: Proposal, runs: Iterable[PlannedRun]) -> int:
         """Add some runs of one config to the proposal, as a batch. Returns the slots taken."""

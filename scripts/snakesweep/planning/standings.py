@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from snakesweep.claims.evidence import Evidence, basis_of, rules_out
 from snakesweep.ledger.decisions import Decision
-from snakesweep.planning.durations import Durations
+from snakesweep.planning.durations import Clocks, Durations
 from snakesweep.planning.policy import Policy
 from snakesweep.records.config import Config
 from snakesweep.records.confirmation import Confirmation
@@ -70,6 +70,7 @@ class Standings:
         self._tallies: dict[str, _Tally] = {}
         self._drafts: dict[str, Summary] = {}
         self.durations, self.variation = Durations(), Variation(policy.objective)
+        self.clocks = Clocks()
         self._last_rep = 0
         #: The ids that later stages have added in this invocation.
         self.unsearched: set[str] = set()
@@ -84,6 +85,7 @@ class Standings:
 
     def add(self, run: Run) -> None:
         planned, self._last_rep = run.planned, max(self._last_rep, run.rep)
+        self.clocks.add(run)
         if planned.level:
             self.cheap.setdefault(run.id, {})[planned] = run
             self.cheap_durations[planned.level].add(run)

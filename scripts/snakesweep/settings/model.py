@@ -15,6 +15,7 @@ from snakesweep.settings.conda import Environment
 from snakesweep.settings.goal import read_goal
 from snakesweep.settings.instances import Instances
 from snakesweep.settings.recipe import Recipe
+from snakesweep.settings.template import placeholders
 from snakesweep.space.space import Space
 
 
@@ -129,6 +130,14 @@ class Settings:
             for path in filter(None, [self.recipe.measure.get("path"), *sized])
             if "{run_dir}" not in path
         )
+
+    @property
+    def shares_service_address(self) -> bool:
+        """Whether all runs' servers listen in one place, so that a run could reach another's."""
+        recipe = self.recipe
+        has_own_port = recipe.fills_port and "port" in recipe.names
+        has_own_socket = all("run_dir" in placeholders(w) for w in (recipe.ready, recipe.command))
+        return bool(recipe.service) and not has_own_port and not has_own_socket
 
     @property
     def replaces_stale(self) -> bool:

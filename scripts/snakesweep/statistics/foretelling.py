@@ -27,13 +27,17 @@ class Agreement(NamedTuple):
 
     correlation: float = 0.0
     configs: int = 0
+    #: Whether configs give no result at this level, and yet do at the last.
+    hides_results: bool = False
 
     @property
     def is_known(self) -> bool:
-        return self.configs >= _FEWEST
+        return self.configs >= _FEWEST or self.hides_results
 
     @property
     def helps(self) -> bool:
+        if self.hides_results:
+            return False
         return not self.is_known or self.correlation >= _USEFUL - _ERRORS * self._error
 
     @property
@@ -44,6 +48,8 @@ class Agreement(NamedTuple):
     @property
     def trust(self) -> float:
         """From 0 to 1: how far the level may be relied on to turn configs away."""
+        if self.hides_results:
+            return 0.0
         if not self.is_known:
             return 0.7 * (self.correlation >= 0)
         return min(max((self.correlation - 0.8 * self._error) / 0.55, 0.0), 1.0)
@@ -55,7 +61,9 @@ class Agreement(NamedTuple):
 
 def agreement(cheap: Iterable[Run], last: Iterable[Run], objective: Objective) -> Agreement:
     """Configs are ranked on each instance alone. A run that failed or was capped ranks last."""
+    cheap, last = list(cheap), list(last)
     lows, highs = _losses(cheap, objective), _losses(last, objective)
+    hides_results = _hides_results(cheap, last, objective)
     found = []
     for instance in sorted(lows.keys() & highs.keys()):
         names = [name for name in highs[instance] if name in lows[instance]]
@@ -64,8 +72,17 @@ def agreement(cheap: Iterable[Run], last: Iterable[Run], objective: Objective) -
         found.append((len(names), float(low @ high) / size if size else 0.0))
     weight = sum(count - 1 for count, _ in found if count)
     if not weight:
-        return Agreement()
-    return Agreement(sum((n - 1) * r for n, r in found if n) / weight, max(found)[0])
+        return Agreement(hides_results=hides_results)
+    correlation = sum((n - 1) * r for n, r in found if n) / weight
+    return Agreement(correlation, max(found)[0], hides_results)
+
+
+def _hides_results(cheap: list[Run], last: list[Run], objective: Objective) -> bool:
+    """Of runs that work at the last level: one that reports nothing here, or all failing here."""
+    working = {(run.id, run.instance) for run in last if run.measured(objective) is not None}
+    paired = [run for run in cheap if (run.id, run.instance) in working and not run.is_bound]
+    statuses = {run.status(objective) for run in paired}
+    return "no-measurement" in statuses or (bool(statuses) and "ok" not in statuses)
 
 
 def foretold(cheap: Floats, dear: Floats, places: Floats) -> Floats:

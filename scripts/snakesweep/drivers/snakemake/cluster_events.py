@@ -47,12 +47,19 @@ def _watch_pending(controller: Controller, backend: ClusterBackend) -> None:
     pause = _FIRST_LOOK
     while not controller.closed.wait(pause):
         pause = min(1.5 * pause, _LAST_LOOK)
-        if (ids := backend.queued_ids()) and (found := slurm.hopeless_job(ids)):
-            controller.stop(
-                f"job {found[0]} cannot start: Slurm gives the reason {found[1]}. {_REMEDY} Its "
-                "time limit follows 'timeout', 'pack' and 'deadline'; to set it yourself, pass "
-                "--set-resources measure_run:runtime=MINUTES, or build_program:runtime=MINUTES."
-            )
+        ids = backend.queued_ids()
+        for job, reason in slurm.pending_reasons(ids).items() if ids else ():
+            if slurm.is_hopeless(reason):
+                controller.stop(
+                    f"job {job} cannot start: Slurm gives the reason {reason}. {_REMEDY} Its time "
+                    "limit follows 'timeout', 'pack' and 'deadline'; to set it yourself, pass "
+                    "--set-resources measure_run:runtime=MINUTES, or build_program:runtime=MINUTES."
+                )
+            elif slurm.is_doubtful(reason):
+                controller.warn(
+                    f"Slurm holds jobs back for the reason {reason}. That can pass, so the sweep "
+                    f"waits. {_REMEDY}"
+                )
 
 
 class _ClusterEvents:

@@ -14,6 +14,7 @@ from snakesweep.planning.race.race import Race
 from snakesweep.planning.stage import Context, Proposal
 from snakesweep.records.config import Config
 from snakesweep.records.plan import PlannedRun, cheap_stage
+from snakesweep.records.run import Run
 from snakesweep.samplers.base import Results, Sampler
 from snakesweep.statistics.prior import Prior
 from snakesweep.statistics.summary import summarise_cheap
@@ -47,6 +48,9 @@ class Levels:
         self._sent: set[str] = set()
         #: Those that go through every level.
         self._first: dict[str, None] = {}
+        #: The first few that reported nothing at a cheap level. The last level shows whether that
+        #: is their fault or the level's.
+        self._silent: dict[str, None] = {}
         #: By level and the one below it, those that are next.
         self._chosen: dict[tuple[str, str | None], deque[str]] = defaultdict(deque)
         for config in configs:
@@ -97,13 +101,14 @@ class Levels:
 
     def observe(self, config_id: str, level: str) -> None:
         standings = self._standings
-        self.races[level].collect(config_id)
+        self._note_silence(self.races[level].collect(config_id))
         if config_id not in standings.runs and (runs := standings.cheap.get(config_id)):
             policy = standings.policy
             standings.decide(summarise_cheap(runs.values(), policy.objective, policy.levels))
 
     def _resume(self, config: Config) -> None:
         standings, runs = self._standings, self._standings.cheap.get(config.id, {}).values()
+        self._note_silence(runs)
         for level, race in self.races.items():
             if own := [run for run in runs if run.planned.level == level]:
                 race.enter(config.id, own)
@@ -113,6 +118,12 @@ class Levels:
             self._begun[config.id] = config
         else:
             self.intake.queue.append(config)
+
+    def _note_silence(self, runs: Iterable[Run]) -> None:
+        for run in runs:
+            is_silent = run.status(self._standings.policy.objective) == "no-measurement"
+            if is_silent and len(self._silent) < _CHECKED:
+                self._silent[run.id] = None
 
     def _send(self, config: Config) -> None:
         self._sent.add(config.id)
@@ -193,6 +204,7 @@ class Levels:
     def _wanted(self, level: str, below: str | None) -> Iterator[str]:
         if level == self._last:
             yield from sorted(self._standings.policy.exempt & self._begun.keys())
+            yield from self._silent
             yield from self.outlook.ranked() if self._is_short_of_time() else ()
         if below is None:
             yield from (n for n in self._first if n in self._sent and n in self._standings.runs)

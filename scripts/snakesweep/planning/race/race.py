@@ -189,6 +189,8 @@ class Race:
         """The seconds after which the config has lost to the leader, whatever it then gives."""
         if not self._policy.caps or not self._policy.races(run.config_id):
             return None
+        if not self._context.wall_time_tells(run.config_id):
+            return None
         own, kind = self.entries[run.config_id], self._objective.aggregate
         again = _CAP_GROWTH * own.bounds[run.instance].wall if run.instance in own.bounds else None
         theirs = (
@@ -197,12 +199,8 @@ class Race:
         # A median forgives slow runs, so it gives no reason to stop any but a config's first.
         if run.instance not in theirs or (own.runs and kind in (None, "median")):
             return again
-        walls = (
-            (r.wall for name, runs in theirs.items() for r in runs)
-            if kind == "worst"
-            else (r.wall for r in theirs[run.instance])
-        )
-        wall = max(walls)
+        decisive = itertools.chain(*theirs.values()) if kind == "worst" else theirs[run.instance]
+        wall = max(max(one.wall, one.elapsed or 0.0) for one in decisive)
         reach = _CAP_DEVIATIONS * self.ranking.scatter * (self.ranking.freedom >= 1)
         cap = max(wall * max(math.exp(min(reach, 9)), _CAP_FACTOR), wall + SLACK)
         if kind and self.leader:
@@ -258,27 +256,11 @@ class Race:
 
     def _put_bound(self, run: Run) -> None:
         if run.outcome == CAPPED or (self._objective.is_time and self._objective.penalty is None):
-            self.table.put(
-                run.id,
-                run.instance,
-                PAST_BOUND * run.wall * self._reported_per_second(),
-                is_bound=True,
-            )
+            self.table.put(run.id, run.instance, PAST_BOUND * run.wall, is_bound=True)
         elif self._objective.penalty is not None:
             self.table.put(run.id, run.instance, self._objective.penalty, is_bound=True)
         else:
             self.remove(run.id)
-
-    def _reported_per_second(self) -> float:
-        """A cap goes by wall time, and a program may report another."""
-        name = self.leader or (self._standings.best and self._standings.best.id)
-        runs = itertools.islice(self._standings.runs.get(name or "", {}).values(), 9)
-        ratios = [
-            value / run.wall
-            for run in runs
-            if run.wall and (value := run.measured(self._objective))
-        ]
-        return statistics.median(ratios) if ratios else 1.0
 
     def _value(self, runs: list[Run]) -> float:
         if len(runs) == 1:

@@ -308,7 +308,12 @@ class RaceStage:
     def _first_cap(self, run: PlannedRun) -> float | None:
         """For a run with nothing to compare it to, which must not take the whole search."""
         policy, order = self._policy, self._order
-        is_spare = self._on_instances or (self.intake.is_adaptive and policy.races(run.config_id))
+        # An instance is put off for all configs alike, whichever clock they are judged by.
+        is_spare = self._on_instances or (
+            self.intake.is_adaptive
+            and policy.races(run.config_id)
+            and self._context.wall_time_tells(run.config_id)
+        )
         if not (policy.caps and is_spare and order.may_put_off(run.instance)) or math.isinf(
             self._length()
         ):

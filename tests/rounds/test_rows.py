@@ -183,7 +183,7 @@ def test_a_racing_config_that_fails_a_repetition_is_given_up(project):
 
 
 def test_a_capped_config_is_measured_when_racing_is_off(project):
-    project.table("sleep=0", rep=2).sweep(race=True, objective="min-elapsed")
+    project.table("sleep=0", rep=2).sweep(race=True, objective="min-elapsed", measure="wall")
     project.table("sleep=0", "sleep=2", rep=2).sweep()
     assert project.notes() == {"000": "ok", "001": "capped"}
     assert 0.2 < float(project.rows()["001"]["elapsed"]) < 2
@@ -193,6 +193,7 @@ def test_a_capped_config_is_measured_when_racing_is_off(project):
 
     project.sweep(cores=3, race=False)
     assert set(project.notes().values()) == {"ok"} and project.round_name == "round-001"
+    assert (project.round / "attempts" / "001_rep001.1" / "meta.json").exists()
 
 
 def test_a_raced_config_is_measured_when_racing_is_off(project):
@@ -204,7 +205,6 @@ def test_a_raced_config_is_measured_when_racing_is_off(project):
     project.sweep(cores=3, race=False)
     assert set(project.notes().values()) == {"ok"}
     assert project.round_name == "round-001" and project.launches().count("001 1") == 1
-    assert (project.round / "attempts" / "002_rep001.1" / "meta.json").exists()
 
 
 def test_another_objective_reopens_raced_configs(project):

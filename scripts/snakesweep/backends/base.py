@@ -23,6 +23,11 @@ class Site(NamedTuple):
             return True
         return settings.exclusive and not self.cluster
 
+    def can_crowd(self, settings: Settings) -> bool:
+        """Whether timed runs go side by side on this machine, on whichever cores are free."""
+        is_apart = self.cluster or self.slots == 1 or settings.pin or self.one_at_a_time(settings)
+        return settings.objective.needs_time and not is_apart
+
     @property
     def slots(self) -> int:
         return min(self.capacity, _MOST_SLOTS)
@@ -41,6 +46,8 @@ class Outcome(NamedTuple):
     refusal: str | None = None
     #: The path of a program or an input that was not what the round measures.
     changed: str | None = None
+    #: Whether it shared its cores with other jobs, so that its snapshot must not count.
+    was_crowded: bool = False
 
 
 class Backend(Protocol):

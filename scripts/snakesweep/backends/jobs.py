@@ -1,6 +1,6 @@
 """The jobs that a sweep hands to Snakemake: one for each run, and one for each build."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from snakesweep.execution.spec import RunSpec
@@ -19,6 +19,7 @@ class Job:
     width: int
     #: Jobs are to start in this order.
     rank: int
+    was_crowded: bool = field(default=False, init=False)
 
     @property
     def folder(self) -> Path:

@@ -1,8 +1,10 @@
 """Runs on this machine, each in one of a pool of runners."""
 
+import functools
 from collections.abc import Callable
 
 from snakesweep.backends.base import Outcome
+from snakesweep.backends.crowding import CrowdingWatch
 from snakesweep.backends.jobs import Job
 from snakesweep.execution.content import Changed
 from snakesweep.execution.descriptors import reserve_descriptors
@@ -13,8 +15,11 @@ from snakesweep.ledger.rounds import Round
 class LocalBackend:
     queues = is_paused = False
 
-    def __init__(self, round_: Round, slots: int, lock: int) -> None:
-        self._round, self._slots, self.pool = round_, slots, RunnerPool([lock])
+    def __init__(
+        self, round_: Round, slots: int, lock: int, crowding: CrowdingWatch | None
+    ) -> None:
+        self._round, self._slots, self._pool = round_, slots, RunnerPool([lock])
+        self._crowding = crowding
 
     def open(self) -> None:
         reserve_descriptors(self._slots)
@@ -25,9 +30,12 @@ class LocalBackend:
 
     def collect(self, job: Job, succeeded: bool) -> Outcome:
         try:
-            return Outcome(self.pool.run(job.spec))
+            if not self._crowding:
+                return Outcome(self._pool.run(job.spec))
+            meta = self._pool.run(job.spec, functools.partial(self._crowding.watching, job))
         except Changed as change:
             return Outcome(changed=str(change))
+        return Outcome(was_crowded=True) if meta and job.was_crowded else Outcome(meta)
 
     def stop(self, warn: Callable[[str], None]) -> None:
-        self.pool.stop()
+        self._pool.stop()

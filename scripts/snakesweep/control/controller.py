@@ -16,11 +16,11 @@ from contextlib import contextmanager
 from snakesweep.analysis.claims import Claims
 from snakesweep.backends.base import Backend, Outcome, Site
 from snakesweep.backends.cluster_submit import ClusterBackend
+from snakesweep.backends.crowding import CrowdingWatch
 from snakesweep.backends.jobs import BuildJob, Job, RunJob, batch_marker, winner_file
 from snakesweep.backends.local import LocalBackend
 from snakesweep.control.clock import Clock
 from snakesweep.control.collisions import CollisionWatch
-from snakesweep.control.crowding import CrowdingWatch
 from snakesweep.control.jobs import JobQueue, Wave
 from snakesweep.control.losses import Losses
 from snakesweep.control.progress import ProgressReporter
@@ -72,12 +72,12 @@ class Controller:
         found, self._lock = claim_round(settings)
         self._found, self.round, self._settings = found, found.round, found.settings
         self._heartbeat = liveness.Heartbeat(self.round)
+        self._crowding = CrowdingWatch(site.slots) if site.can_crowd(settings) else None
         self.backend: Backend = (
             self.cluster_backend(self.round, settings)
             if site.cluster
-            else LocalBackend(self.round, site.slots, self._lock)
+            else LocalBackend(self.round, site.slots, self._lock, self._crowding)
         )
-        self._crowding = self._watch_for_crowding()
         self._turns = MachineTurns(settings, site, self._crowding)
         self._writer = RoundWriter(found, self.console, self._on_row)
         self._progress = ProgressReporter(found, self._writer, clock, self.elapse, self.console)
@@ -134,26 +134,24 @@ class Controller:
         """A run or a build has got its slot on this machine: carry it out."""
         if not (job := self.queue.jobs.get(key)):
             return
-        cores = self._cores_of(job.config) if isinstance(job, RunJob) else 1
+        cores = 1
+        if isinstance(job, RunJob):  # more may be known of it by now
+            cores = self._cores_of(job.config)
+            job.width = self.site.width(self._settings, job.config, cores)
         with self._turns.run(cores):
-            if not self._start(job):
-                return
-            if not self._crowding:
+            if self._start(job):
                 self.job_ended(key, True)
-                return
-            self._crowding.begin(job.spec["folder"], cores)
-            outcome = self._collect(job, True)
-            config_id = job.config.id if isinstance(job, RunJob) else None
-            if self._crowding.end(job.spec["folder"], config_id) and outcome.meta:
-                self._measure_again(job)
-            else:
-                self._end(job, outcome)
 
     def job_ended(self, key: str, succeeded: bool, put_off: str | None = None) -> None:
         """Collect a job's result. `put_off` says why a scheduler would not take it just now."""
-        job = self.queue.jobs.get(key)
-        if job and self.queue.is_open(job):
-            self._end(job, self._collect(job, succeeded), put_off)
+        job, outcome = self.queue.jobs.get(key), Outcome()
+        if not job or not self.queue.is_open(job):
+            return
+        try:
+            outcome = self.backend.collect(job, succeeded)
+        except OSError as error:
+            self.stop(explain(error))
+        self._end(job, outcome, put_off)
 
     def finish_batch(self, key: str) -> None:
         with self._guarded():
@@ -221,38 +219,15 @@ class Controller:
         for folder in list(self.queue.unfinished):
             if not (folder / "meta.json").exists():
                 shutil.rmtree(folder, ignore_errors=True)
+        if self._crowding:
+            self._crowding.stop()
         self._heartbeat.stop()
         os.close(self._lock)
-
-    def _watch_for_crowding(self) -> CrowdingWatch | None:
-        """None unless timed runs go side by side on this machine, on whichever cores are free."""
-        settings, site = self._settings, self.site
-        is_shared = site.slots > 1 and not settings.pin and not site.one_at_a_time(settings)
-        if is_shared and settings.objective.needs_time and isinstance(self.backend, LocalBackend):
-            return CrowdingWatch(site.slots, self.backend.pool.at_work)
-        return None
 
     def _cores_of(self, config: Config) -> int:
         """Those that it asks for, or that its runs are seen to use if that is more."""
         seen = self._crowding.expected_cores(config.id) if self._crowding else 0
         return max(config.cores, seen)
-
-    def _collect(self, job: Job, succeeded: bool) -> Outcome:
-        try:
-            return self.backend.collect(job, succeeded)
-        except OSError as error:
-            self.stop(explain(error))
-            return Outcome()
-
-    def _measure_again(self, job: Job) -> None:
-        """A crowded run is no measurement. Its stage admits it again."""
-        with self._guarded():
-            if self.queue.is_open(job):
-                self.queue.discard(job)
-                self._writer.warn(
-                    "jobs use more cores than ranks × omp, so fewer now run at once, and the runs "
-                    "that were crowded are measured again"
-                )
 
     def _has_nothing_to_do(self) -> bool:
         info = self._writer.info
@@ -282,9 +257,6 @@ class Controller:
         settings, site = self._settings, self.site
         if site.slots > 1 and not settings.own_folder and not site.one_at_a_time(settings):
             self._collisions = CollisionWatch(settings.cwd)
-        if self._crowding:
-            watch = self._crowding.watch_until
-            threading.Thread(target=watch, args=[self.closed], daemon=True).start()
         self._refresher.start(page_at_once=settings.exclusive)
         if isinstance(sampler, AdaptiveSampler):
             threading.Thread(target=self._compute, args=[sampler.load_model], daemon=True).start()
@@ -362,6 +334,13 @@ class Controller:
     def _end(self, job: Job, outcome: Outcome, put_off: str | None = None) -> None:
         with self._guarded():
             if not self.queue.is_open(job):
+                return
+            if outcome.was_crowded:
+                self.queue.discard(job)
+                self._writer.warn(
+                    "jobs use more cores than ranks × omp, so fewer now run at once, and the runs "
+                    "that were crowded are measured again"
+                )
                 return
             is_late = self.clock.epoch_is_near(job.spec.get("deadline")) and not (
                 any(outcome) or put_off

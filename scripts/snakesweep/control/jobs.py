@@ -124,7 +124,7 @@ class JobQueue:
                 self._end_build(job, meta)
 
     def discard(self, job: Job) -> None:
-        """End a job whose snapshot must not count. That is kept under attempts/."""
+        """End a job, and move its snapshot to attempts/. Its stage admits it again."""
         self._writer.round.snapshots.set_aside(job.folder)
         job.folder.mkdir()
         self.end(job, None)

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Iterator
 
 from snakesweep.backends.base import Site
-from snakesweep.control.crowding import CrowdingWatch
+from snakesweep.backends.crowding import CrowdingWatch
 from snakesweep.settings.model import Settings
 
 

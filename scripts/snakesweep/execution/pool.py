@@ -8,7 +8,8 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 
 import snakesweep
 from snakesweep.execution import result_file
@@ -19,11 +20,20 @@ from snakesweep.execution.spec import Meta, RunSpec
 from snakesweep.execution.tree import signal_session
 
 _ROOT = os.path.dirname(os.path.dirname(snakesweep.__file__))
-_START = (
-    f"import sys; sys.path.append({_ROOT!r}); import snakesweep.execution.runner as r; r.serve()"
-)
-
 Runner = subprocess.Popen[bytes]
+
+
+def start_helper(module: str, arguments: Sequence[int], descriptors: Sequence[int] = ()) -> Runner:
+    """A small Python process that runs `serve` of that module of this package, on two pipes."""
+    start = f"import sys; sys.path.append({_ROOT!r}); import {__package__}.{module} as m; m.serve()"
+    # A session of its own: it must outlive a KILL of the sweep's group, to end the program.
+    return subprocess.Popen(
+        [sys.executable, "-IS", "-c", start, *map(str, arguments)],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        start_new_session=True,
+        pass_fds=descriptors,
+    )
 
 
 class RunnerPool:
@@ -34,23 +44,25 @@ class RunnerPool:
         self._mutex = threading.Lock()
         self._all: list[Runner] = []
         self._idle: list[Runner] = []
-        self._busy: dict[str, int] = {}
         self._stopped = False
 
-    def run(self, spec: RunSpec) -> Meta | None:
-        """The snapshot's meta.json, or None if the run was stopped. Raises Changed."""
+    def run(
+        self, spec: RunSpec, watch: Callable[[int], AbstractContextManager[object]] = nullcontext
+    ) -> Meta | None:
+        """The snapshot's meta.json, or None if the run was stopped. Raises Changed.
+
+        `watch` is given the runner's process id, and is entered while that is at work.
+        """
         with self._mutex:
             if self._stopped:
                 return None
             runner = self._idle.pop() if self._idle else self._start()
-            self._busy[spec["folder"]] = runner.pid
         assert runner.stdin and runner.stdout
-        with contextlib.suppress(BrokenPipeError, ValueError):  # dead, or closed by stop()
-            runner.stdin.write(json.dumps(spec).encode() + b"\n")
-            runner.stdin.flush()
-        line = runner.stdout.readline()
-        with self._mutex:
-            del self._busy[spec["folder"]]
+        with watch(runner.pid):
+            with contextlib.suppress(BrokenPipeError, ValueError):  # dead, or closed by stop()
+                runner.stdin.write(json.dumps(spec).encode() + b"\n")
+                runner.stdin.flush()
+            line = runner.stdout.readline()
         if not line.endswith(b"\n"):
             signal_session(runner.pid, signal.SIGKILL)
             _dismiss(runner)
@@ -71,11 +83,6 @@ class RunnerPool:
         meta: Meta = answer["meta"]
         return meta
 
-    def at_work(self) -> dict[str, int]:
-        """The process id of each busy runner, by the folder of its job."""
-        with self._mutex:
-            return dict(self._busy)
-
     def stop(self) -> None:
         """End every run, and return when all their processes are gone."""
         with self._mutex:
@@ -90,14 +97,7 @@ class RunnerPool:
                 signal_session(runner.pid, signal.SIGKILL)
 
     def _start(self) -> Runner:
-        # A session of its own: it must outlive a KILL of the sweep's group, to end the program.
-        runner = subprocess.Popen(
-            [sys.executable, "-IS", "-c", _START, *map(str, [limit_for_programs(), *self._locks])],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            start_new_session=True,
-            pass_fds=self._locks,
-        )
+        runner = start_helper("runner", [limit_for_programs(), *self._locks], self._locks)
         self._all.append(runner)
         return runner
 

@@ -24,8 +24,8 @@ def has_children(but: int) -> bool:
     return any(pid != but and (parent_and_session(pid) or (0,))[0] == me for pid in pids)
 
 
-def runnable_threads(ancestor: int) -> int:
-    """How many threads of its descendants are on a core, or wait for one."""
+def runnable_threads(ancestor: int) -> int | None:
+    """How many threads of its descendants are on a core, or wait for one. None if it has none."""
     count, family = 0, [ancestor]
     for pid in family:
         with contextlib.suppress(OSError):  # it has just ended
@@ -35,7 +35,7 @@ def runnable_threads(ancestor: int) -> int:
                 if pid != ancestor:
                     with open(f"/proc/{pid}/task/{task}/stat", "rb") as stat:
                         count += stat.read().rpartition(b")")[2].startswith(b" R")
-    return count
+    return count if len(family) > 1 else None
 
 
 def signal_session(leader: int, signum: int) -> None:

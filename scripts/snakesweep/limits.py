@@ -16,7 +16,7 @@ SETTINGS_DEPTH = 32
 FROZEN_BYTES = 16 * 1024 * MIB
 #: Of `memory`. Less would be exceeded by the process that launches a run.
 LEAST_MEMORY = 32 * MIB
-RESULT_FILE_BYTES = MIB
+RESULT_FILE_BYTES = 256 * MIB
 #: Of a longer stdout or stderr, this much of the start and of the end is stored.
 OUTPUT_HEAD_BYTES = 16 * MIB
 OUTPUT_TAIL_BYTES = 4 * MIB

@@ -136,8 +136,6 @@ def test_the_unit_of_a_time_in_json(project):
     measure = {"kind": "json", "path": "{run_dir}/r.json", "elapsed": "benchmarks.0.real_time"}
     project.set(space={"n": [0, 1, 2]}, command="cp", args="{n}.json {run_dir}/r.json")
     project.sweep(measure=measure, objective="min-elapsed")
-    assert "give its 'unit'" in project.text("errors.log")
-    project.sweep(measure=measure | {"unit": "benchmarks.0.time_unit"}, state="fresh")
     assert project.json("winner.json")["estimate"] == pytest.approx(9e-4)
     assert "error_occurred" in project.text("errors.log")
 

@@ -33,9 +33,7 @@ def test_an_expression_means_what_it_says(text, holds):
     assert Limit(text).holds({"elapsed": 0.3, "l2.miss-rate": 2000}) is holds
 
 
-@pytest.mark.parametrize(
-    "text", ["elapsed", "elapsed = 2", "1 < 2", "a < 'x'", "a < 2GB", "f(a) < 1"]
-)
+@pytest.mark.parametrize("text", ["elapsed", "elapsed = 2", "1 < 2", "a < 'x'", "f(a) < 1"])
 def test_what_is_no_limit_is_refused(text):
     with pytest.raises(SweepError, match="in 'require'"):
         Limit(text).holds({})

@@ -227,12 +227,11 @@ def test_failures_count_by_their_share_and_are_named(tmp_path):
     assert "counted as the penalty" in (folder / "report.html").read_text()
 
 
-def test_a_penalty_goes_by_the_direction(caplog):
-    caplog.set_level("WARNING", "snakesweep")
+def test_a_penalty_goes_by_the_direction():
     with pytest.raises(SweepError, match="one above every real value"):
         sweep(None, objective="min-score", penalty="10x")
-    sweep(lambda c, t: Result(1, 5), objective="min-score", penalty=0)
-    assert "can win by failing" in caplog.text
+    with pytest.raises(SweepError, match="could win by failing"):
+        sweep(lambda c, t: Result(1, 5, "failed" if c else "ok"), objective="min-score", penalty=0)
 
 
 def test_a_geometric_mean_of_zero_is_a_total_loss():

@@ -10,13 +10,14 @@ if TYPE_CHECKING:
 
     from snakesweep.analysis.api import Analysis
     from snakesweep.ledger.stored import RoundData
+    from snakesweep.settings.given_values import GivenValues
 
 
 class Result:
-    """What a round held when it was loaded."""
+    """What a round held when it was loaded. With `given`, parameters have the user's own values."""
 
-    def __init__(self, data: "RoundData") -> None:
-        self.data = data
+    def __init__(self, data: "RoundData", given: "GivenValues | None" = None) -> None:
+        self.data, self._given = data, given
         #: The round's folder.
         self.path: Path = data.round.path
         #: `running`, `complete`, `cutoff` or `interrupted`.
@@ -26,9 +27,36 @@ class Result:
         best = self.data.best()
         return f"<snakesweep {self.path.name}, {self.status}, winner {best and best.id}>"
 
-    @cached_property
+    @property
     def winner(self) -> dict[str, Any] | None:
         """The keys of incumbent.json and of winner.json together; None if no config is correct."""
+        if not (winner := self._stored_winner):
+            return None
+        config = self.data.configs[winner["id"]]
+        if self._given:
+            winner = winner | {"params": self._given.params(config)}
+            if winner["changes"]:
+                winner["changes"] = self._with_given_values(winner["changes"], config.id)
+        elif self.data.info.is_study:  # Python would have spelt the number 3.10 as 3.1
+            texts = (config.params or {}).items()
+            kept = {n: t for n, t in texts if isinstance(t, str) and str(winner["params"][n]) != t}
+            winner = winner | {"params": winner["params"] | kept}
+        return winner
+
+    def _with_given_values(self, changes: list[dict[str, Any]], winner: str) -> list[Any]:
+        assert self._given and self.data.info.baseline
+        sides = {"from": self.data.info.baseline, "to": winner}
+        changes = [dict(change) for change in changes]
+        for side, config_id in sides.items():
+            texts = self.data.configs[config_id].params or {}
+            for change in changes:
+                name = change["param"]
+                if name in texts and self._given.has(name, texts[name]):
+                    change[side] = self._given.value(name, texts[name])
+        return changes
+
+    @cached_property
+    def _stored_winner(self) -> dict[str, Any] | None:
         from snakesweep.analysis.claims import Claims
         from snakesweep.ledger.candidate import winner_of
 
@@ -49,7 +77,22 @@ class Result:
     @property
     def leaderboard(self) -> "pd.DataFrame":
         """A row for each config, best first, with the columns of leaderboard.csv."""
-        return self.analysis.leaderboard
+        import pandas as pd
+
+        board, given = self.analysis.leaderboard.copy(), self._given
+        if not given:
+            return board
+        configs = [self.data.configs[name] for name in board["id"]]
+        listed = {n for c in configs for n, text in (c.params or {}).items() if given.has(n, text)}
+        rows = list(map(given.params, configs))
+        for name in listed:
+            column = f"param:{name}" if f"param:{name}" in board else name
+            values = [row.get(name) for row in rows]
+            kinds = {type(row[name]) for row in rows if name in row}
+            if column in board:
+                is_plain = kinds in ({int}, {float}, {str})
+                board[column] = pd.Series(values, dtype=None if is_plain else object)
+        return board
 
     @property
     def importance(self) -> "pd.DataFrame":

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import snakesweep
-from snakesweep.api.results import Result, load
+from snakesweep.api.results import Result, read_round
 from snakesweep.errors import SweepError
 
 
@@ -27,6 +27,7 @@ def tune(
     `settings` are those of a settings file, or the path of one. Relative paths start at
     `directory`. Raises SweepError wherever the command would exit with an error.
     """
+    from snakesweep.settings.given_values import GivenValues
     from snakesweep.settings.loading import sweep_out
     from snakesweep.settings.typed_text import check_yaml
     from snakesweep.settings.validation import as_text_settings
@@ -36,12 +37,14 @@ def tune(
             f"tune takes settings or their file, and got a {type(settings).__name__}. "
             "For a Python function, use snakesweep.Study(settings).optimize(function)."
         )
-    workdir = Path(directory).absolute()
+    workdir, values = Path(directory).absolute(), GivenValues()
     if isinstance(settings, Mapping):
         given = as_text_settings(settings)
         file = saved(given, workdir)
+        values.note(settings, from_yaml=False)
     else:
         given = check_yaml(file := workdir / settings)
+        values.note(given, from_yaml=True)
     argv = [*snakemake_argv(str(cores), profile), "--configfile", str(file)]
     said: list[str] = []
     with subprocess.Popen(
@@ -58,7 +61,7 @@ def tune(
             raise
     if process.returncode:
         raise SweepError("".join(said).removeprefix("error: ").strip())
-    return load(sweep_out(given, workdir) / "latest")
+    return Result(read_round(sweep_out(given, workdir) / "latest", None), values)
 
 
 def snakemake_argv(cores: str | None, profile: str | None) -> list[str]:

@@ -7,7 +7,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 from snakesweep.api.results import Result
 from snakesweep.control.clock import Clock
@@ -38,6 +38,11 @@ _WALL_CLOCKS = (time.monotonic, time.perf_counter, time.time)
 #: A trial that was planned in time is still given out this many seconds too late, so that a loop
 #: that has just seen `finished` false does not get None.
 _GRACE = 0.05
+_ONE_PROCESS = (
+    "a study works only in the process that made it, and what a copy is told would be lost. Ask "
+    "and tell in that process, and send the trials to the workers, as in "
+    "pool.submit(function, trial)."
+)
 
 
 class _Log(Console):
@@ -64,7 +69,7 @@ class Study:
             raise SweepError(f"slots is {slots!r}. Give a whole number from 1 up.")
         if not callable(clock):
             raise SweepError("clock must be a function that gives seconds, such as time.monotonic.")
-        self._clock = Clock(source=clock)
+        self._clock, self._pid = Clock(source=clock), os.getpid()
         place = None if directory is None else Path(directory).absolute()
         self._given = (
             settings if isinstance(settings, StudySettings) else StudySettings(settings, place)
@@ -102,12 +107,16 @@ class Study:
     def __exit__(self, *error: object) -> None:
         self.close()
 
+    def __reduce__(self) -> NoReturn:
+        raise SweepError(_ONE_PROCESS)
+
     @property
     def finished(self) -> bool:
         return self._closed
 
     def ask(self) -> Trial | None:
         """The next trial. None while the study must wait for a tell, and once it has finished."""
+        self._check_process()
         with self._lock:
             if self._closed:
                 return None
@@ -159,6 +168,7 @@ class Study:
 
     def stop(self, now: bool = False) -> None:
         """End the search early. The best configs still get their fresh runs, unless `now`."""
+        self._check_process()
         with self._lock:
             if not self._closed:
                 self._core.stop_search(now=now)
@@ -169,21 +179,20 @@ class Study:
 
     def close(self) -> None:
         """End the study with what is known. Trials that are still out no longer count."""
-        with self._lock:
-            self._finish(interrupted=True)
+        if os.getpid() == self._pid:  # a forked child may leave the `with` block too
+            with self._lock:
+                self._finish(interrupted=True)
 
     @property
     def result(self) -> Result:
         """What is known now, as `snakesweep.load` would give it."""
         with self._lock:
-            return self._result or Result(self._journal.data())
+            return self._result or Result(self._journal.data(), self._given.values)
 
     @property
     def winner(self) -> dict[str, Any] | None:
         """The keys of incumbent.json and of winner.json; None while no config is correct."""
-        if not (winner := self.result.winner):
-            return None
-        return winner | {"params": self._given.params(self._core.standings.configs[winner["id"]])}
+        return self.result.winner
 
     @property
     def runs(self) -> "pd.DataFrame":
@@ -197,7 +206,12 @@ class Study:
     def importance(self) -> "pd.DataFrame":
         return self.result.importance
 
+    def _check_process(self) -> None:
+        if os.getpid() != self._pid:
+            raise SweepError(_ONE_PROCESS)
+
     def _tell(self, trial: Trial, status: str, told: Mapping[str, Any], log: str = "") -> None:
+        self._check_process()
         with self._lock:
             started, figures = self._out.take_back(trial, status, told)
             if self._closed:
@@ -206,7 +220,12 @@ class Study:
             if run and self._folder:
                 params = self._core.standings.configs[run.id].params or {}
                 self._folder.store(run, {n: as_text(v) for n, v in params.items()}, log)
-            self._end(started.run, started.batch, run, stopped=not run)
+            try:
+                self._end(started.run, started.batch, run, stopped=not run)
+            except SweepError:  # the run has shown a fault in the settings
+                self._end(started.run, started.batch, None)
+                self._finish(interrupted=True)
+                raise
             if self._folder and not self._out:
                 self._folder.refresher.refresh_if_due(self._times.time_to_run())
                 if request := self._folder.new_stop_request():
@@ -256,7 +275,7 @@ class Study:
         for run, batch in [*([self._next[:2]] if self._next else []), *self._waiting]:
             self._end(run, batch, None)
         self._core.close(interrupted=interrupted)
-        self._result = Result(self._journal.data())
+        self._result = Result(self._journal.data(), self._given.values)
         if self._folder:
             self._folder.close(self._times.time_to_close)
         if not self._core.standings.rows and self._core.cutoff:

@@ -25,10 +25,11 @@ class StudyFolder:
         if _HOLDING:  # a study that was dropped without `close` may still hold the round
             gc.collect()
         self.found, lock = claim_round(settings)
-        _HOLDING.add(self)
+        self._lock = lock
         self._release = weakref.finalize(
             self, _give_up, heartbeat := liveness.Heartbeat(self.found.round), lock
         )
+        _HOLDING.add(self)
         heartbeat.start()
         self.writer = writer = RoundWriter(self.found, console, lambda row: None)
         self.refresher = Refresher(
@@ -39,6 +40,11 @@ class StudyFolder:
             contextlib.nullcontext,
         )
         self._request: str | None = None
+
+    def disown(self) -> None:
+        """In a forked child: close its copy of the lock, and leave the round to the parent."""
+        if self._release.detach():
+            os.close(self._lock)
 
     def begin(self, seconds: float | None) -> None:
         """`seconds` are left until the deadline, on the wall clock."""
@@ -75,3 +81,11 @@ class StudyFolder:
 def _give_up(heartbeat: liveness.Heartbeat, lock: int) -> None:
     heartbeat.stop()
     os.close(lock)
+
+
+def _disown_all() -> None:
+    for folder in _HOLDING:
+        folder.disown()
+
+
+os.register_at_fork(after_in_child=_disown_all)

@@ -56,11 +56,15 @@ class TrialsOut:
         }
         when_stopped = min(ends, key=ends.__getitem__)
         config = self._core.standings.configs[run.config_id]
+        params = self._given.values.params(config)
+        if level := self._level(run):
+            name = self._found.settings.recipe.fidelity
+            params[name] = self._given.values.value(name, level)
         self._asked += 1
         trial = Trial(
             id=run.config_id,
-            params=self._given.params(config, self._level(run)),
-            instance=self._given.instance(run.instance),
+            params=params,
+            instance=self._given.values.instance(run.instance),
             rep=run.rep,
             seed=self._found.instances.seed(run),
             stage=run.public_stage,

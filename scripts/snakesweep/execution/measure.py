@@ -1,5 +1,6 @@
 """Reading a run's figures from its output or its result file."""
 
+import contextlib
 import os
 import re
 from collections.abc import Callable
@@ -9,15 +10,19 @@ from snakesweep import limits
 from snakesweep.execution import correctness, json_report, result_file
 from snakesweep.execution.capture import without_escapes
 from snakesweep.execution.figures import (
-    UNIT,
-    NumberPattern,
-    read_figure,
+    BEFORE_UNIT,
+    REMARK,
+    WORD,
     read_seconds,
     read_with_unit,
+    says_no_result,
+    with_plain_exponents,
 )
+from snakesweep.execution.number_pattern import NumberPattern
 from snakesweep.execution.patterns import BoundedMatch, LastMatch
 from snakesweep.execution.spec import Measure
-from snakesweep.records.units import kind_and_size
+from snakesweep.records.numbers import WHOLE_REPORT
+from snakesweep.records.units import seconds_in
 
 # The literal comes first because `re` finds a literal far faster than it tests `^`. A report has
 # a key: anywhere if it starts its line, and else at once. It ends where the next one starts.
@@ -26,6 +31,7 @@ _TUNE_LINE = (
     r"([^\n#]*+(?:#(?!TUNE)[^\n#]*+)*+)"
 )
 _PAIR = re.compile(r"(?<!\S)([^\s=]+)\s*=[ \t]*(?![^\s=]+=)(\S*)(?: ([^\s=\d]+)(?!\S|\s*=))?")
+_REMEDY = "give 'measure' one number, such as 1234.5 or 1.2 ms"
 
 Report = dict[str, Any]
 
@@ -37,6 +43,8 @@ class Reading:
         self.measure = measure
         #: Set by `result` if there is something to tell about the report, or about its absence.
         self.complaint = ""
+        #: By the name of a figure that is there, why we could not read it.
+        self._unread: dict[str, str] = {}
 
     def reader(self, stream: str) -> Callable[[str], None] | None:
         """What wants to see the text of `stdout` or `stderr`."""
@@ -58,45 +66,47 @@ class Reading:
     def result(self) -> dict[str, Any]:
         """The `measure` entry of meta.json."""
         report = self.report()
+        given = dict(report or {})
+        bare_unit = self._take_unit(given)
         figures: dict[str, Any] = {"elapsed": None, "score": None, "correct": None}
         metrics: dict[str, float] = {}
-        unreadable, units = {}, dict[str, str]()
-        unit = self._unit(report := report and dict(report))
-        for key, raw in (report or {}).items():
-            name, text = key.lower(), str(raw)
-            if name == "elapsed":
-                text += f" {unit}" if unit and read_figure(text) is not None else ""
-                number = read_seconds(text)
-            else:
-                number, own = read_with_unit(text)
-                if number is not None and name != "correct" and len(units) <= limits.EXTRA_METRICS:
-                    units[name if name == "score" else key] = own or unit * (
-                        name == "score" and "elapsed" not in (report or ())
-                    )
+        unreadable, units = {}, {}
+        for key, raw in given.items():
+            name = key.lower() if key.lower() in figures else key
+            text, unit = "null" if raw is None else str(raw), None
             if name == "correct":
-                figures[name] = self._is_correct("null" if raw is None else text)
-            elif name in figures:
-                figures[name] = number
-                if number is None:
-                    unreadable[name] = text[:80].replace("\0", " ")
-            elif number is not None and len(metrics) < limits.EXTRA_METRICS:
-                metrics[key] = number
+                figures[name] = self._is_correct(text)
+                continue
+            if name == "elapsed":
+                number = read_seconds(text, bare_unit)
+            elif name == "score" or len(metrics) + len(self._unread) < limits.EXTRA_METRICS:
+                number, unit = read_with_unit(text)
+            else:
+                continue
+            if number is None:
+                shown = text[:80].replace(BEFORE_UNIT, " ").strip()
+                if name in figures:
+                    unreadable[name] = shown
+                if not says_no_result(text):
+                    self._unread[name] = f"cannot read {name}={shown}; {_REMEDY}"
+                continue
+            (figures if name in figures else metrics)[name] = number
+            if unit is not None:
+                is_the_time = name == "score" and "elapsed" not in given
+                units[name] = unit or (bare_unit if is_the_time else "")
         return {
             **figures,
             "source": self.measure["kind"],
             "found": report is not None,
             "unreadable": unreadable,
+            "unread": self._unread,
             "metrics": metrics,
             "units": units,
         }
 
-    def _unit(self, report: Report | None) -> str:
-        """Of a bare time. A JSON file may hold it."""
-        if (
-            report
-            and isinstance(report.get("unit"), str)
-            and "unit" in self.measure.get("keys_at", ())
-        ):
+    def _take_unit(self, report: Report) -> str:
+        """The unit of a bare time. A JSON file may hold it."""
+        if isinstance(report.get("unit"), str) and "unit" in self.measure.get("keys_at", ()):
             return str(report.pop("unit"))
         return self.measure.get("unit", "")
 
@@ -120,15 +130,14 @@ class _TuneLine(Reading):
         if line is None:
             return None
         report = {}
-        for key, text, word in _PAIR.findall(line.lstrip(":")):
-            has_unit = word and key.lower() == "elapsed" and re.fullmatch(UNIT + "[,;]?", word)
-            has_unit = has_unit or (
-                word
-                and key.lower() != "correct"
-                and len(word) > 1
-                and kind_and_size(word.rstrip(",;"))
-            )
-            report[key] = (text + word if has_unit else text).rstrip(",;")
+        for key, text, word in _PAIR.findall(with_plain_exponents(line).lstrip(":")):
+            report[key], word = text.rstrip(",;"), word.rstrip(",;")
+            if key.lower() == "elapsed":
+                is_unit = bool(seconds_in(word))
+            else:
+                is_unit = bool(re.fullmatch(WORD, word)) and not re.fullmatch(REMARK, word)
+            if is_unit and key.lower() != "correct" and report[key] == text:
+                report[key] += BEFORE_UNIT + word
         return report
 
 
@@ -147,8 +156,9 @@ class _Patterns(Reading):
         return self._feed if stream == self.measure["stream"] else None
 
     def _feed(self, block: str) -> None:
-        for match in self._matches.values():
-            match.feed(block)
+        plain = with_plain_exponents(block)
+        for key, match in self._matches.items():
+            match.feed(block if key == "correct" else plain)
 
     def report(self) -> Report | None:
         found = {key: match.last() for key, match in self._matches.items()}
@@ -158,6 +168,7 @@ class _Patterns(Reading):
                 f"{limits.MATCH_SECONDS:g} s of matching; start it with fixed text, not with .*, "
                 "and put no repeat inside another"
             )
+            self._unread[WHOLE_REPORT if key in json_report.FIGURES else key] = self.complaint
             if key in json_report.FIGURES:
                 return None
         report: Report = {key: text for key, text in found.items() if text is not None}
@@ -186,20 +197,39 @@ class _ResultFile(Reading):
         path = self.measure["path"]
         if not os.path.isfile(path):
             return None
-        with open(path, encoding="utf-8-sig", errors="replace") as file:
-            return self._parse(without_escapes(file.read(limits.RESULT_FILE_BYTES)))
+        return self._read(path)
 
-    def _parse(self, text: str) -> Report | None:
-        return {"score": text.strip().partition("\n")[0]} if text.strip() else None
+    def _read(self, path: str) -> Report | None:
+        text = with_plain_exponents(_text_of(path, limits.MATCH_LENGTH)).strip()
+        return {"score": text.partition("\n")[0]} if text else None
 
 
 class _JsonFile(_ResultFile):
-    def _parse(self, text: str) -> Report | None:
+    def _read(self, path: str) -> Report | None:
+        size = os.path.getsize(path)
         try:
-            return json_report.read_report(text, self.measure.get("keys_at", {}))
+            if size > limits.RESULT_FILE_BYTES:
+                raise json_report.Unreadable(
+                    f"the result file is over {limits.RESULT_FILE_BYTES // limits.MIB} MiB; "
+                    "write the figures alone"
+                )
+            return json_report.read_report(_text_of(path, size), self.measure.get("keys_at", {}))
         except json_report.NoReport as cause:
             self.complaint = str(cause)
+            if isinstance(cause, json_report.Unreadable):
+                self._unread[WHOLE_REPORT] = self.complaint
             return None
+
+    def end(self, cut_short: bool) -> None:
+        super().end(cut_short)
+        # The next run would inherit the peak memory that reading a large file has left us with.
+        with contextlib.suppress(OSError), open("/proc/self/clear_refs", "w") as peak:
+            peak.write("5")
+
+
+def _text_of(path: str, characters: int) -> str:
+    with open(path, encoding="utf-8-sig", errors="replace") as file:
+        return without_escapes(file.read(characters))
 
 
 _KINDS: dict[str, type[Reading]] = {

@@ -7,6 +7,9 @@ from collections.abc import Callable, Iterator
 
 from snakesweep import limits
 
+#: This many characters stay before a match, for `^`, look-behinds and a heading with a unit.
+CONTEXT = 1024
+
 
 class _TooSlow(Exception):
     pass
@@ -43,8 +46,7 @@ class LastMatch:
         settled = len(self._text) - limits.MATCH_LENGTH
         if settled > limits.MATCH_LENGTH:
             self._search(settled)
-            # Some context stays, so that `^` and look-behinds see what came before.
-            cut = settled - 256
+            cut = settled - CONTEXT
             self._text, self._start = self._text[cut:], max(self._start, settled) - cut
 
     def last(self) -> str | None:

@@ -191,7 +191,9 @@ def load_round(path: Path, objective: Objective | None = None) -> RoundData:
     printed, unreadable = exported or ({}, 0)
     own = objective_named(info.objective) if info.objective else _likely_objective(round_, printed)
     folding: dict[str, Any] = {"fold": info.fold or own.fold, "aggregate": info.aggregate}
-    folding |= {"limits": tuple(map(Limit, info.require)), "tradeoff": tuple(info.tradeoff)}
+    units = dict.fromkeys(info.recipe.get("sizes", ()), "B") | info.units
+    required = tuple(Limit(text, {n.lower(): u for n, u in units.items()}) for text in info.require)
+    folding |= {"limits": required, "tradeoff": tuple(info.tradeoff)}
     own = own._replace(**folding, penalty=info.penalty)
     # A penalty is in the units of the round's own objective.
     wanted = objective._replace(**folding) if objective and objective.name != own.name else own

@@ -4,6 +4,8 @@ import math
 import re
 from collections.abc import Sequence
 
+#: In place of a figure's name, it stands for every figure that a run reported.
+WHOLE_REPORT = "*"
 _PRINTED = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eEdD][+-]?\d+)?", re.ASCII)
 _CANONICAL = re.compile(r"-?(0|[1-9]\d{0,17})(\.\d+)?([eE][+-]?\d+)?", re.ASCII)
 _SWITCHES = {"true": True, "yes": True, "on": True, "1": True}

@@ -5,7 +5,9 @@ from typing import Any, NamedTuple
 
 from snakesweep.errors import SweepError, suggestion
 from snakesweep.records.config import run_name
+from snakesweep.records.goal_check import GoalCheck
 from snakesweep.records.limit import BUILT_IN_METRICS, Figures, metric_of
+from snakesweep.records.numbers import WHOLE_REPORT
 from snakesweep.records.objective import Objective
 from snakesweep.records.plan import SEARCH, PlannedRun, cheap_stage
 from snakesweep.records.units import factor
@@ -19,6 +21,10 @@ FINAL_OUTCOMES = frozenset(
     {"timeout", "out-of-memory", "missing-bin", "invalid-config", "build-failed", CAPPED}
 )
 PENALISED = frozenset({"completed", "timeout", "out-of-memory", "failed", "killed-or-incomplete"})
+_ZERO_TIME = (
+    "it reported a time of 0, so it skipped the work or its clock is too coarse; print more "
+    "digits, or vouch for the work with 'check' or 'correct'"
+)
 
 
 class Run(NamedTuple):
@@ -52,6 +58,10 @@ class Run(NamedTuple):
     fidelity: str = ""
     #: By name, the unit of its score and of each metric. None if that was not recorded.
     units: Mapping[str, str] | None = None
+    #: Of the figures that were converted to `units`, the unit in which each was printed.
+    printed_units: Mapping[str, str] = {}
+    #: By the name of a figure that it printed, why that is of no use to us, and the remedy.
+    unread: Mapping[str, str] = {}
 
     @classmethod
     def from_meta(cls, meta: Mapping[str, Any]) -> "Run":
@@ -60,6 +70,12 @@ class Run(NamedTuple):
         usable = measure["found"] and "elapsed" not in measure["unreadable"] and elapsed >= 0
         unreadable = " ".join(f"{key}={text}" for key, text in measure["unreadable"].items())
         rejected = bool(meta.get("judge_exit_code"))
+        unread = dict(measure.get("unread", {}))
+        is_vouched_for = measure["correct"] or meta["check_exit_code"] == 0
+        is_vouched_for = is_vouched_for or "unread" not in measure  # an older round keeps its rows
+        # Among many instances, some are solved in no time.
+        if measure["elapsed"] == 0 and not (is_vouched_for or meta.get("instance")):
+            unread["elapsed"] = _ZERO_TIME
         return cls(
             id=meta["name"],
             rep=meta["rep"],
@@ -76,6 +92,7 @@ class Run(NamedTuple):
             maxrss_kb=meta["maxrss_kb"],
             ended=meta["ended_at"],
             detail=meta["detail"]
+            or "; ".join(unread[name] for name in measure["unreadable"] if name in unread)
             or (f"cannot read {unreadable}" if unreadable else "")
             or (f"a negative time, elapsed={elapsed}" if elapsed < 0 else ""),
             instance=meta.get("instance", ""),
@@ -84,6 +101,7 @@ class Run(NamedTuple):
             stdout_bytes=meta.get("stdout_bytes"),
             fidelity=meta.get("fidelity", ""),
             units=measure.get("units") or None,
+            unread=unread,
         )
 
     @classmethod
@@ -118,6 +136,7 @@ class Run(NamedTuple):
                 "correct": self.correct,
                 "metrics": dict(self.metrics),
                 "unreadable": {},
+                "unread": dict(self.unread),
             },
         }
 
@@ -128,24 +147,48 @@ class Run(NamedTuple):
     def in_units(self, units: dict[str, str]) -> "Run":
         """With its figures in the round's `units`, which gain those that it is the first to have.
 
-        A figure that cannot be converted is dropped, and `detail` says so.
+        A figure that cannot be converted is dropped, and `unread` says so.
         """
-        if not self.units or all(units.setdefault(n, own) == own for n, own in self.units.items()):
+        own_units = self.units or {}
+        printed = {n: own for n, own in own_units.items() if units.setdefault(n, own) != own}
+        if not printed:
             return self
-        figures, detail = {**self.metrics, "score": self.score}, self.detail
-        for name, own in self.units.items():
-            scale, value = factor(own, units.setdefault(name, own)), figures.get(name)
+        figures, unread = {**self.metrics, "score": self.score}, dict(self.unread)
+        converted = dict(self.printed_units)
+        for name, own in printed.items():
+            scale, value = factor(own, units[name]), figures.get(name)
             figures[name] = None if scale is None or value is None else value * scale
             if scale is None:
-                detail = detail or (
+                unread[name] = (
                     f"{name} is in '{own or 'no unit'}', and in '{units[name] or 'no unit'}' in "
                     "earlier runs; make the program print one unit"
                 )
+            elif scale != 1:
+                converted[name] = own
         score = figures.pop("score")
-        metrics = {name: value for name, value in figures.items() if value is not None}
         return self._replace(
-            score=score, metrics=metrics, detail=detail, units={n: units[n] for n in self.units}
+            score=score,
+            metrics={name: value for name, value in figures.items() if value is not None},
+            detail=self.detail or next((unread[name] for name in printed if name in unread), ""),
+            units={name: units[name] for name in own_units},
+            printed_units=converted,
+            unread=unread,
         )
+
+    def is_unreadable(self, objective: Objective) -> bool:
+        """Whether it ended well, and lacks a result only as we could not read what it printed."""
+        return bool(self.why_unreadable(objective))
+
+    def why_unreadable(self, objective: Objective) -> str:
+        """The text that could not be read, and the remedy. Empty unless `is_unreadable`."""
+        if not self.unread or self.outcome != "completed" or not self.correct:
+            return ""
+        names = (*objective.metric.figure_names, *objective.figures)
+        needed = {WHOLE_REPORT, *(metric_of(name).lower() for name in names)}
+        needed -= {name for name in BUILT_IN_METRICS if name != "elapsed"}
+        if self.elapsed is None:  # then no figure counts
+            needed.add("elapsed")
+        return "; ".join(why for name, why in self.unread.items() if name.lower() in needed)
 
     def under(self, last_level: str) -> "Run":
         """With the stage that it has in a round whose real job is that level."""
@@ -159,6 +202,8 @@ class Run(NamedTuple):
     def measured(self, objective: Objective) -> float | None:
         """The objective, if this run can be trusted to give it."""
         if self.outcome != "completed" or self.elapsed is None or self.rejected:
+            return None
+        if self.is_unreadable(objective):
             return None
         if not (wanted := objective.figures):
             return objective.value(self.elapsed, self.score)
@@ -188,7 +233,7 @@ class Run(NamedTuple):
         """What the run counts as: what it measured, or else any penalty."""
         value = self.measured(objective)
         if value is None and self.outcome in PENALISED and not self.is_wrong:
-            return objective.penalty
+            return None if self.is_unreadable(objective) else objective.penalty
         return value
 
     def status(self, objective: Objective) -> str:
@@ -216,11 +261,14 @@ class Run(NamedTuple):
 
 
 def check_figures(runs: Iterable[Run], objective: Objective) -> None:
-    """Refuse a metric that none of the measured runs has, before it voids them all."""
+    """Refuse a goal that does not fit the stored runs, such as a metric that none of them has."""
+    runs, check = list(runs), GoalCheck(objective)
+    for run in runs:
+        check.add(run)
     reported = set(map(metric_of, objective.figures)) - {"score", *BUILT_IN_METRICS}
     measured = [run for run in runs if run.outcome == "completed"] if reported else []
     for name in sorted(reported) if measured else ():
-        if all(run.figure(name) is None for run in measured):
+        if all(run.figure(name) is None and not run.is_unreadable(objective) for run in measured):
             known = dict.fromkeys(key for run in measured for key in run.metrics)
             raise SweepError(
                 f"no run of this round has the metric '{name}'. "

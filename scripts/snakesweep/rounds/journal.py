@@ -5,6 +5,7 @@ import copy
 from snakesweep.ledger.files import Json
 from snakesweep.ledger.stored import RoundData
 from snakesweep.records.config import Config
+from snakesweep.records.goal_check import GoalCheck
 from snakesweep.records.run import Run
 from snakesweep.report.console import Console
 from snakesweep.rounds.figures import FigureWatch
@@ -14,6 +15,9 @@ from snakesweep.rounds.resume import Resumption
 
 class Journal:
     def __init__(self, found: Resumption, console: Console) -> None:
+        self._goal = GoalCheck(found.settings.objective)
+        for run in found.scan.runs:
+            self._goal.add(run)
         self.round, self.standings = found.round, found.standings()
         self.info = describe_round(found)
         self._objective, self._console = found.settings.objective, console
@@ -32,11 +36,15 @@ class Journal:
         """The standings have it already."""
 
     def comparable(self, run: Run) -> Run:
-        """A new run, with its figures in the round's units."""
-        converted = run.in_units(self.info.units)
-        for doubt in self._figures.doubts(run, converted):
+        """A new run, with its figures in the round's units.
+
+        Raises SweepError if it shows that the round cannot go on with its goal.
+        """
+        run = run.in_units(self.info.units)
+        self._goal.add(run)
+        for doubt in self._figures.doubts(run):
             self.warn(doubt)
-        return converted
+        return run._replace(detail=run.why_unreadable(self._objective) or run.detail)
 
     def write_decisions(self) -> None:
         """Record the configs that planning has added, and what it has decided."""

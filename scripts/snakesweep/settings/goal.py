@@ -36,7 +36,10 @@ def check_metrics(objective: Objective, recipe: Recipe) -> None:
     measure = recipe.measure
     reported = {"wall": [], "file": ["score"], "regex": list(measure.get("patterns", ()))}
     known = [*BUILT_IN_METRICS, *recipe.sizes, *reported.get(measure["kind"], ())]
-    known += ["service_cpu_sec", "service_maxrss_mb"] * bool(recipe.service)
+    if recipe.service:
+        known += ["service_cpu_sec", "service_maxrss_mb"]
+    for limit in objective.limits:
+        limit.use_units(dict.fromkeys(recipe.sizes, "B"))
     for name in map(metric_of, objective.figures):
         if measure["kind"] in reported and name.casefold() not in map(str.casefold, known):
             raise SweepError(

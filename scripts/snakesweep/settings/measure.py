@@ -9,6 +9,7 @@ from snakesweep.records.units import seconds_in
 
 _KINDS = ("tune-line", "wall", "none", "json", "file", "regex")
 _FIGURES = ("score", "elapsed", "correct")
+_GOOGLE_BENCHMARK_TIME = r"(benchmarks\.-?\d+)\.(?:real|cpu)_time"
 
 
 def parse_measure(setting: str | Mapping[str, str]) -> Measure:
@@ -24,7 +25,11 @@ def parse_measure(setting: str | Mapping[str, str]) -> Measure:
     # Else it is a key of a JSON file, or the pattern of a metric of that name.
     if unit and "(" not in unit and options.get("kind", "").lower() != "json":
         raise SweepError(f"measure: the unit '{unit}' is no time. Choose ns, us, ms, s, min or h.")
-    return _measure(options)
+    measure = _measure(options)
+    paths = measure.get("keys_at", {})
+    if timed := re.fullmatch(_GOOGLE_BENCHMARK_TIME, paths.get("elapsed", "")):
+        measure["keys_at"] = {"unit": f"{timed[1]}.time_unit", **paths}
+    return measure
 
 
 def _measure(options: dict[str, str]) -> Measure:

@@ -15,9 +15,10 @@ class GoalCheck:
 
     def __init__(self, objective: Objective) -> None:
         self._objective = objective
-        self._has_penalised = False
-        #: A real result than which the penalty is better.
-        self._outdone: float | None = None
+        #: The instances on which a run has counted as the penalty.
+        self._penalised: set[str] = set()
+        #: By instance, a real result than which the penalty is better.
+        self._outdone: dict[str, float] = {}
 
     def add(self, run: "Run") -> None:
         """Raises SweepError if the round cannot go on with these settings."""
@@ -31,13 +32,15 @@ class GoalCheck:
 
     def _check_penalty(self, run: "Run", penalty: float) -> None:
         objective, value = self._objective, run.measured(self._objective)
-        self._has_penalised |= run.is_penalised(objective)
-        is_real = value is not None and not (run.is_wrong or run.planned.level)
+        if run.is_penalised(objective):
+            self._penalised.add(run.instance)
+        is_real = not (run.is_wrong or run.planned.level)
         if value is not None and is_real and objective.beats(penalty, value):
-            self._outdone = value
-        if self._has_penalised and self._outdone is not None:
+            self._outdone[run.instance] = value
+        if run.instance in self._penalised and run.instance in self._outdone:
+            real = self._outdone[run.instance]
             raise SweepError(
-                f"penalty: {penalty:g} is better than the real result {self._outdone:g}, so a "
+                f"penalty: {penalty:g} is better than the real result {real:g}, so a "
                 f"config could win by failing. Set it {'below' if objective.sign > 0 else 'above'} "
                 "every real value, and run again; the runs so far still count."
             )

@@ -100,14 +100,15 @@ class GivenValues:
         return spelt
 
     def _spell_instances(self, sets: Mapping[str, Any], must_last: bool) -> dict[str, Any]:
-        lists = {
-            key: given.get("values") if isinstance(given, Mapping) else given
-            for key, given in sets.items()
-        }
-        lists = {key: _items(given) for key, given in lists.items() if _is_list(given)}
+        lists = {}
+        for key, given in sets.items():
+            listed = given.get("values") if isinstance(given, Mapping) else given
+            if _is_list(listed):
+                lists[key] = _items(listed)
         every = [one for values in lists.values() for one in values]
         self._instances = Listed("'instances'", every, must_last, words=False)
-        texts, spelt = iter(self._instances.texts), {}
+        texts = iter(self._instances.texts)
+        spelt: dict[str, Any] = {}
         for key, values in lists.items():
             own = [next(texts) for _ in values]
             if isinstance(sets[key], Mapping):

@@ -22,6 +22,8 @@ def read_goal(given: Mapping[str, Any]) -> Objective:
         )
     objective = objective_named(given.get("objective", traded[0].name if traded else "max-score"))
     required = tuple(Limit(text.strip()) for text in dict.fromkeys(given.get("require", ())))
+    for limit in required:
+        limit.use_units(dict.fromkeys(given.get("sizes", ()), "B"))
     return objective._replace(limits=required, tradeoff=tuple(one.name for one in traded))
 
 
@@ -38,8 +40,6 @@ def check_metrics(objective: Objective, recipe: Recipe) -> None:
     known = [*BUILT_IN_METRICS, *recipe.sizes, *reported.get(measure["kind"], ())]
     if recipe.service:
         known += ["service_cpu_sec", "service_maxrss_mb"]
-    for limit in objective.limits:
-        limit.use_units(dict.fromkeys(recipe.sizes, "B"))
     for name in map(metric_of, objective.figures):
         if measure["kind"] in reported and name.casefold() not in map(str.casefold, known):
             raise SweepError(

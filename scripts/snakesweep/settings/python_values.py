@@ -66,7 +66,7 @@ class Listed:
     def _is_same(self, one: Any, other: Any) -> bool:
         if type(one) in (*_PLAIN, str):
             return type(one) is type(other) and repr(one) == repr(other)
-        has_equality = type(one).__eq__ is not object.__eq__
+        has_equality = any("__eq__" in vars(kind) for kind in type(one).__mro__[:-1])
         return has_equality and (digest := _digest(one)) is not None and digest == _digest(other)
 
     def _spelling(self, value: Any) -> Value:

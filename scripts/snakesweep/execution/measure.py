@@ -79,7 +79,7 @@ class Reading:
                 continue
             if name == "elapsed":
                 number = read_seconds(text, bare_unit)
-            elif name == "score" or len(metrics) + len(self._unread) < limits.EXTRA_METRICS:
+            elif name == "score" or len(metrics) < limits.EXTRA_METRICS:
                 number, unit = read_with_unit(text)
             else:
                 continue
@@ -87,7 +87,8 @@ class Reading:
                 shown = text[:80].replace(BEFORE_UNIT, " ").strip()
                 if name in figures:
                     unreadable[name] = shown
-                if not says_no_result(text):
+                has_room = name in figures or len(self._unread) < limits.EXTRA_METRICS
+                if has_room and not says_no_result(text):
                     self._unread[name] = f"cannot read {name}={shown}; {_REMEDY}"
                 continue
             (figures if name in figures else metrics)[name] = number

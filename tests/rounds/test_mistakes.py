@@ -3,6 +3,7 @@
 import pytest
 
 from snakesweep.errors import SweepError
+from snakesweep.execution.variables import filled
 from snakesweep.ledger.table import read_users_table
 from snakesweep.records.config import Config
 from snakesweep.rounds.selection import select_configs
@@ -26,15 +27,15 @@ def test_variables_and_the_home_folder(monkeypatch):
     monkeypatch.setenv("HOME", "/h")
     monkeypatch.setenv("V", "a {k}")
     words = ["~/p.sh", "x:{env:V}", "{k}", "${env:V}"]
-    assert fill(words, {"k": "~/v"}) == ["/h/p.sh", "x:a {k}", "~/v", "${env:V}"]
+    assert filled(fill(words, {"k": "~/v"})) == ["/h/p.sh", "x:a {k}", "~/v", "${env:V}"]
     assert fill(words[:2], {}, ambient=False) == words[:2]
 
 
 def test_warnings(tmp_path):
     assert not load(tmp_path, command="sh -c 'echo $HOME'").warnings
     assert "{env:L}" in load(tmp_path, env={"L": "./lib:$L"}).warnings[0]
-    assert "{env:HOME}" in load(tmp_path, command="sh p.sh ${HOME}/x").warnings[0]
-    assert "not set" in load(tmp_path, command="p {env:NO_SUCH}").warnings[0]
+    with pytest.raises(SweepError, match=r"write \{env:HOME"):
+        load(tmp_path, command="sh p.sh ${HOME}/x")
     space = {"x": {"float": [1, 2], "steps": 3, "log": True}}
     assert "'steps'" in load(tmp_path, space=space, search="random", samples=2).warnings[0]
     (tmp_path / ".runledger.toml").write_text('[sweep]\nobjective = "min-elapsed"\n')

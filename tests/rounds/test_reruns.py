@@ -215,9 +215,34 @@ def test_a_wider_grid_keeps_ids_by_value(project):
     assert before.items() <= project.rows().items() and len(project.launches()) == 5
 
 
-def test_a_changed_data_file_is_pointed_out_and_an_output_is_not(project, capsys):
-    project.write("data", "1").write("launches.log", "").table("score=1")
-    project.sweep(command=[*SOLVER, "data", "launches.log"])
-    project.write("data", "22").write("launches.log", "other").sweep()
-    warnings = [line for line in capsys.readouterr().err.splitlines() if "has changed" in line]
-    assert len(warnings) == 1 and "data has" in warnings[0] and project.round_name == "round-001"
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"command": [*SOLVER, "in=data"]},
+        {"env": {"ID": "{id}", "REP": "{rep}", "DATA": "data"}},
+        {"check": ["sh", "-c", "cat data > /dev/null"]},
+        {"prepare": "cp data copy"},
+        {"space": {"score": [1], "file": ["data"]}, "args": "score={score} in={file}"},
+    ],
+)
+def test_a_changed_data_file_opens_the_next_round(project, settings):
+    project.write("data", "1").table("score=1").sweep(**settings)
+    project.write("data", "1").sweep()
+    assert project.round_name == "round-001"
+    project.write("data", "2").sweep()
+    assert "the content of ./data changed" in project.json("round.json")["opened_because"]
+
+
+def test_a_named_file_that_the_runs_write_is_no_input(project):
+    project.write("launches.log", "").table("exit=3", *ROWS)
+    assert not project.sweep(command=[*SOLVER, "launches.log"]).failure
+    assert len(project.launches()) == 4
+    project.write("launches.log", "other").sweep()
+    assert project.round_name == "round-001"
+
+
+def test_a_data_file_that_changes_under_a_sweep_stops_it(project):
+    script = 'test $ID != 002 || echo 9 > "$0"; echo "#TUNE score=$(cat "$0")" >&2'
+    project.write("data", "1").table(*["data"] * 5)
+    assert "./data changed" in project.sweep(command=["sh", "-c", script]).failure
+    assert [row["score"] for row in project.rows().values()] == ["1.000000"] * 2

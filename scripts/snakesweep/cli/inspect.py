@@ -18,6 +18,7 @@ def incumbent(round_path: Path, objective: str | None, state: Path | None, as_js
     """Offer a round's best to the incumbent, and show the incumbent."""
     from snakesweep.ledger.candidate import value_of, winner_of
     from snakesweep.ledger.commands import recipe_lines
+    from snakesweep.ledger.digests import changed_variable
     from snakesweep.ledger.fingerprint import has_changed
     from snakesweep.ledger.incumbent import Incumbent
     from snakesweep.report import words
@@ -32,7 +33,10 @@ def incumbent(round_path: Path, objective: str | None, state: Path | None, as_js
     backing = {row.id: row for row in [data.best()] if row} if data.later_runs else data.rows
     changed = holder.update(best, None if data.status == "running" else backing)
     record = holder.read()
-    if record and has_changed(record.get("fingerprints", {}), Path.cwd()):
+    if record and (
+        has_changed(record.get("fingerprints", {}), Path.cwd())
+        or changed_variable(record.get("variables", {}))
+    ):
         record["stale"] = True
     if record is None:
         raise SweepError(

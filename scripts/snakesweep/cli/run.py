@@ -38,6 +38,7 @@ def run(
     from snakesweep.cli.summary import show_run
     from snakesweep.execution.pool import RunnerPool
     from snakesweep.execution.spec import RunSpec
+    from snakesweep.execution.variables import joined
     from snakesweep.ledger.provenance import git_state
     from snakesweep.settings.measure import parse_measure
     from snakesweep.settings.template import fill, fill_text
@@ -51,7 +52,7 @@ def run(
     folder = _new_folder(Path(out).absolute(), name)
     values = {"run_dir": str(folder)}
     if "path" in reading:
-        reading["path"] = os.path.join(place, fill_text(reading["path"], values))
+        reading["path"] = joined(place, fill_text(reading["path"], values))
     spec = RunSpec(
         folder=str(folder),
         name=name,

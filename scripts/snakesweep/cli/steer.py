@@ -1,6 +1,5 @@
 """The commands for a sweep that may be running: status, stop and best."""
 
-import shlex
 import time
 from pathlib import Path
 
@@ -116,6 +115,7 @@ def best(round_path: Path, objective: str | None, form: str) -> None:
     from snakesweep.analysis.answer import summarise
     from snakesweep.analysis.claims import Claims
     from snakesweep.claims.advice import Advice
+    from snakesweep.execution.variables import quoted, shell_line
     from snakesweep.ledger import commands
     from snakesweep.ledger.candidate import winner_of
     from snakesweep.report import verdict
@@ -138,17 +138,14 @@ def best(round_path: Path, objective: str | None, form: str) -> None:
     elif data.info.is_study:
         text = record["args"] + "\n"
     elif form == "shell":
-        recipe = Recipe.from_json(data.info.recipe)
-        key = recipe.build_key(data.configs[record["id"]])
-        snapshot = data.round.snapshots.path / record["source_run"]
-        text = commands.shell_script(record, snapshot, data.round.builds / key if key else None)
+        text = commands.shell_script(record, data.round.snapshots.path / record["source_run"])
     elif form == "env":
-        text = "".join(f"{n}={shlex.quote(v)}\n" for n, v in commands.variables_of(record).items())
+        text = "".join(f"{n}={quoted(v)}\n" for n, v in commands.variables_of(record).items())
     else:
         # With no `args`, the parameters are in the command itself, or in the build's.
         recipe, config = Recipe.from_json(data.info.recipe), data.configs[record["id"]]
         is_inline = not record["args"] and not data.info.settings.get("launcher")
-        own = record["args"] or shlex.join(recipe.build_arguments(config))
+        own = record["args"] or shell_line(recipe.build_arguments(config))
         text = (commands.arguments(record) if is_inline and not own else own) + "\n"
     click.echo(text.encode(errors="surrogateescape"), nl=False)
 

@@ -91,8 +91,9 @@ def _show_config(data: "RoundData", config_id: str, as_json: bool) -> None:
 
 
 def show_run(folder: Path, as_json: bool, with_log: bool = False) -> None:
-    from snakesweep.ledger.files import read_json, tail
-    from snakesweep.ledger.snapshots import telling_log
+    from snakesweep.execution.variables import as_launched, shell_line
+    from snakesweep.ledger.files import read_json
+    from snakesweep.ledger.snapshots import log_end, telling_log
     from snakesweep.report import words
 
     meta = read_json(folder / "meta.json")
@@ -107,10 +108,10 @@ def show_run(folder: Path, as_json: bool, with_log: bool = False) -> None:
     lines = [
         f"{words.near(folder)}: {meta['outcome']}, exit {meta['exit_code']}, "
         f"wall {brief(meta['wall_sec'])} s",
-        shlex.join(meta["command"]),
+        shell_line(as_launched(meta)["command"]),
         *filter(None, [" ".join(shown), meta.get("detail")]),
     ]
     log = telling_log(folder)
-    if with_log and (said := tail(log).strip().splitlines()[-_LOG_LINES:]):
+    if with_log and (said := log_end(log).strip().splitlines()[-_LOG_LINES:]):
         lines += [f"the end of {log.name}:", *(f"  {line[:300]}" for line in said)]
     output.say("\n  ".join(lines))

@@ -1,13 +1,13 @@
 """What a sweep tells its user about configs that fail."""
 
 import re
-import shlex
 from collections import Counter
 from pathlib import Path
 
 from snakesweep.errors import SweepError
+from snakesweep.execution.variables import as_launched, shell_line
 from snakesweep.ledger import files
-from snakesweep.ledger.snapshots import last_words, telling_log
+from snakesweep.ledger.snapshots import last_words, log_end, telling_log
 from snakesweep.records.standing import Standing
 from snakesweep.report import words
 from snakesweep.report.console import Console
@@ -78,7 +78,7 @@ class FailureReporter:
             return self._nothing_readable(first)
         kinds = ",".join(dict.fromkeys(row.status for row in rows))
         log = self._log(first)
-        said = files.tail(log).strip().split("\n")[-3:]
+        said = log_end(log).strip().split("\n")[-3:]
         return "\n  ".join(
             [
                 f"no config was correct. Id {first.id} gave {self._writer.cause(first)}.",
@@ -92,7 +92,7 @@ class FailureReporter:
 
     def _hints(self, row: Summary) -> list[str]:
         if self._meta(row).get("detail", "").startswith("the service"):
-            return [f"service: {shlex.join(self._meta(row)['service'])}"]
+            return [f"service: {shell_line(self._meta(row)['service'])}"]
         code = row.exit_code
         is_unusual = row.status == "failed" and code > 2 and not self._last_words(row)
         return [f"If exit code {code} means success, set ok_exit: [0, {code}]."] * is_unusual
@@ -101,10 +101,10 @@ class FailureReporter:
         return self._writer.round.snapshots.path / row.run_id
 
     def _meta(self, row: Summary) -> files.Json:
-        return files.read_json(self._folder(row) / "meta.json") or {}
+        return as_launched(files.read_json(self._folder(row) / "meta.json") or {})
 
     def _command(self, row: Summary) -> str:
-        return shlex.join(self._meta(row).get("command", []))
+        return shell_line(self._meta(row).get("command", []))
 
     def _log(self, row: Summary) -> Path:
         return telling_log(self._folder(row))

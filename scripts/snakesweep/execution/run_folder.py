@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Collection
 
 from snakesweep import limits
+from snakesweep.execution import variables
 from snakesweep.execution.spec import RunSpec
 
 STREAMS = ("stdout.txt", "stderr.txt")
@@ -14,6 +15,8 @@ UNTIMED_LOGS = ("check.txt", "judge-stdout.txt", "judge-stderr.txt")
 PREPARE_LOG, SERVICE_LOG = "prepare.txt", "service.txt"
 RECORDS = ("meta.json", "meta.json.part", "argv.txt", "env.txt", "status.txt", "resource.json")
 SNAPSHOT_NAMES = (*STREAMS, *UNTIMED_LOGS, PREPARE_LOG, *RECORDS)
+#: How much of a log's end is ever shown.
+_LOG_END_BYTES = 8192
 #: Where a file of the program's goes if its name is one of those.
 MOVED = "written"
 #: While a program works in the folder, its output is captured under this prefix.
@@ -52,6 +55,39 @@ def restore_inputs(spec: RunSpec) -> None:
                 continue
         take_back(spec["folder"], (name,))
         fill({**spec, "files": {name: text}, "links": {}})
+
+
+def hide_values(spec: RunSpec) -> None:
+    """Put `$NAME` in place of each variable's value in the input files. `spec` holds marks."""
+    for name, text in spec.get("files", {}).items():
+        if not (names := variables.names_in(text)):
+            continue
+        if os.path.isfile(f"{spec['folder']}/{name}"):
+            fill({**spec, "files": {name: variables.shown(text)}, "links": {}})
+        mask_file(f"{spec['folder']}/{MOVED}/{name}", names)
+
+
+def mask_file(path: str, names: Collection[str]) -> None:
+    """Put `$NAME` in place of the values of these variables, if the file is there."""
+    if names and os.path.isfile(path):
+        with open(path, "r+", encoding="utf-8", errors="surrogateescape", newline="") as file:
+            text = variables.masked(file.read(), names)
+            file.seek(0)
+            file.write(text)
+            file.truncate()
+
+
+def masked_log_ends(folder: str, names: Collection[str]) -> dict[str, str]:
+    """By name, the end of each log that holds a value of these variables, with `$NAME` for it."""
+    ends = {}
+    longest = max((len(os.fsencode(os.environ.get(name, ""))) for name in names), default=0)
+    for log in (*STREAMS, *UNTIMED_LOGS, PREPARE_LOG, SERVICE_LOG) if names else ():
+        with contextlib.suppress(OSError), open(f"{folder}/{log}", "rb") as file:
+            file.seek(max(os.path.getsize(file.name) - _LOG_END_BYTES - longest, 0))
+            text = file.read().decode(errors="replace")
+            if (hidden := variables.masked(text, names)) != text:
+                ends[log] = hidden[-_LOG_END_BYTES:]
+    return ends
 
 
 def stamps(paths: list[str]) -> dict[str, tuple[int, int]]:
@@ -96,10 +132,13 @@ def drop_all_but(folder: str, kept: Collection[str]) -> None:
 
 
 def digest(folder: str) -> str | None:
-    """Of the names and bytes of all files below; None if there are none."""
-    paths = sorted(os.path.join(top, name) for top, _, names in os.walk(folder) for name in names)
+    """Of the names and bytes of all files below, but for git's own; None if there are none."""
+    paths = []
+    for top, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if name != ".git"]
+        paths += [os.path.join(top, name) for name in names if name != ".git"]
     total = hashlib.sha256()
-    for path in filter(os.path.isfile, paths):
+    for path in filter(os.path.isfile, sorted(paths)):
         with open(path, "rb") as file:
             total.update(os.fsencode(path[len(folder) :]))
             total.update(hashlib.file_digest(file, "sha256").digest())

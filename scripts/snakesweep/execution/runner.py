@@ -13,6 +13,7 @@ import sys
 from snakesweep.execution.content import Changed, ContentWatch
 from snakesweep.execution.process import Stopped, Supervisor
 from snakesweep.execution.snapshot import take_snapshot
+from snakesweep.execution.variables import masked, names_in
 
 
 def serve() -> None:
@@ -28,14 +29,16 @@ def serve() -> None:
     for line in sys.stdin:
         if not line.endswith("\n"):
             return
+        spec = json.loads(line)
         try:
-            answer = {"meta": take_snapshot(json.loads(line), supervisor, watch)}
+            answer = {"meta": take_snapshot(spec, supervisor, watch)}
         except Stopped:
             answer = {}
         except Changed as change:
             answer = {"changed": str(change)}
         except OSError as error:
-            answer = {"error": {"args": (error.errno, error.strerror, error.filename)}}
+            path = masked(error.filename, names_in(spec))
+            answer = {"error": {"args": (error.errno, error.strerror, path)}}
         with contextlib.suppress(BrokenPipeError), open(1, "w", closefd=False) as pipe:
             pipe.write(json.dumps(answer) + "\n")
         if supervisor.signalled or supervisor.cut_off:

@@ -6,9 +6,9 @@ import re
 import signal
 import time
 from datetime import datetime
-from typing import Any
+from typing import Any, cast
 
-from snakesweep.execution import run_folder
+from snakesweep.execution import run_folder, variables
 from snakesweep.execution.content import ContentWatch
 from snakesweep.execution.cpus import claimed_cpus
 from snakesweep.execution.measure import Reading, reading_for
@@ -30,6 +30,7 @@ _IF_SET = ("fidelity", "service", "ready", "port", "prepares_service")
 _UNBOUND = dict.fromkeys(
     ("OMPI_MCA_hwloc_base_binding_policy", "PRTE_MCA_hwloc_default_binding_policy"), "none"
 )
+_COMMANDS = ("argv", "prepare", "check", "judge", "service", "ready", "build")
 #: After these, a result file may be half written.
 _CUT_SHORT = ("timeout", "capped", "out-of-memory", "killed-or-incomplete")
 
@@ -37,18 +38,21 @@ _CUT_SHORT = ("timeout", "capped", "out-of-memory", "killed-or-incomplete")
 def take_snapshot(spec: RunSpec, supervisor: Supervisor, watch: ContentWatch) -> Meta:
     """Raises Stopped if the run was cut short, or Changed. Its folder then holds no meta.json."""
     watch.check(spec.get("watched", {}))
-    reading, cut_short = reading_for(spec["measure"]), True
+    reading, cut_short = reading_for(variables.filled(spec["measure"])), True
     reading.begin()
     try:
-        with claimed_cpus(spec.get("pin", 0)) as cpus, with_port(spec) as filled:
-            service, confines = Service(filled, supervisor), Confines(cpus, spec.get("memory"))
+        with claimed_cpus(spec.get("pin", 0)) as cpus, with_port(spec) as with_marks:
+            with_marks = _for_this_environment(with_marks)
+            service = Service(variables.filled(with_marks), supervisor)
+            confines = Confines(cpus, spec.get("memory"))
             try:
-                meta = _measure(filled, supervisor, reading, confines, watch, service)
+                meta = _measure(with_marks, supervisor, reading, confines, watch, service)
             finally:
                 service.stop()
         cut_short = meta["outcome"] in _CUT_SHORT
         return meta
     except BaseException:
+        run_folder.hide_values(spec)
         if run_folder.is_own_folder(spec):  # a meta.json of the program's would pass for ours
             run_folder.take_back(spec["folder"], ("meta.json",))
         raise
@@ -56,14 +60,32 @@ def take_snapshot(spec: RunSpec, supervisor: Supervisor, watch: ContentWatch) ->
         reading.end(cut_short)
 
 
+def _for_this_environment(spec: RunSpec) -> RunSpec:
+    """Without the words that empty variables leave empty. It is refused if one is not set."""
+    if not (names := variables.names_in(spec)):
+        return spec
+    changed: dict[str, Any] = dict(spec)
+    for key in changed.keys() & _COMMANDS:
+        changed[key] = [word for word in changed[key] if not word or variables.filled(word)]
+    if unset := names - os.environ.keys():
+        detail = (
+            f"the variable {min(unset)} is not set on {os.uname().nodename}; have the scheduler "
+            "pass it on, as sbatch --export=ALL does"
+        )
+        changed["refusal"] = Refusal(outcome="invalid-config", exit_code=2, detail=detail)
+    return cast(RunSpec, changed)
+
+
 def _measure(
-    spec: RunSpec,
+    with_marks: RunSpec,
     supervisor: Supervisor,
     reading: Reading,
     confines: Confines,
     watch: ContentWatch,
     service: Service,
 ) -> Meta:
+    """Only what is launched gets the values of variables; all records are of `with_marks`."""
+    spec, names = variables.filled(with_marks), variables.names_in(with_marks)
     began, created = time.perf_counter(), datetime.now().astimezone()
     folder = spec["folder"]
     for needed in (folder, *spec.get("needs", ())):
@@ -73,14 +95,14 @@ def _measure(
     threads = {"OMP_NUM_THREADS": str(spec["omp"])} if "omp" in spec else {}
     env = {
         **(_UNBOUND if confines.cpus else {}),
-        **os.environ,
+        **{name: value for name, value in os.environ.items() if name not in spec.get("unset", ())},
         **spec.get("activation", {}),
         "PWD": spec["cwd"],
         **threads,
         **spec["env"],
     }
     if not run_folder.is_own_folder(spec):
-        _write_command(spec, env)
+        _write_command(with_marks, env)
     run_folder.fill(spec)
 
     shared = run_folder.stamps(spec.get("shared", []))
@@ -88,7 +110,9 @@ def _measure(
     if not refusal:
         refusal, hint = make_ready(spec, supervisor, env, reading, confines, service)
     sizes = SizeReading(spec.get("sizes", {}), built=bool(spec.get("build")))
-    outcome, exit_code, detail, ended = _attempt(spec, supervisor, env, reading, confines, refusal)
+    outcome, exit_code, detail, ended = _attempt(
+        spec, supervisor, env, reading, confines, refusal, names
+    )
     if death := service.death():
         outcome, exit_code, detail = death["outcome"], death["exit_code"], death["detail"]
     elif hint and outcome in ("failed", "timeout"):
@@ -120,16 +144,20 @@ def _measure(
     is_good = outcome == "completed" and measure["found"] and not measure["unreadable"]
     is_good = is_good and not (no_size or check_code or judge_code or measure["correct"] is False)
     # A program that was being written again, to the same bytes, may have failed for that alone.
-    if watch.check(spec.get("watched", {})) and outcome != "completed":
+    completed = outcome == "completed"
+    if watch.check_after_run(with_marks.get("watched", {}), completed) and not completed:
         raise Stopped
     if run_folder.is_own_folder(spec):
         run_folder.take_back(folder, run_folder.RECORDS)
-        _write_command(spec, env)
+        _write_command(with_marks, env)
     run_folder.restore_inputs(spec)
+    run_folder.hide_values(with_marks)
+    if refusal and refusal["exit_code"] == 127:  # the log holds our words on the failed launch
+        run_folder.mask_file(f"{folder}/{run_folder.SERVICE_LOG}", names)
     if is_good and spec.get("only_logs"):
         run_folder.keep_only_logs(spec)
 
-    wall = round(ended.wall, 9)
+    spec, wall = with_marks, round(ended.wall, 9)
     usage = {"user_sec": ended.user, "sys_sec": ended.system, "maxrss": ended.maxrss_kb}
     meta = {
         "schema_version": 1,
@@ -157,7 +185,7 @@ def _measure(
         "timeout_sec": spec["timeout"],
         "exit_code": exit_code,
         "outcome": outcome,
-        "detail": detail,
+        "detail": variables.masked_excerpt(detail, names),
         "check_exit_code": check_code,
         "judge_exit_code": judge_code,
         "wall_sec": wall,
@@ -166,7 +194,10 @@ def _measure(
         "maxrss_kb": ended.maxrss_kb,
         "stdout_bytes": ended.stdout_bytes,
         "git": spec.get("git", {}),
-        "measure": measure,
+        "measure": {
+            key: variables.masked(value, names) if isinstance(value, str) else value
+            for key, value in measure.items()
+        },
         "tags": spec.get("tags", {}),
         "build": spec.get("build") or None,
         "files": list(spec.get("files", ())),
@@ -174,6 +205,11 @@ def _measure(
     meta |= {key: value for key, value in spec.items() if key in _IF_SET and value}
     if "product" in spec:
         meta["product"] = run_folder.digest(spec["product"])
+    if log_ends := run_folder.masked_log_ends(folder, names):
+        meta["log_ends"] = log_ends
+    meta = variables.as_stored(meta)
+    if texts := {n: text for n, text in spec.get("files", {}).items() if variables.names_in(text)}:
+        meta["marked_files"] = texts
     _write(folder, "status.txt", f"{outcome} exit={exit_code} wall_sec={wall:.6f}\n")
     _write(folder, "resource.json", _json({"schema_version": 1, **usage}))
     _write(folder, "meta.json.part", _json(meta))
@@ -190,8 +226,12 @@ def _attempt(
     reading: Reading,
     confines: Confines,
     refusal: Refusal | None,
+    names: set[str],
 ) -> tuple[str, int, str, Exit]:
-    """Run once. Returns the outcome, the exit code, a reason and the figures."""
+    """Run once. Returns the outcome, the exit code, a reason and the figures.
+
+    `names` are the variables whose values must not be in what we write.
+    """
     argv, stdin, limit = spec["argv"], spec.get("stdin"), time_limit(spec)
     capped = limit != spec["timeout"]
     is_own_folder = run_folder.is_own_folder(spec)
@@ -200,11 +240,12 @@ def _attempt(
     )
     try:
         if refusal:
-            stderr.write(f"{refusal['detail']}\n{refusal.get('log', '')}".encode())
+            said = f"{refusal['detail']}\n{refusal.get('log', '')}"
+            stderr.write(variables.masked(said, names).encode(errors="replace"))
             return refusal["outcome"], refusal["exit_code"], refusal["detail"], Exit(0, 0.0)
         ended = supervisor.run(argv, env, stdin, (stdout.write, stderr.write), limit, confines)
     except CannotLaunch as cause:
-        stderr.write(f"{cause}\n".encode(errors="replace"))
+        stderr.write(variables.masked(f"{cause}\n", names).encode(errors="replace"))
         return "missing-bin", 127, str(cause), Exit(0, 0.0)
     finally:
         stdout.close()
@@ -235,16 +276,16 @@ def _await_preemption(spec: RunSpec, supervisor: Supervisor, ended: Exit, code: 
 
 
 def _write_command(spec: RunSpec, env: dict[str, str]) -> None:
-    _write(spec["folder"], "argv.txt", "".join(f"{word}\n" for word in spec["argv"]))
-    _write(spec["folder"], "env.txt", _recorded_environment(env, spec["env"]))
-
-
-def _recorded_environment(env: dict[str, str], chosen: dict[str, str]) -> str:
-    return "".join(
-        f"{name}={env[name]}\n"
-        for name in sorted(env)
-        if name in chosen or (_RECORDED_VARIABLES.fullmatch(name) and not _SECRET.search(name))
-    )
+    """Write argv.txt and env.txt. `spec` holds marks."""
+    names = variables.names_in(spec)
+    recorded = {
+        name: variables.mark(name) if name in names else variables.marked(value, names)
+        for name, value in env.items()
+        if _RECORDED_VARIABLES.fullmatch(name) and not _SECRET.search(name)
+    }
+    assignments = [f"{name}={value}" for name, value in sorted((recorded | spec["env"]).items())]
+    for file, lines in (("argv.txt", spec["argv"]), ("env.txt", assignments)):
+        _write(spec["folder"], file, "".join(f"{line}\n" for line in variables.shown(lines)))
 
 
 def _json(content: Any) -> str:

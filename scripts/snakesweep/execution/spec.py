@@ -1,11 +1,14 @@
-"""Everything that the runner needs to know of one run or build, as plain JSON."""
+"""Everything that the runner needs to know of one run or build, as plain JSON.
+
+Any text in it may hold the marks of `variables`.
+"""
 
 from typing import Any, NotRequired, TypedDict
 
 from snakesweep.execution.content import Content
 
 Meta = dict[str, Any]
-#: The one placeholder that the runner fills, as only its machine knows which ports are free.
+#: The runner fills this, as only its machine knows which ports are free.
 PORT = "{port}"
 
 
@@ -69,6 +72,8 @@ class RunSpec(TypedDict):
     conda: NotRequired[list[str]]
     #: By path, what its programs and inputs must hold before and after it.
     watched: NotRequired[dict[str, Content]]
+    #: Variables that its commands do not inherit.
+    unset: NotRequired[list[str]]
     ok_exit: NotRequired[list[int]]
     #: Seconds after which the run cannot win any more.
     cap: NotRequired[float | None]

@@ -2,10 +2,12 @@
 
 import json
 import math
+import re
 from pathlib import Path
 from typing import Any
 
 from snakesweep.errors import SweepError
+from snakesweep.execution.variables import as_launched, as_stored, marked
 from snakesweep.ledger import files
 from snakesweep.ledger.info import RoundInfo
 from snakesweep.ledger.moved import relocated
@@ -16,9 +18,12 @@ from snakesweep.records.config import Config
 from snakesweep.records.numbers import typed
 from snakesweep.records.objective import Objective, objective_named
 from snakesweep.records.units import kind_and_size
+from snakesweep.settings.recipe import NO_BUILD, Recipe
+from snakesweep.settings.revisions import checkout_command
 from snakesweep.statistics.summary import Summary
 
-_IF_SET = ("service", "ready", "port", "instance", "links", "needs")
+_IF_SET = ("service", "ready", "port", "instance", "links", "needs", "prepares_service")
+_COMMANDS = ("command", "env", "build", "prepare", "service", "ready", "input")
 
 
 def candidate(
@@ -26,11 +31,12 @@ def candidate(
 ) -> files.Json:
     """The command comes from the row's snapshot: it is what really ran."""
     folder = round_.snapshots.path / row.run_id
-    meta = files.read_json(folder / "meta.json") or {}
-    meta = relocated(meta, meta.get("run_dir"), folder)
+    recipe = Recipe.from_json(info.recipe)
+    meta = _launched(folder, recipe)
+    built = _built(round_, info, recipe, config, meta)
     units = {name: unit for name, unit in info.units.items() if unit}
     params = config.params if config.params is not None else read_parameters([config.args])[0]
-    return {
+    record = {
         "schema_version": 1,
         "id": config.id,
         "objective": objective.name,
@@ -50,8 +56,9 @@ def candidate(
         "command": []
         if info.is_study
         else meta.get("command") or [config.bin, *loose_words(config.args)],
-        "build": meta.get("build"),
-        "files": _filled_files(folder, meta.get("files", [])),
+        "build": None if recipe.build == NO_BUILD else meta.get("build"),
+        **({"built": built} if built else {}),
+        "files": _filled_files(folder, meta),
         "cwd": meta.get("cwd"),
         "run_dir": meta.get("run_dir") or (str(folder) if meta else None),
         "prepare": meta.get("prepare"),
@@ -69,9 +76,40 @@ def candidate(
         **({"terms": info.terms} if info.terms else {}),
         "source_uid": info.uid,
         "fingerprints": {
-            label: entry["sha256"] for label, entry in (info.files | info.frozen).items()
+            label: entry["sha256"]
+            for label, entry in (info.data | info.files | info.frozen).items()
         },
+        **({"variables": info.variables} if info.variables else {}),
     }
+    return as_stored(record)
+
+
+def _launched(folder: Path, recipe: Recipe) -> files.Json:
+    """A snapshot's meta.json, with today's paths and with marks for its variables."""
+    meta = files.read_json(folder / "meta.json") or {}
+    if "marked" not in meta and "marked_files" not in meta:  # an old one holds their values
+        meta |= {key: marked(meta[key], recipe.variables) for key in _COMMANDS if key in meta}
+    return as_launched(relocated(meta, meta.get("run_dir"), folder))
+
+
+def _built(
+    round_: Round, info: RoundInfo, recipe: Recipe, config: Config, meta: files.Json
+) -> files.Json | None:
+    """Where and how a run's program was built, besides the words of the command."""
+    if not (key := recipe.build_key(config)):
+        return None
+    if not (round_.builds / key).exists():  # its key held the value of a variable, or of `~`
+        named = re.search(r"/builds/(\w+)/out", json.dumps(meta))
+        key = named[1] if named else key
+    build = _launched(round_.builds / key, recipe)
+    runs = Path(meta.get("run_dir") or round_.snapshots.path.absolute() / "any").parent
+    folder = runs.parent / "builds" / key / "out"
+    stored = files.read_json(round_.builds / key / "meta.json") or {}
+    workdir = relocated(info.meaning["workdir"], stored.get("run_dir"), round_.builds / key)
+    built = {"folder": str(folder), "cwd": build.get("cwd", workdir), "env": build.get("env", {})}
+    if commit := recipe.commit(config):
+        built["checkout"] = checkout_command(Path(workdir), commit, folder)
+    return built
 
 
 def winner_of(data: RoundData) -> files.Json | None:
@@ -112,10 +150,12 @@ def is_same_run(record: files.Json, other: files.Json) -> bool:
     return "source_run" in record and essence(record) == essence(other)
 
 
-def _filled_files(folder: Path, names: list[str]) -> dict[str, str]:
+def _filled_files(folder: Path, meta: files.Json) -> dict[str, str]:
     """The text of the run's input files."""
-    found = {name: folder / name for name in names if (folder / name).is_file()}
-    return {name: path.read_bytes().decode(errors="replace") for name, path in found.items()}
+    found = {name: folder / name for name in meta.get("files", []) if (folder / name).is_file()}
+    texts = {name: path.read_bytes().decode(errors="replace") for name, path in found.items()}
+    with_marks: dict[str, str] = meta.get("marked_files", {})
+    return texts | with_marks
 
 
 def _for_json(value: str | bool | tuple[str, ...]) -> Any:

@@ -1,145 +1,174 @@
-"""A winner's record as commands for a shell. None of them writes in a snapshot."""
+"""A winner's record as commands for a shell. Each works in new folders, and not in the round."""
 
 import os
 import re
-import shlex
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from snakesweep.ledger.files import Json, read_json
-from snakesweep.ledger.moved import relocated
+from snakesweep.execution.variables import as_launched, names_in, quoted
+from snakesweep.ledger.files import Json
 from snakesweep.records.arguments import loose_words
 
+_SHOWN_LINES = 12
 
-class _Words:
-    """Quotes words, with a shell variable in place of each of some folders."""
 
-    def __init__(self, variables: Mapping[str, str]) -> None:
-        self._names = {folder: name for name, folder in variables.items() if folder}
+class _Script:
+    """The steps of a record, with a shell variable in place of each of its own folders.
+
+    Unless it `builds`, it uses the round's build.
+    """
+
+    def __init__(self, record: Json, *, builds: bool = False) -> None:
+        self._record = record = as_launched(record)
+        self._run_dir, self._build = _run_dir(record), record.get("built") or {}
+        folders = {self._run_dir: "run_dir"}
+        if builds:
+            folders[self._build.get("folder", "")] = "build_dir"
+        self._names = {folder: name for folder, name in folders.items() if folder}
         self._folder = re.compile(f"({'|'.join(map(re.escape, self._names)) or '(?!)'})")
-        self.used: dict[str, None] = {}
+        self._used: dict[str, None] = {}
+
+    @property
+    def uses_run_dir(self) -> bool:
+        return "run_dir" in self._used
 
     def word(self, text: str) -> str:
         parts = [part for part in self._folder.split(text) if part] or [""]
-        self.used.update(dict.fromkeys(self._names[p] for p in parts if p in self._names))
-        return "".join(
-            f'"${self._names[p]}"' if p in self._names else shlex.quote(p) for p in parts
-        )
+        self._used.update(dict.fromkeys(self._names[p] for p in parts if p in self._names))
+        return "".join(f'"${self._names[p]}"' if p in self._names else quoted(p) for p in parts)
 
     def command(self, argv: Iterable[str], variables: Mapping[str, str]) -> str:
         assignments = (f"{name}={self.word(value)}" for name, value in variables.items())
         return " ".join([*assignments, *map(self.word, argv)])
 
-    def run(self, record: Json) -> str:
+    def new_folders(self) -> list[str]:
+        """The steps that make the folders which the steps so far have named."""
+        return [f"{name}=$(mktemp -d)" for name in self._used]
+
+    def build(self) -> list[str]:
+        steps = [f"cd {self.word(self._build['cwd'])}"] if self._build else []
+        if checkout := self._build.get("checkout"):
+            steps.append(self.command(checkout, {}))
+        if argv := self._record.get("build"):
+            steps.append(self._in_environment(argv, self._build.get("env", {})) + " >&2")
+        return steps
+
+    def inputs(self, snapshot: Path | None = None) -> list[str]:
+        """The steps that fill the run's folder. With `snapshot`, they hold each file's text."""
+        steps = []
+        for name, text in self._record.get("files", {}).items():
+            stored = f"{self._run_dir}/{name}"
+            if "/" in name:
+                steps.append(f"mkdir -p {self.word(os.path.dirname(stored))}")
+            if snapshot and not names_in(text):  # the record's text lacks bytes that are no UTF-8
+                text = (snapshot / name).read_bytes().decode(errors="surrogateescape")
+            if snapshot:
+                steps.append(f"printf %s {self.word(text)} > {self.word(stored)}")
+            elif names_in(text):
+                lines = self.command(text.removesuffix("\n").split("\n"), {})
+                steps.append(f"printf '%s\\n' {lines} > {self.word(stored)}")
+            else:
+                steps.append(f"cp {quoted(stored)} {self.word(stored)}")
+        for name, target in self._record.get("links", {}).items():
+            steps.append(self.command(["ln", "-s", target, f"{self._run_dir}/{name}"], {}))
+        needed = self._record.get("needs", ())
+        return steps + [self.command(["mkdir", "-p", path], {}) for path in needed]
+
+    def enter(self) -> list[str]:
+        return [f"cd {self.word(self._record['cwd'])}"] if self._record.get("cwd") else []
+
+    def up_to(self, last: str) -> list[str]:
+        """The steps of a run as far as `last`, which is `prepare`, `service` or `command`."""
+        record, order = self._record, ["prepare", "service", "command"]
+        if record.get("prepares_service"):
+            order = ["service", "prepare", "command"]
+        steps = []
+        for key in filter(record.get, order[: order.index(last)]):
+            steps += self._in_background() if key == "service" else [f"{self._step(key)} >&2"]
+        return [*steps, self._run() if last == "command" else self._step(last)]
+
+    def _run(self) -> str:
+        record = self._record
         if record.get("command") == []:  # a study's, which has only its values
             return str(record["args"])
         argv = record.get("command") or [record["bin"], *loose_words(record["args"])]
-        line = self.command([*(record.get("conda") or ()), *argv], variables_of(record))
+        line = self._in_environment(argv, variables_of(record))
         return line + (f" < {self.word(record['stdin'])}" if record.get("stdin") else "")
+
+    def _in_background(self) -> list[str]:
+        """The steps that start the service, wait for it, and end it with the shell."""
+        wait = "sleep 1"
+        if self._record.get("ready"):
+            ready = self._step("ready")
+            wait = f"until {ready} >/dev/null 2>&1; do kill -0 $! || exit; sleep 0.1; done"
+        start = f"{{ setsid env {self._step('service')} >&2 & }}"
+        return [start, "trap 'kill -TERM -$! 2>/dev/null' EXIT", wait]
+
+    def _step(self, key: str) -> str:
+        return self._in_environment(self._record[key], variables_of(self._record))
+
+    def _in_environment(self, argv: Iterable[str], variables: Mapping[str, str]) -> str:
+        return self.command([*(self._record.get("conda") or ()), *argv], variables)
 
 
 def variables_of(record: Json) -> dict[str, str]:
     """runledger's records name no thread count."""
     threads = {"OMP_NUM_THREADS": str(record["omp"])} if "omp" in record else {}
-    return {**threads, **record.get("env", {})}
+    return {**threads, **as_launched(record).get("env", {})}
 
 
-def command_line(record: Json) -> str:
-    """One line, for the working directory. Where it used `{run_dir}`, it gets a new folder."""
-    folder = _run_dir(record)
-    words = _Words({"run_dir": folder})
-    line = words.run(record)
-    if record.get("elsewhere"):
-        line = f"(cd {words.word(record['cwd'])} && {line})"
-    if not words.used:
-        return line
-    tops = dict.fromkeys(name.partition("/")[0] for name in record.get("files", ()))
-    inputs = shlex.join(f"{folder}/{name}" for name in tops)
-    steps = ["run_dir=$(mktemp -d)", inputs and f'cp -r {inputs} "$run_dir"']
-    return " && ".join(filter(None, [*steps, *_folder_steps(record, words), line]))
+def command_line(record: Json, last: str = "command", *, anywhere: bool = False) -> str:
+    """One line that takes a run as far as the step `last`, with the round's build.
+
+    It is for the working directory, unless it is to run `anywhere`.
+    """
+    script = _Script(record)
+    entering = script.enter() if anywhere or record.get("elsewhere") else []
+    steps = [*entering, *script.up_to(last)]
+    line = f"({' && '.join(steps)})" if steps[1:] else steps[0]
+    inputs = script.inputs() if script.uses_run_dir else []
+    return " && ".join([*script.new_folders(), *inputs, line])
 
 
-def _folder_steps(record: Json, words: _Words) -> list[str]:
-    """The links and the folders that the run's own folder needs."""
-    folder = _run_dir(record)
-    links = [
-        ["ln", "-s", target, f"{folder}/{name}"] for name, target in record.get("links", {}).items()
-    ]
-    made = [["mkdir", "-p", path] for path in record.get("needs", ())]
-    return [words.command(step, {}) for step in (*links, *made)]
-
-
-def earlier_steps(record: Json) -> dict[str, str]:
-    """By their settings' names, the commands that come before the run."""
-    words = _Words({"run_dir": _run_dir(record)})
-    return {
-        key: words.command(record[key], {}) for key in ("prepare", "service") if record.get(key)
-    }
+def step_lines(record: Json, *, anywhere: bool = False) -> dict[str, str]:
+    """A line for each of `build`, `prepare`, `service` and `command` that the record has."""
+    lines = {}
+    if record.get("build") and record.get("built"):
+        script = _Script(record, builds=True)
+        steps = " && ".join(script.build())
+        lines["build"] = " && ".join([*script.new_folders(), f"({steps})"])
+    for key in filter(record.get, ("prepare", "service")):
+        lines[key] = command_line(record, key, anywhere=anywhere)
+    return lines | {"command": command_line(record, anywhere=anywhere)}
 
 
 def arguments(record: Json) -> str:
     """All words after the program. `{run_dir}` stays a shell variable."""
-    return _Words({"run_dir": _run_dir(record)}).command(record["command"][1:], {})
+    return _Script(record).command(as_launched(record)["command"][1:], {})
 
 
-def recipe_lines(record: Json, shown_lines: int = 12) -> list[str]:
+def recipe_lines(record: Json) -> list[str]:
     """All that it takes to get the record's result again, for the console."""
-    lines = [f"build: {shlex.join(record['build'])}"] if record.get("build") else []
+    steps = step_lines(record)
+    lines = [f"build: {steps['build']}"] if "build" in steps else []
     for name, text in record.get("files", {}).items():
         content = text.splitlines()
-        more = [f"({len(content) - shown_lines:,} more lines)"] * (len(content) > shown_lines)
-        lines += [f"file {name}:", *(f"  {line}" for line in [*content[:shown_lines], *more])]
-    lines += [f"{name}: {line}" for name, line in earlier_steps(record).items()]
-    lines.append("run: " * bool(lines) + command_line(record))
-    lines += ["`snakesweep best` prints these steps as one script."] * ("service" in record)
+        lines += [f"file {name}:", *(f"  {line}" for line in content[:_SHOWN_LINES])]
+        if len(content) > _SHOWN_LINES:
+            lines.append(f"  ({len(content) - _SHOWN_LINES:,} more lines)")
+    lines += [f"{key}: {steps[key]}" for key in ("prepare", "service") if key in steps]
+    lines.append(f"run: {steps['command']}" if lines else steps["command"])
     return [f"  {line}" for line in lines]
 
 
-def shell_script(record: Json, snapshot: Path, build: Path | None) -> str:
-    """It builds, writes the input files and runs, in new folders. `build` is a snapshot too."""
-    meta = read_json(snapshot / "meta.json") or {}
-    built = (read_json(build / "meta.json") if build else None) or {}
-    built = relocated(built, built.get("run_dir"), build) if build else built
-    build_dir = (
-        str(Path(_run_dir(record)).parent.parent / "builds" / build.name / "out") if build else ""
-    )
-    words = _Words({"run_dir": _run_dir(record), "build_dir": build_dir})
-    within, steps = record.get("conda") or (), []
-    if built:
-        steps += [f"cd {words.word(built['cwd'])}"]
-        if built.get("prepare"):  # it checks a git revision out
-            steps += [
-                words.command(
-                    [w for w in built["prepare"] if "GIT_INDEX_FILE=" not in w][1:],
-                    {"GIT_INDEX_FILE": f"{build_dir}.index"},
-                )
-            ]
-        steps += [words.command([*within, *built["command"]], built["env"]) + " >&2"]
-    for name in record.get("files", ()):
-        target = f"{_run_dir(record)}/{name}"
-        text = (snapshot / name).read_bytes().decode(errors="surrogateescape")
-        steps += [f"mkdir -p {words.word(os.path.dirname(target))}"] * ("/" in name)
-        steps.append(f"printf %s {words.word(text)} > {words.word(target)}")
-    steps += _folder_steps(record, words)
-    steps += [f"cd {words.word(record['cwd'])}"] if record.get("cwd") else []
-    prepare, start, ready = (
-        record.get(key) and words.command([*within, *record[key]], variables_of(record))
-        for key in ("prepare", "service", "ready")
-    )
-    before = [f"{prepare} >&2"] if prepare else []
-    if start:
-        served = [f"{{ setsid env {start} >&2 & }}", "trap 'kill -TERM -$! 2>/dev/null' EXIT"]
-        served.append(
-            f"until {ready} >/dev/null 2>&1; do kill -0 $! || exit; sleep 0.1; done"
-            if ready
-            else "sleep 1"
-        )
-        before = [*served, *before] if meta.get("prepares_service") else [*before, *served]
-    steps += before
-    steps.append(words.run(record))
-    folders = [f"{name}=$(mktemp -d)" for name in words.used]
-    folders += ['echo "it works in $run_dir" >&2'] * ("run_dir" in words.used)
-    return "(\n" + " &&\n".join([*folders, *steps]) + "\n)\n"
+def shell_script(record: Json, snapshot: Path) -> str:
+    """A script that builds, writes the input files and runs, in new folders."""
+    script = _Script(record, builds=True)
+    steps = [*script.build(), *script.inputs(snapshot), *script.enter(), *script.up_to("command")]
+    opening = script.new_folders()
+    if script.uses_run_dir:
+        opening.append('echo "it works in $run_dir" >&2')
+    return "(\n" + " &&\n".join([*opening, *steps]) + "\n)\n"
 
 
 def _run_dir(record: Json) -> str:

@@ -4,11 +4,12 @@ import itertools
 import os
 import re
 import shutil
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from snakesweep.execution.content import Content, content_of
+from snakesweep.records.arguments import script_words
 
 _INTERPRETER = re.compile(
     r"(python|pypy|perl|ruby|node|lua|php|tclsh|julia|java|Rscript|octave|[gm]?awk|(ba|z|da)?sh)"
@@ -18,10 +19,19 @@ _SCRIPTS = (".py", ".sh", ".pl", ".rb", ".js", ".lua", ".jl", ".r", ".jar", ".aw
 _OUTPUT_OPTIONS = ("-o", "--out", "--output", ">", ">>")
 _WRAPPERS = ("env", "nice", "time", "timeout", "taskset", "numactl", "stdbuf", "srun", "mpirun")
 _SHELL_WORD = re.compile(r"""[^\s;&|()<>"']+|>>?""")
+#: Files here are the kernel's, or a process's own streams.
+_NO_DATA = ("/proc/", "/sys/", "/dev/std", "/dev/fd/")
+
+
+class DataLabel(str):
+    """The label of a file that a command names, and may read or write."""
 
 
 class Fingerprints:
-    """Digests by label: a path, relative where it is inside `workdir`, or a name on PATH."""
+    """Digests by label: a path, relative where it is inside `workdir`, or a name on PATH.
+
+    It holds `$NAME` where the path came from `{env:NAME}`.
+    """
 
     def __init__(self, workdir: Path, known: Mapping[str, Any] | None = None) -> None:
         self._workdir = workdir
@@ -37,6 +47,8 @@ class Fingerprints:
 
     def path(self, label: str) -> str | None:
         """None for a name that is not on PATH."""
+        if "$" in label and not os.path.exists(self._workdir / label):
+            label = os.path.expandvars(label)
         if os.sep not in label and not self._on_path.get(label):
             self._on_path[label] = shutil.which(label)
         found = label if os.sep in label else self._on_path[label]
@@ -86,6 +98,16 @@ class Fingerprints:
                     yield self.label(Path(path))
                 wants_program, wants_script = os.path.basename(word) in _WRAPPERS, False
             wants_script = wants_script or bool(_INTERPRETER.fullmatch(os.path.basename(word)))
+
+
+def possible_paths(words: Iterable[str]) -> set[str]:
+    """Each word, and each part of it that may be a path, as in a script, `--in=a,b` or `@list`."""
+    found = set()
+    for word in words:
+        found |= {word, word.partition("=")[2], *script_words(word)}
+        found.update(part[1:-1] for part in re.findall(r"""'[^']*'|"[^"]*\"""", word))
+    found |= {part for text in found for part in re.split("[,:@]", text)}
+    return {path for path in found if path and not path.startswith(_NO_DATA)}
 
 
 def outputs(argv: Sequence[str]) -> Iterator[str]:

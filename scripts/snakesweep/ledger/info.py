@@ -57,6 +57,8 @@ class RoundInfo:
     files: dict[str, Content] = field(default_factory=dict)
     frozen: dict[str, Content] = field(default_factory=dict)
     written: list[str] = field(default_factory=list)
+    data: dict[str, Content] = field(default_factory=dict)
+    variables: dict[str, str] = field(default_factory=dict)
     read_files: dict[str, list[int]] = field(default_factory=dict)
     invocations: list[Invocation] = field(default_factory=list)
 

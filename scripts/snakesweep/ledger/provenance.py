@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import snakesweep
+from snakesweep.execution.checkout import git
 from snakesweep.ledger.files import Json, timestamp
 
 
@@ -31,11 +32,8 @@ def provenance(cwd: Path) -> Json:
 
 def git_state(cwd: Path) -> Json:
     """Empty outside a repository, and in one so large that asking would eat the deadline."""
-    command = ["git", "--no-optional-locks", "status", "--porcelain=v2", "--branch", "-uno"]
     try:
-        lines = subprocess.run(
-            command, cwd=cwd, capture_output=True, check=True, timeout=1, errors="replace"
-        ).stdout.splitlines()
+        lines = git(cwd, "status", "--porcelain=v2", "--branch", "-uno", timeout=1).splitlines()
     except (OSError, subprocess.SubprocessError):
         return {}
     headers = dict(line[2:].split(" ", 1) for line in lines if line.startswith("# "))

@@ -40,9 +40,15 @@ def telling_log(folder: Path) -> Path:
     return next(filter(Path.exists, map(folder.joinpath, names)), folder / "stderr.txt")
 
 
+def log_end(log: Path) -> str:
+    """The end of one of a snapshot's logs, with `$NAME` in place of any variable's value."""
+    masked = (files.read_json(log.parent / "meta.json") or {}).get("log_ends", {})
+    return str(masked.get(log.name) or files.tail(log))
+
+
 def last_words(folder: Path) -> str:
     """Its last line; and the one before, if that only points to the help."""
-    text = without_escapes(files.tail(telling_log(folder)))
+    text = without_escapes(log_end(telling_log(folder)))
     lines = [line.strip()[:200] for line in text.splitlines() if line.strip()]
     return " ".join(lines[-2 if lines and _POINTS_TO_HELP.match(lines[-1]) else -1 :])
 

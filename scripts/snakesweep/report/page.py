@@ -14,7 +14,7 @@ from snakesweep.analysis.answer import summarise
 from snakesweep.analysis.claims import Claims
 from snakesweep.analysis.leaderboard import Columns
 from snakesweep.errors import SweepError
-from snakesweep.ledger.commands import earlier_steps
+from snakesweep.ledger.commands import step_lines
 from snakesweep.ledger.files import Json, timestamp
 from snakesweep.ledger.stored import RoundData
 from snakesweep.records.objective import Objective
@@ -78,8 +78,7 @@ def render(
         changes=best and verdict.change_cells(summary["winner"]["changes"] or []),
         simplified=best and verdict.simplified(summary),
         on_instance=best and verdict.on_instance(best),
-        build=best and best.get("build") and shlex.join(best["build"]),
-        steps=best and earlier_steps(best),
+        steps=best and step_lines(best, anywhere=not data.info.is_study),
         limits=verdict.limits_met(summary, objective),
         closest=verdict.closest(summary, objective),
         held_out=verdict.held_out(summary),

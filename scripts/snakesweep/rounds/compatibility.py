@@ -3,7 +3,6 @@
 import itertools
 import json
 import math
-import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ from typing import Any
 from snakesweep.execution.content import Content
 from snakesweep.execution.measure import reading_for
 from snakesweep.execution.spec import Measure
+from snakesweep.execution.variables import shell_line
 from snakesweep.ledger.files import Json, tail
 from snakesweep.ledger.fingerprint import Fingerprints
 from snakesweep.ledger.snapshots import read_meta
@@ -112,7 +112,7 @@ def changed_config(old: Json, new: Json, pairs: Iterable[tuple[Config, Config]])
             continue
         was, will = _commands(recipes[0], before), _commands(recipes[1], now)
         if not _alike(was[0], will[0], old, new):
-            old_line, new_line = shlex.join(was[0]), shlex.join(will[0])
+            old_line, new_line = shell_line(was[0]), shell_line(will[0])
             return f"the argv of id {now.id} changed from `{old_line}` to `{new_line}`"
         if not _alike(was, will, old, new):
             return f"the env, build, prepare, check or judge of id {now.id} changed"

@@ -8,7 +8,7 @@ from snakesweep.ledger.incumbent import Incumbent
 from snakesweep.records.config import Config
 from snakesweep.rounds.resume import Resumption
 from snakesweep.settings.recipe import Recipe
-from snakesweep.settings.template import BUILT_IN, PER_INSTANCE, placeholders
+from snakesweep.settings.template import BUILT_IN, PER_INSTANCE, placeholders, variables
 
 
 def earlier_config(found: Resumption, incumbent: Incumbent, record: Json) -> Config | None:
@@ -37,6 +37,8 @@ def earlier_config(found: Resumption, incumbent: Incumbent, record: Json) -> Con
     ):  # its args column must do, and no other template may need a value
         others = [w for name, words in now.templates.items() if name != "args" for w in words]
         if (placeholders(others) - {*BUILT_IN, *PER_INSTANCE}) & set(config.params or ()):
+            return None
+        if variables(then.args or ()):  # the column does not hold their values
             return None
         config = config._replace(params=None)
 

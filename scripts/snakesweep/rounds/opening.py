@@ -6,6 +6,7 @@ import uuid
 
 from snakesweep.errors import SweepError
 from snakesweep.ledger import files, liveness
+from snakesweep.ledger.digests import variable_digest
 from snakesweep.ledger.info import RoundInfo
 from snakesweep.ledger.rounds import point_latest
 from snakesweep.rounds.compatibility import meaning_of
@@ -65,6 +66,10 @@ def describe_round(found: Resumption) -> RoundInfo:
         label: entry if (entry := fingerprints.entry(label))["sha256"] else known
         for label, known in before.files.items()
     }
+    # A round that kept only the names of its data files goes on from what they hold today.
+    named = (settings.cwd / word.rpartition("=")[2] for word in before.read_files)
+    today = {label: fingerprints.entry(label) for label in map(fingerprints.label, named)}
+    data = {label: one for label, one in today.items() if one["sha256"] and label not in recorded}
     return RoundInfo(
         uid=before.uid or uuid.uuid4().hex,
         status=before.status,
@@ -95,7 +100,11 @@ def describe_round(found: Resumption) -> RoundInfo:
             for label in map(fingerprints.label, settings.freeze)
         },
         written=before.written,
-        read_files=before.read_files,
+        data=data | before.data,
+        variables={
+            name: before.variables.get(name) or variable_digest(name)
+            for name in sorted(settings.recipe.variables)
+        },
         invocations=before.invocations,
     )
 

@@ -9,6 +9,7 @@ from functools import cached_property
 
 from snakesweep.errors import SweepError
 from snakesweep.ledger.decisions import Decision, read_decisions
+from snakesweep.ledger.digests import changed_variable
 from snakesweep.ledger.files import ends_torn
 from snakesweep.ledger.fingerprint import Fingerprints
 from snakesweep.ledger.info import RoundInfo
@@ -216,7 +217,11 @@ def _resumed(settings: Settings, round_: Round, live: bool) -> Resumption | str:
         return Resumption(settings, round_, selection, Fingerprints(settings.workdir), scan=scan)
 
     settings = dataclasses.replace(settings, table_defaults=info.table_defaults)
-    fingerprints = Fingerprints(settings.workdir, info.files)
+    used = settings.recipe.variables
+    if name := changed_variable({n: digest for n, digest in info.variables.items() if n in used}):
+        return f"the value of ${name} changed"
+    watched = info.files | info.data
+    fingerprints = Fingerprints(settings.workdir, watched)
     # A sweep that was killed goes on with its copies, whatever has become of their originals.
     keeps_copies = settings.round or info.status in ("running", "interrupted")
     if not (settings.freeze and keeps_copies) and (
@@ -237,7 +242,7 @@ def _resumed(settings: Settings, round_: Round, live: bool) -> Resumption | str:
     pairs = ((c, now.get(c.id, c)) for c in earlier.values() if c.id in measured)
     retrying = "missing-bin" in settings.retry
     reason = compatibility.changed_config(old, new, pairs)
-    if reason := reason or compatibility.changed_file(info.files, fingerprints, retrying):
+    if reason := reason or compatibility.changed_file(watched, fingerprints, retrying):
         return reason
     retired = [c for c in earlier.values() if c.id in measured and c.id not in now]
     if (name := settings.recipe.revision) and settings.space and not settings.round:

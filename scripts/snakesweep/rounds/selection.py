@@ -3,21 +3,22 @@
 import hashlib
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from snakesweep.errors import SweepError, suggestion
-from snakesweep.ledger.rounds import with_stored_params
+from snakesweep.ledger.rounds import Round, with_stored_params
 from snakesweep.ledger.table import read_users_table
 from snakesweep.records.arguments import read_parameters
 from snakesweep.records.config import Config, Params, as_text, named_values
 from snakesweep.records.numbers import typed
 from snakesweep.rounds.starts import asked_starts
-from snakesweep.settings.checks import check_instances, check_templates
+from snakesweep.settings.checks import check_builds, check_instances, check_templates
 from snakesweep.settings.fidelity import check_fidelity_used
 from snakesweep.settings.model import Settings
-from snakesweep.settings.template import BUILT_IN, PER_INSTANCE, placeholders
+from snakesweep.settings.template import BUILT_IN, PER_INSTANCE, placeholders, variables
 from snakesweep.space.sampling import draw_lazily, key, random_points
 from snakesweep.space.space import Space
 
@@ -88,6 +89,7 @@ def _from_table(settings: Settings) -> tuple[list[Config], list[str]]:
     assert settings.configs
     table = read_users_table(settings.configs, settings.defaults)
     configs = with_stored_params(table.configs, settings.configs.parent)
+    _check_replay(settings.configs, configs)
     asked = settings.recipe.names - {
         "args",
         settings.recipe.fidelity,
@@ -103,6 +105,8 @@ def _from_table(settings: Settings) -> tuple[list[Config], list[str]]:
     if settings.instances and not settings.recipe.is_study:
         check_instances(settings.recipe, (), placeholders([config.args for config in configs]))
     check_templates(settings.recipe, names, settings.instances is not None)
+    in_args = placeholders([config.args for config in configs])
+    check_builds(settings.recipe, _varying(configs) if settings.recipe.build else (), in_args)
     if asked & names:  # a replayed round's rows lack the parameters that were inactive
         inactive: Params = dict.fromkeys(sorted(asked & names), ())
         configs = [
@@ -117,6 +121,24 @@ def _from_table(settings: Settings) -> tuple[list[Config], list[str]]:
         if name in settings.given and name != "args"
     ]
     return configs, table.complaints + overruled
+
+
+def _check_replay(table: Path, configs: list[Config]) -> None:
+    """A round's own table shows `"$NAME"` for a variable, which as a cell would stay text."""
+    if not any('"$' in config.args and config.params for config in configs):
+        return
+    for name in sorted(variables(Round(table.parent).info().recipe.get("args") or ())):
+        if any(f'"${name}"' in config.args for config in configs):
+            raise SweepError(
+                f"{table} does not keep the value of {{env:{name}}}. Sweep the space again, or "
+                "copy the table and move that argument from its rows to 'command'."
+            )
+
+
+def _varying(configs: list[Config]) -> set[str]:
+    """The parameters and columns in which a table's rows differ."""
+    rows = _described(configs) if configs else []
+    return {name for row in rows for name, _ in row.items() ^ rows[0].items()}
 
 
 def _starts_first(settings: Settings, configs: list[Config]) -> list[Config]:

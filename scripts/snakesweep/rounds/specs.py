@@ -2,14 +2,17 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Final
 
-from snakesweep.execution.run_folder import SNAPSHOT_NAMES
+from snakesweep.execution.checkout import REPOSITORY_VARIABLES
+from snakesweep.execution.run_folder import PREPARE_LOG, SNAPSHOT_NAMES, STREAMS
 from snakesweep.execution.spec import Refusal, RunSpec
-from snakesweep.ledger.files import Json, read_json, tail
-from snakesweep.ledger.fingerprint import outputs
+from snakesweep.execution.variables import filled, joined, marked, masked, names_in, shown
+from snakesweep.ledger.files import Json, read_json
+from snakesweep.ledger.fingerprint import DataLabel, outputs, possible_paths
+from snakesweep.ledger.snapshots import log_end
 from snakesweep.records.arguments import read_parameters, script_words
 from snakesweep.records.config import Config, Value, as_text, run_name
 from snakesweep.records.plan import PlannedRun
@@ -32,6 +35,8 @@ class SpecMaker:
         spellings = Counter(map(str.casefold, found.configs))
         self._clashing = {folded for folded, count in spellings.items() if count > 1}
         self._instances, self._frozen = found.instances, found.frozen
+        #: Paths that were no files when a run first named them, and so are no inputs.
+        self._absent: set[str] = set()
         self.git: Json = {}
 
     def run(self, config: Config, run: PlannedRun) -> RunSpec:
@@ -45,12 +50,12 @@ class SpecMaker:
         cwd = folder if settings.own_folder else settings.cwd
         measure = recipe.measure.copy()
         if "path" in measure:
-            measure["path"] = os.path.join(cwd, fill_text(measure["path"], values))
+            measure["path"] = joined(cwd, fill_text(measure["path"], values))
         if recipe.judge and measure["kind"] == "tune-line":
             measure["stream"] = "both"
-        stdin = settings.stdin
+        stdin = str(settings.stdin or "")
         if recipe.stdin:
-            stdin = settings.workdir / os.path.expanduser(fill_text(recipe.stdin, values))
+            stdin = joined(settings.workdir, os.path.expanduser(fill_text(recipe.stdin, values)))
         params = config.params if config.params is not None else read_parameters([config.args])[0]
         spec = RunSpec(
             folder=str(folder),
@@ -64,7 +69,7 @@ class SpecMaker:
             env=recipe.environment(values),
             ranks=config.ranks,
             omp=config.omp,
-            stdin=str(stdin) if stdin else None,
+            stdin=stdin or None,
             warmup=settings.warmup,
             check=fill(recipe.check, values),
             judge=fill(recipe.judge, values),
@@ -76,7 +81,7 @@ class SpecMaker:
             memory=settings.memory,
             ok_exit=list(recipe.ok_exit),
             measure=measure,
-            sizes={n: os.path.join(cwd, fill_text(p, values)) for n, p in recipe.sizes.items()},
+            sizes={n: joined(cwd, fill_text(p, values)) for n, p in recipe.sizes.items()},
             timeout=settings.time_limit,
             tags={n: "true" if isinstance(v, bool) else as_text(v) for n, v in params.items()},
             git=self.git,
@@ -89,8 +94,8 @@ class SpecMaker:
         except InvalidConfig as fault:
             spec["refusal"] = Refusal(outcome="invalid-config", exit_code=2, detail=str(fault))
         else:
-            if recipe.stdin and stdin and not stdin.is_file():
-                detail = f"the setting 'stdin' gives {stdin}, which is no file"
+            if recipe.stdin and not os.path.isfile(filled(stdin)):
+                detail = f"the setting 'stdin' gives {shown(stdin)}, which is no file"
                 spec["refusal"] = Refusal(outcome="invalid-config", exit_code=2, detail=detail)
             elif broken := unparsable(settings.files, spec["files"]):
                 spec["refusal"] = Refusal(outcome="invalid-config", exit_code=2, detail=broken)
@@ -102,45 +107,60 @@ class SpecMaker:
         return spec
 
     def _adapt(self, spec: RunSpec, config: Config) -> None:
-        """To the conda environment, and to the frozen copies."""
+        """To a revision's own repository, the conda environment, and the frozen copies."""
+        if self._recipe.revision:
+            spec["unset"] = list(REPOSITORY_VARIABLES)
         if environment := self._settings.environment:
-            spec["activation"] = dict(environment.variables)
+            spec["activation"] = marked(dict(environment.variables), self._recipe.variables)
             spec["conda"] = [environment.tool, "run", "-p", environment.prefix]
         if not (frozen := self._frozen).roots:
             return
         values = [as_text(value) for value in (config.params or {}).values()]
+        search = _search_path(filled(spec))
         for key in (key for key in (*_COMMANDS, "build") if key in spec):
-            spec[key] = frozen.command(spec[key], values, _search_path(spec))
-        spec["env"] = {name: frozen.text(text, values) for name, text in spec["env"].items()}
+            spec[key] = _rewritten(spec[key], lambda argv: frozen.command(argv, values, search))
+        texts = _rewritten(
+            list(spec["env"].values()), lambda texts: [frozen.text(text, values) for text in texts]
+        )
+        spec["env"] = dict(zip(spec["env"], texts, strict=True))
         if stdin := spec.get("stdin"):
-            spec["stdin"] = str(frozen.located(Path(stdin)))
+            spec["stdin"] = marked(str(frozen.located(Path(filled(stdin)))), names_in(stdin))
 
     def inputs(self, spec: RunSpec) -> list[str]:
         """Labels of the declared inputs, but for those that its own commands write."""
         paths = filter(None, (self._settings.stdin, *self._settings.inputs))
-        written = self._written(spec)
+        written = self._written(filled(spec))
         return [label for label in map(self._fingerprints.label, paths) if label not in written]
 
     def _written(self, spec: RunSpec) -> set[str]:
         """Labels of a run's outputs, and of all that `prepare` is given, as to restore it."""
+        words = [w for text in spec.get("prepare", [])[1:] for w in (text, *script_words(text))]
+        return self._outputs(spec) | set(map(self._label, words))
+
+    def _outputs(self, spec: RunSpec) -> set[str]:
+        """Labels of the files that a run's commands or its measure name as outputs."""
         words = [word for key in _COMMANDS if key in spec for word in outputs(spec[key])]
-        words += [w for text in spec.get("prepare", [])[1:] for w in (text, *script_words(text))]
         words += [*spec.get("sizes", {}).values(), *filter(None, [spec["measure"].get("path")])]
-        return {self._fingerprints.label(self._settings.cwd / word) for word in words}
+        return set(map(self._label, words))
+
+    def _label(self, word: str) -> str:
+        return self._fingerprints.label(self._settings.cwd / word)
 
     def _relocate(self, spec: RunSpec, values: list[str]) -> None:
         settings = self._settings
-        result = os.path.relpath(spec["measure"].get("path", "/"), spec["folder"])
-        sized = [os.path.relpath(path, spec["folder"]) for path in spec["sizes"].values()]
+        launched, names = filled(spec), names_in(spec)
+        result = os.path.relpath(launched["measure"].get("path", "/"), spec["folder"])
+        sized = [os.path.relpath(path, spec["folder"]) for path in launched["sizes"].values()]
         mover = Relocator(settings.workdir, [*settings.files, *SNAPSHOT_NAMES, result, *sized])
-        links = mover.links([word for key in _COMMANDS for word in spec[key]], settings.inputs)
-        spec["links"] = {name: str(self._frozen.located(Path(to))) for name, to in links.items()}
-        typed, spec["argv"] = spec["argv"], mover.command(spec["argv"], values)
+        links = mover.links([word for key in _COMMANDS for word in launched[key]], settings.inputs)
+        links = {name: str(self._frozen.located(Path(to))) for name, to in links.items()}
+        spec["links"], typed = marked(links, names), spec["argv"]
+        for key in _COMMANDS:
+            spec[key] = _rewritten(spec[key], lambda argv: mover.command(argv, values))
         moved = (word.rpartition("=")[2] for word in spec["argv"] if word not in typed)
         spec["shared"] = [*moved, *spec["links"].values()]
-        spec["needs"] = [os.path.dirname(spec["measure"].get("path", spec["folder"] + "/"))]
-        for key in _COMMANDS[1:]:
-            spec[key] = mover.command(spec[key], values)
+        needed = os.path.dirname(launched["measure"].get("path", spec["folder"] + "/"))
+        spec["needs"] = [marked(needed, names_in(spec["measure"]))]
 
     def build(self, config: Config) -> RunSpec:
         folder, values = self._build_folder(config), self._values(config)
@@ -159,6 +179,7 @@ class SpecMaker:
         self._adapt(spec, config)
         if commit := self._recipe.commit(config):
             spec["prepare"] = checkout_command(self._settings.workdir, commit, folder / "out")
+            spec["files"] = {".gitignore": "*\n"}  # or `git add` would take it for a submodule
         return spec
 
     def files(
@@ -170,7 +191,33 @@ class SpecMaker:
         guesses: bool = True,
     ) -> Iterator[str]:
         """Labels of the files whose content decides what a spec does."""
+        names, spec = names_in(spec), filled(spec)
+        labels = list(self._programs(spec, is_build, with_check, guesses))
+        if guesses and with_check and not is_build:
+            labels += map(DataLabel, sorted(self._data_files(spec) - set(labels)))
         inside = self._fingerprints.label(self._round.path) + os.sep
+        for label in labels:
+            name = label.removeprefix("./")
+            is_own = label.startswith(inside) or name in spec.get("files", ())
+            if not is_own and name not in self._instances.bare:
+                yield type(label)(masked(label, names))
+
+    def _data_files(self, spec: RunSpec) -> set[str]:
+        """Labels of the files that a run names, but for its instance and its known outputs."""
+        words = [word for key in _COMMANDS for word in spec[key][1:]]
+        words += spec["env"].values()
+        if self._recipe.stdin:
+            words.append(spec["stdin"] or "")
+        paths = possible_paths(words) - self._absent
+        self._absent |= {path for path in paths if not os.path.isfile(self._settings.cwd / path)}
+        known = self._outputs(spec) | set(map(self._fingerprints.label, self._settings.inputs))
+        if spec["instance"] and (path := self._instances.by_key[spec["instance"]].path):
+            known.add(self._fingerprints.label(path))
+        return set(map(self._label, paths - self._absent)) - known
+
+    def _programs(
+        self, spec: RunSpec, is_build: bool, with_check: bool, guesses: bool
+    ) -> Iterator[str]:
         commands = [spec["argv"], spec.get("check", []) * with_check, spec.get("judge", [])]
         commands += [spec.get("service", []), spec.get("prepare", [])[: not is_build]]
         if launcher := 0 if is_build else len(self._recipe.launcher):
@@ -180,11 +227,7 @@ class SpecMaker:
             labels = self._fingerprints.programs(
                 argv, self._settings.cwd, _search_path(spec), sources=is_build, guesses=guesses
             )
-            own = (
-                label for label in labels if not label.startswith(inside) and label not in written
-            )
-            own = (one for one in own if one.removeprefix("./") not in spec.get("files", ()))
-            yield from (one for one in own if one.removeprefix("./") not in self._instances.bare)
+            yield from (label for label in labels if label not in written)
 
     def _of_instance(self, run: PlannedRun) -> dict[str, str]:
         if not run.instance:
@@ -217,8 +260,17 @@ class SpecMaker:
             outcome="build-failed",
             exit_code=meta["exit_code"],
             detail=f"{meta['detail']}; the build's log is in builds/{folder.name}",
-            log=tail(folder / "stdout.txt") + tail(folder / "stderr.txt"),
+            log="".join(log_end(folder / name) for name in (PREPARE_LOG, *STREAMS)),
         )
+
+
+def _rewritten(words: list[str], change: Callable[[list[str]], list[str]]) -> list[str]:
+    """The words after a `change` that needs to see the paths which their variables give."""
+    before = filled(words)
+    return [
+        word if new == old else marked(new, names_in(word))
+        for word, old, new in zip(words, before, change(before), strict=True)
+    ]
 
 
 def _search_path(spec: RunSpec) -> str | None:

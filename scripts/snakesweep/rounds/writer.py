@@ -119,7 +119,7 @@ class RoundWriter(Journal):
             self.round.save_info(self.info)
         self._runs[run.name] = run
         self._index.add(self.round.snapshots.index_lines([run]))
-        self.watch.measured = True
+        self.watch.last_run_completed = run.outcome == "completed"
         if run.is_penalised(self._objective):
             line = (
                 f"id {run.id}: {described(run, self._objective)}, counted as the penalty; see "
@@ -197,7 +197,6 @@ class RoundWriter(Journal):
         self.flush()
         if self.standings.later:
             self.keeper.offer()
-        self.watch.note_data_files()
         self._set_status(status)
 
     def flushed_data(self) -> RoundData:

@@ -1,4 +1,4 @@
-"""Warnings about settings that work, but hardly as their author expects."""
+"""Settings that hardly do what their author expects: warnings, and errors about variables."""
 
 import os
 import re
@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from snakesweep import limits
+from snakesweep.errors import SweepError
 from snakesweep.settings.recipe import Recipe
 from snakesweep.settings.template import variables
 from snakesweep.settings.validation import canonical_key, schema
@@ -41,10 +42,14 @@ def advice(
 
 
 def _about_variables(recipe: Recipe) -> Iterator[str]:
+    """Raises SweepError where a run would lack the value that it is meant to get."""
     templates = recipe.templates
     for setting, words in templates.items():
-        for name in sorted(variables(words) - os.environ.keys()):
-            yield f"the variable {name} is not set, so {{env:{name}}} in '{setting}' is empty"
+        if unset := variables(words) - os.environ.keys():
+            raise SweepError(
+                f"the setting '{setting}' uses {{env:{min(unset)}}}, and that variable is not set. "
+                f"Export it; for an empty value, run: export {min(unset)}="
+            )
         if setting in ("launcher", "bin_template", "command", "args"):
             line = (*recipe.launcher, *(recipe.bin_template or recipe.command), *words)
         else:
@@ -55,10 +60,14 @@ def _about_variables(recipe: Recipe) -> Iterator[str]:
         if any(has_code or name == "ssh" or not name.endswith("sh") for name in readers):
             continue
         for match in filter(None, map(_DOLLAR.search, words)):
-            yield (
+            fault = (
                 f"the setting '{setting}' holds {match[0]}, which stays as typed, as no shell "
                 f"reads it. For the variable, write {{env:{match[1]}}}"
             )
+            is_code = len(match.string.split()) > 1
+            if match[1] in os.environ and not is_code:
+                raise SweepError(f"{fault}; for the text itself, make it a parameter's value.")
+            yield fault
 
 
 def _about_runledger(given: Mapping[str, Any], path: Path) -> Iterator[str]:

@@ -12,6 +12,11 @@ from snakesweep.settings.template import BUILT_IN, PER_INSTANCE, placeholders
 from snakesweep.space.space import Space
 
 _SEVERAL = re.compile(r"[\d.]+(\s*([-,:;\s]|\.\.|to)\s*[\d.]+)+|.*, .*")
+#: The templates through which a run, or its figures, can come from a build.
+_USE_A_BUILD = (
+    *("launcher", "bin_template", "command", "args", "env", "service", "prepare", "stdin"),
+    *("files", "judge", "sizes", "measure"),
+)
 
 
 def check_recipe(recipe: Recipe, objective: Objective) -> None:
@@ -81,7 +86,7 @@ def check_instances(recipe: Recipe, parameters: Collection[str], table_names: se
 
 
 def check_templates(recipe: Recipe, parameters: Collection[str], instances: bool) -> list[str]:
-    """Refuse misspelt names and builds that overwrite each other. Returns warnings."""
+    """Refuse misspelt names. Returns warnings."""
     known = {
         *parameters,
         *BUILT_IN,
@@ -105,16 +110,32 @@ def check_templates(recipe: Recipe, parameters: Collection[str], instances: bool
                     f"the setting '{setting}' uses {{{name}}}, which is no parameter. "
                     f"Did you mean {{{meant}}}?"
                 )
-    varying = placeholders(recipe.build) & known
-    program = placeholders(_built_words(recipe))
-    if "build_dir" not in varying and "id" not in varying & program and varying - program:
-        raise SweepError(
-            f"the setting 'build' depends on {{{min(varying - program)}}}, but all builds would "
-            "write to one place. Build into {build_dir}, and run the program from there."
-        )
     if recipe.args is None:
         return []
     return [f"no template uses the parameter '{name}', so no run sees it" for name in unused]
+
+
+def check_builds(recipe: Recipe, varying: Collection[str], table_names: set[str]) -> None:
+    """Refuse several builds where a run has no way to find its own.
+
+    `varying` are the parameters and columns that differ between configs, and `table_names` the
+    placeholders in a table's args column.
+    """
+    in_build = placeholders(recipe.build)
+    differing = (in_build | {recipe.revision}) & {*varying, "id", "args", recipe.fidelity} - {""}
+    given = [word for setting in _USE_A_BUILD for word in recipe.templates[setting]]
+    has_own_folder = "build_dir" in in_build or recipe.revision
+    if has_own_folder and "build_dir" in placeholders(given) | table_names:
+        return
+    # A name that both sides put into a path, as in `-o prog-{n}`, keeps the builds apart too.
+    shared = placeholders(_built_words(recipe)) | (placeholders(given) & {recipe.revision})
+    shared &= in_build
+    if "id" not in shared and (lost := differing - shared):
+        raise SweepError(
+            f"the build depends on {{{min(lost)}}}, but all builds would write to one place, or no "
+            "run is told where its own is. Build into {build_dir}, and run the program from there; "
+            "for Python, pip install --target {build_dir}/site, with that as PYTHONPATH in 'env'."
+        )
 
 
 def check_use(recipe: Recipe, defaulted: Collection[str], own_folder: bool) -> list[str]:
@@ -127,10 +148,13 @@ def check_use(recipe: Recipe, defaulted: Collection[str], own_folder: bool) -> l
         for name in [name for name in defaulted if name in used][:1]
     ]
     if recipe.files and not own_folder and "run_dir" not in recipe.names:
-        warnings.append(
+        fault = (
             f"'files' writes {{run_dir}}/{min(recipe.files)}, and no command names that folder; "
             'pass the path as an argument, or set cwd: "{run_dir}"'
         )
+        if recipe.args is not None:  # else a table's args column may name it
+            raise SweepError(f"{fault}.")
+        warnings.append(fault)
     return warnings
 
 
@@ -160,8 +184,9 @@ def check_conditions(recipe: Recipe, space: Space) -> list[str]:
 
 
 def _built_words(recipe: Recipe) -> list[str]:
-    """The words of the command that may name what the build writes."""
+    """The words given to a run that may name what the build writes."""
     first, *rest = recipe.bin_template or recipe.command or ["{bin}"]
+    rest += [*recipe.launcher, *recipe.service, *recipe.env.values()]
     names = (word for word in rest if not re.fullmatch(r"-.*|\{[^{}]*\}", word))
     build = " ".join(recipe.build)
     return [first, *(word for word in names if "/" in word or word in build)]

@@ -10,7 +10,7 @@ from typing import Any
 from snakesweep.records.config import Params
 from snakesweep.settings.dependencies import COMMANDS
 from snakesweep.settings.measure import parse_measure
-from snakesweep.settings.recipe import Recipe
+from snakesweep.settings.recipe import NO_BUILD, Recipe
 from snakesweep.settings.template import (
     STYLE,
     Words,
@@ -51,6 +51,8 @@ def read_recipe(
         bindir = str(resolve(workdir, bindir))
     stdin = given.get("stdin", "")
     is_template = placeholders([stdin]) or variables([stdin])
+    file_names = [f"{{{name}}}" for name in sorted(in_files)]
+    file_names += [f"{{env:{name}}}" for name in sorted(variables(list(files.values())))]
     return Recipe(
         launcher=words["launcher"],
         bin_template=words["bin_template"],
@@ -58,11 +60,11 @@ def read_recipe(
         bindir=bindir,
         args=_arguments(given, space, words, in_files) if space else None,
         env=given.get("env", {}),
-        build=words["build"] or ("true",) * bool(revision),
+        build=words["build"] or (NO_BUILD if revision else ()),
         check=words["check"],
         measure=parse_measure(given.get("measure", "tune-line")),
         files={name: hashlib.sha256(os.fsencode(text)).hexdigest() for name, text in files.items()},
-        file_names=tuple(f"{{{name}}}" for name in sorted(in_files)),
+        file_names=tuple(file_names),
         conditional=conditional_names(parameters),
         defaults={} if "args" in given else own_defaults(space),
         sizes=given.get("sizes", {}),

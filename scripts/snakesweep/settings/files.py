@@ -11,6 +11,7 @@ import yaml
 
 from snakesweep import limits
 from snakesweep.errors import SweepError
+from snakesweep.execution import variables
 from snakesweep.execution.run_folder import SNAPSHOT_NAMES
 from snakesweep.records.config import Params
 from snakesweep.settings.template import Inactive, fill_text, placeholders, yaml_number
@@ -81,6 +82,7 @@ def unparsable(templates: Mapping[str, str], filled: Mapping[str, str]) -> str |
 
 @functools.lru_cache(maxsize=16)
 def _fault(name: str, text: str) -> str | None:
+    names, text = variables.names_in(text), variables.filled(text)
     try:
         match PurePosixPath(name).suffix.lower():
             case ".json":
@@ -90,5 +92,5 @@ def _fault(name: str, text: str) -> str | None:
             case ".yaml" | ".yml":
                 list(yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)))
     except (ValueError, RecursionError, yaml.YAMLError) as error:
-        return " ".join(str(error).split())[:120]
+        return " ".join(variables.masked(str(error), names).split())[:120]
     return None

@@ -12,6 +12,7 @@ from snakesweep.errors import SweepError
 from snakesweep.records.config import Config, Params, named_values
 from snakesweep.settings.advice import advice
 from snakesweep.settings.checks import (
+    check_builds,
     check_conditions,
     check_penalty,
     check_recipe,
@@ -85,6 +86,7 @@ def load_settings(config: Mapping[str, Any], workdir: Path, *, study: bool = Fal
     if space:
         _check_search(search, given, space)
         warnings = [] if study else check_templates(recipe, space.names, instances is not None)
+        check_builds(recipe, _varying(space, _baseline(given, space)), set())
         warnings += check_values(space)
         warnings += check_conditions(recipe, space)
     else:
@@ -200,6 +202,16 @@ def _baseline(given: Mapping[str, Any], space: Space | None) -> str | Params | N
         if space and defaults and all(p.name in defaults or p.size == 1 for p in space.parameters)
         else None
     )
+
+
+def _varying(space: Space, baseline: str | Params | None) -> list[str]:
+    """The parameters with several values. The baseline may add one that the space lacks."""
+    extra = baseline if isinstance(baseline, Mapping) else {}
+    return [
+        one.name
+        for one in space.parameters
+        if one.size > 1 or (one.name in extra and one.code(extra[one.name]) is None)
+    ]
 
 
 def _named_config(given: str | Mapping[str, Any]) -> str | Params:

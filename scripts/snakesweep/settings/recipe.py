@@ -5,13 +5,13 @@ import dataclasses
 import hashlib
 import json
 import os
-import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 from snakesweep.execution.spec import Measure
+from snakesweep.execution.variables import shell_line
 from snakesweep.records.arguments import split_args
 from snakesweep.records.config import Config, Params, Value, as_text, is_same
 from snakesweep.settings.template import (
@@ -23,10 +23,14 @@ from snakesweep.settings.template import (
     fill,
     fill_text,
     placeholders,
+    variables,
 )
 
 #: Known only when a run starts. They are the only names filled in a table's args column.
 _LATE = ("rep", "run_dir", "build_dir", *PER_INSTANCE)
+
+#: The build of revisions that need only be checked out.
+NO_BUILD = ("true",)
 
 
 class InvalidConfig(Exception):
@@ -121,6 +125,11 @@ class Recipe:
     def names(self) -> set[str]:
         """Every `{name}` in any template."""
         return placeholders([word for words in self.templates.values() for word in words])
+
+    @cached_property
+    def variables(self) -> set[str]:
+        """The NAME of every `{env:NAME}` in any template."""
+        return variables([word for words in self.templates.values() for word in words])
 
     @cached_property
     def places_args(self) -> bool:
@@ -235,4 +244,4 @@ class Recipe:
             ranks=int(as_text(params["ranks"])) if "ranks" in params else defaults.ranks,
             omp=int(as_text(params["omp"])) if "omp" in params else defaults.omp,
         )
-        return config._replace(args=shlex.join(self.arguments(config, self.values(config))))
+        return config._replace(args=shell_line(self.arguments(config, self.values(config))))

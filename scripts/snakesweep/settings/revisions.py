@@ -3,12 +3,13 @@
 Its values read like `main@1a2b3c4d5e`, so that a new commit is a new config.
 """
 
-import subprocess
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from snakesweep.errors import SweepError
+from snakesweep.execution import checkout
 from snakesweep.records.config import revision_value
 
 
@@ -38,7 +39,7 @@ def resolve_revisions(space: object, workdir: Path) -> Revisions:
         or not all(isinstance(r, str) and r for r in listed or [""])
     ):
         raise SweepError("a space takes one git parameter, with a list: rev: {git: [main, HEAD]}.")
-    if _git(workdir, "rev-parse", "--git-dir") is None:
+    if not _git(workdir, "rev-parse", "--git-dir"):
         raise SweepError(
             f"the parameter '{name}' names git revisions, but {workdir} is in no git repository "
             "that git will read. Start the sweep in the repository; `git status` must work there."
@@ -66,21 +67,12 @@ def as_choice(space: Mapping[str, Any], revisions: Revisions) -> Mapping[str, An
 
 
 def checkout_command(workdir: Path, commit: str, target: Path) -> list[str]:
-    """With an index of its own, it leaves the repository and its working tree as they are."""
-    git = ["git", "-C", str(workdir), f"--work-tree={target}", "-c", "core.sparseCheckout=false"]
-    return [
-        "env",
-        f"GIT_INDEX_FILE={target.parent / 'index'}",
-        *git,
-        "read-tree",
-        "-u",
-        "--reset",
-        commit,
-    ]
+    """The command that puts a commit's files, with its submodules, into `target`."""
+    return [sys.executable, "-IS", checkout.__file__, str(workdir), commit, str(target)]
 
 
 def _commit(workdir: Path, revision: str) -> str:
-    def look_up(name: str) -> str | None:
+    def look_up(name: str) -> str:
         return _git(
             workdir, "rev-parse", "--verify", "-q", "--end-of-options", f"{name}^{{commit}}"
         )
@@ -98,15 +90,9 @@ def _commit(workdir: Path, revision: str) -> str:
     raise SweepError(f"the repository has no revision '{revision}'. {remedy}")
 
 
-def _git(workdir: Path, *words: str) -> str | None:
-    """Its output; None if it fails."""
+def _git(workdir: Path, *words: str) -> str:
+    """Its output; empty if it fails."""
     try:
-        done = subprocess.run(
-            ["git", "--no-optional-locks", *words],
-            cwd=workdir,
-            capture_output=True,
-            errors="replace",
-        )
+        return checkout.git(workdir, *words, check=False)
     except FileNotFoundError as error:
         raise SweepError("a git parameter needs git on PATH. Install it.") from error
-    return None if done.returncode else done.stdout.strip()

@@ -9,6 +9,7 @@ import shlex
 from collections.abc import Iterable, Sequence
 
 from snakesweep.errors import SweepError
+from snakesweep.execution.variables import mark, script_text
 from snakesweep.records.arguments import split_args
 from snakesweep.records.config import Params, Value, as_text
 from snakesweep.records.numbers import typed
@@ -49,7 +50,7 @@ class Arguments(str):
     words: Sequence[str]
 
     def __new__(cls, words: Sequence[str]) -> "Arguments":
-        self = super().__new__(cls, shlex.join(words))
+        self = super().__new__(cls, script_text(words))
         self.words = words
         return self
 
@@ -156,12 +157,12 @@ def variables(words: Sequence[str]) -> set[str]:
 
 
 def fill_text(text: str, values: Params, *, ambient: bool = True) -> str:
-    """Without `ambient`, `{env:NAME}` and `~/` stay as typed."""
+    """`{env:NAME}` becomes a mark for the runner. Without `ambient`, it and `~/` stay as typed."""
 
     def value(match: re.Match[str]) -> str:
         kind, name = match.groups()
         if kind == "env":
-            return os.environ.get(name, "") if ambient else match[0]
+            return mark(name) if ambient else match[0]
         if name not in values:
             return match[0]
         if kind == "if":

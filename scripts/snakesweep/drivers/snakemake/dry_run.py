@@ -1,10 +1,10 @@
 """A round's jobs for Snakemake's views (`-n`, `--summary`, `--report`). Nothing is written."""
 
 import itertools
-import shlex
 
 from snakesweep.backends.base import Site
 from snakesweep.backends.jobs import Job, RunJob, batch_marker, job_marker
+from snakesweep.execution.variables import quoted, shell_line
 from snakesweep.planning.planner import Planner
 from snakesweep.planning.stage import Context
 from snakesweep.records.config import Config
@@ -13,6 +13,7 @@ from snakesweep.rounds.resume import find_round, round_to_resume
 from snakesweep.rounds.sampling import make_sampler
 from snakesweep.rounds.specs import SpecMaker
 from snakesweep.settings.model import Settings
+from snakesweep.settings.recipe import NO_BUILD
 
 #: Snakemake is shown this many of the runs still to come; listing 100,000 takes minutes.
 _LISTED_RUNS = 500
@@ -102,11 +103,12 @@ class DryRun:
         if len(runs) > (listed := min(len(self._pending), _LISTED_CONFIGS)):
             lines.append(f"  and {len(runs) - listed:,} more")
         for job in itertools.islice(self.jobs.values(), 1):
-            lines.append(f"Sample argv (id {job.config.id}): {shlex.join(job.spec['argv'])}")
-            variables = [f"{name}={shlex.quote(text)}" for name, text in job.spec["env"].items()]
+            lines.append(f"Sample argv (id {job.config.id}): {shell_line(job.spec['argv'])}")
+            variables = [f"{name}={quoted(text)}" for name, text in job.spec["env"].items()]
             lines += [f"  with {' '.join(variables)}"] * bool(variables)
-            lines += [f"  served by {shlex.join(job.spec['service'])}"] * bool(job.spec["service"])
-            lines += [f"  built by {shlex.join(job.spec['build'])}"] * bool(job.spec["build"])
+            lines += [f"  served by {shell_line(job.spec['service'])}"] * bool(job.spec["service"])
+            if job.spec["build"] and settings.recipe.build != NO_BUILD:
+                lines.append(f"  built by {shell_line(job.spec['build'])}")
         return "\n".join(lines)
 
     def _worst_case(self, runs: list[tuple[Config, int]]) -> str:

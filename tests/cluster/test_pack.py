@@ -19,7 +19,8 @@ def jobs_used(project):
 @both_profiles
 def test_runs_and_builds_share_a_few_jobs_and_keep_their_snapshots(project, profile):
     project.set(space={"n": {"int": [1, 40]}, "omp": [1, 2]}, args="score={n}{omp}", pack="2s")
-    project.set(build="touch {build_dir}/{omp}", memory="200M", env={"ID": "{id}"})
+    project.set(build="touch {build_dir}/{omp}", memory="200M")
+    project.set(env={"ID": "{id}", "BUILT": "{build_dir}"})
     project.snakemake(*on(profile), cores=None)
     assert len(project.launches()) == len(project.runs()) == 80
     assert project.incumbent()["score"] == 402 and 2 <= len(jobs_used(project)) <= 20

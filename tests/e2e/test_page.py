@@ -205,10 +205,10 @@ def test_a_real_round_with_instances_limits_and_conditions(project, visit, witho
     )
     page = visit(project.round, permissions=["clipboard-read", "clipboard-write"], **PHONE)
     assert texts(page, "#answer .params li") == ["n 2", "fast off"] and fits(page)
-    assert page.inner_text("#prepare") == "echo ready"
+    assert page.inner_text("#prepare").endswith(" echo ready)")
     page.click("#copy-build")
     expect(page.locator("#copy-build")).to_have_text("Copied")
-    assert page.evaluate("navigator.clipboard.readText()") == "true once"
+    assert page.evaluate("navigator.clipboard.readText()").endswith(" && true once >&2)")
 
     assert page.get_attribute("#sections + section", "id") == "front"
     page.select_option("#up", label="nodes")

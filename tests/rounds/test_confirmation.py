@@ -211,7 +211,7 @@ def test_identical_builds_are_one_finalist(project):
 def test_a_slow_build_holds_up_no_other_config_and_is_named(project):
     space = {"space": {"n": list(range(6))}, "start": [{"n": 0}, {"n": 1}], "args": "score={n}"}
     build = ["sh", "-c", "test {n} != 1 || sleep 100; : {build_dir}"]
-    project.sweep(cores=8, build=build, elapse=6, **space)
+    project.sweep(cores=8, build=build, env={"BUILT": "{build_dir}"}, elapse=6, **space)
     assert len(project.rows()) == 5 and "the build for id 001 had not" in project.text("errors.log")
 
 

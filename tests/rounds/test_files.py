@@ -89,7 +89,8 @@ def test_a_mistake_is_named(filed, settings, message):
 
 
 def test_values_that_arrive_twice_or_never_are_pointed_out(filed):
-    assert 'cwd: "{run_dir}"' in filed.set(cwd=None).settings().warnings[0]
+    with pytest.raises(SweepError, match="no command names that folder"):
+        filed.set(cwd=None).settings()
     (warning,) = filed.set(files=None, command="gzip -{n}").settings().warnings
     assert 'args: ""' in warning and not filed.set(args="").settings().warnings
 
@@ -121,10 +122,11 @@ def test_the_answer_has_the_build_and_names_equal_builds_as_one_program(project,
     )
     project.sweep(command="sh {build_dir}/p", args="", env=None, rep=3, baseline={"flags": "9-a"})
     best, shown = project.incumbent(), capsys.readouterr().out
-    assert best["build"][3] == best["params"]["flags"] and "  build: sh -c" in shown
+    assert best["build"][3] == best["params"]["flags"] and "  build: build_dir=" in shown
     assert "are one program" in shown and "better than" not in shown
     assert project.json("winner.json")["baseline"]["gain"] == 0
-    assert 'id="build"' in project.text("report.html") and "build: sh" in project.cli("incumbent")
+    assert 'id="build"' in project.text("report.html")
+    assert "build: build_dir=" in project.cli("incumbent")
 
 
 @pytest.mark.parametrize("command", [["tee", "out.txt"], ["sh", "-c", "echo 1 | tee out.txt"]])
@@ -142,3 +144,10 @@ def test_the_run_starts_clean_after_warm_ups_and_its_input_stays_on_record(tmp_p
     assert (project.incumbent()["score"], project.incumbent()["files"]) == (4, {"in": "4"})
     assert project.text("runs/000_rep001/written/in") == "gone\n"
     assert (project.path / "out" / "r").read_text() == "7"
+
+
+def test_a_printed_build_leaves_the_frozen_sources_alone(project):
+    project.write("src/make.sh", 'echo "#TUNE score=7" >> "${0%/*}/made"\n').table("")
+    project.sweep(build="sh src/make.sh", command="sh -c 'cat src/made >&2'", freeze=["src"])
+    assert "score=7" in project.call(["sh", "-c", project.cli("best")])
+    assert project.text("frozen/src/made") == "#TUNE score=7\n"

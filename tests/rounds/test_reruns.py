@@ -231,6 +231,7 @@ def test_a_changed_data_file_opens_the_next_round(project, settings):
     assert project.round_name == "round-001"
     project.write("data", "2").sweep()
     assert "the content of ./data changed" in project.json("round.json")["opened_because"]
+    assert "(./data differs)" in project.text("errors.log")
 
 
 def test_a_named_file_that_the_runs_write_is_no_input(project):

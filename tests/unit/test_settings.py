@@ -82,7 +82,8 @@ def test_typed_text_is_found_for_a_module_and_on_the_command_line(tmp_path):
         (SPACE + "check: echo it's", "unclosed quote"),
         (SPACE + "check: '{build_dir}/x'", "'build' is missing"),
         (SPACE + "build: cc -DB={block} -o prog", "write to one place"),
-        ("budget: 1\nspace: {n: [1]}\nbuild: sh mk {n}\ncommand: ./prog --n {n}", "one place"),
+        ("budget: 1\nspace: {n: [1, 2]}\nbuild: sh mk {n}\ncommand: ./prog --n {n}", "one place"),
+        (SPACE + "build: sh install.sh {block} {build_dir}", "one place"),
         ("budget: 1\nspace: {a: [1]}", "no program is named"),
     ],
 )

@@ -24,6 +24,10 @@ class _Script:
         folders = {self._run_dir: "run_dir"}
         if builds:
             folders[self._build.get("folder", "")] = "build_dir"
+            # A build may write among the frozen sources that it is given.
+            self._frozen = str(Path(self._run_dir).parent.parent / "frozen")
+            if any(self._frozen in word for word in record.get("build") or ()):
+                folders[self._frozen] = "frozen"
         self._names = {folder: name for folder, name in folders.items() if folder}
         self._folder = re.compile(f"({'|'.join(map(re.escape, self._names)) or '(?!)'})")
         self._used: dict[str, None] = {}
@@ -43,7 +47,10 @@ class _Script:
 
     def new_folders(self) -> list[str]:
         """The steps that make the folders which the steps so far have named."""
-        return [f"{name}=$(mktemp -d)" for name in self._used]
+        steps = [f"{name}=$(mktemp -d)" for name in self._used]
+        if "frozen" in self._used:
+            steps.append(f'cp -a {quoted(self._frozen)}/. "$frozen"')
+        return steps
 
     def build(self) -> list[str]:
         steps = [f"cd {self.word(self._build['cwd'])}"] if self._build else []

@@ -203,17 +203,21 @@ class SpecMaker:
                 yield type(label)(masked(label, names))
 
     def _data_files(self, spec: RunSpec) -> set[str]:
-        """Labels of the files that a run names, but for its instance and its known outputs."""
+        """Labels of the files that a run names, but for its instance, `inputs` and outputs."""
         words = [word for key in _COMMANDS for word in spec[key][1:]]
         words += spec["env"].values()
         if self._recipe.stdin:
             words.append(spec["stdin"] or "")
         paths = possible_paths(words) - self._absent
         self._absent |= {path for path in paths if not os.path.isfile(self._settings.cwd / path)}
-        known = self._outputs(spec) | set(map(self._fingerprints.label, self._settings.inputs))
+        known = self._outputs(spec)
         if spec["instance"] and (path := self._instances.by_key[spec["instance"]].path):
             known.add(self._fingerprints.label(path))
-        return set(map(self._label, paths - self._absent)) - known
+        files = (Path(os.path.normpath(self._settings.cwd / path)) for path in paths - self._absent)
+        others = (
+            file for file in files if not any(map(file.is_relative_to, self._settings.inputs))
+        )
+        return set(map(self._fingerprints.label, others)) - known
 
     def _programs(
         self, spec: RunSpec, is_build: bool, with_check: bool, guesses: bool

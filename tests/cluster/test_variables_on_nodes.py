@@ -20,7 +20,9 @@ def test_no_file_holds_the_value(project, monkeypatch, pack):
     run = f'{same} && test "$OWN" = "$(cat $1/in)" && test $2 = 1 && echo "#TUNE score=1" >&2'
     project.write("in.tpl", "{env:TOKEN}").set(files={"in": "in.tpl"}, env={"OWN": "{env:TOKEN}"})
     project.set(space={"n": [1, 2]}, command=["sh", "-c", run], args="{env:TOKEN} {run_dir} {n}")
-    project.set(service={"start": ["sh", "-c", "sleep 60", "{env:TOKEN}"], "ready": given})
+    start = ["sh", "-c", "touch {run_dir}/up; sleep 60", "{env:TOKEN}"]
+    ready = ["sh", "-c", "test -e {run_dir}/up", "{env:TOKEN}"]
+    project.set(service={"start": start, "ready": ready})
     project.set(build=given, check=given, pack=pack, confirm=False)
     sweep, seen = project.start(*on("slurm"), cores=None), set()
     while sweep.poll() is None:  # job files last only as long as their jobs

@@ -12,7 +12,11 @@ import pytest
 import yaml
 
 from snakesweep.backends import slurm
-from support import CHECKOUT, wait_for
+from snakesweep.backends.jobs import RunJob
+from snakesweep.backends.requests import request_of
+from snakesweep.records.config import Config
+from snakesweep.records.plan import PlannedRun
+from support import CHECKOUT, SOLVER, wait_for
 
 PYTHON = [sys.executable, "-IS"]
 TIMED = {"measure": "wall", "objective": "min-elapsed"}
@@ -141,3 +145,18 @@ def test_the_redis_recipe_waits_until_the_data_is_loaded(project):
 @pytest.mark.parametrize("reason", ["InvalidAccount", "PartitionNodeLimit"])
 def test_a_pending_reason_that_can_pass_is_waited_out(reason):
     assert slurm.is_doubtful(reason) and not slurm.is_hopeless(reason)
+
+
+def test_a_cluster_job_asks_for_the_memory_of_both_server_and_client(project):
+    settings = served(project, "127.0.0.1", "{port}").set(memory="1G").settings()
+    job = RunJob("key", {}, Config("000"), 1, 0, PlannedRun("000", 1))
+    assert request_of(job, settings)["mem_mb"] == 2 * 1024 + 300
+
+
+@pytest.mark.parametrize(
+    "parameter", [{"flag": "--fast", "default": "on"}, {"choice": ["", "x"], "default": "x"}]
+)
+def test_a_default_beside_an_empty_value_gives_two_commands(project, parameter):
+    project.sweep(space={"fast": parameter}, command=[*SOLVER, "score=1"], confirm=False)
+    commands = {project.text(f"runs/{run['run_id']}/argv.txt") for run in project.runs()}
+    assert len(commands) == 2

@@ -120,9 +120,9 @@ def test_a_failure_rules_a_config_out_unless_there_is_a_penalty(many):
     many.table("1 crash10", "1 hang10", "1 wrong10", "2", "1 crash1")
     many.sweep(objective="min-elapsed", timeout=0.5, order="table")
     assert list(many.notes().values()) == ["failed", "timeout", "incorrect", "ok", "failed"]
-    many.sweep(penalty="10x")
+    many.sweep(penalty="1000x")
     assert list(many.notes().values()) == ["ok", "ok", "incorrect", "ok", "ok"]
-    assert float(many.rows()["001"]["elapsed"]) == pytest.approx((1 + 5 + 100) / 3)
+    assert float(many.rows()["001"]["elapsed"]) == pytest.approx((1 + 500 + 100) / 3)
     assert len(set(many.launches())) == len(many.launches())
     assert [row["solved"] for row in board(many) if row["id"] == "001"] == ["2"]
 

@@ -134,6 +134,7 @@ def test_a_changed_instance_or_source_stops_it_too(edited):
     edited.write("edit.sh", EDITS["in/data"]).table(*["{instance}"] * 4)
     assert "./in/data changed" in edited.sweep(inputs=None, instances="in").failure
     edited.write("edit.sh", "echo >> source").write("source", "").table(*["in/data"] * 9)
+    edited.set(env={"ID": "{id}", "BUILT": "{build_dir}"})
     assert (
         "./source changed"
         in edited.sweep(instances=None, build="cp source {build_dir}/{id}").failure

@@ -49,7 +49,10 @@ def test_the_value_is_nowhere_and_what_is_printed_runs(project, capsys, tmp_path
         build=given_token("echo made > {build_dir}/made"),
         prepare=given_token("touch {run_dir}/prepared"),
         check=given_token(),
-        service={"start": given_token("sleep 60"), "ready": given_token()},
+        service={
+            "start": given_token("touch {run_dir}/up; sleep 60"),
+            "ready": given_token("test -e {run_dir}/up"),
+        },
     )
     assert sorted(project.notes().values()) == ["failed", "ok", "ok"]
     script, lines = project.cli("best"), page_lines(project)

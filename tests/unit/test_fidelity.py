@@ -105,7 +105,7 @@ def test_each_level_has_its_own_build_and_the_name_must_be_used(project):
     project.set(space={"score": list(range(1, 13))}, args="score={score}", fidelity={"n": [1, 2]})
     with pytest.raises(SweepError, match="nothing uses 'n'"):
         project.settings()
-    project.sweep(2, build="touch {build_dir}/{n}")
+    project.sweep(2, build="touch {build_dir}/{n}", env={"BUILT": "{build_dir}"})
     assert project.incumbent()["score"] == 12 and project.incumbent()["build"][1].endswith("/2")
     assert {run["fidelity"] for run in project.runs()} == {"1", "2"}
     assert "raced" in project.notes().values() and len(project.rows()) == 12

@@ -32,6 +32,7 @@ def request_of(job: Job, settings: Settings, seconds: float | None = None) -> di
     runtime = max(math.ceil(seconds / 60), 1) if seconds < math.inf else None
     if isinstance(job, BuildJob):
         return {"threads": 1, "tasks": 1, "runtime": runtime}
+    programs = 2 if recipe.service else 1  # the server and its client may each hold `memory`
     # Slurm's executor wraps a job in `srun -n1` unless the resource `mpi` is there at all,
     # and refuses a non-empty `mpi` for a single job.
     return {
@@ -40,7 +41,7 @@ def request_of(job: Job, settings: Settings, seconds: float | None = None) -> di
         "mpi": "srun" if config.ranks > 1 else "" if recipe.launcher else None,
         "runtime": runtime,
         "exclusive": settings.exclusive,
-        "mem_mb": settings.memory and math.ceil(settings.memory / 2**20) + _OWN_MEMORY,
+        "mem_mb": settings.memory and programs * math.ceil(settings.memory / 2**20) + _OWN_MEMORY,
     }
 
 

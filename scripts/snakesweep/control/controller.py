@@ -160,9 +160,11 @@ class Controller:
                 self._progress.batch_finished(bool(self._core.planner.search.cutoff))
                 self._refresher.request()
                 if self._collisions and (name := self._collisions.rewritten_file()):
+                    self._turns.keep_apart()
                     self._writer.warn(
-                        f"runs side by side write the same file, {name}, and can read each other's "
-                        'results; set cwd: "{run_dir}" to give each its own folder'
+                        f"runs write the same file, {name}, so from now on they go one at a time. "
+                        "If they also read it, the first few may have read each other's: set "
+                        'cwd: "{run_dir}" to measure afresh, side by side in folders of their own'
                     )
 
     def warn(self, text: str) -> None:

@@ -27,6 +27,10 @@ class MachineTurns:
             return contextlib.nullcontext()
         return self._turn(self._cpus if self._alone else min(cores, self._cpus))
 
+    def keep_apart(self) -> None:
+        """From now on, one run at a time."""
+        self._alone = self._is_limited = True
+
     def own_work(self) -> contextlib.AbstractContextManager[None]:
         """A refresh of the reports, an import or a model's fit. `exclusive` keeps runs from it."""
         return self._turn(self._cpus) if self._holds_back else contextlib.nullcontext()

@@ -12,7 +12,7 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 
 import snakesweep
-from snakesweep.execution import result_file
+from snakesweep.execution import result_file, run_folder, variables
 from snakesweep.execution.content import Changed
 from snakesweep.execution.descriptors import limit_for_programs
 from snakesweep.execution.process import SHORT_GRACE
@@ -66,8 +66,9 @@ class RunnerPool:
         if not line.endswith(b"\n"):
             signal_session(runner.pid, signal.SIGKILL)
             _dismiss(runner)
+            run_folder.hide_values(spec)
             if "path" in spec["measure"]:
-                result_file.put_back(spec["measure"]["path"])
+                result_file.put_back(variables.filled(spec["measure"]["path"]))
             return None
         answer = json.loads(line)
         if "error" in answer:

@@ -17,7 +17,7 @@ from snakesweep.records.arguments import loose_words, read_parameters
 from snakesweep.records.config import Config
 from snakesweep.records.numbers import typed
 from snakesweep.records.objective import Objective, objective_named
-from snakesweep.records.units import kind_and_size
+from snakesweep.records.units import factor
 from snakesweep.settings.recipe import NO_BUILD, Recipe
 from snakesweep.settings.revisions import checkout_command
 from snakesweep.statistics.summary import Summary
@@ -131,12 +131,12 @@ def value_of(record: files.Json | None) -> float | None:
         return None
 
 
-def in_base_units(record: files.Json) -> float:
-    """`value_of`, for records whose rounds may have printed it in different units."""
+def value_in_units_of(record: files.Json, other: files.Json) -> float:
+    """`value_of`, converted if the other record's round printed that figure in another unit."""
     label = objective_named(record["objective"]).metric.figure_names[0]
-    return (value_of(record) or 0.0) * (kind_and_size(record["units"].get(label, "")) or ("", 1.0))[
-        1
-    ]
+    own, theirs = (one.get("units", {}).get(label) for one in (record, other))
+    scale = factor(own, theirs) if own and theirs else None
+    return (value_of(record) or 0.0) * (scale or 1.0)
 
 
 def is_same_run(record: files.Json, other: files.Json) -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from snakesweep.errors import SweepError
 from snakesweep.ledger import files
-from snakesweep.ledger.candidate import in_base_units, value_of, winner_of
+from snakesweep.ledger.candidate import value_in_units_of, value_of, winner_of
 from snakesweep.ledger.moved import relocated
 from snakesweep.ledger.rounds import Round, all_rounds
 from snakesweep.ledger.stored import load_round
@@ -219,10 +219,12 @@ class Incumbent:
     def _first_best(self, records: list[files.Json | None]) -> files.Json | None:
         sign = self._objective.sign
         sound = self._sound(records)
-        value = in_base_units if all("units" in record for record in sound) else value_of
         return max(
             sound,
-            key=lambda record: (record.get("instances_done", 0), sign * (value(record) or 0)),
+            key=lambda record: (
+                record.get("instances_done", 0),
+                sign * value_in_units_of(record, sound[0]),
+            ),
             default=None,
         )
 

@@ -232,7 +232,7 @@ def _resumed(settings: Settings, round_: Round, live: bool) -> Resumption | str:
     old, new = info.meaning, compatibility.meaning_of(settings, fingerprints)
     if reason := compatibility.changed_setting(old, new, scan.runs):
         return reason
-    folders = (round_.snapshots.path / run.name for run in scan.runs if info.fold is None)
+    folders = (round_.snapshots.path / run.name for run in scan.runs)
     if reason := compatibility.changed_reading(settings.recipe.measure, folders):
         return reason
     selection = select_configs(settings, earlier, _kept(settings, info, earlier, measured))

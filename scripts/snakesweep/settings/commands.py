@@ -32,6 +32,13 @@ def own_defaults(space: Space | None) -> Params:
     return {p.name: p.default for p in (space.parameters if space else ()) if p.default is not None}
 
 
+def _unspoken_defaults(space: Space | None) -> Params:
+    """Those that need no argument. Not so where another value of the parameter gives none."""
+    parameters = space.parameters if space else ()
+    spoken = {p.name for p in parameters if "" in p.values and p.default != ""}
+    return {name: value for name, value in own_defaults(space).items() if name not in spoken}
+
+
 def read_recipe(
     given: Mapping[str, Any],
     space: Space | None,
@@ -66,7 +73,7 @@ def read_recipe(
         files={name: hashlib.sha256(os.fsencode(text)).hexdigest() for name, text in files.items()},
         file_names=tuple(file_names),
         conditional=conditional_names(parameters),
-        defaults={} if "args" in given else own_defaults(space),
+        defaults={} if "args" in given else _unspoken_defaults(space),
         sizes=given.get("sizes", {}),
         judge=words["judge"],
         prepare=words["prepare"],

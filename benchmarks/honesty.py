@@ -29,6 +29,7 @@ from snakesweep.analysis.claims import Claims
 from snakesweep.analysis.comparison import Comparison, Side
 from snakesweep.ledger.rounds import Round
 from snakesweep.ledger.stored import RoundData
+from traps import TRAPS
 
 Figures = dict[str, float]
 
@@ -42,7 +43,9 @@ def interval_figures(
     done: Sweep, noise: str, truth: Callable[[Mapping[str, Any]], float]
 ) -> Figures:
     claims = Claims(done.data)
-    assert claims.winner and claims.winner.estimate and claims.interval and claims.gain
+    assert claims.winner and claims.winner.estimate
+    if not (claims.runs and claims.interval and claims.gain):
+        return {}
     won = number_of(done.data, claims.winner.id)
     own, other = truth({"c": won}), truth({"c": 0})
     slowness = statistics.median(done.machine.slowness[run.planned] for run in claims.runs)
@@ -64,8 +67,7 @@ def number_of(data: RoundData, config_id: str) -> int:
 def all_equal(count: int, rep: int, noise: str, seed: int, slots: int) -> Figures:
     done = sweep(noise, seed, slots, {"c": range(count)}, lambda params: 1.0, rep)
     return {
-        "better, unconfirmed": is_better(done.before_confirmation()),
-        "better, confirmed": is_better(done.data),
+        "better": is_better(done.data),
         **interval_figures(done, noise, lambda params: 1.0),
     }
 
@@ -146,6 +148,8 @@ def on_instances(gain: float, noise: str, seed: int, slots: int) -> Figures:
     winner = play(settings, program, slots).study.winner
     assert winner
     found = winner["test"]
+    if found["low"] is None:
+        return {"better on unseen": False}
     return {
         "better on unseen": found["verdict"] == "better",
         "gain on unseen held": found["low"] <= 1 - truth[winner["params"]["c"]] <= found["high"],
@@ -172,7 +176,7 @@ def two_rounds(gain: float, noise: str, seed: int, slots: int) -> Figures:
     return {"better": verdict == "better"} if gain else {"different": verdict != "unclear"}
 
 
-GENERATED = ("mixed", "large-gain")
+GENERATED = ("mixed", "large-gain", "traps", *TRAPS)
 STEADY = ["normal time", "log-normal time", "outliers time", "busy time"]
 #: Each case's function of the noise, the seed and the slots, and its kinds of noise.
 CASES: dict[str, tuple[Callable[[str, int, int], Figures], list[str]]] = {
@@ -199,12 +203,16 @@ def one_seed(case: str, noise: str, seed: int, slots: int = 1) -> Figures:
 
 def averages(results: Sequence[Figures]) -> Figures:
     names = sorted({name for result in results for name in result})
-    return {n: statistics.fmean(result[n] for result in results if n in result) for n in names}
+    values = {name: [result[name] for result in results if name in result] for name in names}
+    return {
+        name: statistics.median(own) if name == "median runs" else statistics.fmean(own)
+        for name, own in values.items()
+    }
 
 
 def shown(name: str, value: float) -> str:
-    if name == "runs":
-        return f"{math.ceil(value)} runs"
+    if name.endswith("runs"):
+        return f"{name} {math.ceil(value)}"
     return f"{name} {value:+.2f} sd" if name.endswith("bias") else f"{name} {value:.1%}"
 
 
@@ -238,6 +246,8 @@ def main() -> None:
         parser.error(f"no case {min(unknown)}. Choose from: {', '.join([*GENERATED, *CASES])}")
     with ProcessPoolExecutor(options.workers, initializer=threadpool_limits, initargs=(1,)) as pool:
         cases = options.cases or [*GENERATED, *CASES]
+        if "traps" in cases:
+            cases = [*cases, *TRAPS]
         if "mixed" in cases:
             mixed(pool, options.seeds)
         for aggregate in filter(None, AGGREGATES if "large-gain" in cases else ()):
@@ -245,6 +255,8 @@ def main() -> None:
                 functools.partial(large_gain, aggregate), range(options.seeds), chunksize=10
             )
             show(f"large-gain {aggregate}", list(found))
+        for case in (case for case in cases if case in TRAPS):
+            show(case, list(pool.map(TRAPS[case], range(options.seeds), chunksize=5)))
         for case in (case for case in cases if case in CASES):
             for noise in CASES[case][1]:
                 task = functools.partial(one_seed, case, noise, slots=options.slots)

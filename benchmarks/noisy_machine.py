@@ -5,7 +5,6 @@ import math
 import random
 import statistics
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 from simulation import Result, play
@@ -62,10 +61,6 @@ def noise_figures(noise: str) -> tuple[float, float]:
 class Sweep(NamedTuple):
     data: RoundData
     machine: Machine
-
-    def before_confirmation(self) -> RoundData:
-        """The search is the same with and without it."""
-        return replace(self.data, later_runs=(), confirmation=None)
 
 
 def sweep(

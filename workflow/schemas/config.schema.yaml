@@ -90,6 +90,10 @@ properties:
   judge: *template
   fold: {enum: [mean, median, representative]}
   order: {enum: [table, interleaved]}
+  tolerance:
+    type: string
+    pattern: "^(0|(\\d{1,3}(\\.\\d+)?|\\.\\d+) ?%)$"
+    description: "a share with its percent sign, such as 5%"
   confirm:
     type: [boolean, integer, string]
     pattern: "^([1-9]|[1-8]\\d|90)(\\.\\d+)? ?%$"

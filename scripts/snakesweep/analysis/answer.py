@@ -9,8 +9,9 @@ from snakesweep.analysis.caveats import caveats_of
 from snakesweep.analysis.claims import Claims
 from snakesweep.analysis.leaderboard import ranked_rows
 from snakesweep.analysis.levels import levels_of
-from snakesweep.analysis.reasons import advice_reason
+from snakesweep.analysis.reasons import advice_reason, why_no_winner
 from snakesweep.analysis.tradeoff import pareto_rows
+from snakesweep.claims.limits import Meets
 from snakesweep.ledger.candidate import winner_of
 from snakesweep.ledger.commands import command_line
 from snakesweep.ledger.files import Json
@@ -25,12 +26,7 @@ from snakesweep.statistics.summary import Summary
 def summarise(claims: Claims, top: int = 10) -> Json:
     data, best = claims.data, claims.winner
     record, retired = winner_of(data), set(data.info.retired)
-    can_tell = (
-        data.evidence.noise
-        or claims.runs
-        or data.evidence.variation.is_steady
-        or data.objective.aggregate
-    )
+    can_tell = claims.can_tell_rivals or not claims.rivals
     return {
         "schema_version": 1,
         "sweep": data.round.name,
@@ -50,11 +46,14 @@ def summarise(claims: Claims, top: int = 10) -> Json:
         "simplified": _simplified(claims),
         "fidelity": levels_of(data),
         "penalised": _penalised(data),
-        "test_claim": _claim(claims.test.gain) if claims.test else None,
+        "test_claim": _claim(claims.test_gain),
         "gain": _gain(claims, best) if best else None,
         "within_noise": claims.rivals if best and can_tell else None,
         "caveats": caveats_of(claims, best) if best else [],
         "require": [limit.text for limit in data.objective.limits],
+        "limits_shown": bool(claims.proof and claims.proof.limits.meets() is Meets.YES),
+        "failure_rate_ruled_out": claims.proof and claims.proof.failure_rate_ruled_out,
+        "why_no_winner": None if best else why_no_winner(data),
         "closest": None if best else _closest(data),
         "tradeoff": list(data.objective.tradeoff),
         "pareto": [
@@ -77,7 +76,7 @@ def summarise(claims: Claims, top: int = 10) -> Json:
                 "described": data.described(row.id),
             }
             for row in ranked_rows(data)[:top]
-            if row.correct and row.estimate is not None and row.id not in data.evidence.barred
+            if row.correct and row.estimate is not None and row.id not in data.judgement.barred
         ],
     }
 
@@ -101,7 +100,8 @@ def _closest(data: RoundData) -> Json | None:
     missing = {
         row.id: row.figures for row in data.rows.values() if row.standing is Standing.OVER_LIMIT
     }
-    missing |= {name: data.evidence.figures(name) for name in data.evidence.over_limit}
+    judgement = data.judgement
+    missing |= {name: judgement.proof(name).limits.estimates for name in judgement.over_limit}
     if not missing:
         return None
     name = min(missing, key=lambda name: data.objective.excess(missing[name]))
@@ -109,7 +109,7 @@ def _closest(data: RoundData) -> Json | None:
 
 
 def _simplified(claims: Claims) -> Json | None:
-    data, record = claims.data, claims.data.evidence.record
+    data, record = claims.data, claims.data.confirmation
     state = record and record.simplification
     if not state or not claims.winner or claims.winner.id != state.simple or not data.info.baseline:
         return None
@@ -138,7 +138,10 @@ def _advice(claims: Claims) -> Json | None:
 
 
 def _claim(gain: Gain | None) -> Json | None:
-    return {**gain._asdict(), "verdict": gain.verdict} if gain else None
+    if not gain:
+        return None
+    ends = {"value": gain.value, "low": gain.low, "high": gain.high}
+    return {**ends, "relative": gain.relative, "verdict": gain.verdict}
 
 
 def _gain(claims: Claims, best: Summary) -> dict[str, Any] | None:
@@ -158,7 +161,7 @@ def _gain(claims: Claims, best: Summary) -> dict[str, Any] | None:
         return None
     value = best.estimate or 0.0
     # On the same runs as the gain, and on the scale of the winner's figure.
-    if baseline and gain and (figures := claims.compared(best.id, baseline.id).figures):
+    if baseline and gain and claims.proof and (figures := claims.proof.listed.figures):
         reference = (
             figures[1] * value / figures[0]
             if figures[0] and gain.relative
@@ -173,5 +176,5 @@ def _gain(claims: Claims, best: Summary) -> dict[str, Any] | None:
         "value": reference,
         "percent": 100 * share if share is not None and abs(share) < 1e13 else None,
         "claim": _claim(gain),
-        "back_to_back": claims.back_to_back and bool(data.evidence.noise),
+        "back_to_back": claims.back_to_back and best.runs_done > 1,
     }

@@ -9,7 +9,6 @@ from snakesweep.records.numbers import brief
 from snakesweep.records.plan import CONFIRM, SEARCH, TEST
 from snakesweep.records.run import Run, described
 from snakesweep.records.standing import Standing
-from snakesweep.statistics.limits import doubtful_limits
 from snakesweep.statistics.summary import Summary
 
 
@@ -17,9 +16,9 @@ def caveats_of(claims: Claims, best: Summary) -> list[str]:
     data, caveats = claims.data, []
     if best.id not in data.rows:
         caveats.append("This is an earlier round's incumbent, which held its title in fresh runs.")
-    elif best.id in data.info.retired and not data.is_simplified(best.id):
+    elif best.id in data.info.retired and data.configs[best.id].params is None:
         caveats.append(
-            "The settings no longer ask for this config; it was measured earlier in the round. "
+            "The table no longer has this row; it was measured earlier in the round. "
             "To leave it out, sweep with round=new."
         )
     searched = data.rows.get(best.id, best).estimate or 0.0
@@ -45,8 +44,13 @@ def caveats_of(claims: Claims, best: Summary) -> list[str]:
     if claims.baseline and claims.baseline.estimate is None:
         baseline = claims.baseline
         caveats.append(f"The baseline, id {baseline.id}, gave no result: {baseline.status}.")
+    if not data.info.baseline:  # else the advice says so
+        caveats += [
+            f"Id {run.id} could be better, but {run.why_unreadable(data.objective)}."
+            for run in data.judgement.unreadable[:1]
+        ]
     failures = list(data.evidence.failures.values())
-    if data.evidence.unusable:
+    if data.evidence.cannot_confirm:
         caveats.append(
             f"No finalist could run in confirmation (see runs/{failures[0].name}), so the search's "
             "winner stands, unconfirmed. {rep} goes on counting there; if the command cannot take "
@@ -92,15 +96,11 @@ def drift_warning(claims: Claims) -> str:
 
 def _limit_caveats(claims: Claims, best: Summary) -> Iterator[str]:
     data, baseline = claims.data, claims.baseline
-    if over := data.evidence.over_limit:
+    if over := data.judgement.over_limit:
         yield f"Out, as fresh runs missed 'require': id {', '.join(over[:6])}."
     if baseline and baseline.standing is Standing.OVER_LIMIT:
         yield f"The baseline, id {baseline.id}, does not meet 'require'."
     objective = data.objective
-    if objective.limits and not objective.aggregate:
-        runs = claims.runs if len(claims.runs) > 1 else data.runs.get(best.id, ())
-        for text in doubtful_limits(runs, objective):
-            yield f"It meets {text} by less than the noise of its runs, and may miss it next time."
     runs = data.evidence.sound(best.id, SEARCH, CONFIRM) if objective.limits else []
     for limit in (limit for limit in objective.limits if not limit.is_about_worst):
         each = [run.figures(objective) for run in runs]
@@ -114,12 +114,9 @@ def _limit_caveats(claims: Claims, best: Summary) -> Iterator[str]:
                 f"{brief(worst[name], 4)}. "
                 f"To hold every run to it, write worst({name})."
             )
-    for limit in claims.test.missed if claims.test else ():
-        found = ", ".join(
-            f"{n} {brief(claims.test.figures[n], 4)}"
-            for n in limit.names
-            if claims.test and n in claims.test.figures
-        )
+    unseen = claims.proof.held_out_limits.figures if claims.proof else {}
+    for limit in objective.missed(unseen) if unseen else ():
+        found = ", ".join(f"{n} {brief(unseen[n], 4)}" for n in limit.names if n in unseen)
         yield f"On the unseen instances it misses {limit.text}, with {found or 'no such figure'}."
 
 

@@ -1,57 +1,49 @@
 """The winner's changes from the baseline, each with what it is worth."""
 
-from snakesweep.claims.compare import Compared, compare
+from snakesweep.claims.compare import Compared
+from snakesweep.claims.proof import Proof
 from snakesweep.ledger.files import Json
 from snakesweep.ledger.stored import RoundData
 from snakesweep.records.config import Params, as_text, changed_names
-from snakesweep.records.plan import SEARCH, SIMPLIFY
-from snakesweep.space.sampling import key
+from snakesweep.records.plan import CONFIRM
 
 
-def changes(data: RoundData, winner: str, over_baseline: Compared) -> list[Json]:
+def changes(data: RoundData, proof: Proof) -> list[Json]:
     """Most valuable first; those that were not measured come last."""
-    assert data.info.baseline
-    before, after = data.values_of(data.info.baseline), data.values_of(winner)
-    names, evidence = changed_names(before, after), data.evidence
-    size = abs(over_baseline.figures[1]) if over_baseline.figures else 0.0
-    record = evidence.record and evidence.record.simplification
-    tested = (
-        {name: pair for name, *pair in record.worths} if record and record.simple == winner else {}
-    )
-    places = {name: place for place, name in enumerate(record.ranked if record else ())}
+    assert proof.rival
+    before, after = data.values_of(proof.rival), data.values_of(proof.id)
+    names = changed_names(before, after)
+    state = data.confirmation and data.confirmation.simplification
+    places = {name: place for place, name in enumerate(state.ranked if state else ())}
     names.sort(key=lambda name: places.get(name, len(places)))
-    ids = (
-        {key(config.params): name for name, config in data.configs.items() if config.params}
-        if names[1:]
-        else {}
-    )
+    without = _taken_back(data, before, after)
+    found = []
+    for name in names:
+        compared = proof.listed if len(names) == 1 else Compared()
+        if name in without and len(names) > 1:
+            compared = data.evidence.compared(proof.id, without[name], CONFIRM)
+        old, new = (as_text(side[name]) if name in side else None for side in (before, after))
+        found.append({"param": name, "from": old, "to": new, **_worth(compared, proof.listed)})
+    return sorted(found, key=lambda one: (one["worth"] is None, -(one["worth"] or 0)))
 
-    def compared(name: str) -> Compared:
-        if not names[1:]:
-            return over_baseline
-        without: Params = {
-            n: v for n, v in {**after, name: before.get(name)}.items() if v is not None
-        }
-        one, other = tested.get(name, (winner, ids.get(key(without), "")))
-        if all(evidence.sound(side, SIMPLIFY) for side in (one, other)):
-            return compare(one, other, evidence, chosen=False, stage=SIMPLIFY)
-        return (
-            compare(winner, other, evidence)
-            if other in data.rows and evidence.sound(other, SEARCH)
-            else Compared()
-        )
 
-    def described(name: str) -> Json:
-        found, worth = compared(name), dict.fromkeys(("worth", "low", "high"), None)
-        figures: dict[str, float | None] = dict(worth)
-        if size and found.figures:
-            figures["worth"] = data.objective.sign * (found.figures[0] - found.figures[1]) / size
-            if gain := found.gain:
-                scale = (abs(found.figures[1]) if gain.relative else 1.0) / size
-                figures |= {"low": gain.low * scale, "high": gain.high * scale}
-        texts = (None if name not in side else as_text(side[name]) for side in (before, after))
-        return {"param": name, **dict(zip(("from", "to"), texts, strict=True)), **figures}
+def _taken_back(data: RoundData, before: Params, after: Params) -> dict[str, str]:
+    """By a change's name, the config with fresh runs that is the winner without just that."""
+    found = {}
+    for other in dict.fromkeys(run.id for run in data.later_runs):
+        values = data.values_of(other)
+        differing = [n for n in changed_names(after, values) if n in after and n in values]
+        if len(differing) == 1 and values[differing[0]] == before.get(differing[0]):
+            found[differing[0]] = other
+    return found
 
-    return sorted(
-        map(described, names), key=lambda one: (one["worth"] is None, -(one["worth"] or 0))
-    )
+
+def _worth(compared: Compared, over_baseline: Compared) -> Json:
+    """As a share of the baseline's value. The winner's figure links the two comparisons."""
+    gain, figures, whole = compared.gain, compared.figures, over_baseline.figures
+    if not gain or not figures or not whole or not whole[1]:
+        return {"worth": None, "low": None, "high": None}
+    scale = (abs(figures[1]) if gain.relative else 1.0) / abs(whole[1])
+    if gain.relative and figures[0] * whole[0] > 0:
+        scale *= whole[0] / figures[0]
+    return {"worth": gain.value * scale, "low": gain.low * scale, "high": gain.high * scale}

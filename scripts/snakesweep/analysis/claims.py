@@ -1,134 +1,147 @@
 """All that a round claims about its winner: the content of winner.json. No pandas here."""
 
+import math
+from collections.abc import Sequence
 from functools import cached_property
 
 from snakesweep.analysis.changes import changes
-from snakesweep.claims.advice import Advice, HeldOut, advise
-from snakesweep.claims.compare import Compared, compare
-from snakesweep.claims.value import value_interval
+from snakesweep.claims.compare import Compared, Interval, figure_interval
+from snakesweep.claims.evidence import LISTED
+from snakesweep.claims.judgement import Advice
 from snakesweep.ledger.files import Json
 from snakesweep.ledger.programs import Programs
 from snakesweep.ledger.stored import RoundData
 from snakesweep.records.plan import CONFIRM, SEARCH, TEST
 from snakesweep.records.run import Run
 from snakesweep.sensitivity.survey import Survey
-from snakesweep.statistics.gain import Gain, gain_json
-from snakesweep.statistics.intervals import Interval
+from snakesweep.statistics.gain import NO_GAIN, Gain, gain_json
+from snakesweep.statistics.sequential import ALPHA, critical_value
+from snakesweep.statistics.summary import summarise_runs
 
 
 class Claims(Survey):
     def __init__(self, data: RoundData) -> None:
         super().__init__(data)
-        self.winner, evidence = data.best(), data.evidence
-        self.baseline = data.rows.get(data.info.baseline or "")
+        self.winner, self.baseline = data.best(), data.rows.get(data.info.baseline or "")
+        self.proof = data.judgement.proof(self.winner.id) if self.winner else None
+        self.confirmed = data.judgement.is_confirmed
         #: The fresh runs that the winner's figures come from.
-        self.runs = (
-            evidence.fresh(self.winner.id)
-            if self.winner and self.winner.id == evidence.leader
-            else []
-        )
-        self.confirmed = bool(self.runs) and evidence.confirmed
+        self.runs = self.proof.runs if self.proof and self.confirmed else []
         self._programs = Programs.of(data)
-        self._compared: dict[tuple[str, str], Compared] = {}
 
-    def compared(self, a: str, b: str) -> Compared:
-        """The gain of `a` over `b`. Whichever is named first, it is the same comparison."""
-        if (a, b) not in self._compared:
-            chosen = bool(self.winner and self.winner.id in (a, b))
-            found = compare(a, b, self.data.evidence, drift=self.drift_between(a, b), chosen=chosen)
-            if len({self._programs.identity(self.data.configs[name]) for name in (a, b)}) == 1:
-                found = found._replace(gain=Gain(0.0, 0.0, 0.0))
-            self._compared[a, b] = found
-        return self._compared[a, b]
+    def compared(self, a: str, b: str, *, chosen: bool = False) -> Compared:
+        """The gain of `a` over `b`, by their runs in blocks. Empty if they have none.
+
+        The search's runs count if both were planned to have them. If those runs picked one of the
+        two, as `chosen` says, or a race did, all configs share the chance of error.
+        """
+        data, evidence = self.data, self.data.evidence
+        if self._is_one_program(a, b):
+            return evidence.compared(a, b, SEARCH, CONFIRM)._replace(gain=NO_GAIN)
+        is_planned = data.info.is_plain and not chosen
+        fresh = evidence.compared(a, b, CONFIRM, alpha=min(map(evidence.alpha, (a, b))))
+        if self.back_to_back or (fresh.blocks and not is_planned):
+            return fresh
+        alpha = ALPHA if is_planned else self._shared_alpha
+        return evidence.compared(a, b, SEARCH, CONFIRM, alpha=alpha)
 
     @cached_property
     def twins(self) -> list[str]:
         """The configs that are the winner's very program, run the same way."""
-        if not self.winner or not self._programs.digest(
-            configs := self.data.configs[self.winner.id]
-        ):
+        if not (winner := self.winner) or not self._programs.digest(self.data.configs[winner.id]):
             return []
-        own = self._programs.identity(configs)
-        others = (name for name in self.data.rows if name != self.winner.id)
-        return [name for name in others if self._programs.identity(self.data.configs[name]) == own]
+        others = (name for name in self.data.rows if name != winner.id)
+        return [name for name in others if self._is_one_program(name, winner.id)]
 
     @cached_property
     def interval(self) -> Interval | None:
-        if not self.winner:
+        """Of the winner's figure."""
+        if not self.winner or (estimate := self.winner.estimate) is None:
             return None
-        evidence = self.data.evidence
-        runs = self.runs if self.winner is not self.data.rows.get(self.winner.id) else []
-        among = len(evidence.record.finalists) if runs and evidence.record else len(evidence.ranked)
-        return value_interval(self.winner, runs, evidence, 1 if self.confirmed else among)
+        if self.runs:
+            found = self.interval_of(self.runs, ALPHA)
+        elif self.back_to_back and len(self.data.rows) > 1:
+            found = None
+        else:
+            found = self.interval_of(self.data.evidence.sound(self.winner.id, SEARCH))
+        return found and Interval(estimate, min(found.low, estimate), max(found.high, estimate))
+
+    def interval_of(self, runs: Sequence[Run], alpha: float | None = None) -> Interval | None:
+        """Of one config's figure. By default, all configs share the chance of error."""
+        data, evidence = self.data, self.data.evidence
+        values = [(run.instance, run.value(data.objective) or 0.0) for run in runs]
+        may_fail = bool(runs) and evidence.has_failed(runs[0].id)
+        alpha = alpha or ALPHA / max(len(data.rows), 1)
+        return figure_interval(values, data.objective, alpha, evidence.population(SEARCH), may_fail)
 
     @cached_property
     def gain(self) -> Gain | None:
-        """Over the baseline. None if no claim can be made."""
-        winner, baseline = self.winner, self.baseline
-        if not winner or not baseline or not self.data.evidence.has_value(baseline.id):
+        """Over the baseline, on the listed instances. None if no claim can be made."""
+        if not self.proof or not self.baseline:
             return None
-        return (
-            Gain(0.0, 0.0, 0.0)
-            if winner.id == baseline.id
-            else self.compared(winner.id, baseline.id).gain
-        )
+        if self._is_one_program(self.proof.id, self.baseline.id):
+            return NO_GAIN
+        return self.proof.listed.gain
+
+    @cached_property
+    def test_gain(self) -> Gain | None:
+        """The same on the held-out instances."""
+        if not self.proof or not self.baseline or not self.proof.test_runs:
+            return None
+        return NO_GAIN if self.proof.id == self.baseline.id else self.proof.held_out.gain
 
     @cached_property
     def rivals(self) -> list[str]:
         """The correct configs that have not been shown to be worse."""
         if not (winner := self.winner):
             return []
-        evidence = self.data.evidence
-        others = (row.id for row in evidence.ranked if row.correct)
-        left_out = {winner.id, *evidence.barred, *self.twins}
-        return [
-            name
-            for name in others
-            if name not in left_out and not (evidence.is_comparable(name) and self.is_worse(name))
-        ]
+        left_out = {winner.id, *self.data.judgement.barred, *self.twins}
+        rows = [row for row in self.data.rows.values() if row.correct and row.id not in left_out]
+        rows.sort(key=lambda row: -self.data.objective.sign * (row.estimate or 0.0))
+        return [row.id for row in rows if not self.is_worse(row.id)]
+
+    @cached_property
+    def can_tell_rivals(self) -> bool:
+        """Whether the search made enough runs of a config to show it worse than the winner."""
+        row = self.data.rows.get(self.winner.id) if self.winner else None
+        has_runs = row and math.isfinite(critical_value(row.runs_done - 1, self._shared_alpha))
+        return bool(has_runs) and not self.back_to_back
 
     def is_worse(self, config_id: str) -> bool:
         """Than the winner."""
         assert self.winner
-        gain = self.compared(self.winner.id, config_id).gain
+        if not self.can_tell_rivals and not self.data.evidence.fresh(config_id):
+            return False
+        gain = self.compared(self.winner.id, config_id, chosen=True).gain
         return bool(gain and gain.verdict == "better")
 
-    @cached_property
-    def test(self) -> HeldOut | None:
-        """None if no instances are held out."""
-        return (
-            HeldOut(self.data.evidence, self.winner.id)
-            if self.data.info.test_instances and self.winner
-            else None
-        )
+    @property
+    def is_settled(self) -> bool:
+        """False while a running sweep may still change its answer."""
+        record = self.data.confirmation
+        return self.data.status != "running" or bool(record and record.done)
 
     @cached_property
     def advice(self) -> Advice | None:
-        if not self.winner:
-            return Advice.UNDECIDED if self.data.info.baseline else None
-        return advise(self.data.evidence, self.winner.id, self.gain, self.test)
+        advice = self.data.judgement.advice
+        return Advice.UNDECIDED if advice and not self.is_settled else advice
 
     @cached_property
     def failed_runs(self) -> list[Run]:
         """The winner's, in all stages. Those that the deadline stopped are not among them."""
-        runs = self.data.evidence.runs(self.winner.id, SEARCH, CONFIRM, TEST) if self.winner else []
+        runs = self.data.evidence.runs(self.winner.id, *LISTED, TEST) if self.winner else []
         return [run for run in runs if run.measured(self.data.objective) is None]
 
     @cached_property
     def changes(self) -> list[Json] | None:
         """None without a baseline."""
-        winner, baseline = self.winner, self.data.info.baseline
-        if not winner or not baseline or baseline not in self.data.configs:
+        if not self.proof or self.data.info.baseline not in self.data.configs:
             return None
-        return (
-            []
-            if winner.id == baseline
-            else changes(self.data, winner.id, self.compared(winner.id, baseline))
-        )
+        return changes(self.data, self.proof) if self.proof.rival else []
 
     def to_json(self) -> Json:
         winner, baseline = self.winner, self.data.info.baseline
-        low, high = self.interval or (None, None)
+        _, low, high = self.interval or (None, None, None)
         return {
             "schema_version": 1,
             "id": winner and winner.id,
@@ -139,9 +152,26 @@ class Claims(Survey):
             "fresh_runs": len(self.runs),
             "rivals": self.rivals,
             "baseline": baseline and {"id": baseline, **gain_json(self.gain)},
-            "test": self.test and self.test.to_json(),
+            "test": self._test(),
             "drift": {"detected": self.drift.detected, "change": self.drift.change},
             "advice": self.advice and self.advice.value,
             "failed_runs": len(self.failed_runs),
             "changes": self.changes,
         }
+
+    def _test(self) -> Json | None:
+        if not self.proof or not self.data.info.test_instances:
+            return None
+        runs, objective = self.proof.test_runs, self.data.objective.for_fresh_runs
+        return {
+            **gain_json(self.test_gain),
+            "estimate": summarise_runs(runs, objective, 0.0).estimate if runs else None,
+            "instances_done": len({run.instance for run in runs}),
+        }
+
+    @property
+    def _shared_alpha(self) -> float:
+        return ALPHA / max(len(self.data.rows) - 1, 1)
+
+    def _is_one_program(self, a: str, b: str) -> bool:
+        return len({self._programs.identity(self.data.configs[name]) for name in (a, b)}) == 1

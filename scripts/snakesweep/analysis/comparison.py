@@ -1,27 +1,28 @@
 """Whether one config is better than another, of the same round or of another. No pandas here."""
 
+import math
+import statistics
 from collections.abc import Iterator
 from functools import cached_property
 
 from snakesweep.analysis.claims import Claims
-from snakesweep.claims.compare import Compared, Question, apart, of_cells
+from snakesweep.claims.compare import Block, Compared, compare
 from snakesweep.errors import SweepError, suggestion
 from snakesweep.ledger.files import Json, read_json, read_json_lines
 from snakesweep.ledger.naming import id_named
 from snakesweep.ledger.stored import RoundData
-from snakesweep.records.plan import CONFIRM, SEARCH, TEST
+from snakesweep.records.plan import CONFIRM, TEST
 from snakesweep.records.run import Run
 from snakesweep.records.standing import Standing
 from snakesweep.records.units import clash
-from snakesweep.statistics.bootstrap import Doubt
-from snakesweep.statistics.gain import Gain, gain_from_difference, gain_json
-from snakesweep.statistics.intervals import ALPHA
+from snakesweep.statistics.gain import NO_GAIN, Gain, gain_json
+from snakesweep.statistics.sequential import ALPHA
 from snakesweep.statistics.summary import summarise_runs
-from snakesweep.statistics.unpaired import trend_of
 
 #: Times from two occasions may differ by this share for no reason that their runs can show.
 _DRIFT = 0.03
 _FAR = 0.1
+_TREND_RUNS = 8
 _MOVED_SHOWN = 5
 _HOSTS_READ = 30
 #: Fresh runs stand for a winner if they cover this many of its instances, or all.
@@ -41,14 +42,15 @@ class Side:
         if name not in data.rows and not later:
             remedy = suggestion(name, list(data.rows)[:50])
             raise SweepError(f"{data.round.name} has no result for id '{name}'. {remedy}")
+        self.is_winner = not config_id
         self.id, self.label = name, f"{data.round.name}:{name}"
         self.runs = sorted([*data.runs.get(name, ()), *later], key=lambda run: run.ended)
         #: Of how many configs it was picked as the best, by these very runs.
         self.picked_from = 1 if config_id else len(data.rows)
-        if self.picked_from > 1 and data.evidence.confirmed:
+        if self.picked_from > 1 and data.judgement.is_confirmed:
             fresh = data.evidence.fresh(name)
             covered = len({run.instance for run in fresh})
-            if len(fresh) > 1 and covered >= min(data.info.instances, _ENOUGH_INSTANCES):
+            if covered >= min(data.info.instances, _ENOUGH_INSTANCES):
                 self.runs, self.picked_from = fresh, 1
 
     @cached_property
@@ -127,29 +129,21 @@ class Comparison:
         a, b, objective = self.a, self.b, self._objective
         if a.fault or b.fault:
             return Compared()
-        if self._is_side_by_side:
-            return Claims(a.data).compared(b.id, a.id)
-        if self.shared[1:]:
-            values = [[(b.by_instance[name], a.by_instance[name])] for name in self.shared]
-            gain, figures = of_cells(values, objective, Doubt(), self._alpha, Question.OTHERS)
-            found = Compared(gain, figures, (self._on_shared(b), self._on_shared(a)))
-        elif a.data.evidence.variation.is_steady and b.data.evidence.variation.is_steady:
-            own, other = b.estimate or 0.0, a.estimate or 0.0
-            unseen = a.data.evidence.variation.unseen + b.data.evidence.variation.unseen
-            return Compared(
-                gain_from_difference(objective.sign * (own - other), unseen, other),
-                (own, other),
-                (b.runs, a.runs),
+        if self._side_by_side.blocks:
+            return self._side_by_side
+        blocks = [
+            block
+            for name in self.shared or [""]
+            for block in _in_running_order(
+                *([r for r in s.sound if r.instance == name] for s in (b, a))
             )
-        elif a.sound and b.sound:
-            found = apart(self._on_shared(b), self._on_shared(a), objective, self._alpha)
-        else:
-            return Compared()
+        ]
+        found = compare(blocks, objective, self._alpha, max(len(self.shared), 1))
         return found._replace(gain=found.gain and found.gain.widened(self.drift_allowance))
 
     @property
     def gain(self) -> Gain | None:
-        return Gain(0.0, 0.0, 0.0) if self.is_itself and not self.a.fault else self.compared.gain
+        return NO_GAIN if self.is_itself and not self.a.fault else self.compared.gain
 
     @property
     def is_itself(self) -> bool:
@@ -158,9 +152,9 @@ class Comparison:
     @cached_property
     def drift_allowance(self) -> float:
         """A machine that slowed steadily during both sets of runs did so between them too."""
-        if not self._objective.uses_time or self._is_side_by_side:
+        if not self._objective.uses_time or self._side_by_side.blocks:
             return 0.0
-        return max(_DRIFT, 0.0 if self.shared[1:] else trend_of(self.a.values, self.b.values))
+        return max(_DRIFT, 0.0 if self.shared[1:] else _trend(self.a.values, self.b.values))
 
     @property
     def verdict(self) -> str:
@@ -169,10 +163,17 @@ class Comparison:
             return "better" if self.a.fault else "worse"
         return self.gain.verdict if self.gain else "unclear"
 
-    def is_untested_loss(self, tolerated: float) -> bool:
+    def passes(self, tolerance: float) -> bool | None:
+        """Whether B's loss is shown to be under that share. None while that is undecided."""
+        if self.a.fault or self.b.fault:
+            return not self.b.fault
+        return self.gain.passes(tolerance) if self.gain else None
+
+    @property
+    def is_untested_loss(self) -> bool:
         """Whether B's figure is far worse than A's, with no interval to judge that by."""
         then, now = self.a.estimate or 0.0, self.b.estimate or 0.0
-        is_far = self._objective.sign * (then - now) > max(tolerated, _FAR) * abs(then)
+        is_far = self._objective.sign * (then - now) > _FAR * abs(then)
         return self.gain is None and self.verdict == "unclear" and is_far
 
     def to_json(self) -> Json:
@@ -189,25 +190,16 @@ class Comparison:
         }
 
     @cached_property
-    def _is_side_by_side(self) -> bool:
-        """Whether the round's own comparison serves. It does for all that the summary compares."""
-        a, b, data = self.a, self.b, self.a.data
-        if not self.is_same_round:
-            return False
-        best = data.best()
-        if (
-            not self._objective.uses_time
-            or (best and {a.id, b.id} == {best.id, data.info.baseline})
-            or all(run_of.runs and run_of.runs[-1].stage != SEARCH for run_of in (a, b))
-        ):
-            return True
+    def _side_by_side(self) -> Compared:
+        """From the runs that the two made in blocks. Empty if they ran at different times."""
+        a, b = self.a, self.b
+        if not self.is_same_round or self.is_itself:
+            return Compared()
         spans = [[run.ended for run in side.runs] or [0.0] for side in (a, b)]
-        overlap = max(map(min, spans)) < min(map(max, spans))  # not so if one was added later
-        return bool(self._objective.aggregate) or (overlap and data.info.interleaved)
-
-    def _on_shared(self, side: Side) -> list[Run]:
-        shared = set(self.shared)
-        return [run for run in side.sound if not shared or run.instance in shared]
+        is_apart = max(map(min, spans)) >= min(map(max, spans))  # as when one was added later
+        if is_apart and self._objective.uses_time and not a.data.is_steady:
+            return Compared()
+        return Claims(a.data).compared(b.id, a.id, chosen=a.is_winner or b.is_winner)
 
     def _described(self, side: Side) -> Json:
         """Its figure and its runs are the ones that gave the gain."""
@@ -220,7 +212,7 @@ class Comparison:
             "id": side.id,
             "args": side.data.described(side.id),
             "estimate": estimate,
-            "runs": len(compared.runs[place] if compared.figures else side.runs),
+            "runs": len(compared.blocks if compared.figures else side.runs),
             "fault": side.fault,
             "hosts": side.hosts,
         }
@@ -263,10 +255,26 @@ class Comparison:
                 "The held-out instances are left out. `snakesweep summary` gives the gain on those."
             )
         if self.gain is None and not (a.fault or b.fault):
-            yield "There are too few runs for an interval. Set rep: 5, and sweep both again."
+            yield "There are too few runs for an interval. Set rep: 8, and sweep both again."
         elif self.drift_allowance and self.gain:
             yield (
                 "They were measured at different times, so drift in the machine's speed adds to "
                 f"the change. The interval allows {self.drift_allowance:.0%} for that, and a busy "
                 "machine can add more. One interleaved sweep over both versions is free of it."
             )
+
+
+def _in_running_order(own: list[Run], other: list[Run]) -> list[Block]:
+    """Runs that were made at different times, in pairs. Of more runs, an even spread is taken."""
+    count = min(len(own), len(other))
+    return [(own[n * len(own) // count], other[n * len(other) // count]) for n in range(count)]
+
+
+def _trend(*sets: list[float]) -> float:
+    """By what share the times moved from a set's first run to its last, on average."""
+    changes = []
+    for times in sets:
+        if len(times) >= _TREND_RUNS and min(times) > 0:
+            early, late = times[: len(times) // 2], times[len(times) // 2 :]
+            changes.append(2 * math.log(statistics.median(late) / statistics.median(early)))
+    return abs(statistics.fmean(changes)) if changes else 0.0

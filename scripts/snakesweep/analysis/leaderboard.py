@@ -12,7 +12,7 @@ from snakesweep.records.config import as_text
 from snakesweep.records.limit import BUILT_IN_METRICS
 from snakesweep.records.run import Run
 from snakesweep.records.standing import Standing
-from snakesweep.statistics.intervals import deviation
+from snakesweep.statistics.noise import deviation
 from snakesweep.statistics.summary import Summary
 
 _FIGURES = ("objective", "spread", "elapsed", "score", "cpu_sec", "maxrss_mb")
@@ -44,7 +44,7 @@ def ranked_rows(data: RoundData) -> list[Summary]:
             return 3, data.objective.excess(row.figures)
         if winner and row.id == winner.id:
             return 0, 0.0
-        return 1 if row.correct and row.id not in data.evidence.barred else 2, -sign * row.estimate
+        return 1 if row.correct and row.id not in data.judgement.barred else 2, -sign * row.estimate
 
     return sorted(data.rows.values(), key=rank)
 

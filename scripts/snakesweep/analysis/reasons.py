@@ -1,52 +1,104 @@
 """Why the advice is what it is, and what would decide it."""
 
+import math
+
 from snakesweep.analysis.claims import Claims
-from snakesweep.claims.advice import Advice
-from snakesweep.records.standing import Standing
+from snakesweep.claims.judgement import Advice
+from snakesweep.claims.limits import Meets
+from snakesweep.claims.proof import Proof
+from snakesweep.ledger.stored import RoundData
+from snakesweep.statistics.sequential import deviations_to_show
+
+#: The blocks that show a clear gain; and more than are worth naming.
+_FEWEST_BLOCKS, _TOO_MANY_BLOCKS = 6, 20_000
 
 
 def advice_reason(claims: Claims) -> str:
-    data = claims.data
-    winner = claims.winner
-    baseline = claims.baseline
-    gain = claims.gain
-    test = claims.test
-    if not winner:
-        return "no config has a correct result"
+    data, proof = claims.data, claims.proof
+    if not proof:
+        return why_no_winner(data)
+    if not claims.is_settled:
+        doing = "confirming" if data.confirmation and data.confirmation.basis else "searching"
+        return f"still {doing}; id {proof.id} leads so far"
+    if unreadable := data.judgement.unreadable:
+        run = unreadable[0]
+        why = run.why_unreadable(data.objective)
+        return f"id {run.id} could be the best, but its figure could not be read: {why}"
     if claims.advice is Advice.SWITCH:
-        is_tested = test and test.instances
-        return (
-            "its gain over the baseline is shown"
-            + ", and nothing on unseen instances speaks against it" * bool(is_tested)
-        )
+        where = " on unseen instances" if data.info.test_instances else ""
+        return f"its gain over the baseline is shown{where}"
     if claims.advice is Advice.KEEP:
-        if winner.id == data.info.baseline:
-            return "nothing beat it"
-        if gain and gain.is_negligible:
-            return f"id {winner.id} is " + (
-                "worse" if gain.verdict == "worse" else "shown to gain under 1%"
-            )
-        is_worse = test and test.gain and test.gain.verdict == "worse"
-        return f"on unseen instances, id {winner.id} " + (
-            "is worse" if is_worse else "gains under 1%"
-        )
-    if (
-        not baseline
-        or not data.evidence.has_value(baseline.id)
-        or baseline.id in data.evidence.failures
-    ):
+        return _why_keep(data) + _never_measured(data)
+    return _why_undecided(data, proof)
+
+
+def why_no_winner(data: RoundData) -> str:
+    if data.status == "running":
+        return "no config has a correct result yet"
+    if not data.rows and data.status == "cutoff":
+        what = "no config had time for all its runs" if data.runs else "no run had time to finish"
+        return f"{what}. Raise 'deadline'"
+    return "no config has a correct result"
+
+
+def _why_keep(data: RoundData) -> str:
+    judgement, record = data.judgement, data.confirmation
+    for name in reversed(record.candidates if record else ()):
+        proof = judgement.proof(name)
+        if name in judgement.barred or not proof.is_beaten:
+            continue
+        for compared, where in ((proof.held_out, "on unseen instances, "), (proof.listed, "")):
+            if compared.gain and compared.gain.verdict == "worse":
+                return f"{where}id {name} is shown to be worse"
+            if compared.gain and compared.gain.is_under(least := data.objective.least_gain):
+                size = f"under {100 * least:g}%" if least else "nothing"
+                return f"{where}id {name} is shown to gain {size}"
+        return f"id {name} is usually better, but now and then far worse"
+    return "no other config is shown to beat it"
+
+
+def _never_measured(data: RoundData) -> str:
+    total = data.info.last_invocation.get("configs") or 0
+    measured = len(data.rows.keys() - set(data.info.retired))
+    if total <= measured:
+        return ""
+    return f", but {total - measured:,} of {total:,} configs were never measured"
+
+
+def _why_undecided(data: RoundData, proof: Proof) -> str:
+    baseline, evidence, record = data.info.baseline or "", data.evidence, data.confirmation
+    if not evidence.has_value(baseline) or baseline in evidence.failures:
         return "the baseline gave no result to compare with. If it should have, rerun with 'retry'"
-    if baseline.standing is Standing.OVER_LIMIT or baseline.id in data.evidence.over_limit:
-        return f"the baseline misses 'require'. If that limit stands, take id {winner.id}"
-    if test and test.missed:
+    if proof.seems_over_limit_on_held_out:
         return "it misses a limit on unseen instances. Add some like them to 'instances', and rerun"
-    if test and test.own_failures:
-        return (
-            "it fails on unseen instances that the baseline solves. Add some like them to "
-            "'instances', and rerun"
-        )
+    if not data.judgement.fit_baseline and proof.limits.meets() is Meets.YES:
+        return f"the baseline misses 'require'. If that limit stands, take id {proof.id}"
+    if record is None or (record.limit == "false" and not proof.test_runs):
+        return "no fresh runs have tested the gain. " + _remedy(data, _FEWEST_BLOCKS)
+    if not proof.gain or proof.gain.verdict != "better":
+        if data.info.test_instances and proof.held_out.instances == data.info.test_instances:
+            return "the gain is not shown on unseen instances. Add more to 'test_instances'"
+        return "the gain is not shown. " + _remedy(data, _blocks_needed(proof))
+    if not proof.shows(proof.gain):
+        return "it is usually better, but some of its runs were far worse. " + _remedy(data)
+    if proof.limits.meets() is not Meets.YES:
+        return "it is not shown to meet 'require'. " + _remedy(data)
+    return "an earlier leader failed, and this one has had too few runs. " + _remedy(data)
+
+
+def _blocks_needed(proof: Proof) -> int | None:
+    """If the gain and the noise are what they seem. None if that is out of reach."""
+    if not (gain := proof.gain):
+        return _FEWEST_BLOCKS
+    made = len((proof.held_out if proof.test_runs else proof.listed).blocks)
+    deviation, blocks = gain.error * math.sqrt(made), 2 * made
+    while blocks < _TOO_MANY_BLOCKS and deviations_to_show(blocks) * deviation > gain.value:
+        blocks += math.ceil(blocks / 4)
+    return blocks - made if blocks < _TOO_MANY_BLOCKS else None
+
+
+def _remedy(data: RoundData, blocks: int | None = None) -> str:
+    needed = f"About {2 * blocks:,} more runs would decide it: " if blocks else "For more runs, "
     if data.status != "complete":
-        return "the gain is not shown yet. The same command again makes more runs"
-    if data.objective.aggregate == "worst" and not gain:
-        return "a worst case needs every instance. Allow more time, or set confirm: 90%"
-    return "the gain is not shown. Set a deadline, or confirm: 200, for more fresh runs"
+        return f"{needed}run the same command again"
+    return f"{needed}set confirm: {max(2 * (blocks or 100), 20)}"

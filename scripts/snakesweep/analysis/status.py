@@ -37,13 +37,12 @@ def _stage(data: RoundData) -> str | None:
     """That of the last step on record; None for a round that is complete."""
     if data.status == "complete":
         return None
-    if data.confirmation and not data.confirmation.done:
-        state = data.confirmation.simplification
-        return SIMPLIFY if state and not state.done else CONFIRM
-    searched = max((run.ended for own in data.runs.values() for run in own), default=0.0)
-    if any(run.ended > searched for run in data.later_runs if run.stage == TEST):
-        return TEST
-    return (TEST if data.info.test_instances else CONFIRM) if data.confirmation else SEARCH
+    if not (record := data.confirmation) or not record.basis:
+        return SEARCH
+    if record.simplification and not record.simplification.done:
+        return SIMPLIFY
+    last = max(data.later_runs, key=lambda run: run.ended, default=None)
+    return TEST if last and last.stage == TEST else CONFIRM
 
 
 def _search_left(data: RoundData, total: int | None) -> float | None:

@@ -13,7 +13,7 @@ def eligible_rows(data: RoundData) -> list[Summary]:
     """The correct configs that meet the limits, and have met all instances."""
     rows = (row for row in data.rows.values() if row.correct and row.figures)
     return [
-        row for row in rows if row.id not in data.evidence.barred and not data.is_partial(row.id)
+        row for row in rows if row.id not in data.judgement.barred and not data.is_partial(row.id)
     ]
 
 

@@ -10,7 +10,7 @@ from snakesweep.cli import options, output
 from snakesweep.errors import SweepError
 
 if TYPE_CHECKING:
-    from snakesweep.analysis.comparison import Side
+    from snakesweep.analysis.comparison import Comparison, Side
 
 _FLAG = "--fail-if-worse"
 
@@ -21,7 +21,7 @@ class _WithOptionalShare(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         following = [*args[1:], ""]
         args = [
-            f"{_FLAG}=0%" if word == _FLAG and not re.fullmatch(r"[\d.]+ ?%?", after) else word
+            f"{_FLAG}=" if word == _FLAG and not re.fullmatch(r"[\d.]+ ?%?", after) else word
             for word, after in zip(args, following, strict=False)
         ]
         return super().parse_args(ctx, args)
@@ -31,7 +31,12 @@ class _WithOptionalShare(click.Command):
 @click.argument("a")
 @click.argument("b")
 @options.objective
-@click.option(_FLAG, "tolerated", metavar="[5%]", help="Exit 1 if B is worse, by more than this.")
+@click.option(
+    _FLAG,
+    "tolerated",
+    metavar="[5%]",
+    help="Exit 0 if B's loss is shown to be under this, 1 if it is worse, else 2.",
+)
 @options.as_json
 def compare(a: str, b: str, objective: str | None, tolerated: str | None, as_json: bool) -> None:
     """Say whether B is better than A, by how much and how surely.
@@ -67,13 +72,26 @@ def compare(a: str, b: str, objective: str | None, tolerated: str | None, as_jso
         output.print_json(found.to_json())
     else:
         output.say("\n".join(comparison_lines(found)))
-    is_slight = (
-        found.gain and found.gain.relative and -100 * found.gain.value <= float(share[1] or 0)
-    )
-    if tolerated is not None and found.verdict == "worse" and not is_slight:
+    if tolerated is not None:
+        tolerance = float(share[1] or 0) / 100 if tolerated else found.b.data.objective.tolerance
+        _apply_gate(found, tolerance)
+
+
+def _apply_gate(found: "Comparison", tolerance: float | None) -> None:
+    if tolerance is None:
+        if found.verdict == "worse":
+            raise SystemExit(1)
+        if found.is_untested_loss:
+            raise SweepError("B looks worse, but there are too few runs to tell. Raise 'rep'.")
+        return
+    if (passes := found.passes(tolerance)) is None:
+        share = f"{100 * tolerance:g}%"
+        remedy = f"Sweep the two in one round with tolerance: {share}, which runs them until it is."
+        if found.is_same_round and found.b.data.objective.tolerance == tolerance:
+            remedy = "Give the sweep a 'deadline', or a longer one, and run it again."
+        raise SweepError(f"it is not decided whether B's loss is under {share}. {remedy}")
+    if not passes:
         raise SystemExit(1)
-    if tolerated is not None and found.is_untested_loss(float(share[1] or 0) / 100):
-        raise SweepError("B looks worse, but there are too few runs to tell. Raise 'rep'.")
 
 
 def _side(text: str, objective: str | None) -> "Side":

@@ -114,7 +114,7 @@ def best(round_path: Path, objective: str | None, form: str) -> None:
     """
     from snakesweep.analysis.answer import summarise
     from snakesweep.analysis.claims import Claims
-    from snakesweep.claims.advice import Advice
+    from snakesweep.claims.judgement import Advice
     from snakesweep.execution.variables import quoted, shell_line
     from snakesweep.ledger import commands
     from snakesweep.ledger.candidate import winner_of

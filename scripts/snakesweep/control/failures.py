@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from pathlib import Path
 
+from snakesweep.claims.judgement import Judgement
 from snakesweep.errors import SweepError
 from snakesweep.execution.variables import as_launched, shell_line
 from snakesweep.ledger import files
@@ -68,7 +69,7 @@ class FailureReporter:
         rows = self._writer.standings.rows.values()
         if (
             any(row.standing is Standing.OVER_LIMIT for row in rows)
-            or self._writer.standings.evidence().over_limit
+            or Judgement(self._writer.standings.evidence()).over_limit
         ):
             return "no config meets 'require'. Loosen it and rerun: nothing is measured again."
         if all(row.correct for row in rows):

@@ -49,7 +49,7 @@ class ProgressReporter:
         self._best_shown = ("", 0)
         self._load: LoadMeter | None = None
         self._has_told_end = self._is_simplifying = False
-        self._step: tuple[int, int | None] | None = None
+        self._step: tuple[int, str] | None = None
 
     def opening(self, site: Site, pending: int, is_warm: bool) -> None:
         found, settings = self._found, self._found.settings
@@ -172,22 +172,26 @@ class ProgressReporter:
         if self._clock.spent() > self._load_checked + _LOAD_SECONDS:
             self.check_load()
         record = self._writer.standings.confirmation
+        record = record if record and record.basis else None
         if record and is_search_cut_off and not self._has_told_end:
             self._has_told_end = True
             self._console.say("The search ends here, to leave time for fresh runs of the best.")
         if record and record.simplification and not self._is_simplifying:
             self._console.say(f"Simplifying: finding the changes of id {record.leader} that matter")
         self._is_simplifying = bool(record and record.simplification)
-        if not record or record.done or self._step == (record.pick_from, record.estimate_from):
+        if not record or record.done:
             return
-        self._step = record.pick_from, record.estimate_from
+        step = record.pick_from, record.leader if record.estimate_from else ""
+        if step == self._step:
+            return
+        self._step = step
         if record.estimate_from is None:
-            if len(record.contenders) < 2:
+            if len(record.finalists) < 2:
                 return
-            finalists = words.listing(record.contenders, most=8)
-            self._console.say(f"Confirming: fresh runs choose among ids {finalists}")
+            finalists = words.listing(record.finalists, most=8)
+            self._console.say(f"Confirming: new runs choose among ids {finalists}")
         else:
-            self._console.say(f"Confirming: further runs of id {record.leader}, for its figures")
+            self._console.say(f"Confirming: fresh runs of id {record.leader}")
 
     def check_load(self) -> None:
         self._load_checked = self._clock.spent()

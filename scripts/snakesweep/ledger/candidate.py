@@ -115,7 +115,7 @@ def _built(
 def winner_of(data: RoundData) -> files.Json | None:
     row = data.best()
     record = row and candidate(data.round, data.info, data.configs[row.id], row, data.objective)
-    return {**record, "confirmed": True} if record and data.evidence.confirmed else record
+    return {**record, "confirmed": True} if record and data.judgement.is_confirmed else record
 
 
 def value_of(record: files.Json | None) -> float | None:

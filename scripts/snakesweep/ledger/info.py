@@ -39,6 +39,7 @@ class RoundInfo:
     penalty: float | None = None
     require: list[str] = field(default_factory=list)
     tradeoff: list[str] = field(default_factory=list)
+    tolerance: float | None = None
     instances: int = 0
     test_instances: int = 0
     terms: str | None = None
@@ -54,6 +55,7 @@ class RoundInfo:
     meaning: Json = field(default_factory=dict)
     draw: str | None = None
     retired: list[str] = field(default_factory=list)
+    excluded: list[str] = field(default_factory=list)
     files: dict[str, Content] = field(default_factory=dict)
     frozen: dict[str, Content] = field(default_factory=dict)
     written: list[str] = field(default_factory=list)
@@ -91,3 +93,9 @@ class RoundInfo:
     def is_study(self) -> bool:
         """Whether its runs were told to a `Study`, and no command was launched."""
         return bool(self.recipe.get("measure", {}).get("kind") == "study")
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the search planned each config's runs before it saw any result."""
+        given = self.settings
+        return not (given.get("race") or given.get("search") == "adaptive" or "fidelity" in given)

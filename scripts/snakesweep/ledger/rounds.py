@@ -54,18 +54,15 @@ class Round:
 
     def confirmation(self) -> Confirmation | None:
         stored = files.read_json(self.confirmation_json) or {}
-        fields: files.Json = {
-            name: tuple(value) if isinstance(value, list) else value
-            for name, value in stored.items()
-            if name in Confirmation._fields
-        }
-        if isinstance(inner := fields.get("simplification"), dict):
-            worths = tuple(map(tuple, inner["worths"]))
-            fields["simplification"] = Simplification(**inner)._replace(
-                worths=worths, ranked=tuple(inner.get("ranked", ()))
-            )
-        required = set(Confirmation._fields) - Confirmation._field_defaults.keys()
-        return Confirmation(**fields) if required <= fields.keys() else None
+        if not set(Confirmation._fields) - Confirmation._field_defaults.keys() <= stored.keys():
+            return None
+        if "candidates" not in stored and stored.get("estimate_from"):  # it had just one
+            stored["candidates"] = stored["contenders"] = [stored["leader"]]
+        inner = stored.get("simplification")
+        simplification = inner and Simplification(**_fields(Simplification._fields, inner))
+        record = Confirmation(**_fields(Confirmation._fields, stored))
+        earlier = tuple((first, end) for first, end in record.earlier_fresh)
+        return record._replace(simplification=simplification, earlier_fresh=earlier)
 
     def save_confirmation(self, record: Confirmation) -> None:
         inner = record.simplification and record.simplification._asdict()
@@ -161,3 +158,8 @@ def point_latest(round_: Round) -> None:
 def _numbered(sweep_out: Path) -> dict[int, Path]:
     matches = ((_NUMBERED.fullmatch(path.name), path) for path in sweep_out.glob("round-*"))
     return {int(match[1]): path for match, path in matches if match}
+
+
+def _fields(names: tuple[str, ...], stored: files.Json) -> files.Json:
+    known = {name: stored[name] for name in names if name in stored}
+    return {name: tuple(v) if isinstance(v, list) else v for name, v in known.items()}

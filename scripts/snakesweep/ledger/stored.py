@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from snakesweep.claims.evidence import Evidence, basis_of
-from snakesweep.claims.winner import winner
+from snakesweep.claims.judgement import Judgement
 from snakesweep.errors import SweepError
 from snakesweep.ledger import files, liveness
 from snakesweep.ledger.decisions import Decision, read_decisions
@@ -49,7 +49,6 @@ class RoundData:
     #: The search's, by id; and those of the later stages.
     runs: Runs
     later_runs: Sequence[Run] = ()
-    #: None if there is none, or the rows have changed since.
     confirmation: Confirmation | None = None
     warnings: Sequence[str] = ()
     stopped: Sequence[Run] = ()
@@ -71,21 +70,30 @@ class RoundData:
 
     @cached_property
     def evidence(self) -> Evidence:
-        info, runs = self.info, [*itertools.chain(*self.runs.values(), self.later_runs)]
-        done = {run.planned for run in runs} if self.stopped else set()
+        info = self.info
+        done = {run.planned for run in self.all_runs} if self.stopped else set()
         return Evidence(
             self.objective,
             self.rows,
             self.runs,
             self.later_runs,
             self.confirmation,
-            variation=Variation(self.objective, runs),
             baseline=info.baseline,
             instances=info.instances,
-            seed=info.seed,
-            interleaved=info.interleaved,
+            test_instances=info.test_instances,
             stopped=[run for run in self.stopped if run.planned not in done],
+            excluded=frozenset(info.excluded),
         )
+
+    @cached_property
+    def judgement(self) -> Judgement:
+        return Judgement(self.evidence)
+
+    @cached_property
+    def is_steady(self) -> bool:
+        """Whether there are repetitions, and none has differed."""
+        runs = itertools.chain(*self.runs.values(), self.later_runs)
+        return Variation(self.objective._replace(limits=()), runs).is_steady
 
     @property
     def all_runs(self) -> list[Run]:
@@ -147,11 +155,7 @@ class RoundData:
 
     def best(self) -> Summary | None:
         """The winner. After a confirmation its figures are those of its fresh runs."""
-        return self._winner
-
-    @cached_property
-    def _winner(self) -> Summary | None:
-        return winner(self.evidence)
+        return self.judgement.winner
 
     @cached_property
     def parameters(self) -> dict[str, list[Any]]:
@@ -194,6 +198,7 @@ def load_round(path: Path, objective: Objective | None = None) -> RoundData:
     units = dict.fromkeys(info.recipe.get("sizes", ()), "B") | info.units
     required = tuple(Limit(text, {n.lower(): u for n, u in units.items()}) for text in info.require)
     folding |= {"limits": required, "tradeoff": tuple(info.tradeoff)}
+    folding["tolerance"] = info.tolerance
     own = own._replace(**folding, penalty=info.penalty)
     # A penalty is in the units of the round's own objective.
     wanted = objective._replace(**folding) if objective and objective.name != own.name else own
@@ -221,8 +226,8 @@ def load_round(path: Path, objective: Objective | None = None) -> RoundData:
     if len(rows) < len(found):
         warnings.append(f"{len(found) - len(rows)} row(s) without a config ignored")
     status = _status(round_, info, finished=len(rows) == len(configs))
-    if confirmation and confirmation.basis != basis_of(found, wanted, info.baseline):
-        confirmation = None
+    if confirmation and confirmation.basis != basis_of(found, wanted, info.baseline, info.excluded):
+        confirmation = confirmation.outdated()
     later = [run for run in later if run.id in configs]
     return RoundData(
         round_,

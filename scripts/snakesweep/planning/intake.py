@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 
 from snakesweep.planning.stage import Context, Proposal
 from snakesweep.records.config import Config
-from snakesweep.samplers.base import Results, Sampler
+from snakesweep.samplers.base import ExpectedLimits, Results, Sampler
 from snakesweep.statistics.prior import Prior
 
 #: Under a deadline, configs go past one whose build has taken this share of it.
@@ -38,6 +38,10 @@ class Intake:
     @property
     def prior(self) -> Prior | None:
         return self.sampler.prior if self.sampler else None
+
+    @property
+    def limits(self) -> ExpectedLimits:
+        return self.sampler.limits if self.sampler else ExpectedLimits()
 
     def peek(self, spent: float, room: int, proposal: Proposal) -> Config | None:
         """The next one, now first in `queue`. None if it is still to be chosen, or to be built."""

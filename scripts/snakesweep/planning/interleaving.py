@@ -33,7 +33,11 @@ class Turns:
     def put_back(self, turn: str | None) -> None:
         self._pass.appendleft(turn)
 
-    def new_pass(self, active: Collection[str], runs_each: int) -> None:
+    def new_pass(self, active: Collection[str], runs_each: int, are_more_to_come: bool) -> None:
+        if len(active) == 2 and not are_more_to_come:
+            # As A B, B A, each follows each equally often.
+            self._pass.extend(sorted(active, key=lambda name: name != self._last))
+            return
         joining = min(max(math.ceil(self._window / runs_each), 2), self._window - len(active))
         turns: list[str | None] = [*active, *[None] * joining]
         self._rng.shuffle(turns)

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 
 from snakesweep.planning.confirm.stage import ConfirmStage
 from snakesweep.planning.cutoff import Cutoff, Deadline
-from snakesweep.planning.held_out import HeldOutStage
 from snakesweep.planning.in_flight import Batch
 from snakesweep.planning.race.cheap_first import CheapFirstStage
 from snakesweep.planning.race.search import RaceStage
@@ -38,16 +37,12 @@ class Planner:
         policy = self.standings.policy
         kind = CheapFirstStage if policy.levels else RaceStage if policy.race else ScheduleStage
         self.search: RaceStage | ScheduleStage = kind(context, configs, sampler)
-        self._confirm = policy.confirm and ConfirmStage(
-            context, policy.confirm, self.search.race, earlier
-        )
-        held_out = HeldOutStage(context) if policy.test_instances else None
-        self._stages: list[Stage] = [
-            stage for stage in (self.search, self._confirm, held_out) if stage
-        ]
+        self._stages: list[Stage] = [self.search]
+        if policy.confirm:
+            self._stages.append(ConfirmStage(context, policy.confirm, self.search, earlier))
         #: The one that was last asked for runs.
         self.stage: Stage = self.search
-        self._began, self._is_stopping, self._has_reopened = math.inf, False, False
+        self._began = math.inf
         self._started: dict[PlannedRun, float] = {}
         self._most = max(_MOST_RESERVED, (policy.confirm and policy.confirm.share) or 0)
 
@@ -72,9 +67,7 @@ class Planner:
         context.deadline = deadline._replace(
             reserved=min(sum(one.reserve() for one in later), max(self._most * usable, 0))
         )
-        proposal = self.stage.propose(spent, room)
-        self._return_time(spent)
-        return proposal
+        return self.stage.propose(spent, room)
 
     def start(self, run: PlannedRun, spent: float) -> Permit | None:
         context = self.context
@@ -113,27 +106,24 @@ class Planner:
         self.context.spent = spent
         self.context.in_flight.remove(batch)
         self.stage.observe(batch)
-        self._return_time(spent)
 
     def cut_off(self, spent: float) -> None:
         self._advance()
-        self._is_stopping = True
         self.stage.cut_off(spent)
 
     def end_search(self, spent: float) -> float:
         """As the deadline would. Returns the seconds that are still needed."""
-        self._is_stopping = True
         is_racing = self.stage is self.search and isinstance(self.search, RaceStage)
         if self.stage is self.search and (self.search.intake or not self.search.finished):
             self.search.end_intake(spent)
         typical = self.standings.durations.quantile(0.9)
         each = max(_AFTER_STOP_SHARE * spent, _AFTER_STOP_RUNS * self.context.pace([]), 3.0)
-        # A race has leaders to bring level first.
-        return (
-            (len(self._stages) - 1 + 1.5 * is_racing) * (each + 2 * typical)
-            if self.standings.runs
-            else 0.0
-        )
+        steps = len(self._stages) - 1.0
+        if self.standings.policy.test_instances:
+            steps += 1
+        if is_racing:  # it has leaders to bring level first
+            steps += 1.5
+        return steps * (each + 2 * typical) if self.standings.runs else 0.0
 
     def withdraw(self, config_id: str, spent: float | None = None) -> None:
         """Admit no more of this config; with `spent`, because its node applied the cutoff."""
@@ -145,20 +135,3 @@ class Planner:
         """To the first stage that has work. None starts while another's runs are in flight."""
         if not self.context.in_flight:
             self.stage = next((one for one in self._stages if not one.finished), self._stages[-1])
-        if self._confirm:
-            self._confirm.search_is_waiting = bool(self.search.cutoff) and not self._is_stopping
-
-    def _return_time(self, spent: float) -> None:
-        """Time that was kept for a stage that did not need it goes to one that was cut off."""
-        confirm = self._confirm
-        if not confirm or self.context.in_flight or self._is_stopping or not self.stage.finished:
-            return
-        if self.stage is confirm and self.search.cutoff and confirm.gives_back(spent):
-            self.search.reopen()
-        elif (
-            self.stage not in (self.search, confirm)
-            and confirm.cutoff
-            and not (self.stage.cutoff or self._has_reopened)
-        ):
-            self._has_reopened = True
-            confirm.reopen()

@@ -40,6 +40,13 @@ class Policy:
     #: Of `fidelity`, the cheapest first.
     levels: tuple[str, ...] = ()
     space: Space | None = None
+    #: Ids that the space or its constraints no longer allow.
+    excluded: frozenset[str] = frozenset()
+
+    @property
+    def runs_in_blocks(self) -> bool:
+        """Whether the search's runs were all planned beforehand, and compare fairly in pairs."""
+        return not self.race and (self.interleaved or not self.objective.uses_time)
 
     @property
     def caps(self) -> bool:

@@ -109,9 +109,6 @@ class ScheduleStage:
 
     end_intake = cut_off
 
-    def reopen(self) -> None:
-        self.cutoff = None
-
     def _enter(self, config_id: str) -> None:
         if (
             self.intake.is_adaptive or self._policy.simplify
@@ -142,7 +139,8 @@ class ScheduleStage:
     def _new_pass(self) -> None:
         due = [name for name, config in self._active.items() if any(self._due(config))]
         known = itertools.chain(self._active.values(), itertools.islice(self.intake.queue, 1))
-        self._turns.new_pass(due, max(map(self._standings.runs_wanted, known), default=1))
+        runs_each = max(map(self._standings.runs_wanted, known), default=1)
+        self._turns.new_pass(due, runs_each, bool(self.intake))
 
     def _awaits_build(self, spent: float) -> bool:
         """Else the active configs would use up their repetitions back to back meanwhile."""

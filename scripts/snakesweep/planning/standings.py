@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-from snakesweep.claims.evidence import Evidence, basis_of, rules_out
+from snakesweep.claims.evidence import Evidence, basis_of
 from snakesweep.ledger.decisions import Decision
 from snakesweep.planning.durations import Clocks, Durations
 from snakesweep.planning.policy import Policy
 from snakesweep.records.config import Config
 from snakesweep.records.confirmation import Confirmation
 from snakesweep.records.limit import Figures
-from snakesweep.records.plan import SEARCH, PlannedRun
+from snakesweep.records.plan import SEARCH, TEST, PlannedRun
 from snakesweep.records.run import CAPPED, FINAL_OUTCOMES, STOPPED, Run
 from snakesweep.records.standing import Standing
 from snakesweep.statistics.limits import scaled_figures
@@ -104,7 +104,7 @@ class Standings:
         self.durations.add(run)
         if run.stage != SEARCH:
             self.later[planned] = run
-            if rules_out(run, self.policy.objective):
+            if run.is_wrong or (run.stage != TEST and not run.is_sound(self.policy.objective)):
                 self.failed_later.add(run.id)
             return
         self.bounds.get(run.id, {}).pop(planned, None)
@@ -195,35 +195,31 @@ class Standings:
         """Make this its config's row."""
         self._unwritten.append(row)
         self._put(row)
-        self.confirmation = None
-
-    def void_confirmation(self) -> None:
-        self.confirmation = None
+        if self.confirmation and self.confirmation.basis:
+            self.confirmation = self.confirmation.outdated()
 
     def note_confirmation(self, record: Confirmation) -> None:
         self._unwritten.append(record)
         self.confirmation = record
 
     def basis(self) -> str:
-        return basis_of(self.rows.values(), self.policy.objective, self.policy.baseline)
+        policy = self.policy
+        return basis_of(self.rows.values(), policy.objective, policy.baseline, policy.excluded)
 
     def evidence(self) -> Evidence:
         """A view, which holds until the next change."""
         policy = self.policy
         return Evidence(
-            *(
-                policy.objective,
-                self.rows,
-                _Searched(self),
-                [*self.later.values()],
-                self.confirmation,
-            ),
-            variation=self.variation,
+            policy.objective,
+            self.rows,
+            _Searched(self),
+            [*self.later.values()],
+            self.confirmation,
             baseline=policy.baseline,
             instances=len(policy.instances) if policy.objective.aggregate else 0,
-            seed=policy.seed,
-            interleaved=policy.interleaved,
+            test_instances=len(policy.test_instances),
             stopped=[*self.stopped.values()],
+            excluded=policy.excluded,
         )
 
     def next_rep(self) -> int:
@@ -284,4 +280,5 @@ class Standings:
         self.rows[row.id] = row
         refolded = self.best is not None and self.best.id == row.id
         rivals = self.rows.values() if refolded else filter(None, (self.best, row))
-        self.best = best_of(rivals, self.policy.objective)
+        allowed = (one for one in rivals if one.id not in self.policy.excluded)
+        self.best = best_of(allowed, self.policy.objective)

@@ -6,11 +6,11 @@ from typing import NamedTuple
 class ConfirmLimit(NamedTuple):
     """The setting `confirm`. With neither field set, it is `true`."""
 
-    #: Of `elapse`; without one, of all runs.
+    #: Of the deadline; without one, of all runs.
     share: float | None = None
     #: The most fresh runs for each finalist.
     runs: int | None = None
-    #: `confirm: false`, in a sweep that simplifies its winner.
+    #: `confirm: false`, in a sweep that simplifies its winner or has held-out instances.
     is_off: bool = False
 
     @property
@@ -27,8 +27,8 @@ class Simplification(NamedTuple):
     fuller: str
     simple: str
     first_rep: int
-    #: For each change that is needed: its name, a config with it, and the same one without.
-    worths: tuple[tuple[str, str, str], ...] = ()
+    #: The changes that could not be taken back.
+    needed: tuple[str, ...] = ()
     done: bool = False
     cut_short: bool = False
     #: The changes, the most valuable first as the search's model sees them.
@@ -36,36 +36,36 @@ class Simplification(NamedTuple):
 
 
 class Confirmation(NamedTuple):
-    """The content of confirmation.json. Fresh runs are told apart by their repetition numbers.
+    """The content of confirmation.json. Its runs are told apart by their repetition numbers.
 
-    Those from `pick_from` on choose among the finalists. Those from `estimate_from` on measure the
-    one that was chosen, so its figures owe nothing to the luck that had it chosen.
+    Those from `pick_from` on choose among the finalists. Those from `estimate_from` on are fresh:
+    they have no part in any choice of a config, and so can prove something of it.
     """
 
-    #: A digest of the search's rows. When those change, this confirmation is void.
+    #: A digest of the search's rows, for which the leader was chosen. Empty once they have changed.
     basis: str
     limit: str
     #: The runs from this repetition on count towards the limit.
     counted_from: int
     pick_from: int
+    #: The config that is being proved. It is the baseline if no other is left.
     leader: str
     finalists: tuple[str, ...] = ()
-    #: The finalists that are still being compared, and those that were shown to be worse.
+    #: The finalists that could still be the best, in the order in which they get their turn.
     contenders: tuple[str, ...] = ()
-    worse: tuple[str, ...] = ()
-    #: How many runs each contender has had, and how many the leader and the baseline are to have.
-    pick_blocks: int = 0
-    estimate_blocks: int = 0
     estimate_from: int | None = None
     done: bool = False
-    #: The finalists whose fresh runs missed `require`.
-    over_limit: tuple[str, ...] = ()
-    #: How often the gain has been or will be judged, if it may get more runs after that. Else 0.
-    looks: int = 0
-    #: The instances that are measured, if the others cannot change the result.
-    instances: tuple[str, ...] = ()
     simplification: Simplification | None = None
+    #: Every config that the round has tried to prove, in order. They share its chance of error.
+    candidates: tuple[str, ...] = ()
+    #: The fresh repetitions before this choosing: from each first number up to the second.
+    earlier_fresh: tuple[tuple[int, int], ...] = ()
 
-    def alpha(self, total: float) -> float:
-        """The present look's part of the chance of a miss. All parts add up to under `total`."""
-        return 0.6 * total / self.looks**2 if self.looks else total
+    def is_fresh(self, rep: int) -> bool:
+        if self.estimate_from is not None and rep >= self.estimate_from:
+            return True
+        return any(first <= rep < end for first, end in self.earlier_fresh)
+
+    def outdated(self) -> "Confirmation":
+        """For a search that has gone on: the choice is void, but fresh runs stay fresh."""
+        return self._replace(basis="", contenders=(), done=False, simplification=None)

@@ -11,6 +11,7 @@ from snakesweep.records.limit import NO_FIGURES, Figures, Limit, figure_name, me
 
 #: Repetitions of these fold by their median.
 TIMES = ("elapsed", "wall_sec", "cpu_sec")
+_TIME_TOLERANCE = 0.01
 
 
 class Metric(NamedTuple):
@@ -54,6 +55,20 @@ class Objective(NamedTuple):
     penalty: float | None = None
     #: The names of the objectives that are traded against each other.
     tradeoff: tuple[str, ...] = ()
+    #: That setting, as a share.
+    tolerance: float | None = None
+
+    @property
+    def least_gain(self) -> float:
+        """The smallest share that matters."""
+        if self.tolerance is not None:
+            return self.tolerance
+        return _TIME_TOLERANCE if self.is_time else 0.0
+
+    def of_figure(self, name: str) -> "Objective":
+        """For one of `figures`, folded and aggregated as this one is."""
+        metric = Metric(name, False, name in TIMES)
+        return Objective(name, metric, self.figures[name], self.fold, aggregate=self.aggregate)
 
     @property
     def label(self) -> str:
@@ -85,13 +100,6 @@ class Objective(NamedTuple):
     def for_fresh_runs(self) -> "Objective":
         """One representative run would waste all the others."""
         return self._replace(fold="mean") if self.fold == "representative" else self
-
-    @property
-    def folds_by_mean(self) -> bool:
-        """Whether a config's values become one by their mean. Repeated times never do."""
-        if self.aggregate:
-            return self.aggregate == "mean"
-        return self.fold == "mean" and not self.uses_time
 
     @property
     def figures(self) -> Mapping[str, int]:

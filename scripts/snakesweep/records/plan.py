@@ -1,6 +1,8 @@
 """Work that has been planned: a run, or a build."""
 
 import hashlib
+import itertools
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 SEARCH, CONFIRM, SIMPLIFY, TEST = "search", "confirm", "simplify", "test"
@@ -41,3 +43,10 @@ class PlannedBuild(NamedTuple):
 def block_order(seed: int, instance: str, rep: int) -> tuple[int, bytes]:
     """Fresh runs are made in this order: pass by pass, each over the instances at random."""
     return rep, hashlib.blake2b(f"{seed} {rep} {instance}".encode(), digest_size=8).digest()
+
+
+def passes(instances: Sequence[str], first_rep: int, seed: int) -> Iterator[tuple[str, int]]:
+    """The instance and the repetition of each block, without end."""
+    for rep in itertools.count(first_rep):
+        for name in sorted(instances, key=lambda name: block_order(seed, name, rep)):
+            yield name, rep

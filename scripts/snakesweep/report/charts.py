@@ -110,13 +110,13 @@ def _tradeoff(data: RoundData, best: Summary | None) -> Json | None:
         over = [
             row
             for row in data.rows.values()
-            if (row.standing is Standing.OVER_LIMIT or row.id in data.evidence.over_limit)
+            if (row.standing is Standing.OVER_LIMIT or row.id in data.judgement.over_limit)
             and not data.is_partial(row.id)
         ]
     else:
         names = ("min-elapsed", "min-score" if objective.name == "min-score" else "max-score")
         rows = [row for row in data.rows.values() if row.correct and row.score is not None]
-        rows, over = [row for row in rows if row.id not in data.evidence.barred], []
+        rows, over = [row for row in rows if row.id not in data.judgement.barred], []
         if len({row.score for row in rows}) < 2:
             return None
     if not rows and not over:

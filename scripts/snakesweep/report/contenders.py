@@ -6,6 +6,7 @@ from collections import Counter
 from snakesweep.analysis.claims import Claims
 from snakesweep.analysis.finalists import Finalist, finalists
 from snakesweep.analysis.per_instance import Outcome, outcomes
+from snakesweep.claims.judgement import Advice
 from snakesweep.ledger.files import Json
 from snakesweep.ledger.stored import RoundData
 from snakesweep.records.config import changed_names, setting_text
@@ -61,7 +62,7 @@ def _label(data: RoundData, name: str, winner: str) -> str:
 
 
 def _own(one: Finalist) -> list[float]:
-    return [] if one.estimate is None else [one.estimate, *(one.interval or ())]
+    return [] if one.estimate is None else [one.estimate, *(one.interval or ())[1:]]
 
 
 def _gap(one: Finalist, relative: bool) -> list[float]:
@@ -73,10 +74,14 @@ def _gap(one: Finalist, relative: bool) -> list[float]:
 def _standing(claims: Claims, summary: Json, name: str) -> str:
     data, row = claims.data, claims.data.rows.get(name)
     if name == summary["best"]["id"]:
-        return "best so far" if data.status == "running" else "winner"
-    if name in data.evidence.over_limit:
+        if data.status == "running":
+            return "best so far"
+        return "best guess" if claims.advice is Advice.UNDECIDED else "winner"
+    if name in data.judgement.over_limit:
         return "out: fresh runs missed a limit"
-    if name in data.evidence.barred:
+    if name in data.evidence.excluded:
+        return "out: no longer in the space"
+    if name in data.judgement.barred:
         return "out: a fresh run failed"
     if row and not row.is_contender:
         return row.status

@@ -1,6 +1,6 @@
 """Who won, by how much and how surely, in plain words. `summary` is `analysis.answer`'s."""
 
-from snakesweep.claims.advice import Advice
+from snakesweep.claims.judgement import Advice
 from snakesweep.ledger.commands import recipe_lines
 from snakesweep.ledger.files import Json
 from snakesweep.records.limit import Figures
@@ -15,7 +15,7 @@ _FRONT_SHOWN = _CHANGES_SHOWN = 8
 def winner_lines(summary: Json, objective: Objective) -> list[str]:
     """In the order of a user's questions: what to do, to change, to expect, and to run."""
     if not (best := summary["best"]):
-        return list(filter(None, [closest(summary, objective)]))
+        return [no_winner(summary, objective)]
     changes, won = summary["winner"]["changes"] or [], gain(summary)
     value = " ".join(
         filter(None, words.with_interval(objective, best["value"], *interval(summary)))
@@ -26,7 +26,9 @@ def winner_lines(summary: Json, objective: Objective) -> list[str]:
         *(f"  {line}" for line in change_lines(changes, _CHANGES_SHOWN)),
         won and f"Gain: {won}.",
         held_out(summary),
-        f"Best: id {best['id']}, {objective.label} {value}{coverage(summary)}, {proof(summary)}.",
+        f"{title(summary)}: id {best['id']}, {objective.label} {value}{coverage(summary)}, "
+        f"{proof(summary)}.",
+        ruled_out(summary),
         limits_met(summary, objective),
         *_front(summary),
         f"Run it{on_instance(best)}:" if best["command"] else "Its values:",
@@ -34,6 +36,27 @@ def winner_lines(summary: Json, objective: Objective) -> list[str]:
         *notes(summary),
     ]
     return [line for line in lines if line]
+
+
+def title(summary: Json) -> str:
+    """What the winner is called."""
+    if summary["status"] == "running":
+        return "Best so far"
+    is_guess = summary["advice"] and summary["advice"]["advice"] == Advice.UNDECIDED
+    return "Best guess" if is_guess else "Best"
+
+
+def no_winner(summary: Json, objective: Objective) -> str:
+    why = summary["why_no_winner"]
+    return closest(summary, objective) or f"{why[0].upper()}{why[1:]}."
+
+
+def ruled_out(summary: Json) -> str | None:
+    if not (rate := summary["failure_rate_ruled_out"]):
+        return None
+    if rate > 1 / 2:
+        return "So few runs do not rule out that it often fails."
+    return f"Its runs rule out a failure in 1 run of {int(1 / rate):,}, but not a rarer one."
 
 
 def simplified(summary: Json) -> str:
@@ -96,7 +119,10 @@ def limits_met(summary: Json, objective: Objective) -> str | None:
     if not summary["best"] or not objective.limits:
         return None
     required = " and ".join(summary["require"])
-    return f"It meets {required}, with {_limited(summary['best'].get('metrics', {}), objective)}."
+    figures = _limited(summary["best"].get("metrics", {}), objective)
+    if summary["limits_shown"]:
+        return f"It meets {required}, with {figures}."
+    return f"It had {figures}, but too few fresh runs to show {required}."
 
 
 def closest(summary: Json, objective: Objective) -> str | None:
@@ -183,9 +209,7 @@ def proof(summary: Json) -> str:
     """Where the winner's figure comes from. It says nothing of the gain."""
     winner = summary["winner"]
     runs = words.count(winner["fresh_runs"], "fresh run")
-    if winner["confirmed"]:
-        return f"from {runs}"
-    return f"with {runs} before time ran out" if winner["fresh_runs"] else "from the search's runs"
+    return f"from {runs}" if winner["confirmed"] else "from the search's runs"
 
 
 def levels(summary: Json) -> str | None:
@@ -218,15 +242,17 @@ def _rivals(summary: Json) -> str | None:
     # A simplified winner is not meant to be the very best.
     if summary["best"] is None or summary["rows"] < 2 or summary["simplified"]:
         return None
+    if close is None and (summary["winner"]["confirmed"] or summary["advice"]):
+        return None
+    if close is None and found.get("back_to_back"):
+        return (
+            "Each config's repetitions ran back to back, so they cannot tell the winner's lead "
+            "from noise. Set order: interleaved, or name a 'baseline' and set confirm: true."
+        )
     if close is None:
         return (
             "Too few repetitions are on record to tell the winner's lead from noise. "
-            "Set rep: 3, or confirm: 20 for fresh runs of the best."
-        )
-    if close and found.get("back_to_back") and not summary["winner"]["confirmed"]:
-        return (
-            "Each config's repetitions ran back to back, so they show less noise than there is and "
-            "only a very large lead is sure. Set order: interleaved or confirm: true."
+            "Set rep: 8, or name a 'baseline' and set confirm: true."
         )
     if not close:
         baseline = summary["winner"]["baseline"] or {}

@@ -7,6 +7,7 @@ from snakesweep.ledger.files import Json
 from snakesweep.ledger.incumbent import Incumbent
 from snakesweep.records.config import Config
 from snakesweep.rounds.resume import Resumption
+from snakesweep.rounds.selection import is_allowed
 from snakesweep.settings.recipe import Recipe
 from snakesweep.settings.template import BUILT_IN, PER_INSTANCE, placeholders, variables
 
@@ -20,6 +21,8 @@ def earlier_config(found: Resumption, incumbent: Incumbent, record: Json) -> Con
     except (SweepError, OSError):
         return None
     if not info or not config or info.uid != record.get("source_uid"):
+        return None
+    if not is_allowed(found.settings, config.params):
         return None
     then, now = Recipe.from_json(info.recipe), found.settings.recipe
     if (

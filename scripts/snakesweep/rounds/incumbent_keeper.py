@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from snakesweep.claims.winner import winner
+from snakesweep.claims.judgement import Judgement
 from snakesweep.ledger.candidate import candidate, is_same_run
 from snakesweep.ledger.files import Json
 from snakesweep.ledger.incumbent import Incumbent
@@ -12,6 +12,7 @@ from snakesweep.records.plan import CONFIRM
 from snakesweep.rounds.changes import FileWatch
 from snakesweep.rounds.earlier import earlier_config
 from snakesweep.rounds.resume import Resumption
+from snakesweep.rounds.selection import is_allowed
 from snakesweep.statistics.summary import Summary
 
 
@@ -36,7 +37,9 @@ class IncumbentKeeper:
         self.earlier_config = None
         self.offer()
         self._earlier = self.incumbent.earlier()
-        if self._earlier and found.settings.confirm:
+        if self._earlier and self._is_excluded(self._earlier):
+            self._gives_way = True
+        elif self._earlier and found.settings.confirm:
             self.earlier_config = earlier_config(found, self.incumbent, self._earlier)
 
     def is_due(self) -> bool:
@@ -47,20 +50,29 @@ class IncumbentKeeper:
 
     def offer(self) -> None:
         standings = self._standings
-        self._offered, fresh = standings.best, standings.evidence()
-        best = winner(fresh) if standings.later else standings.best
+        self._offered, judgement = standings.best, Judgement(standings.evidence())
+        best = judgement.winner if standings.later else standings.best
         record = best and self._record(best)
         backing = standings.rows
-        if standings.later:  # only the winner can hold the title, and only with these figures
+        if standings.later or standings.policy.excluded:  # only the winner can hold the title
             backing = {best.id: best} if best else {}
-        if record and fresh.confirmed:
+        has_lost = False
+        if record and standings.later and judgement.is_confirmed:
             record["confirmed"] = True
-        rival = self.earlier_config and self.earlier_config.id
-        has_lost = (
-            fresh.confirmed and rival and (rival in standings.rows or fresh.runs(rival, CONFIRM))
-        )
+            has_lost = self._has_earlier_lost(judgement)
         beaten = self._earlier if record and (self._gives_way or has_lost) else None
         self.incumbent.update(record, backing, beaten)
+
+    def _has_earlier_lost(self, judgement: Judgement) -> bool:
+        """It has if it took part in this round; or if this round's advice leaves it no place."""
+        if not (rival := self.earlier_config):
+            return bool(self._standings.policy.baseline) and self._settings.replaces_stale
+        return rival.id in self._standings.rows or bool(judgement.evidence.runs(rival.id, CONFIRM))
+
+    def _is_excluded(self, record: Json) -> bool:
+        params = record.get("params", {}).items()
+        values = {name: tuple(v) if isinstance(v, list) else str(v) for name, v in params}
+        return not is_allowed(self._settings, values)
 
     def check_files(self, labels: Iterable[str]) -> None:
         """Find out whether the earlier incumbent was measured on other files than `labels`."""
@@ -71,7 +83,7 @@ class IncumbentKeeper:
         self.incumbent.mark_stale(record, bool(differing))
         if not differing:
             return
-        self._gives_way = self._settings.replaces_stale
+        self._gives_way |= self._settings.replaces_stale
         fate = (
             "It gives way to this round's best"
             if self._gives_way

@@ -80,6 +80,8 @@ def describe_round(found: Resumption) -> RoundInfo:
         penalty=settings.objective.penalty,
         require=[limit.text for limit in settings.objective.limits],
         tradeoff=list(settings.objective.tradeoff),
+        tolerance=settings.objective.tolerance,
+        excluded=sorted(found.excluded),
         instances=len(found.instances.searched),
         test_instances=len(found.instances.held_out),
         terms=found.instances.terms,

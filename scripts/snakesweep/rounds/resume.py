@@ -27,7 +27,7 @@ from snakesweep.records.standing import Standing
 from snakesweep.rounds import compatibility
 from snakesweep.rounds.freezing import Frozen
 from snakesweep.rounds.instances import RoundInstances
-from snakesweep.rounds.selection import Selection, draw_signature, select_configs
+from snakesweep.rounds.selection import Selection, draw_signature, is_allowed, select_configs
 from snakesweep.settings.model import Settings
 
 _FEW_NUMBERS, _FEW_VALUES = 24, 100
@@ -55,6 +55,11 @@ class Resumption:
     @property
     def configs(self) -> dict[str, Config]:
         return {config.id: config for config in (*self.selection.configs, *self.retired)}
+
+    @cached_property
+    def excluded(self) -> frozenset[str]:
+        """The ids of the measured configs that today's space and constraints do not allow."""
+        return frozenset(c.id for c in self.retired if not is_allowed(self.settings, c.params))
 
     @property
     def interleaved(self) -> bool:
@@ -115,6 +120,7 @@ class Resumption:
             test_instances=self.instances.held_out,
             levels=settings.recipe.levels,
             space=settings.space,
+            excluded=self.excluded,
             exempt=frozenset(spared | {self.selection.baseline or ""}),
         )
         races_on = settings.race and self.info.objective == settings.objective.name
@@ -133,8 +139,9 @@ class Resumption:
             if run.id in configs and self.info.levels[-1:] == policy.levels[-1:]:
                 standings.add(run)
         standings.restore(decisions)
-        if self.confirmation and not retried and self.confirmation.basis == standings.basis():
-            standings.confirmation = self.confirmation
+        if (record := self.confirmation) and not retried:
+            is_current = record.basis == standings.basis()
+            standings.confirmation = record if is_current else record.outdated()
         again = retry if policy.caps else retry | {"capped"}
         # A retry means the notes that the user saw, which the last objective gave.
         seen_as = objective_named(self.info.objective or settings.objective.name)

@@ -12,7 +12,7 @@ from snakesweep.errors import SweepError, suggestion
 from snakesweep.ledger.rounds import Round, with_stored_params
 from snakesweep.ledger.table import read_users_table
 from snakesweep.records.arguments import read_parameters
-from snakesweep.records.config import Config, Params, as_text, named_values
+from snakesweep.records.config import Config, Params, as_text, is_same, named_values
 from snakesweep.records.numbers import typed
 from snakesweep.rounds.starts import asked_starts
 from snakesweep.settings.checks import check_builds, check_instances, check_templates
@@ -51,10 +51,27 @@ def select_configs(
         selection = _from_space(settings, settings.space, earlier, kept)
         if isinstance(wanted, Mapping):
             wanted = _baseline_point(settings.space, wanted)
+    if wanted is None and "tolerance" in settings.given and len(selection.configs) == 2:
+        wanted = selection.configs[0].id  # a gate needs one to compare with
     if baseline := _find_baseline(wanted, selection.configs):
         others = (config for config in selection.configs if config is not baseline)
         return selection._replace(configs=[baseline, *others], baseline=baseline.id)
     return selection
+
+
+def is_allowed(settings: Settings, params: Params | None) -> bool:
+    """Whether today's space and constraints allow a config. The baseline's values always do."""
+    if not (space := settings.space) or params is None:
+        return True
+    baseline = settings.baseline if isinstance(settings.baseline, Mapping) else {}
+    for parameter in space.parameters:
+        value = params.get(parameter.name)
+        usual = baseline.get(parameter.name, parameter.default)
+        is_outside = value is not None and parameter.code(value) is None
+        if is_outside and not (value and usual and is_same(value, usual)):
+            return False
+    point = space.nearest_point(params)
+    return point is None or bool(space.feasible(point[np.newaxis])[0])
 
 
 def draw_signature(settings: Settings) -> str | None:

@@ -32,6 +32,7 @@ _PENALISED_SHOWN = 5
 #: The fields of round.json that the reports depend on.
 _REPORTED = (
     *("objective", "fold", "penalty", "terms", "tradeoff", "test_instances", "baseline", "retired"),
+    *("excluded", "tolerance"),
 )
 
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from snakesweep.records.config import Config, Params
-from snakesweep.samplers.base import Results
-from snakesweep.samplers.outcomes import Outcomes
+from snakesweep.samplers.base import ExpectedLimits, Results
+from snakesweep.samplers.outcomes import Indices, Outcomes
 from snakesweep.samplers.spreading import around, spread_first
 from snakesweep.space.parameter import Floats
 from snakesweep.space.sampling import key, random_points
@@ -16,6 +16,7 @@ from snakesweep.space.space import Space
 from snakesweep.statistics.prior import Prior
 
 if TYPE_CHECKING:
+    from snakesweep.samplers.limit_model import LimitModel
     from snakesweep.samplers.portfolio import Portfolio
 
 #: Configs drawn at random before a model is asked.
@@ -45,6 +46,8 @@ class AdaptiveSampler:
         self._space, self._make, self.left = space, make, samples
         self._rng = np.random.default_rng(seed)
         self.prior: Prior | None = None
+        self.limits = ExpectedLimits()
+        self._limit_model: LimitModel | None = None
         #: By id, the points that have no result yet. Those that have one are in `_measured`.
         self._pending: dict[str, Floats] = {}
         self._measured = np.empty((0, len(space.parameters)))
@@ -100,7 +103,8 @@ class AdaptiveSampler:
             self._portfolio = self._portfolio or Portfolio(
                 self._space, self._rng, self._allowed, origin
             )
-            picks = list(self._portfolio.picks(known, pending, min(count, _PICKS_AT_ONCE)))
+            seen = self._with_margins(known, found, places) if any(found.limit_noise) else known
+            picks = list(self._portfolio.picks(seen, pending, min(count, _PICKS_AT_ONCE)))
             if beliefs := self._portfolio.beliefs:
                 prior = Prior(np.zeros(size), np.zeros(size), found.ranking.by_ratio)
                 prior.loss[places[beliefs.rows]], prior.runs[places[beliefs.rows]] = (
@@ -128,6 +132,16 @@ class AdaptiveSampler:
             if self._next is not None and self._is_tried(self._next):
                 self._next = self._draw()
         return taken
+
+    def _with_margins(self, known: Outcomes, results: Results, places: Indices) -> Outcomes:
+        """With each noisy limit drawn in to where a config can be shown to meet it."""
+        from snakesweep.samplers.limit_model import LimitModel
+
+        self._limit_model = self._limit_model or LimitModel(self._space, self._rng)
+        excess, noise = self._limit_model.denoised(known, results.limit_noise)
+        ids = (results.ids[place] for place in places)
+        self.limits = ExpectedLimits(dict(zip(ids, excess.tolist(), strict=True)), noise)
+        return known._replace(excess=excess + results.margin * np.array(noise))
 
     def _outcomes(self, results: Results) -> Outcomes:
         if results.ids[: len(self._ids)] != self._ids:  # some results no longer count

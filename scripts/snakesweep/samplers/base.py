@@ -1,7 +1,7 @@
 """What a sampler is, and what it learns from."""
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -23,6 +23,19 @@ class Results(NamedTuple):
     #: with its loss. NaN where that is not known.
     excess: Floats
     traded: Floats
+    #: For each limit, the deviation of one run's excess; and how many of those a config must lie
+    #: within it, for the runs after the search to show that it does.
+    limit_noise: Sequence[float] = ()
+    margin: float = 0.0
+
+
+class ExpectedLimits(NamedTuple):
+    """What a model makes of noisy limits. Each list has an entry for each limit."""
+
+    #: By id, a config's `Limit.excess` without the luck of its runs.
+    excess: Mapping[str, list[float]] = {}
+    #: The deviation of one run's excess.
+    noise: Sequence[float] = ()
 
 
 class Sampler(Protocol):
@@ -30,6 +43,7 @@ class Sampler(Protocol):
     adaptive: bool
     #: What its model expects of each config that has results, going by the other configs.
     prior: Prior | None
+    limits: ExpectedLimits
 
     @property
     def exhausted(self) -> bool: ...
@@ -45,6 +59,7 @@ class ListSampler:
 
     adaptive = False
     prior: Prior | None = None
+    limits = ExpectedLimits()
 
     def __init__(self, configs: Iterator[Config]) -> None:
         self._configs = configs

@@ -62,9 +62,7 @@ class Timeline:
         ]
         rows, values, ends, self.reps, met = np.array(found, dtype=float).reshape(-1, 5).T
         self.rows = rows.astype(np.intp)
-        self.usable = (
-            len(values) >= _STRETCHES and values.min() > 0 and not data.evidence.variation.is_steady
-        )
+        self.usable = len(values) >= _STRETCHES and values.min() > 0 and not data.is_steady
         self.loss = -data.objective.sign * np.log(values) if self.usable else values
         if self.usable and data.objective.aggregate:
             # In a race, each instance is met at one time, and their effects hide any drift.

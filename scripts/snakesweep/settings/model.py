@@ -79,10 +79,12 @@ class Settings:
         penalty = self.given.get("penalty")
         if isinstance(penalty, str):
             penalty = float(penalty.rstrip("x ")) * self.timeout
+        tolerance = self.given.get("tolerance")
         return read_goal(self.given)._replace(
             fold=fold,
             aggregate=self.given.get("aggregate", "mean") if self.instances else None,
             penalty=penalty,
+            tolerance=None if tolerance is None else float(tolerance.rstrip("% ")) / 100,
         )
 
     @property
@@ -105,11 +107,12 @@ class Settings:
     @property
     def confirm(self) -> ConfirmLimit | None:
         by_default = not self.table_defaults and (self.adaptive or self.baseline is not None)
-        given = self.given.get("confirm", by_default)
+        given = self.given.get("confirm", by_default or "tolerance" in self.given)
         if isinstance(given, str):
             return ConfirmLimit(share=float(given.rstrip("% ")) / 100)
         if isinstance(given, bool) or not given:
-            return ConfirmLimit(is_off=not given) if given or self.simplifies else None
+            has_other_work = self.simplifies or "test_instances" in self.given
+            return ConfirmLimit(is_off=not given) if given or has_other_work else None
         return ConfirmLimit(runs=given)
 
     @property

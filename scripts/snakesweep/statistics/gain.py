@@ -3,9 +3,6 @@
 import math
 from typing import Any, NamedTuple
 
-#: A gain that is surely below this share is not worth a change.
-NEGLIGIBLE = 0.01
-
 
 class Gain(NamedTuple):
     """Positive when better."""
@@ -15,36 +12,40 @@ class Gain(NamedTuple):
     high: float
     #: A share of the other's value; else, where that may be zero, in the objective's units.
     relative: bool = True
+    #: The standard error of `value`.
+    error: float = 0.0
 
     @property
     def verdict(self) -> str:
-        return "better" if self.low > 0 else "worse" if self.high < 0 else "unclear"
+        if self.low > 0:
+            return "better"
+        return "worse" if self.high < 0 else "unclear"
 
-    @property
-    def is_negligible(self) -> bool:
+    def is_under(self, tolerance: float) -> bool:
         """Whether it is shown to be too small to matter, or a loss."""
-        return self.high < NEGLIGIBLE if self.relative else self.high <= 0
+        return self.high <= 0 or (self.relative and self.high < tolerance)
 
-    @classmethod
-    def of(cls, value: float, *ends: float, relative: bool = True) -> "Gain | None":
-        """None unless all is finite."""
-        if not all(map(math.isfinite, (value, *ends))):
-            return None
-        return cls(value + 0.0, min(value, *ends) + 0.0, max(value, *ends) + 0.0, relative)
+    def passes(self, tolerance: float) -> bool | None:
+        """A gate's answer for the largest loss that it tolerates. None while that is undecided."""
+        if self.low >= 0 or (self.relative and self.low > -tolerance):
+            return True
+        if self.high < 0 and (not self.relative or self.value < -tolerance):
+            return False
+        return None
 
     def widened(self, share: float) -> "Gain":
         return self._replace(low=self.low - share, high=self.high + share)
 
+    @property
+    def is_known(self) -> bool:
+        """False for an interval that says nothing: one from a great loss to a great gain."""
+        is_vast = self.relative and self.high - self.low > _VAST and self.verdict == "unclear"
+        return not is_vast and math.isfinite(self.high - self.low)
 
-def gain_from_logs(log_ratio: float, reach: float, sign: int) -> Gain | None:
-    if abs(log_ratio) + reach > 700:
-        return None
-    return Gain.of(*(sign * math.expm1(log_ratio + side * reach) for side in (0, -1, 1)))
 
-
-def gain_from_difference(won: float, reach: float, reference: float) -> Gain | None:
-    scale = abs(reference) or 1.0
-    return Gain.of(*((won + side * reach) / scale for side in (0, -1, 1)), relative=bool(reference))
+#: The width of such an interval, as a share of the other's value.
+_VAST = 3.0
+NO_GAIN = Gain(0.0, 0.0, 0.0)
 
 
 def gain_json(gain: Gain | None) -> dict[str, Any]:

@@ -1,11 +1,7 @@
 """Judging `require` by runs that cover only some of the instances, or by fresh ones."""
 
-from collections.abc import Sequence
-
 from snakesweep.records.limit import Figures, metric_of
 from snakesweep.records.objective import Objective
-from snakesweep.records.run import Run
-from snakesweep.statistics.intervals import mean_interval
 from snakesweep.statistics.summary import Summary, fold_instances
 
 
@@ -29,14 +25,3 @@ def scaled_figures(own: Summary, reference: Summary | None, objective: Objective
         else value
         for name, value in mine.items()
     }
-
-
-def doubtful_limits(runs: Sequence[Run], objective: Objective) -> list[str]:
-    """The limits that repeated runs of a config meet by less than their noise."""
-    measured = [run.figures(objective) for run in runs if run.measured(objective) is not None]
-    intervals = {
-        limit.text: mean_interval([limit.excess(figures) for figures in measured])
-        for limit in objective.limits
-        if not limit.is_about_worst
-    }
-    return [text for text, found in intervals.items() if found and found.high > 0]

@@ -23,7 +23,7 @@ class Simplifier:
         self._budget = budget
         self._searched = searched
         self._simplifying: Simplifying | None = None
-        self._began, self._made = 0.0, 0
+        self._made = 0
         self._row_runs: list[PlannedRun] | None = None
 
     def applies_to(self, leader: str) -> bool:
@@ -43,7 +43,6 @@ class Simplifier:
             if not self._simplifying or self._simplifying.state.first_rep != state.first_rep:
                 self._searched.rank(None, False)
                 self._simplifying = Simplifying(context, state, self._searched)
-                self._began = spent
                 self._made = 0
             if computation := self._simplifying.computation():
                 return Proposal(computation=computation)
@@ -56,7 +55,6 @@ class Simplifier:
                 self._standings.note_confirmation(record := record._replace(simplification=state))
             if is_busy:
                 return proposal
-            self._budget.restart_clock(spent - self._began)
             self._row_runs = None
         proposal = context.admit_each(self._for_row(state.simple, state.fuller, spent), room, fits)
         if context.in_flight or proposal.upcoming or room <= 0:
@@ -123,7 +121,7 @@ class Simplifier:
             standings.decide(standings.summary(state.simple))
         row = standings.rows.get(state.simple)
         if state.simple != state.fuller and not (row and row.correct):
-            state = state._replace(simple=state.fuller, worths=())
+            state = state._replace(simple=state.fuller, needed=())
         finalists = tuple(dict.fromkeys([*record.finalists, state.simple]))
         standings.note_confirmation(
             record._replace(

@@ -10,15 +10,16 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from snakesweep.claims.compare import compare
-from snakesweep.planning.blocks import passes
+from snakesweep.planning.confirm.variants import config_with
 from snakesweep.planning.race.race import Race
 from snakesweep.planning.stage import Context
-from snakesweep.records.config import Params
 from snakesweep.records.confirmation import Simplification
-from snakesweep.records.plan import SIMPLIFY, PlannedRun
+from snakesweep.records.plan import CONFIRM, SEARCH, SIMPLIFY, PlannedRun, passes
 from snakesweep.space.changes import Changes
 from snakesweep.space.sampling import key
+from snakesweep.statistics.limits import scaled_figures
+from snakesweep.statistics.noise import pooled_noise
+from snakesweep.statistics.summary import summarise_runs
 
 #: The share of the gain that may be given up.
 GIVEN_UP = 0.05
@@ -50,7 +51,6 @@ class Simplifying:
             configs[name].params or {} for name in (policy.baseline, state.fuller)
         )
         self._changes = Changes(policy.space, self._baseline, self._fuller)
-        self._ids = {key(config.params): name for name, config in configs.items() if config.params}
         self._race, self._given = Race(context, repeats=True), dict[str, int]()
         self._passes = passes(policy.instances, state.first_rep, policy.seed)
         self._blocks: list[tuple[str, int]] = []
@@ -58,11 +58,15 @@ class Simplifying:
         self._expected: dict[str, tuple[float, float]] | None = None
         self._groups: deque[tuple[str, ...]] | None = None
         evidence = self._standings.evidence()
-        own, other = compare(state.fuller, policy.baseline, evidence, chosen=False).figures or (
-            1.0,
-            1.0,
-        )
-        self._size, self._noise = abs(own) or abs(other) or 1.0, evidence.noise
+        sides = [evidence.sound(name, SEARCH, CONFIRM) for name in (state.fuller, policy.baseline)]
+        shared = {run.instance for run in sides[0]} & {run.instance for run in sides[1]}
+        rows = [
+            summarise_runs((r for r in runs if r.instance in shared), policy.objective, 0.0)
+            for runs in (sides if shared else ())
+        ]
+        own, other = [row.estimate or 0.0 for row in rows] or [1.0, 1.0]
+        self._size = abs(own) or abs(other) or 1.0
+        self._noise = None if evidence.instances else pooled_noise(row.values for row in rows)
         gain = policy.objective.sign * (own - other) / self._size
         self._allowed = GIVEN_UP * (
             gain if not self._making.is_strict else min(gain, abs(own) / self._size) / 5
@@ -117,16 +121,11 @@ class Simplifying:
         """The simple config stands, unless the fuller one is shown to be better by too much."""
         state = self.state
         is_whole = self._allowed <= 0 or not (self._groups or self._racing or self._groups is None)
-        found = compare(
-            state.fuller, state.simple, self._standings.evidence(), chosen=False, stage=SIMPLIFY
-        )
-        if (
-            found.gain
-            and found.figures
-            and found.gain.relative
-            and found.gain.low * abs(found.figures[1]) / self._size > self._allowed * (1 + 1e-9)
-        ):
-            state = state._replace(simple=state.fuller, worths=())
+        if state.simple != state.fuller and state.simple in self._race.table.ids:
+            self._race.rank(None, False)
+            loss, error = self._behind(state.simple)
+            if loss - _ERRORS * error > self._allowed * (1 + 1e-9):
+                state = state._replace(simple=state.fuller, needed=())
         return state._replace(done=True, cut_short=not is_whole)
 
     def _due(self) -> Iterator[PlannedRun]:
@@ -184,7 +183,7 @@ class Simplifying:
     def _first_groups(self) -> deque[tuple[str, ...]]:
         """All that should cost little, together. Then each of the rest, the cheapest first."""
         expected = self._expected or {}
-        open_ = set(self._kept()) - {name for name, *_ in self.state.worths}
+        open_ = set(self._kept()) - set(self.state.needed)
         names = sorted(
             (name for name in self._changes.names if name in open_),
             key=lambda name: expected.get(name, (0.0,))[0],
@@ -205,20 +204,12 @@ class Simplifying:
             group = tuple(name for name in self._groups.popleft() if name in kept)
             params = self._changes.keeping([name for name in kept if name not in group])
             if group and params and key(params) != key(self._baseline):
-                self._enter(name := self._config_id(params))
+                name = config_with(self._standings, params)
+                assert name
+                self._enter(name)
                 yield _Candidate(name, group, self.state.simple)
             elif group[1:]:
                 self._halve(group)
-
-    def _config_id(self, params: Params) -> str:
-        if key(params) not in self._ids:
-            number = sum(
-                name[0] == "s" and name[1:].isdecimal() for name in self._standings.configs
-            )
-            config = self._making.make(f"s{number + 1:03d}", params)
-            self._standings.add_config(config, searched=False)
-            self._ids[key(params)] = config.id
-        return self._ids[key(params)]
 
     def _enter(self, name: str) -> None:
         if name not in self._given:
@@ -237,9 +228,7 @@ class Simplifying:
             return False
         if not runs or math.isinf(race.loss(candidate.id)):
             return None if runs < most else False
-        if objective.limits and objective.missed(
-            self._standings.evidence().figures(candidate.id, SIMPLIFY)
-        ):
+        if objective.limits and self._misses_limits(candidate.id):
             return False
         loss, error = self._behind(candidate.id)
         if error and self._expected:
@@ -255,6 +244,15 @@ class Simplifying:
         if abs(loss - self._allowed) < _ERRORS * error and runs < most:
             return None
         return loss + _ERRORS * error * self._making.is_strict <= self._allowed * (1 + 1e-9)
+
+    def _misses_limits(self, name: str) -> bool:
+        """On the instances that the fuller config has met."""
+        objective, runs = self._policy.objective, self._standings.evidence().sound(name, SIMPLIFY)
+        own, fuller = (
+            summarise_runs(runs, objective, 0.0),
+            self._standings.rows.get(self.state.fuller),
+        )
+        return bool(objective.missed(scaled_figures(own, fuller, objective)))
 
     def _behind(self, name: str) -> tuple[float, float]:
         """Behind the fuller config, and the error of that."""
@@ -281,9 +279,7 @@ class Simplifying:
             if one.group[1:]:
                 self._halve(one.group)
             else:
-                self.state = self.state._replace(
-                    worths=(*self.state.worths, (one.group[0], one.parent, one.id))
-                )
+                self.state = self.state._replace(needed=(*self.state.needed, one.group[0]))
         if passed:
             self.state = self.state._replace(simple=passed[0].id)
         if passed[1:]:

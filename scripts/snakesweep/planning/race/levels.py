@@ -15,7 +15,7 @@ from snakesweep.planning.stage import Context, Proposal
 from snakesweep.records.config import Config
 from snakesweep.records.plan import PlannedRun, cheap_stage
 from snakesweep.records.run import Run
-from snakesweep.samplers.base import Results, Sampler
+from snakesweep.samplers.base import ExpectedLimits, Results, Sampler
 from snakesweep.statistics.prior import Prior
 from snakesweep.statistics.summary import summarise_cheap
 
@@ -32,6 +32,7 @@ _RANKINGS = 50
 
 class Levels:
     prior: Prior | None = None
+    limits = ExpectedLimits()
 
     def __init__(
         self, context: Context, configs: Iterable[Config], sampler: Sampler | None

@@ -18,11 +18,11 @@ from snakesweep.planning.stage import Context
 from snakesweep.records.plan import PlannedRun
 from snakesweep.records.run import CAPPED, Run
 from snakesweep.samplers.base import Results
+from snakesweep.statistics.noise import location
 from snakesweep.statistics.prior import Prior
 from snakesweep.statistics.ranking import PAST_BOUND, Ranking, Table
 from snakesweep.statistics.summary import fold_instance
 from snakesweep.statistics.two_way import Indices
-from snakesweep.statistics.unpaired import location
 
 #: By whether time is short: a config could still win within so many standard errors of the leader.
 _ERRORS = {True: 2.5, False: 3.5}
@@ -251,7 +251,7 @@ class Race:
                     instance,
                     value,
                     len(values),
-                    found.error * len(values) ** 0.5 if values[1:] else 0,
+                    found.deviation,
                 )
 
     def _put_bound(self, run: Run) -> None:

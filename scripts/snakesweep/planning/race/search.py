@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from snakesweep.claims.proof import SAFE_RUNS
 from snakesweep.planning.cutoff import Cutoff
 from snakesweep.planning.in_flight import Batch
 from snakesweep.planning.intake import Intake
@@ -22,6 +23,7 @@ from snakesweep.records.config import Config
 from snakesweep.records.plan import PlannedRun
 from snakesweep.records.run import CAPPED
 from snakesweep.samplers.base import Results, Sampler
+from snakesweep.statistics.sequential import deviations_to_show
 
 #: While new configs come in, up to this many leaders go on, each with this share of the effort.
 _LEADERS, _LEADER_SHARE = 4, 0.06
@@ -37,6 +39,10 @@ _SECOND_LOOKS = 6
 _BREADTH = 0.7
 #: Its leaders then need no more than this many runs for each of those.
 _FINAL_RUNS = 6
+#: A known config is run again so often at first, and then once for so many new ones.
+_FIRST_REPEATS, _REPEAT_EVERY = 2, 30
+#: The winner gets about this share of the runs that follow the search, and at least so many.
+_PROOF_SHARE, _FEWEST_PROOF_RUNS = 0.75, 8
 #: With nothing to compare it to, a run gets this share of the stage: on one input, and on many.
 _FIRST_SHARE = {False: 1 / 10, True: 1 / 50}
 
@@ -85,6 +91,9 @@ class RaceStage:
 
     def propose(self, spent: float, room: int) -> Proposal:
         proposal, self._began = Proposal(), min(self._began, spent)
+        if room > 0 and (run := self._repeat_of_reference()) and self._fits(run, spent):
+            self.race.give([run])
+            room -= self._context.admit(proposal, [run])
         while room > 0 and not self._is_late and (config := self._next(spent, room, proposal)):
             runs = self._next_runs.of(config, self.intake.is_adaptive)
             if not self._context.is_built(config):
@@ -145,9 +154,6 @@ class RaceStage:
         seconds = self._expected(PlannedRun(name, 1))
         self.cutoff = self.cutoff or self._context.deadline.cutoff(name, spent, seconds)
 
-    def reopen(self) -> None:
-        self.cutoff, self._is_late, self._closed = None, False, None
-
     def _resume(self, config: Config) -> None:
         standings = self._standings
         bounds = standings.bounds.get(config.id, {}).values()
@@ -165,7 +171,31 @@ class RaceStage:
     def _results(self) -> Results:
         if self.race.is_stale and not self._on_instances:
             self._rank(at_once=True)
-        return self.race.results()
+        results, noise = self.race.results(), self._standings.variation.limit_noise
+        if self._on_instances or not any(noise):
+            return results
+        runs = _PROOF_SHARE * self._context.deadline.reserved / max(self._context.pace([]), 1e-9)
+        margin = deviations_to_show(max(int(runs), _FEWEST_PROOF_RUNS) if runs else SAFE_RUNS // 2)
+        return results._replace(limit_noise=noise, margin=margin)
+
+    def _repeat_of_reference(self) -> PlannedRun | None:
+        """Now and then, one more run of a known config. It shows how noisy the limits are."""
+        standings, best = self._standings, self._standings.best
+        is_wanted = self._policy.objective.limits and self.intake.is_adaptive and not self.cutoff
+        if not is_wanted or self._on_instances or not best or len(self.race.entries) < _SCOUTED:
+            return None
+        name = self._policy.baseline if self._policy.baseline in self.race.table.ids else best.id
+        assert name
+        repeats = standings.variation.repeats
+        wanted = _FIRST_REPEATS
+        if any(standings.variation.limit_noise):
+            wanted += len(self.race.entries) // _REPEAT_EVERY
+        is_busy = self._context.in_flight.count(name) or name in self._context.withdrawn
+        if repeats >= wanted or is_busy or name in self.race.out or not self.intake:
+            return None
+        if standings.count_missing(standings.configs[name]):
+            return None
+        return PlannedRun(name, 1 + max(run.rep for run in standings.runs[name]))
 
     def _rank(self, *, at_once: bool, decide: bool = True) -> None:
         race = self.race

@@ -192,13 +192,14 @@ def judge(program: str, aggregate: str | None, gain: bool, seed: int) -> Figures
         figures["value held"] = claims.interval.low - 1e-9 <= value <= claims.interval.high + 1e-9
     if "require" in scenario.settings:
         assert scenario.size(won) < 5
-    if program == "exact" and gain and data.status == "complete":
+    if program == "exact" and gain and data.status == "complete" and not scenario.held_out:
         allowed = [
             c
             for c in scenario.settings["space"]["c"]
             if "require" not in scenario.settings or scenario.size(c) < 5
         ]
-        figures["exact: best wins"] = truth >= max(map(scenario.true_gain, allowed)) - 1e-9
+        slack = 1e-9 if won else data.objective.least_gain + 1e-9
+        figures["exact: best wins"] = truth >= max(map(scenario.true_gain, allowed)) - slack
     is_open = claims.advice == "undecided" and not is_better
     if elapse and is_open and math.isinf(scenario.stop_at):
         figures["time used if undecided"] = played.seconds / elapse

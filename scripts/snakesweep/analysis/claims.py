@@ -70,7 +70,9 @@ class Claims(Survey):
         """Of one config's figure. By default, all configs share the chance of error."""
         data, evidence = self.data, self.data.evidence
         values = [(run.instance, run.value(data.objective) or 0.0) for run in runs]
-        may_fail = bool(runs) and evidence.has_failed(runs[0].id)
+        may_fail = self._do_runs_fail
+        if may_fail and data.objective.aggregate not in (None, "mean"):
+            return None  # a run or two on each instance cannot show how often it fails there
         alpha = alpha or ALPHA / max(len(data.rows), 1)
         return figure_interval(values, data.objective, alpha, evidence.population(SEARCH), may_fail)
 
@@ -168,6 +170,12 @@ class Claims(Survey):
             "estimate": summarise_runs(runs, objective, 0.0).estimate if runs else None,
             "instances_done": len({run.instance for run in runs}),
         }
+
+    @cached_property
+    def _do_runs_fail(self) -> bool:
+        """Whether a config that works has also had runs that count as the penalty."""
+        rows = self.data.rows.values() if self.data.objective.penalty is not None else ()
+        return any(row.is_contender and self.data.evidence.has_failed(row.id) for row in rows)
 
     @property
     def _shared_alpha(self) -> float:

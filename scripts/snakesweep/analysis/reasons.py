@@ -83,7 +83,7 @@ def _why_undecided(data: RoundData, proof: Proof) -> str:
         return "it is usually better, but some of its runs were far worse. " + _remedy(data)
     if proof.limits.meets() is not Meets.YES:
         return "it is not shown to meet 'require'. " + _remedy(data)
-    return "an earlier leader failed, and this one has had too few runs. " + _remedy(data)
+    return "it has had too few runs to rule out a rare bad one. " + _remedy(data)
 
 
 def _blocks_needed(proof: Proof) -> int | None:

@@ -13,6 +13,8 @@ from snakesweep.statistics.sequential import Cells, difference, figures_of
 Block = tuple[Run, Run]
 #: At worst, a run that was stopped would have needed this many times as long.
 _UNFINISHED = 10.0
+#: An interval whose ends differ by more than this factor says nothing.
+_VAST_RATIO = 1000
 #: No exponent is larger than this, which keeps a hopeless interval finite.
 _LARGEST_LOG = 700.0
 
@@ -114,12 +116,14 @@ def figure_interval(
     low, high = found.centre - found.reach, found.centre + found.reach
     if found.by_ratio:
         low, high = math.exp(low), math.exp(min(high, _LARGEST_LOG))
+        if high > _VAST_RATIO * low:
+            return None
     return Interval(figure, min(low, figure), max(high, figure))
 
 
 def _unseen(values: list[float], figure: float, objective: Objective, may_fail: bool) -> float:
     """How far off a run may be that these values lack: a failure, or the next whole number."""
-    if may_fail and objective.penalty is not None and objective.penalty not in values:
+    if may_fail and objective.penalty is not None:
         return abs(objective.penalty - figure)
     are_whole = not objective.uses_time and all(float(value).is_integer() for value in values)
     return 1.0 if are_whole else 0.0

@@ -84,11 +84,13 @@ class Proof:
 
     @property
     def lacks_runs(self) -> bool:
-        """Where another finalist has failed, the last one left may just not have had its turn."""
-        record, failed = self._evidence.record, self._evidence.failures
-        if not record or record.limit != "true" or not failed.keys() & set(record.candidates):
+        """After another candidate has fallen, or a far-off run, it may only have been lucky."""
+        record, count = self._evidence.record, len(self.runs) + len(self.test_runs)
+        if not record or record.limit != "true":  # the user has set the number of runs
             return False
-        return len(self.runs) + len(self.test_runs) < _WARY_RUNS
+        if self.extra_bad_runs >= 1:
+            return count < SAFE_RUNS
+        return record.candidates[:1] != (self.id,) and count < _WARY_RUNS
 
     @property
     def failure_rate_ruled_out(self) -> float | None:

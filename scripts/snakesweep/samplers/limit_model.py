@@ -38,7 +38,7 @@ class LimitModel:
         return excess, noise
 
     def _fit(self, limit: int, known: Outcomes, values: Floats, seen: int) -> tuple[Floats, float]:
-        """The model's value at each result, and the deviation of one run about that."""
+        """The model's value at each result with its error added, and the deviation of one run about that."""
         if limit not in self._processes:
             metrics = [feature.metric for feature in self._features]
             self._processes[limit] = Process(metrics, self._weights, self._rng, noise_spread=2.0)
@@ -46,4 +46,5 @@ class LimitModel:
         places = np.column_stack([f.encode(known.points[:, f.axis]) for f in self._features])
         with self._threads.limit(limits=1):  # the other cores are the user's
             process.fit(places, (values - middle) / spread, seen, known.worth)
-        return middle + spread * process.smoothed(), float(spread * process.noise**0.5)
+        cautious = process.smoothed() + process.smoothed_deviation()
+        return middle + spread * cautious, float(spread * process.noise**0.5)

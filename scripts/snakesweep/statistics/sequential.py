@@ -28,7 +28,7 @@ ALPHA = 0.05
 _EFFECTS = (0.4, 2.0, 10.0)
 #: Where repetitions fold by their median, a block counts as at most this many typical gaps from
 #: the middle. The typical gap is this quantile of them all.
-_CLIP, _TYPICAL = 3.0, 0.7
+_CLIP, _TYPICAL = 1.6, 0.7
 #: An instance's own noise is mixed with this many repetitions' worth of that of all instances.
 _BORROWED = 2
 #: An estimate is planned to be this many standard errors clear, so that nine in ten are shown.
@@ -99,10 +99,15 @@ def difference(
             errors.append(sample.error_by_instances())
         found = []
         for error, bias, freedom in errors:
-            error = math.hypot(error, unseen / sample.unit / (freedom + 1))
-            reach = critical_value(freedom, alpha) * error + bias
-            if math.isfinite(reach + sample.centre):
-                found.append(Difference(sample.centre, error, reach, sample.by_ratio))
+            critical = critical_value(freedom, alpha)
+            # Once in so many runs, it would move a figure this far.
+            lacking = critical * unseen / (freedom + 1)
+            if sample.by_ratio:
+                lacking = math.log1p(lacking / sample.own_figure)
+            reach = math.hypot(critical * error, lacking) + abs(bias) / 2
+            centre = sample.centre - bias / 2
+            if math.isfinite(reach + centre):
+                found.append(Difference(centre, error, reach, sample.by_ratio))
     return min(found, key=lambda one: one.reach, default=None)
 
 
@@ -122,8 +127,7 @@ class _Sample:
         else:
             self._fold_robustly()
         self.centre = float(self._compared(self._folded))
-        #: What a difference of 1 stands for.
-        self.unit = float(self._aggregated(self._folded)[0]) if self.by_ratio else 1.0
+        self.own_figure = float(self._aggregated(self._folded)[0])
         self._draws = min(max(_DRAWN_VALUES // len(cells), _FEWEST_DRAWS), _DRAWS)
 
     def error_by_noise(self) -> tuple[float, float, int]:
@@ -141,7 +145,7 @@ class _Sample:
         folded = self._folded[:, None]
         drawn = self._compared(folded * np.exp(noise) if self.by_ratio else folded + noise)
         # Noise also pushes a worst case or a median to one side, as it does again in these draws.
-        return float(drawn.std()), abs(float(drawn.mean()) - self.centre), freedom
+        return float(drawn.std()), float(drawn.mean()) - self.centre, freedom
 
     def error_by_instances(self) -> tuple[float, float, int]:
         """The same, where the instances are a sample of others like them."""

@@ -68,8 +68,8 @@ class Blocks:
             return [(instances[0], rep)]
         met = evidence.instances_met(ids[0])
         measured = Counter(own.instance for own, _ in evidence.blocks(ids[0], ids[-1], stage))
-        if stage != TEST and len(measured) == len(instances):
-            instances = hardest(ids, evidence, instances) or instances
+        if stage != TEST:
+            instances = hardest([evidence.fresh(n) for n in ids], evidence.objective, instances)
         ordered = sorted(
             instances,
             key=lambda name: (

@@ -19,10 +19,12 @@ _FEWEST_RUNS = 12
 #: Without a deadline, a quick program gets this many seconds, up to this many runs.
 _QUICK_SECONDS, _QUICK_RUNS = 10.0, 500
 #: The runs that a finalist should get while they are chosen among, and the most finalists.
-RUNS_EACH, MOST_FINALISTS = 6, 16
+RUNS_EACH, MOST_FINALISTS = 5, 16
 #: Choosing may take this share of the runs, beyond those that proving needs in any case: for a
 #: gain, and with limits that are noisy.
-_CHOOSING_SHARE, _KEPT, _KEPT_FOR_LIMITS = 1 / 3, 20, 40
+_CHOOSING_SHARE, _KEPT, _KEPT_FOR_LIMITS = 0.5, 20, 40
+#: Of the time that is kept to confirm, simplifying leaves this share; with noisy limits, all.
+_PROVING_SHARE = 2 / 3
 
 
 class Budget:
@@ -87,15 +89,16 @@ class Budget:
         kept = _KEPT_FOR_LIMITS if any(self._standings.variation.limit_noise) else _KEPT
         if not self._policy.baseline:
             kept //= 4
-        kept += self._unmet(ids[0])
-        return min(int(_CHOOSING_SHARE * left), left - kept, max(self._searched, 100), _MOST_RUNS)
+        kept += self._for_instances(ids[0])
+        return min(int(_CHOOSING_SHARE * (left - kept)), max(self._searched, 100), _MOST_RUNS)
 
     def runs_to_simplify(self, ids: Sequence[str], changes: int, spent: float) -> int:
         """It may use all that proving does not need."""
         context = self._context
         if context.deadline.elapse is None:
             return max(self._searched // 2, 8 * changes * min(len(self._policy.instances), 8))
-        spent += (1 - _CHOOSING_SHARE) * self._to_confirm(ids[0], 0) + self.to_test()
+        share = 1.0 if any(self._standings.variation.limit_noise) else _PROVING_SHARE
+        spent += share * self._to_confirm(ids[0], 0) + self.to_test()
         spent += 2 * self._standings.durations.per_config
         return self.runs_in_time(ids, spent) - self._standings.configs[ids[0]].rep
 
@@ -113,7 +116,7 @@ class Budget:
         else:
             runs = RUNS_EACH * min(contenders, MOST_FINALISTS) + len(ids) * SAFE_RUNS
             wanted = max(runs * pace, min(_LEAST_SHARE * elapse, _MOST_RUNS * pace))
-        fewest = (_FEWEST_RUNS * len(ids) // 2 + self._unmet(best)) * pace
+        fewest = (_FEWEST_RUNS * len(ids) // 2 + self._for_instances(best)) * pace
         return max(min(wanted, _SHARE * elapse), fewest) + self._standings.durations.of(best)
 
     def _to_simplify(self, best: str) -> float:
@@ -134,14 +137,19 @@ class Budget:
             return 0.0  # numeric ranges seldom go back for free, so the search needs it more
         return min(seconds, most)
 
-    def _unmet(self, config_id: str) -> int:
-        """The listed instances that it has still to meet; 0 if a fifth of the time is too short."""
-        row = self._standings.rows.get(config_id)
+    def _for_instances(self, config_id: str) -> int:
+        """The runs that it needs to meet every instance; 0 if a fifth of the time is too short.
+
+        A worst case is known only once both configs have had fresh runs on all, and then more.
+        """
+        row, listed = self._standings.rows.get(config_id), len(self._policy.instances)
         if not row or not row.instances:
             return 0
-        unmet = len(self._policy.instances) - len(row.instances)
+        runs, times = listed - len(row.instances), 1
+        if self._policy.objective.aggregate == "worst":
+            runs, times = listed, 2 * len(self._pair(config_id))
         elapse = self._context.deadline.elapse or math.inf
-        return unmet if unmet * self._context.pace([config_id]) <= _SHARE * elapse else 0
+        return times * runs if runs * self._context.pace([config_id]) <= _SHARE * elapse else 0
 
     def _pair(self, config_id: str) -> list[str]:
         """With the baseline, if there is one; even if that is the same, as it may not stay so."""

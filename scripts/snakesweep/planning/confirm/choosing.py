@@ -52,7 +52,7 @@ class Choosing:
         self._rows = self._ranked(has_headroom)
         ids = [row.id for row in self._rows[:2]] or [record.leader]
         instances = (self._rows and self._rows[0].instances) or self._policy.instances
-        instances = hardest(ids, evidence, instances) or instances
+        instances = hardest([evidence.sound(n, SEARCH) for n in ids], self._objective, instances)
         self._passes = passes(instances, record.pick_from, self._policy.seed)
         self._blocks: list[tuple[str, int]] = []
         self._rng = random.Random(f"{self._policy.seed} {record.pick_from}")

@@ -13,7 +13,7 @@ from snakesweep.records.plan import CONFIRM, SEARCH, TEST
 
 #: The evidence is looked at after this many blocks, and then whenever it has grown by this share.
 _FIRST_LOOK, _GROWTH = 4, 0.25
-#: No config gets more fresh runs than this; nor, without a deadline, does a gate get more than this.
+#: The most fresh runs of a config; and without a deadline, the most runs for a gate.
 _MOST_RUNS, _GATE_RUNS = 20_000, 200
 #: More passes than this over the held-out instances cannot make up for their being too few.
 _MOST_PASSES = 10

@@ -19,8 +19,8 @@ from snakesweep.records.config import Config
 from snakesweep.records.confirmation import Confirmation, ConfirmLimit, Simplification
 from snakesweep.records.plan import CONFIRM, TEST, PlannedRun
 
-#: So many of the chosen get a turn against the baseline.
-_TURNS = 3
+#: So many of the chosen get a turn against the baseline, each for at least so many blocks.
+_TURNS, _FAIR_CHANCE = 3, 8
 #: After this many have failed with no success, confirmation is taken to be impossible.
 _MOST_FAILURES = 12
 
@@ -252,8 +252,18 @@ class ConfirmStage:
         if has_failed or judgement.is_out(leader) or self._is_too_near_a_limit(judgement, leader):
             if not self.cutoff:
                 self._drop(record, judgement, is_beaten=judgement.proof(leader).is_beaten)
+        elif not self.cutoff and (waiting := self._next_if_stalled(record, judgement)):
+            self._note(contenders=(*waiting, leader))
+            self._take_next(judgement)
         elif self.cutoff or not proving.plan(fills_time=self._search.cutoff is not None):
             self._end(proving)
+
+    def _next_if_stalled(self, record: Confirmation, judgement: Judgement) -> list[str]:
+        """The contenders that have had no turn, if the leader seems no better than the baseline."""
+        listed = judgement.proof(record.leader).listed
+        if len(listed.blocks) < _FAIR_CHANCE or not listed.gain or listed.gain.value > 0:
+            return []
+        return [name for name in record.contenders if name not in record.candidates]
 
     def _has_failed(self, judgement: Judgement, config_id: str) -> bool:
         return config_id in judgement.evidence.failures or config_id in self._context.withdrawn

@@ -2,11 +2,13 @@
 
 import itertools
 import json
+import random
 import shutil
 import sys
 
 import pytest
 
+from simulation import Result, play
 from snakesweep.errors import SweepError
 
 LUCKY = "score=100/101/99/50/51/49/50/52/48/50/51/49/50/50/51/49..."
@@ -113,17 +115,19 @@ def test_if_no_finalist_can_run_afresh_the_searchs_winner_stands(project, capsys
     assert "No finalist could run in confirmation" in capsys.readouterr().out
 
 
-def test_an_exact_program_needs_next_to_no_fresh_runs(project):
+def test_an_exact_program_is_given_its_exact_gain(project):
     space_of(project, *map(str, range(1, 21)), rep=2, baseline={"s": 10}).sweep(elapse=600)
     winner = project.json("winner.json")
     assert (winner["estimate"], winner["low"], winner["high"]) == (20, 20, 20)
     assert [winner["baseline"][key] for key in ("gain", "low", "verdict")] == [1, 1, "better"]
-    assert winner["confirmed"] and len(project.runs("confirm")) <= 4
+    assert winner["confirmed"] and winner["fresh_runs"] == 60
 
 
-def test_without_a_deadline_confirmation_makes_half_the_searchs_runs_at_most(project):
-    project.table(*[STEADY, "score=59/61/60"] * 3, rep=4).sweep(confirm=True, fold="mean")
-    assert 6 < len(project.runs("confirm")) <= 12
+@pytest.mark.parametrize(("seconds", "most"), [(5, 12), (0.25, 40)])
+def test_without_a_deadline_it_takes_half_the_searchs_runs_or_ten_seconds(seconds, most):
+    rng, settings = random.Random(0), {"space": {"c": range(6)}, "rep": 4, "confirm": True}
+    trials = play(settings, lambda trial: Result(seconds, rng.gauss(60, 1))).trials
+    assert most / 2 < sum(trial.stage == "confirm" for trial in trials) <= most
 
 
 def test_one_repetition_gives_no_claim(project, capsys):
@@ -137,14 +141,18 @@ def test_one_repetition_gives_no_claim(project, capsys):
     }
 
 
-def test_timed_runs_back_to_back_show_only_a_very_large_gain(project):
-    rows = ["elapsed=2/2.01/1.99", "elapsed=1/1.01/0.99"]
-    verdicts = []
-    for more, order in (([], "table"), (["elapsed=0.1/0.101"], "table"), ([], "interleaved")):
-        project.table(*rows, *more, rep=3)
-        project.sweep(objective="min-elapsed", baseline="000", order=order, round="new")
-        verdicts.append(project.json("winner.json")["baseline"]["verdict"])
-    assert verdicts == ["unclear", "better", "better"]
+@pytest.mark.parametrize("order", ["table", "interleaved"])
+def test_without_fresh_runs_nothing_is_claimed(project, capsys, order):
+    project.table("elapsed=2/2.01/1.99", "elapsed=0.1/0.101", rep=6)
+    project.sweep(objective="min-elapsed", baseline="000", order=order)
+    winner = project.json("winner.json")
+    assert (winner["id"], winner["advice"], winner["baseline"]["gain"]) == (
+        "001",
+        "undecided",
+        None,
+    )
+    assert "Best guess: id 001" in capsys.readouterr().out
+    assert project.cli("compare", "000", "001").startswith("B is 95")
 
 
 @pytest.fixture
@@ -217,7 +225,24 @@ def test_a_slow_build_holds_up_no_other_config_and_is_named(project):
 
 def test_best_repeats_any_advice_but_to_switch(project):
     space_of(project, "9", "5", rep=3, baseline={"s": 9}).sweep()
-    assert project.cli("best").startswith("Keep the baseline: nothing beat it.")
+    assert project.cli("best").startswith("Keep the baseline: id 001 is shown to be worse.")
     assert "always pass" in project.cli(
         "compare", "latest:000", "latest", "--fail-if-worse", status=2
     )
+
+
+def test_an_exact_loss_fails_the_gate_with_two_repetitions(project):
+    space_of(project, "100", "50", rep=2, baseline={"s": 100}, confirm=3).sweep()
+    assert "50% worse" in project.cli("compare", "000", "001", "--fail-if-worse", "5%", status=1)
+
+
+def test_a_gate_without_a_share_takes_the_rounds_tolerance(project):
+    project.table("score=100.5", "score=97.5").sweep(tolerance="5%")
+    assert "worse" in project.cli("compare", "000", "001", "--fail-if-worse")
+    project.cli("compare", "000", "001", "--fail-if-worse", "1%", status=1)
+
+
+def test_a_figure_that_cannot_be_read_blocks_the_advice(project, capsys):
+    space_of(project, "1.5", "2.5", "3,5", baseline={"s": "1.5"}, confirm=6).sweep()
+    assert project.json("winner.json")["advice"] == "undecided"
+    assert "could be the best, but its figure could not be read" in capsys.readouterr().out

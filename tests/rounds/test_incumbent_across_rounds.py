@@ -81,7 +81,9 @@ def test_a_new_check_that_fails_the_incumbent_bars_its_round(project, capsys):
         project.sweep()
 
 
-def test_a_winner_outside_the_present_settings_is_pointed_out(project, capsys):
-    project.sweep(space={"score": [1, 9]}, args="score={score}")
-    project.sweep(constraints=["score < 5"])
-    assert capsys.readouterr().out.count("no longer ask for this config") == 1
+@pytest.mark.parametrize("change", [{"constraints": ["score < 5"]}, {"space": {"score": [1, 3]}}])
+@pytest.mark.parametrize("more", [{}, {"round": "new"}, {"baseline": {"score": 1}, "confirm": 6}])
+def test_a_config_that_the_space_now_excludes_never_wins(project, change, more):
+    project.sweep(space={"score": [1, 3, 9]}, args="score={score}", **more)
+    project.sweep(**change)
+    assert project.incumbent()["score"] == project.json("winner.json")["estimate"] == 3

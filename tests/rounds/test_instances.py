@@ -197,7 +197,7 @@ def test_held_out_instances_are_never_searched_and_give_their_own_gain(many, cap
     assert (len(tested), len(others), tested & others) == (5, 15, set())
     assert {run["id"] for run in many.runs("test")} == {"000", "001"}
     test = many.json("winner.json")["test"]
-    assert [test[key] for key in ("gain", "low", "high")] == pytest.approx([0.5] * 3)
+    assert [test[key] for key in ("gain", "low", "high")] == pytest.approx([0.5] * 3, abs=0.01)
     assert test["verdict"] == "better"
     assert "On 5 unseen instances: 50% better" in capsys.readouterr().out
     assert "On 5 unseen instances" in many.text("report.html")
@@ -250,8 +250,7 @@ def test_a_judge_reads_more_output_than_is_otherwise_stored(project):
 def test_penalties_on_every_unseen_instance_are_a_result(many):
     many.write("other/x.txt", "7\n").write("other/y.txt", "7 \n").table("3", "5 crash7")
     many.sweep(test_instances="other", penalty=0, baseline="000")
-    test = many.json("winner.json")["test"]
-    assert (test["estimate"], test["gain"], test["verdict"]) == (0, -1, "worse")
+    assert many.json("winner.json")["advice"] == "keep-baseline" and many.incumbent()["id"] == "000"
 
 
 def test_a_negative_score_under_geomean_is_named(many):

@@ -116,5 +116,6 @@ def test_load_gives_tables_with_numbers(project, cli):
 
 def test_a_large_loss_without_an_interval_does_not_pass(project, cli):
     project.table("score=100", "score=10", "score=99").sweep()
-    assert "too few runs to tell" in cli("compare 000 001 --fail-if-worse 5%", status=2)
+    assert "too few runs to tell" in cli("compare 000 001 --fail-if-worse", status=2)
+    assert "tolerance: 5%" in cli("compare 000 002 --fail-if-worse 5%", status=2)
     assert cli("compare 000 002 --fail-if-worse").startswith("Unclear")

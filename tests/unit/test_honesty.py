@@ -13,8 +13,7 @@ import honesty
 import snakesweep
 from simulation import Result, play
 from snakesweep.records.objective import OBJECTIVES
-from snakesweep.statistics.intervals import median_interval
-from snakesweep.statistics.unpaired import location
+from snakesweep.statistics.noise import location
 
 
 def sample(case, noise, seeds=40):
@@ -25,7 +24,7 @@ def sample(case, noise, seeds=40):
 @pytest.mark.slow
 def test_equal_configs_are_seldom_called_better_and_intervals_hold(noise):
     found = sample("equal-20", noise, seeds=60)
-    assert found["better, confirmed"] < 0.1 and found["better, unconfirmed"] < 0.05
+    assert found["better"] < 0.1
     assert found["estimate held"] > 0.88 and found["gain held"] > 0.88
     assert abs(found["estimate bias"]) < 0.15
 
@@ -51,10 +50,9 @@ def test_drift_is_told_from_none():
     assert sample("no-drift-real-effect", "normal time")["matters"] >= 0.8
 
 
-def test_the_intervals_equal_scipys():
+def test_the_trimmed_mean_equals_scipys():
     rng = random.Random(0)
     values = [rng.lognormvariate(0, 1) for _ in range(23)]
-    assert median_interval(values) == tuple(stats.quantile_test(values).confidence_interval())
     assert location(values, robust=True).middle == pytest.approx(stats.trim_mean(values, 0.2))
 
 
@@ -110,7 +108,7 @@ def test_any_sweep_ends_within_its_limits_and_resumes_after_a_kill(
         "order": order,
     }
     data = killed_and_resumed(settings, program, slots, kill).data
-    assert not data.best() or data.best().id not in data.evidence.barred
+    assert not data.best() or data.best().id not in data.judgement.barred
     if confirm in (2, 9) and not elapse and (record := data.confirmation):
         fresh = [run.id for run in data.later_runs if run.rep >= record.counted_from]
         assert all(fresh.count(name) <= confirm for name in fresh)

@@ -84,11 +84,11 @@ def test_finalists_have_the_figures_of_their_fresh_runs():
         for name, score in (("a", 20), ("b", 10))
         for rep in range(2, 11)
     ]
-    record = Confirmation("", "true", 2, 2, "a", finalists=("b", "a"))
+    record = Confirmation("rows", "true", 2, 2, "a", finalists=("b", "a"))
     found = finalists(claims_of(searched, fresh, record, baseline="c"))
     assert [(one.id, one.fresh) for one in found] == [("a", True), ("b", True), ("c", False)]
     assert 10 <= found[1].interval.low < found[1].interval.high <= 12
-    assert found[2].interval.low <= 1 < found[2].interval.high
+    assert (found[2].estimate, found[2].interval) == (1, None)
     assert finalists(claims_of(searched))[0][:2] == ("b", False)
 
 
@@ -97,7 +97,7 @@ def test_instances_are_compared_only_where_both_ran():
         return [make_run(name, score=score, instance=at, **more) for at, score in scores.items()]
 
     searched = runs("new", {"x": 9, "y": 1, "z": 9}) + runs("old", {"x": 2, "y": 2})
-    unseen = runs("new", {"u": None}, stage=TEST, outcome="failed")
+    unseen = runs("new", {"u": 0.5}, stage=TEST)
     unseen += runs("old", {"u": 1, "v": 1}, stage=TEST)
     mean = SCORE._replace(aggregate="mean")
     found = outcomes(claims_of(searched, unseen, None, mean, baseline="old", instances=3))

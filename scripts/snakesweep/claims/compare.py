@@ -15,6 +15,8 @@ Block = tuple[Run, Run]
 _UNFINISHED = 10.0
 #: An interval whose ends differ by more than this factor says nothing.
 _VAST_RATIO = 1000
+#: Whole numbers can tie by chance. After this many blocks, their own spread is believed.
+_ENOUGH_TIES = 60
 #: No exponent is larger than this, which keeps a hopeless interval finite.
 _LARGEST_LOG = 700.0
 
@@ -71,7 +73,7 @@ def gain_of(
 ) -> Gain | None:
     own, other = figures_of(cells, objective)
     values = [value for pairs in cells for pair in pairs for value in pair]
-    unseen = _unseen(values, own, objective, may_fail)
+    unseen = _unseen(values, len(values) // 2, own, objective, may_fail)
     if not (found := difference(cells, objective, alpha, listed, unseen)):
         return None
     ends = found.centre - found.reach, found.centre + found.reach
@@ -108,7 +110,7 @@ def figure_interval(
     cells, objective = list(by_instance.values()), objective.for_fresh_runs
     figure, unseen = figures_of(cells, objective)[0], 0.0
     if may_fail is not None:
-        unseen = _unseen([value for _, value in values], figure, objective, may_fail)
+        unseen = _unseen([value for _, value in values], len(values), figure, objective, may_fail)
     if not (found := difference(cells, objective, alpha, listed, unseen)):
         return None
     if not found.reach:
@@ -121,12 +123,17 @@ def figure_interval(
     return Interval(figure, min(low, figure), max(high, figure))
 
 
-def _unseen(values: list[float], figure: float, objective: Objective, may_fail: bool) -> float:
+def _unseen(
+    values: list[float], blocks: int, figure: float, objective: Objective, may_fail: bool
+) -> float:
     """How far off a run may be that these values lack: a failure, or the next whole number."""
     if may_fail and objective.penalty is not None:
         return abs(objective.penalty - figure)
     are_whole = not objective.uses_time and all(float(value).is_integer() for value in values)
-    return 1.0 if are_whole else 0.0
+    if not are_whole:
+        return 0.0
+    is_pass_or_fail = max(map(abs, values)) <= 1
+    return 1.0 if is_pass_or_fail or blocks < _ENOUGH_TIES else 0.0
 
 
 def _cells(blocks: Sequence[Block], objective: Objective, at_worst: int | None = None) -> Cells:

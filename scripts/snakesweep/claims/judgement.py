@@ -5,7 +5,7 @@ from functools import cached_property
 
 from snakesweep.claims.evidence import LISTED, Evidence
 from snakesweep.claims.limits import Meets
-from snakesweep.claims.proof import Proof
+from snakesweep.claims.proof import SAFE_RUNS, Proof
 from snakesweep.records.plan import CONFIRM
 from snakesweep.records.run import Run
 from snakesweep.records.standing import Standing
@@ -13,6 +13,8 @@ from snakesweep.statistics.summary import Summary, best_of, summarise_runs
 
 #: A best guess must be within its limits by this share of its intervals: about a standard error.
 _LIKELY = 0.25
+#: With no interval, fewer blocks than this say less than the search does.
+_FEWEST_BLOCKS = 4
 
 
 class Advice(StrEnum):
@@ -131,9 +133,13 @@ class Judgement:
         proof = self.proof(config_id)
         if proof.is_beaten or not self._seems_within_limits(config_id):
             return False
-        if not (gain := proof.gain or proof.listed.gain):
-            return not is_underdog
-        return gain.value > (gain.error if is_underdog else -gain.error) and gain.value != 0
+        for compared in (proof.held_out, proof.listed):
+            if gain := compared.gain:
+                doubt = gain.error if len(compared.blocks) < SAFE_RUNS else 0.0
+                return gain.value > (doubt if is_underdog else -doubt) and gain.value != 0
+            if compared.figures and len(compared.blocks) >= _FEWEST_BLOCKS:
+                return self._objective.beats(*compared.figures)
+        return not is_underdog
 
     def _seems_within_limits(self, config_id: str) -> bool:
         limits = self.proof(config_id).limits

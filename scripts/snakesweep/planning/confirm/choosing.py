@@ -49,6 +49,7 @@ class Choosing:
         self._policy, self._searched = context.standings.policy, searched
         self._objective, self._judgement = self._policy.objective, judgement
         self._race, evidence = Race(context, repeats=True), judgement.evidence
+        self._first_rep = record.pick_from
         self._rows = self._ranked(has_headroom)
         ids = [row.id for row in self._rows[:2]] or [record.leader]
         instances = (self._rows and self._rows[0].instances) or self._policy.instances
@@ -61,10 +62,7 @@ class Choosing:
         #: By id, how many of the blocks it has been given.
         self._given: dict[str, int] = {}
         for name in self.finalists:
-            made = [run for run in evidence.runs(name, CONFIRM) if run.rep >= record.pick_from]
-            earlier = evidence.sound(name, SEARCH) if self._objective.aggregate else []
-            self._race.enter(name, [*earlier, *made])
-            self._given[name] = len(made)
+            self._enter(name)
         self._rank()
 
     @property
@@ -81,6 +79,7 @@ class Choosing:
         """None if no further run is of use, or can be afforded."""
         if not self._context.in_flight:
             self._rank()
+            self._add_if_overtaken()
         left = self._usable - sum(self._given.values())
         active, limit = self.contenders, self._budget.limit.runs
         if not limit and min((self._given[name] for name in active), default=0) >= 2:
@@ -110,6 +109,26 @@ class Choosing:
         counted = {self._given[n] - len(self._race.entries[n].waiting) for n in self.contenders[:2]}
         if len(counted) == 1 or self._context.slots > 1:
             self._rank(at_once=False)
+
+    def _enter(self, name: str) -> None:
+        evidence = self._judgement.evidence
+        made = [run for run in evidence.runs(name, CONFIRM) if run.rep >= self._first_rep]
+        earlier = evidence.sound(name, SEARCH) if self._objective.aggregate else []
+        self._race.enter(name, [*earlier, *made])
+        self._given[name] = len(made)
+
+    def _add_if_overtaken(self) -> None:
+        """The next row joins once it is better than every new run of the leader."""
+        leader, objective = next(iter(self.contenders), None), self._objective
+        left = self._usable - sum(self._given.values())
+        if not leader or objective.aggregate or not 2 <= self._given[leader] <= left // 2:
+            return
+        taken = (*self.finalists, self._policy.baseline)
+        if row := next((row for row in self._rows if row.correct and row.id not in taken), None):
+            values = (run.value(objective) or 0.0 for run in self._race.entries[leader].runs[""])
+            if all(objective.beats(self._belief(row)[0], value) for value in values):
+                self.finalists.append(row.id)
+                self._enter(row.id)
 
     def _rank(self, at_once: bool = True) -> None:
         race = self._race
@@ -181,7 +200,10 @@ class Choosing:
             return
         level = [r for r in others[1:] if r.correct and len(r.instances) == len(rows[0].instances)]
         most = min(max(self._usable // RUNS_EACH, 2), MOST_FINALISTS)
-        yield from (row.id for row in level[: most - 1] if self._could_win(row))
+        for place, row in enumerate(level[: most - 1]):
+            # The best may owe its lead to more luck than its repetitions show.
+            if self._could_win(row) or (place == 0 and rows.index(row) == 1):
+                yield row.id
 
     def _could_win(self, row: Summary) -> bool:
         """Whether chance can have put it behind the best row."""

@@ -12,7 +12,7 @@ from snakesweep.planning.confirm.proving import Proving
 from snakesweep.planning.confirm.simplifier import Simplifier
 from snakesweep.planning.cutoff import Cutoff
 from snakesweep.planning.in_flight import Batch
-from snakesweep.planning.race.search import RaceStage
+from snakesweep.planning.race.search import PROOF_SHARE, RaceStage
 from snakesweep.planning.schedule import ScheduleStage
 from snakesweep.planning.stage import Context, Permit, Proposal
 from snakesweep.records.config import Config
@@ -191,7 +191,8 @@ class ConfirmStage:
         return self._earlier.id if row is None or row.correct else None
 
     def _headroom(self, judgement: Judgement, leader: str) -> Headroom:
-        runs = self._budget.runs_left([leader], self._context.spent) * 3 // 4
+        left = self._budget.runs_left([leader], self._context.spent)
+        runs = self._budget.limit.runs or int(PROOF_SHARE * left)
         return Headroom(self._standings, judgement, self._search.intake.limits, runs)
 
     def _end_choosing(self) -> None:

@@ -42,7 +42,7 @@ _FINAL_RUNS = 6
 #: A known config is run again so often at first, and then once for so many new ones.
 _FIRST_REPEATS, _REPEAT_EVERY = 2, 30
 #: The winner gets about this share of the runs that follow the search, and at least so many.
-_PROOF_SHARE, _FEWEST_PROOF_RUNS = 0.75, 8
+PROOF_SHARE, _FEWEST_PROOF_RUNS = 0.75, 8
 #: With nothing to compare it to, a run gets this share of the stage: on one input, and on many.
 _FIRST_SHARE = {False: 1 / 10, True: 1 / 50}
 
@@ -174,7 +174,7 @@ class RaceStage:
         results, noise = self.race.results(), self._standings.variation.limit_noise
         if self._on_instances or not any(noise):
             return results
-        runs = _PROOF_SHARE * self._context.deadline.reserved / max(self._context.pace([]), 1e-9)
+        runs = PROOF_SHARE * self._context.deadline.reserved / max(self._context.pace([]), 1e-9)
         margin = deviations_to_show(max(int(runs), _FEWEST_PROOF_RUNS) if runs else SAFE_RUNS // 2)
         return results._replace(limit_noise=noise, margin=margin)
 

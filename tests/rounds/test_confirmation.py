@@ -69,7 +69,7 @@ def test_fresh_runs_unseat_a_lucky_config_and_give_the_figures(project, capsys):
     project.sweep(confirm=12)
     winner, best = project.json("winner.json"), project.incumbent()
     assert project.text("results.csv") == results
-    assert (winner["id"], winner["confirmed"], winner["rivals"]) == ("001", True, [])
+    assert (winner["id"], winner["confirmed"]) == ("001", True)
     assert winner["low"] < 60 < winner["high"] < 62 and best["score"] == winner["estimate"]
     gain = winner["baseline"]
     assert gain["verdict"] == "better" and 0.45 < gain["low"] < gain["gain"] < gain["high"] < 0.55

@@ -84,7 +84,7 @@ def test_finalists_have_the_figures_of_their_fresh_runs():
         for name, score in (("a", 20), ("b", 10))
         for rep in range(2, 11)
     ]
-    record = Confirmation("rows", "true", 2, 2, "a", finalists=("b", "a"))
+    record = Confirmation("rows", "true", 2, 2, "a", finalists=("b", "a"), estimate_from=5)
     found = finalists(claims_of(searched, fresh, record, baseline="c"))
     assert [(one.id, one.fresh) for one in found] == [("a", True), ("b", True), ("c", False)]
     assert 10 <= found[1].interval.low < found[1].interval.high <= 12

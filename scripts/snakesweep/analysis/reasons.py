@@ -58,8 +58,9 @@ def _why_keep(data: RoundData) -> str:
 
 
 def _never_measured(data: RoundData) -> str:
-    total = data.info.last_invocation.get("configs") or 0
-    measured = len(data.rows.keys() - set(data.info.retired))
+    retired = set(data.info.retired)
+    total = data.info.last_invocation.get("configs") or len(data.configs.keys() - retired)
+    measured = len(data.rows.keys() - retired)
     if total <= measured:
         return ""
     return f", but {total - measured:,} of {total:,} configs were never measured"

@@ -38,7 +38,7 @@ class LimitModel:
         return excess, noise
 
     def _fit(self, limit: int, known: Outcomes, values: Floats, seen: int) -> tuple[Floats, float]:
-        """The model's value at each result with its error added, and the deviation of one run about that."""
+        """The model's value at each result plus its error, and the deviation of one run."""
         if limit not in self._processes:
             metrics = [feature.metric for feature in self._features]
             self._processes[limit] = Process(metrics, self._weights, self._rng, noise_spread=2.0)

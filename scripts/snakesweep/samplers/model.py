@@ -72,7 +72,7 @@ class Process:
     def smoothed_deviation(self) -> Floats:
         """The deviation of that."""
         precision = np.einsum("ij,ij->j", self._half, self._half)
-        return np.sqrt(np.maximum(self._errors - self._errors**2 * precision, 0))
+        return np.asarray(np.sqrt(np.maximum(self._errors - self._errors**2 * precision, 0)))
 
     def left_out(self) -> tuple[Floats, Floats]:
         """The mean and the variance at each result, going by all the others."""

@@ -8,15 +8,15 @@ from snakesweep.records.run import Run
 from snakesweep.statistics.noise import deviation
 from snakesweep.statistics.summary import fold_values
 
-#: Each config gives up to this many instances: those whose values reach furthest with so many errors.
+#: Each config gives up to this many instances: those that reach furthest with so many errors.
 _MOST_EACH, _ERRORS = 3, 2.0
 #: The noise that is assumed while no run has been repeated, as a share.
 _GUESSED_NOISE = 0.2
 
 
 def hardest(
-    runs_of_each: Sequence[Sequence[Run]], objective: Objective, instances: Sequence[str]
-) -> Sequence[str]:
+    runs_of_each: Sequence[Sequence[Run]], objective: Objective, instances: tuple[str, ...]
+) -> tuple[str, ...]:
     """Those that may be the worst of one of these configs. All, unless each has run on all."""
     if objective.aggregate != "worst" or objective.limits:
         return instances
@@ -38,4 +38,4 @@ def hardest(
         }
         furthest = sorted(reach, key=reach.__getitem__)[-_MOST_EACH:]
         found.update(name for name in furthest if reach[name] >= max(losses.values()))
-    return sorted(found)
+    return tuple(sorted(found))

@@ -151,6 +151,59 @@ def overfitted(seed: int) -> Figures:
     return {"false switch": switches(play(settings | {"race": True, "deadline": 900}, program))}
 
 
+def one_heavy_instance(seed: int) -> Figures:
+    """It gains 10% on 49 instances, and loses more than that on the one that dominates the mean."""
+    rng = random.Random(seed)
+
+    def program(trial: Trial) -> Result:
+        scores = (100, 200) if trial.instance == 3 else (10, 9)
+        return Result(1, scores[trial.params["c"]] * rng.gauss(1, 0.01))
+
+    settings = grid(2, seed, instances=range(50), objective="min-score", confirm=20)
+    played = play(settings | {"race": bool(seed % 2)}, program)
+    data = played.study.result.data
+    passes = Comparison(Side(data, "c=0"), Side(data, "c=1")).passes(0.05)
+    return {"false switch": switches(played), "passes": passes is True}
+
+
+def small_baseline(seed: int) -> Figures:
+    """A pass-or-fail score rises from 0.2 to 0.8, so the share depends on an unsure baseline."""
+    rng = random.Random(seed)
+    played = play(
+        grid(2, seed, rep=5, deadline=300),
+        lambda trial: Result(1, float(rng.random() < (0.2, 0.8)[trial.params["c"]])),
+    )
+    gain = answer(played)["baseline"]
+    is_missed = (
+        switches(played) and gain["low"] is not None and not gain["low"] <= 3 <= gain["high"]
+    )
+    return {"switch": switches(played), "interval misses": is_missed}
+
+
+def unlucky_row(seed: int) -> Figures:
+    """A gain of 50% within a noisy limit, which the search's one run may seem to miss."""
+    rng = random.Random(seed)
+
+    def program(trial: Trial) -> Result:
+        c = trial.params["c"]
+        return Result(1, 10 + 5 * c + rng.gauss(0, 0.1), metrics={"m": rng.gauss(50 + 40 * c, 20)})
+
+    return {"switch": switches(play(grid(2, seed, require="m <= 100", deadline=600), program))}
+
+
+def time_outs(seed: int) -> Figures:
+    """It is 30% faster, but times out in 1 run of 10, at ten times the time-out. No deadline."""
+    rng = random.Random(seed)
+
+    def program(trial: Trial) -> Result:
+        if trial.params["c"] and rng.random() < 0.1:
+            return Result(math.inf)
+        return Result((1 - 0.3 * trial.params["c"]) * rng.gauss(1, 0.02))
+
+    settings = grid(2, seed, timeout=2, penalty="10x", **TIME)
+    return {"false switch": switches(play(settings, program))}
+
+
 def carry_over(seed: int) -> Figures:
     """Equal configs, but one slows whichever run comes next."""
     rng, last = random.Random(seed), [0]
@@ -243,6 +296,10 @@ TRAPS: dict[str, Callable[[int], Figures]] = {
     "noisy-limit": noisy_limit,
     "bad-on-two-instances": bad_on_two_instances,
     "overfitted": overfitted,
+    "one-heavy-instance": one_heavy_instance,
+    "small-baseline": small_baseline,
+    "unlucky-row": unlucky_row,
+    "time-outs": time_outs,
     "carry-over": carry_over,
     "short-grid": short_grid,
     "no-deadline": no_deadline,

@@ -21,8 +21,9 @@ def follow(page, folder, skipped=lambda script: False):
         elif language == "python":
             output = project.call([sys.executable, "-c", text])
         elif language == "text":
-            # A busy machine can leave a comparison unclear.
+            # A busy machine can leave a comparison unclear, and the advice undecided.
             opening = re.match(r"\D*", text)[0]
-            openings = (opening, "Unclear") if opening == "B is " else opening
+            others = {"B is ": "Unclear", "Best: id ": "Best guess: id "}
+            openings = (opening, others.get(opening, opening))
             assert any(line.startswith(openings) for line in output.splitlines()), output
     return project

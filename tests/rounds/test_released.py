@@ -1,6 +1,7 @@
 """Projects that earlier releases wrote go on where they were.
 
-Commit fe2d0c2 wrote `instances`, `choosing` and `measuring`, and a0920fe the others.
+Commit 593fb26 wrote `simplified`; fe2d0c2 `instances`, `choosing` and `measuring`; a0920fe the
+rest.
 Each tests/data/format-1-*/files.json maps the paths of one project to their text. The page and
 Snakemake's markers are left out, and so is gzip's output. Never write them again with newer code.
 """
@@ -14,6 +15,7 @@ from pathlib import Path
 import pytest
 
 import snakesweep
+from simulation import Result, play
 from support import BIN
 
 DATA = Path(__file__).parent.parent / "data"
@@ -156,3 +158,17 @@ def test_a_round_that_was_killed_in_confirmation(project, step):
     winner = snakesweep.load(project.round).winner
     assert winner["params"] == {"k": 3} and winner["confirmed"]
     assert winner["baseline"]["verdict"] == "better" and winner["test"]["instances_done"] == 2
+
+
+def test_a_study_that_was_killed_while_its_simplified_winner_was_measured(project):
+    stored = Released(project, "simplified")
+    before = snakesweep.load(project.path).winner
+    assert before["params"] == {"a": 1, "b": 0} and before["confirmed"]
+    settings = {"space": {"a": [0, 1], "b": [0, 1]}, "baseline": {"a": 0, "b": 0}, "rep": 2}
+    played = play(
+        settings | {"simplify": True, "deadline": 400},
+        lambda trial: Result(1, 10 + 5 * trial.params["a"] + 0.1 * trial.params["b"]),
+        directory=project.path,
+    )
+    assert {trial.stage for trial in played.trials} == {"confirm"} and project.rows() == stored.rows
+    assert (played.study.winner["id"], played.study.winner["advice"]) == (before["id"], "switch")

@@ -54,14 +54,14 @@ def test_two_blocks_show_nothing_and_three_can():
     "trap",
     [
         *("rare-failure", "rare-wrong-answer", "rare-slow-run", "steady-beside-erratic"),
-        *("bad-on-two-instances", "overfitted", "carry-over"),
+        *("bad-on-two-instances", "overfitted", "carry-over", "one-heavy-instance", "time-outs"),
     ],
 )
 def test_a_trap_draws_no_false_switch(trap):
     assert sample(trap, 2)["false switch"] == 0
 
 
-@pytest.mark.parametrize("trap", ["short-grid", "no-deadline", "held-out-gain"])
+@pytest.mark.parametrize("trap", ["short-grid", "no-deadline", "held-out-gain", "unlucky-row"])
 def test_a_plain_gain_ends_in_switch(trap):
     assert sample(trap, 4)["switch"] == 1
 

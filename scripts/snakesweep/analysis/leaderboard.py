@@ -31,6 +31,8 @@ def ranked_rows(data: RoundData) -> list[Summary]:
     winner, sign = data.best(), data.objective.sign
 
     def rank(row: Summary) -> tuple[float, float]:
+        if winner and row.id == winner.id:
+            return 0, 0.0
         if row.level and not row.failed:  # figures of different levels are never compared
             value = (
                 data.objective.value(row.elapsed, row.score) if data.objective.metric.formula else 0
@@ -42,8 +44,6 @@ def ranked_rows(data: RoundData) -> list[Summary]:
             return 4, math.inf
         if row.standing is Standing.OVER_LIMIT:
             return 3, data.objective.excess(row.figures)
-        if winner and row.id == winner.id:
-            return 0, 0.0
         return 1 if row.correct and row.id not in data.judgement.barred else 2, -sign * row.estimate
 
     return sorted(data.rows.values(), key=rank)

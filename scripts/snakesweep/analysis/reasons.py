@@ -68,7 +68,12 @@ def _never_measured(data: RoundData) -> str:
 
 def _why_undecided(data: RoundData, proof: Proof) -> str:
     baseline, evidence, record = data.info.baseline or "", data.evidence, data.confirmation
-    if not evidence.has_value(baseline) or baseline in evidence.failures:
+    if run := evidence.failures.get(baseline):
+        return (
+            f"the baseline failed in a fresh run (see runs/{run.name}). If that rules it out, "
+            f"take id {proof.id}; to count such runs, set 'penalty'"
+        )
+    if not evidence.has_value(baseline):
         return "the baseline gave no result to compare with. If it should have, rerun with 'retry'"
     if proof.seems_over_limit_on_held_out:
         return "it misses a limit on unseen instances. Add some like them to 'instances', and rerun"

@@ -15,8 +15,8 @@ Block = tuple[Run, Run]
 _UNFINISHED = 10.0
 #: An interval whose ends differ by more than this factor says nothing.
 _VAST_RATIO = 1000
-#: Whole numbers can tie by chance. After this many blocks, their own spread is believed.
-_ENOUGH_TIES = 60
+#: Whole numbers up to this size can tie by chance. After so many blocks, their spread is believed.
+_FINE_GRAINED, _ENOUGH_TIES = 100, 60
 #: No exponent is larger than this, which keeps a hopeless interval finite.
 _LARGEST_LOG = 700.0
 
@@ -81,10 +81,14 @@ def gain_of(
         changes = [own / other - 1, *(math.expm1(min(end, _LARGEST_LOG)) for end in ends)]
         relative, error = True, found.error * own / other
     else:
-        has_one_sign = min(values) >= 0 or max(values) <= 0
-        relative = other != 0 and (has_one_sign or abs(other) > found.reach)
-        scale = abs(other) if relative else 1.0
-        changes, error = [change / scale for change in (own - other, *ends)], found.error / scale
+        # A share of the other's figure is only as sure as that figure is.
+        own_cells = [[(value, 0.0) for _, value in pairs] for pairs in cells]
+        alone = difference(own_cells, objective, alpha, listed, unseen)
+        doubt = alone.reach if alone else math.inf
+        relative = abs(other) > doubt
+        scales = [abs(other), abs(other) - doubt / 2, abs(other) + doubt / 2] if relative else [1.0]
+        changes = [(own - other) / scales[0], *(end / scale for end in ends for scale in scales)]
+        error = found.error / scales[0]
     gains = [objective.sign * change + 0.0 for change in changes]
     gain = Gain(gains[0], min(gains), max(gains), relative, error)
     return gain if gain.is_known else None
@@ -129,10 +133,10 @@ def _unseen(
     """How far off a run may be that these values lack: a failure, or the next whole number."""
     if may_fail and objective.penalty is not None:
         return abs(objective.penalty - figure)
-    are_whole = not objective.uses_time and all(float(value).is_integer() for value in values)
-    if not are_whole:
+    largest = max(map(abs, values))
+    if objective.uses_time or largest > _FINE_GRAINED or any(value % 1 for value in values):
         return 0.0
-    is_pass_or_fail = max(map(abs, values)) <= 1
+    is_pass_or_fail = largest <= 1
     return 1.0 if is_pass_or_fail or blocks < _ENOUGH_TIES else 0.0
 
 

@@ -11,8 +11,8 @@ from snakesweep.records.confirmation import Confirmation
 from snakesweep.records.objective import Objective
 from snakesweep.records.plan import CONFIRM, SEARCH, SIMPLIFY, TEST
 from snakesweep.records.run import Run
-from snakesweep.statistics.sequential import ALPHA
-from snakesweep.statistics.summary import Summary
+from snakesweep.statistics.sequential import ALPHA, figures_of
+from snakesweep.statistics.summary import Summary, fold_values
 
 #: The stages that run on the listed instances.
 LISTED = (SEARCH, CONFIRM, SIMPLIFY)
@@ -73,7 +73,33 @@ class Evidence:
         """The gain of `a` over `b`, in their blocks of these stages."""
         blocks = [block for stage in stages for block in self.blocks(a, b, stage)]
         may_fail = bool(blocks) and (self.has_failed(a) or self.has_failed(b))
-        return compare(blocks, self.objective, alpha, self.population(stages[0]), may_fail)
+        found = compare(blocks, self.objective, alpha, self.population(stages[0]), may_fail)
+        # A sample of the instances may lack the one that decides. Other runs may have met it.
+        is_sample = TEST not in stages and found.instances < self.instances
+        if (gain := found.gain) and is_sample and (whole := self.overall(a, b)):
+            won = self.objective.sign * (whole[0] - whole[1])
+            won /= (abs(whole[1]) or 1.0) if gain.relative else 1.0
+            low, high = min(gain.low, won - gain.error), max(gain.high, won + gain.error)
+            return found._replace(gain=gain._replace(low=low, high=high))
+        return found
+
+    def values(self, config_id: str, *stages: str) -> dict[str, list[float]]:
+        """By instance, those of its sound runs."""
+        found: dict[str, list[float]] = {}
+        for run in self.sound(config_id, *stages):
+            found.setdefault(run.instance, []).append(run.value(self.objective) or 0.0)
+        return found
+
+    def overall(self, a: str, b: str) -> tuple[float, float] | None:
+        """The two configs' figures by all their runs, on the listed instances that both met."""
+        objective = self.objective.for_fresh_runs
+        own, theirs = self.values(a, *LISTED), self.values(b, *LISTED)
+        cells = [
+            [(fold_values(values, objective), fold_values(theirs[instance], objective))]
+            for instance, values in own.items()
+            if instance in theirs
+        ]
+        return figures_of(cells, objective) if cells else None
 
     def population(self, stage: str) -> float:
         """How many instances a claim from that stage is about. Held-out ones stand for new ones."""

@@ -126,6 +126,8 @@ class Judgement:
     def _can_win(self, config_id: str) -> bool:
         row = self.evidence.rows.get(config_id)
         has_result = row.is_contender if row else self.evidence.sound(config_id, CONFIRM)
+        if row and row.standing is Standing.OVER_LIMIT:  # by the noise of its few runs, perhaps
+            has_result = self.proof(config_id).limits.meets() is Meets.YES
         return bool(has_result) and config_id not in self.barred
 
     def _seems_better(self, config_id: str, is_underdog: bool) -> bool:

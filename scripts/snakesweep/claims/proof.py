@@ -1,17 +1,14 @@
 """What the fresh runs show of one config."""
 
 import statistics
-from collections.abc import Iterable
 from functools import cached_property
 
 from snakesweep.claims.compare import Compared
 from snakesweep.claims.evidence import LISTED, Evidence
 from snakesweep.claims.limits import LimitCheck, Meets
 from snakesweep.records.plan import CONFIRM, TEST
-from snakesweep.records.run import Run
 from snakesweep.statistics.gain import Gain
-from snakesweep.statistics.sequential import ALPHA, figures_of
-from snakesweep.statistics.summary import fold_values
+from snakesweep.statistics.sequential import ALPHA
 
 #: So many runs without a failure rule out one in 20, and so many one in 10.
 SAFE_RUNS, _WARY_RUNS = 60, 30
@@ -84,12 +81,17 @@ class Proof:
 
     @property
     def lacks_runs(self) -> bool:
-        """After another candidate has fallen, or a far-off run, it may only have been lucky."""
+        """Whether it may just not have met its first bad run, where there is cause to expect one.
+
+        The cause is a far-off run of its own, a `penalty`, or another candidate that has fallen.
+        """
         record, count = self._evidence.record, len(self.runs) + len(self.test_runs)
         if not record or record.limit != "true":  # the user has set the number of runs
             return False
         if self.extra_bad_runs >= 1:
             return count < SAFE_RUNS
+        if self._objective.penalty is not None:
+            return len(self._evidence.runs(self.id, *LISTED, TEST)) < _WARY_RUNS
         return record.candidates[:1] != (self.id,) and count < _WARY_RUNS
 
     @property
@@ -105,7 +107,7 @@ class Proof:
         """A median hides far-off runs. This many are beyond twice the baseline's rate of them."""
         if not self.rival or self._objective.for_fresh_runs.folds_runs_by_mean:
             return 0.0
-        own, theirs = (self._values(name) for name in (self.id, self.rival))
+        own, theirs = (self._evidence.values(name, *LISTED, TEST) for name in (self.id, self.rival))
         if not theirs:
             return 0.0
         rate = self._count_far_off(theirs, {}) / sum(map(len, theirs.values()))
@@ -117,30 +119,17 @@ class Proof:
         assert self.rival
         if len(self.runs) <= len(self.listed.blocks):
             return True
-        objective, theirs = self._objective.for_fresh_runs, self._values(self.rival)
-        own = self._by_instance(self.runs)
-        if any(objective.penalty in own[instance] for instance in own.keys() - theirs.keys()):
+        evidence, objective = self._evidence, self._objective
+        met = evidence.instances_met(self.rival)
+        if any(run.is_penalised(objective) and run.instance not in met for run in self.runs):
             return False
-        cells = [
-            [(fold_values(values, objective), fold_values(theirs[instance], objective))]
-            for instance, values in own.items()
-            if instance in theirs
-        ]
-        return not cells or objective.beats(*figures_of(cells, objective))
+        figures = evidence.overall(self.id, self.rival)
+        return not figures or objective.beats(*figures)
 
     def _compared(self, stage: str) -> Compared:
         if not self.rival:
             return Compared()
         return self._evidence.compared(self.id, self.rival, stage, alpha=self._alpha)
-
-    def _values(self, config_id: str) -> dict[str, list[float]]:
-        return self._by_instance(self._evidence.sound(config_id, *LISTED, TEST))
-
-    def _by_instance(self, runs: Iterable[Run]) -> dict[str, list[float]]:
-        found: dict[str, list[float]] = {}
-        for run in runs:
-            found.setdefault(run.instance, []).append(run.value(self._objective) or 0.0)
-        return found
 
     def _count_far_off(self, own: dict[str, list[float]], rival: dict[str, list[float]]) -> int:
         """One that still beats what the rival usually gives does no harm."""

@@ -14,6 +14,8 @@ from snakesweep.statistics import distributions
 
 #: A refresh waits this many times its own cost after the last one, and at least this long.
 _PAUSE_FACTOR, _SHORTEST_PAUSE = 25, 2.0
+#: Past these seconds a page looks stuck, so that a smaller factor holds.
+_LONG_PAUSE, _LONG_PAUSE_FACTOR = 10.0, 10
 #: Seconds on an idle machine: to load the libraries, for any report, and for a pair.
 _LOADING, _FIXED, _PER_PAIR = 0.5, 0.05, 2e-3
 #: The same for a run, in the tables and again in the marginals, and for a row of the leaderboard.
@@ -146,7 +148,8 @@ class Refresher:
             with self._turn(), contextlib.suppress(OSError):  # the sweep's next write reports it
                 self._refresh()
             cost = self._timed[0] + self._timed[1]
-            self._closing.wait(max(_SHORTEST_PAUSE, _PAUSE_FACTOR * cost))
+            pause = min(_PAUSE_FACTOR * cost, max(_LONG_PAUSE, _LONG_PAUSE_FACTOR * cost))
+            self._closing.wait(max(_SHORTEST_PAUSE, pause))
 
     def _write_outline(self) -> bool:
         with contextlib.suppress(OSError):

@@ -257,7 +257,8 @@ def _rivals(summary: Json) -> str | None:
     if not close:
         baseline = summary["winner"]["baseline"] or {}
         if summary["notes"].get("ok", 0) < 2 or (
-            baseline.get("verdict") == "unclear" and baseline["id"] != summary["best"]["id"]
+            baseline.get("verdict", "better") != "better"
+            and baseline["id"] != summary["best"]["id"]
         ):
             return None
         if summary["notes"].keys() & {Standing.RACED, Standing.OVER_LIMIT}:

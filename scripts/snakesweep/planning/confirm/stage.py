@@ -1,6 +1,7 @@
 """The stage after the search: choose a config, simplify it, and prove it. If it falls, the next."""
 
 import functools
+import math
 from collections.abc import Iterator
 
 from snakesweep.claims.judgement import Judgement
@@ -18,9 +19,12 @@ from snakesweep.planning.stage import Context, Permit, Proposal
 from snakesweep.records.config import Config
 from snakesweep.records.confirmation import Confirmation, ConfirmLimit, Simplification
 from snakesweep.records.plan import CONFIRM, TEST, PlannedRun
+from snakesweep.records.standing import Standing
 
 #: So many of the chosen get a turn against the baseline, each for at least so many blocks.
 _TURNS, _FAIR_CHANCE = 3, 8
+#: A row that misses a limit by fewer standard errors than this may yet meet it.
+_NEAR = 2.0
 #: After this many have failed with no success, confirmation is taken to be impossible.
 _MOST_FAILURES = 12
 
@@ -256,6 +260,9 @@ class ConfirmStage:
         elif not self.cutoff and (waiting := self._next_if_stalled(record, judgement)):
             self._note(contenders=(*waiting, leader))
             self._take_next(judgement)
+        elif not self.cutoff and (near_miss := self._near_miss(record, judgement)):
+            self._note(contenders=(near_miss,))
+            self._take_next(judgement)
         elif self.cutoff or not proving.plan(fills_time=self._search.cutoff is not None):
             self._end(proving)
 
@@ -265,6 +272,23 @@ class ConfirmStage:
         if len(listed.blocks) < _FAIR_CHANCE or not listed.gain or listed.gain.value > 0:
             return []
         return [name for name in record.contenders if name not in record.candidates]
+
+    def _near_miss(self, record: Confirmation, judgement: Judgement) -> str | None:
+        """If the baseline leads: the best config that only noise may have put over a limit."""
+        objective, rows = self._policy.objective, self._standings.rows
+        noise = max(self._standings.variation.limit_noise, default=0.0)
+        if record.leader != self._policy.baseline or not noise or len(record.candidates) >= _TURNS:
+            return None
+        usual = rows[record.leader].estimate or 0.0
+        near = [
+            row
+            for row in rows.values()
+            if row.standing is Standing.OVER_LIMIT
+            and objective.beats(row.estimate or 0.0, usual)
+            and objective.excess(row.figures) < _NEAR * noise / math.sqrt(row.runs_done)
+            and row.id not in (*record.candidates, *judgement.barred)
+        ]
+        return max(near, key=lambda r: objective.sign * (r.estimate or 0.0)).id if near else None
 
     def _has_failed(self, judgement: Judgement, config_id: str) -> bool:
         return config_id in judgement.evidence.failures or config_id in self._context.withdrawn

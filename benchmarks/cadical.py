@@ -23,9 +23,9 @@ import peer_irace
 import snakesweep
 from harness import scratch, sweep
 from instance_table import OutOfTime
+from snakesweep.settings.draft import draft
 from snakesweep.settings.from_python import StudySettings
-from snakesweep.space.draft import draft
-from snakesweep.space.help_text import read_options
+from snakesweep.settings.help_text import read_options
 
 COMMAND = ["cadical", "-q", "-n"]
 VARIABLES, SEARCHED, UNSEEN, TIMEOUT = 190, 100, 100, 5

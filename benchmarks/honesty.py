@@ -27,8 +27,8 @@ from snakesweep import Trial
 from snakesweep.analysis.api import Analysis
 from snakesweep.analysis.claims import Claims
 from snakesweep.analysis.comparison import Comparison, Side
-from snakesweep.ledger.rounds import Round
-from snakesweep.ledger.stored import RoundData
+from snakesweep.store.round import Round
+from snakesweep.store.stored import RoundData
 from traps import TRAPS
 
 Figures = dict[str, float]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from snakesweep.space.parameter import Floats
+from snakesweep.model.space.parameter import Floats
 from table_space import TableSpace
 
 PENALTY = 10

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from simulation import Result, play
 from snakesweep import Trial
-from snakesweep.ledger.stored import RoundData
-from snakesweep.records.plan import PlannedRun
+from snakesweep.model.plan import PlannedRun
+from snakesweep.store.stored import RoundData
 
 SPREAD, DRIFT = 0.05, 0.15
 #: A busy spell slows runs by this factor, starts at this share of runs and lasts this many.

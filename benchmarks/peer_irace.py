@@ -26,10 +26,10 @@ from typing import Any
 import numpy as np
 
 from instance_table import PENALTY, InstanceTable, Meter, OutOfTime
-from snakesweep.records.config import as_text
-from snakesweep.records.numbers import typed
-from snakesweep.space.parameter import Parameter
-from snakesweep.space.space import Space
+from snakesweep.model.config import as_text
+from snakesweep.model.numbers import typed
+from snakesweep.model.space.parameter import Parameter
+from snakesweep.model.space.space import Space
 
 SCRIPT = Path(__file__).resolve().with_suffix(".R")
 #: irace wants whole numbers for its limits, so it counts in this many parts of a median run.

@@ -33,7 +33,7 @@ from typing import Any
 import numpy as np
 
 from instance_table import InstanceTable, Meter, OutOfTime
-from snakesweep.space.parameter import Floats
+from snakesweep.model.space.parameter import Floats
 from table_space import TableSpace
 from timing_table import Meter as TableMeter
 

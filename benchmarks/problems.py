@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 
-from snakesweep.statistics.pareto import front
+from snakesweep.stats.pareto import front
 
 Params = Mapping[str, Any]
 

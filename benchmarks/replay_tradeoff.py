@@ -17,8 +17,8 @@ import numpy as np
 import pandas as pd
 
 from simulation import Result, play
-from snakesweep.space.parameter import Floats
-from snakesweep.statistics.pareto import front
+from snakesweep.model.space.parameter import Floats
+from snakesweep.stats.pareto import front
 from table_space import TableSpace
 
 

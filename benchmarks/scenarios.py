@@ -13,7 +13,7 @@ from simulation import Played, Result, play
 from snakesweep import Trial
 from snakesweep.analysis.answer import summarise
 from snakesweep.analysis.claims import Claims
-from snakesweep.ledger.files import to_json
+from snakesweep.store.files import to_json
 
 PROGRAMS = ("exact", "normal", "ties", "pass-fail", "heavy", "hanging", "flaky")
 #: None is a sweep without instances.

@@ -25,11 +25,11 @@ import numpy as np
 import peer_irace
 from instance_table import OutOfTime
 from problems import Params, Problem
-from snakesweep.records.config import as_text
-from snakesweep.records.numbers import typed
+from snakesweep.model.config import as_text
+from snakesweep.model.numbers import typed
+from snakesweep.model.space.parameter import Floats, Parameter
+from snakesweep.model.space.space import Space
 from snakesweep.settings.from_python import StudySettings
-from snakesweep.space.parameter import Floats, Parameter
-from snakesweep.space.space import Space
 
 #: The winner, and every config tried.
 Answer = tuple[Params | None, Sequence[Params]]

@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from snakesweep import Study, Trial
+from snakesweep.model.space.space import Space
 from snakesweep.settings.from_python import StudySettings
-from snakesweep.space.space import Space
 
 logging.getLogger("snakesweep").setLevel(logging.ERROR)
 

@@ -7,10 +7,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from snakesweep import Study
-from snakesweep.records.config import as_text
-from snakesweep.records.numbers import parse_number, typed
-from snakesweep.space.parameter import Floats, Parameter
-from snakesweep.space.space import Space
+from snakesweep.model.config import as_text
+from snakesweep.model.numbers import parse_number, typed
+from snakesweep.model.space.parameter import Floats, Parameter
+from snakesweep.model.space.space import Space
 
 
 class TableSpace(Space):

@@ -12,11 +12,11 @@ from pathlib import Path
 import psutil
 import yaml
 
-from snakesweep.backends.base import Site
-from snakesweep.control.clock import Clock
-from snakesweep.control.controller import Controller
-from snakesweep.drivers.threads import run_directly
-from snakesweep.records.run import Run
+from snakesweep.drivers.backends.backend import Site
+from snakesweep.drivers.commands.controller import Controller
+from snakesweep.drivers.commands.threads import run_directly
+from snakesweep.drivers.round.timetable import Clock
+from snakesweep.model.run import Run
 from snakesweep.settings.loading import load_settings
 from snakesweep.settings.typed_text import as_typed
 

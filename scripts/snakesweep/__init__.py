@@ -5,10 +5,10 @@ import os
 # Every run's launcher imports this package, so nothing slow may be imported here; `typing` is.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from snakesweep.api.results import Result, load
-    from snakesweep.api.running import tune
-    from snakesweep.drivers.study import Study
-    from snakesweep.drivers.trial import Trial
+    from snakesweep.drivers.python.result import Result, load
+    from snakesweep.drivers.python.study import Study
+    from snakesweep.drivers.python.trial import Trial
+    from snakesweep.drivers.python.tune import tune
     from snakesweep.errors import SweepError
 
 __all__ = ["SNAKEFILE", "Result", "Study", "SweepError", "Trial", "load", "tune"]
@@ -25,8 +25,14 @@ HOME = _BUNDLED if os.path.isdir(_BUNDLED) else _CHECKOUT
 #: What a user's Snakefile names in `include:` or in a `module`.
 SNAKEFILE = os.path.join(HOME, "workflow", "Snakefile")
 
-_MODULES = {"Result": "api.results", "load": "api.results", "tune": "api.running"}
-_MODULES |= {"Study": "drivers.study", "Trial": "drivers.trial", "SweepError": "errors"}
+_MODULES = {
+    "Result": "drivers.python.result",
+    "Study": "drivers.python.study",
+    "SweepError": "errors",
+    "Trial": "drivers.python.trial",
+    "load": "drivers.python.result",
+    "tune": "drivers.python.tune",
+}
 
 
 def __getattr__(name: str) -> object:

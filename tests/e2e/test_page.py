@@ -11,8 +11,8 @@ from urllib.parse import unquote, urlparse
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from snakesweep.ledger.stored import load_round
 from snakesweep.report.publish import Reports, publish, write
+from snakesweep.store.stored import load_round
 from support import write_round
 
 BROWSER = shutil.which("chromium") or shutil.which("google-chrome")

@@ -9,8 +9,8 @@ import subprocess
 
 import pytest
 
-from snakesweep.ledger.stored import load_round
 from snakesweep.report.publish import publish
+from snakesweep.store.stored import load_round
 from support import write_round
 
 FIREFOX = shutil.which("firefox-esr") or shutil.which("firefox")

@@ -11,15 +11,15 @@ import threading
 import pytest
 
 from snakesweep.analysis.api import Analysis
-from snakesweep.backends.base import Site
-from snakesweep.control.clock import Clock
-from snakesweep.control.controller import Controller
-from snakesweep.control.watchdog import Watchdog
-from snakesweep.drivers.threads import run_directly
-from snakesweep.ledger import files
+from snakesweep.drivers.backends.backend import Site
+from snakesweep.drivers.commands.controller import Controller
+from snakesweep.drivers.commands.threads import run_directly
+from snakesweep.drivers.commands.watchdog import Watchdog
+from snakesweep.drivers.round.timetable import Clock
 from snakesweep.report.publish import Reports
 from snakesweep.report.refresher import Refresher, Size
-from snakesweep.samplers.adaptive import AdaptiveSampler
+from snakesweep.search.samplers.adaptive import AdaptiveSampler
+from snakesweep.store import files
 from support import SOLVER
 
 

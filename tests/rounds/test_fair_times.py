@@ -11,11 +11,11 @@ import psutil
 import pytest
 import yaml
 
-from snakesweep.backends import slurm
-from snakesweep.backends.jobs import RunJob
-from snakesweep.backends.requests import request_of
-from snakesweep.records.config import Config
-from snakesweep.records.plan import PlannedRun
+from snakesweep.drivers.backends import slurm
+from snakesweep.drivers.backends.backend import RunJob
+from snakesweep.drivers.backends.requests import request_of
+from snakesweep.model.config import Config
+from snakesweep.model.plan import PlannedRun
 from support import CHECKOUT, SOLVER, wait_for
 
 PYTHON = [sys.executable, "-IS"]

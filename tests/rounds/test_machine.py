@@ -6,11 +6,11 @@ import time
 
 import pytest
 
-from snakesweep.backends.requests import combined
+from snakesweep.drivers.backends.requests import combined
 from snakesweep.errors import SweepError
-from snakesweep.execution.cpus import whole_cores_first
 from snakesweep.report.publish import Reports
-from snakesweep.samplers.model import Process
+from snakesweep.run.cpus import whole_cores_first
+from snakesweep.search.samplers.process import Process
 
 SH = ["sh", "-c", 'echo $ID $REP >> launches.log; eval "$0"']
 TIMED = {"measure": "wall", "objective": "min-elapsed"}

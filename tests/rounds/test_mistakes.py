@@ -2,14 +2,14 @@
 
 import pytest
 
+from snakesweep.drivers.round.selection import select_configs
 from snakesweep.errors import SweepError
-from snakesweep.execution.variables import filled
-from snakesweep.ledger.table import read_users_table
-from snakesweep.records.config import Config
-from snakesweep.rounds.selection import select_configs
+from snakesweep.model.config import Config
+from snakesweep.run.variables import filled
 from snakesweep.settings.loading import load_settings
 from snakesweep.settings.template import fill
 from snakesweep.settings.typed_text import check_yaml
+from snakesweep.store.table import read_users_table
 
 
 def load(folder, **given):

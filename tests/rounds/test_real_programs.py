@@ -11,8 +11,8 @@ import time
 import pytest
 
 from snakesweep import SweepError
-from snakesweep.ledger import liveness
-from snakesweep.ledger.rounds import Round
+from snakesweep.store import liveness
+from snakesweep.store.round import Round
 from support import Project, wait_for
 
 PYTHON = [sys.executable, "-IS"]
@@ -260,7 +260,7 @@ def test_a_sweep_on_another_host_is_seen_by_its_heartbeat(project):
 
 
 def test_slurm_jobs_that_are_no_longer_listed_end(project, monkeypatch):
-    from snakesweep.backends import slurm
+    from snakesweep.drivers.backends import slurm
     from snakesweep.drivers.snakemake.slurm_states import SlurmStates
 
     project.write("bin/squeue", "#!/bin/sh\necho 3 RUNNING\n", executable=True).write("done", "")

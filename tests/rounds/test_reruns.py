@@ -87,7 +87,7 @@ def test_a_large_draw_is_made_as_the_sweep_goes_and_keeps_its_order(project, mon
     space = {"score": {"float": [0, 1]}, "n": {"int": [1, 99]}}
     project.sweep(space=space, args="score={score} n={n}", search="random", samples=12)
     whole = project.text("configs.tsv")
-    monkeypatch.setattr("snakesweep.rounds.selection._VALUES_AT_ONCE", 6)
+    monkeypatch.setattr("snakesweep.drivers.round.selection._VALUES_AT_ONCE", 6)
     project.sweep(round="lazy", elapse=1)
     assert project.text("configs.tsv").splitlines() == whole.splitlines()[:4]
     project.sweep(elapse=None)

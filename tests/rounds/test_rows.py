@@ -161,7 +161,7 @@ def test_a_full_disk_ends_the_sweep_in_one_line(project):
 
 def test_an_append_that_does_not_fit_leaves_the_file_whole(tmp_path):
     script = (
-        "import resource, pathlib; from snakesweep.ledger.files import append\n"
+        "import resource, pathlib; from snakesweep.store.files import append\n"
         "resource.setrlimit(resource.RLIMIT_FSIZE, (50, 50))\n"
         "for _ in range(2): append(pathlib.Path('rows'), 'x' * 30)"
     )

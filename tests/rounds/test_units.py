@@ -7,8 +7,8 @@ import pytest
 
 import snakesweep
 from snakesweep import SweepError
-from snakesweep.records.limit import Limit
-from snakesweep.records.units import factor
+from snakesweep.model.limit import Limit
+from snakesweep.model.units import factor
 
 
 def printing(project, texts, **settings):

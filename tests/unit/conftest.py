@@ -2,7 +2,7 @@
 
 import pytest
 
-from snakesweep.execution.pool import RunnerPool
+from snakesweep.run.pool import RunnerPool
 
 
 @pytest.fixture

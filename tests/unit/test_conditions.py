@@ -8,12 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from snakesweep.errors import SweepError
-from snakesweep.records.config import Config
+from snakesweep.model.config import Config
+from snakesweep.model.space.sampling import draw, key
+from snakesweep.model.space.space import Space
 from snakesweep.settings.recipe import Recipe
+from snakesweep.settings.space_reader import from_file, from_mapping
 from snakesweep.settings.template import conditional_names, default_args, split_template
-from snakesweep.space.reading import from_file, from_mapping
-from snakesweep.space.sampling import draw, key
-from snakesweep.space.space import Space
 
 NESTED = {
     "depth": {"choice": ["1", "2", "3"], "when": "factor > 1.5"},

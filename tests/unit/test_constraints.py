@@ -3,10 +3,10 @@
 import pytest
 
 from snakesweep.errors import SweepError
-from snakesweep.records.config import as_text
-from snakesweep.space.reading import from_file, from_mapping
-from snakesweep.space.sampling import draw
-from snakesweep.space.space import Space
+from snakesweep.model.config import as_text
+from snakesweep.model.space.sampling import draw
+from snakesweep.model.space.space import Space
+from snakesweep.settings.space_reader import from_file, from_mapping
 
 FAST = {"fast": ["True", "False"], "k": ["1", "2"]}
 LEVELS = {"O": ["2", "3", "s"]}

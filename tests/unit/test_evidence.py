@@ -13,9 +13,9 @@ from simulation import Result, play
 from snakesweep import Study
 from snakesweep.analysis.answer import summarise
 from snakesweep.analysis.claims import Claims
-from snakesweep.records.objective import OBJECTIVES
+from snakesweep.model.objective import OBJECTIVES
 from snakesweep.report.verdict import winner_lines
-from snakesweep.statistics.sequential import ALPHA, critical_value, difference
+from snakesweep.stats.sequential import ALPHA, critical_value, difference
 
 TIME, SCORE = OBJECTIVES["min-elapsed"], OBJECTIVES["max-score"]._replace(fold="mean")
 

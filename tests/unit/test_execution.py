@@ -128,8 +128,8 @@ def under_limits(project, soft, hard, script):
     start = f"""
 import os, resource
 from snakesweep.errors import SweepError
-from snakesweep.execution.descriptors import reserve_descriptors
-from snakesweep.execution.pool import RunnerPool
+from snakesweep.run.pool import reserve_descriptors
+from snakesweep.run.pool import RunnerPool
 resource.setrlimit(resource.RLIMIT_NOFILE, ({soft}, {hard}))
 """
     return subprocess.check_output(

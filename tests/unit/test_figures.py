@@ -3,7 +3,7 @@
 import pytest
 
 from snakesweep import limits
-from snakesweep.execution.measure import reading_for
+from snakesweep.run.measure import reading_for
 from snakesweep.settings.measure import parse_measure
 
 

@@ -4,15 +4,15 @@ import statistics
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-
-from snakesweep.ledger.results import result_line
-from snakesweep.records.config import run_name
-from snakesweep.records.limit import Limit
-from snakesweep.records.numbers import decimal, parse_number, typed
-from snakesweep.records.objective import OBJECTIVES
-from snakesweep.records.plan import PlannedRun
 from snakesweep.statistics.intervals import interval_of
-from snakesweep.statistics.summary import best_of, summarise_runs
+
+from snakesweep.model.config import run_name
+from snakesweep.model.limit import Limit
+from snakesweep.model.numbers import decimal, parse_number, typed
+from snakesweep.model.objective import OBJECTIVES
+from snakesweep.model.plan import PlannedRun
+from snakesweep.stats.fold import best_of, summarise_runs
+from snakesweep.store.results_csv import result_line
 from support import make_run
 
 MAX_SCORE = OBJECTIVES["max-score"]

@@ -12,8 +12,8 @@ from scipy import stats
 import honesty
 import snakesweep
 from simulation import Result, play
-from snakesweep.records.objective import OBJECTIVES
-from snakesweep.statistics.noise import location
+from snakesweep.model.objective import OBJECTIVES
+from snakesweep.stats.noise import location
 
 
 def sample(case, noise, seeds=40):

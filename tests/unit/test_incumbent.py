@@ -4,13 +4,13 @@ from concurrent.futures import ProcessPoolExecutor
 from hypothesis import given
 from hypothesis import strategies as st
 
-from snakesweep.ledger.candidate import candidate
-from snakesweep.ledger.incumbent import Incumbent
-from snakesweep.ledger.info import RoundInfo
-from snakesweep.ledger.rounds import Round
-from snakesweep.records.config import Config
-from snakesweep.records.objective import OBJECTIVES
-from snakesweep.statistics.summary import summarise_runs
+from snakesweep.model.config import Config
+from snakesweep.model.objective import OBJECTIVES
+from snakesweep.stats.fold import summarise_runs
+from snakesweep.store.candidate import candidate
+from snakesweep.store.incumbent import Incumbent
+from snakesweep.store.info import RoundInfo
+from snakesweep.store.round import Round
 from support import make_run
 
 

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from simulation import Result, play
 from snakesweep.errors import SweepError
-from snakesweep.records.limit import Limit
-from snakesweep.records.objective import OBJECTIVES, objective_named
-from snakesweep.statistics.pareto import front
+from snakesweep.model.limit import Limit
+from snakesweep.model.objective import OBJECTIVES, objective_named
+from snakesweep.stats.pareto import front
 
 SMALLEST_IN_TIME = {"objective": "min-score", "require": ["elapsed <= 2"]}
 

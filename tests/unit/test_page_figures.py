@@ -6,18 +6,18 @@ from snakesweep.analysis.api import analyse
 from snakesweep.analysis.claims import Claims
 from snakesweep.analysis.finalists import finalists
 from snakesweep.analysis.per_instance import outcomes
-from snakesweep.ledger.info import RoundInfo
-from snakesweep.ledger.rounds import Round
-from snakesweep.ledger.stored import RoundData, load_round
-from snakesweep.records.config import Config
-from snakesweep.records.confirmation import Confirmation
-from snakesweep.records.objective import OBJECTIVES
-from snakesweep.records.plan import CONFIRM, TEST
+from snakesweep.model.config import Config
+from snakesweep.model.confirmation import Confirmation
+from snakesweep.model.objective import OBJECTIVES
+from snakesweep.model.plan import CONFIRM, TEST
 from snakesweep.report import board
 from snakesweep.report.findings import findings
 from snakesweep.report.labels import axis_labels
 from snakesweep.report.publish import Reports
-from snakesweep.statistics.summary import summarise_runs
+from snakesweep.stats.fold import summarise_runs
+from snakesweep.store.info import RoundInfo
+from snakesweep.store.round import Round
+from snakesweep.store.stored import RoundData, load_round
 from support import make_run, write_round
 
 SCORE = OBJECTIVES["max-score"]

@@ -11,13 +11,12 @@ from hypothesis import strategies as st
 
 import replay
 from simulation import Result, play
-from snakesweep.planning.cutoff import Deadline
-from snakesweep.planning.planner import Planner
-from snakesweep.planning.policy import Policy
-from snakesweep.planning.stage import Context
-from snakesweep.planning.standings import Standings
-from snakesweep.records.config import Config
-from snakesweep.records.objective import OBJECTIVES
+from snakesweep.model.config import Config
+from snakesweep.model.objective import OBJECTIVES
+from snakesweep.search.planner import Planner
+from snakesweep.search.policy import Policy
+from snakesweep.search.stage import Context, Deadline
+from snakesweep.search.standings import Standings
 
 SEARCH = {"search": "adaptive", "rep": 3, "objective": "min-elapsed", "confirm": False}
 

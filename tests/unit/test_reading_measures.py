@@ -8,8 +8,8 @@ import time
 import psutil
 import pytest
 
-from snakesweep.records.objective import OBJECTIVES
-from snakesweep.records.run import Run
+from snakesweep.model.objective import OBJECTIVES
+from snakesweep.model.run import Run
 from support import wait_for
 
 

@@ -11,10 +11,10 @@ from scipy import stats
 from snakesweep import limits
 from snakesweep.analysis.api import Analysis, analyse
 from snakesweep.errors import SweepError
-from snakesweep.records.arguments import read_parameters
+from snakesweep.model.arguments import read_parameters
 from snakesweep.report.findings import findings
 from snakesweep.report.publish import Reports
-from snakesweep.statistics import distributions
+from snakesweep.stats import distributions
 from support import write_round
 
 
@@ -239,7 +239,7 @@ def test_without_scipy_nothing_is_shown(tmp_path):
     script = """
 import math, sys
 from snakesweep.analysis.api import analyse
-from snakesweep.statistics import distributions as d
+from snakesweep.stats import distributions as d
 assert "scipy" not in sys.modules
 sys.modules["scipy"] = None
 assert not d.load() and d.t_quantile(0.975, 9) == math.inf

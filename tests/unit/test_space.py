@@ -1,9 +1,9 @@
 import pytest
 
 from snakesweep.errors import SweepError
-from snakesweep.space.reading import from_file, from_mapping
-from snakesweep.space.sampling import draw, key
-from snakesweep.space.space import Space
+from snakesweep.model.space.sampling import draw, key
+from snakesweep.model.space.space import Space
+from snakesweep.settings.space_reader import from_file, from_mapping
 
 
 def space(constraints=(), **mapping):

@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 
 from snakesweep import limits
 from snakesweep.errors import SweepError
-from snakesweep.ledger.table import HEADER, read_table, read_users_table, table_lines
-from snakesweep.records.config import COLUMNS, Config
+from snakesweep.model.config import COLUMNS, Config
+from snakesweep.store.table import HEADER, read_table, read_users_table, table_lines
 
 CLEAN = [
     Config("000", "t", "b", 1, 2, 3, '--name "a b" --list 1,2'),

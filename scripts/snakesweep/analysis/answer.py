@@ -8,19 +8,19 @@ from typing import Any
 from snakesweep.analysis.caveats import caveats_of
 from snakesweep.analysis.claims import Claims
 from snakesweep.analysis.leaderboard import ranked_rows
-from snakesweep.analysis.levels import levels_of
 from snakesweep.analysis.reasons import advice_reason, why_no_winner
-from snakesweep.analysis.tradeoff import pareto_rows
-from snakesweep.claims.limits import Meets
-from snakesweep.ledger.candidate import winner_of
-from snakesweep.ledger.commands import command_line
-from snakesweep.ledger.files import Json
-from snakesweep.ledger.snapshots import last_words
-from snakesweep.ledger.stored import RoundData
-from snakesweep.records.config import changed_names
-from snakesweep.records.standing import Standing
-from snakesweep.statistics.gain import Gain
-from snakesweep.statistics.summary import Summary
+from snakesweep.analysis.run_tables import pareto_rows
+from snakesweep.model.config import changed_names
+from snakesweep.model.plan import Standing
+from snakesweep.stats.claims.limit_check import Meets
+from snakesweep.stats.fold import Summary
+from snakesweep.stats.foretelling import agreement
+from snakesweep.stats.gain import Gain
+from snakesweep.store.candidate import winner_of
+from snakesweep.store.files import Json
+from snakesweep.store.shell import command_line
+from snakesweep.store.snapshots import last_words
+from snakesweep.store.stored import RoundData
 
 
 def summarise(claims: Claims, top: int = 10) -> Json:
@@ -178,3 +178,23 @@ def _gain(claims: Claims, best: Summary) -> dict[str, Any] | None:
         "claim": _claim(gain),
         "back_to_back": claims.back_to_back and best.runs_done > 1,
     }
+
+
+def levels_of(data: RoundData) -> Json | None:
+    """None without the setting. `helped` is null for a level with too few configs to judge by."""
+    if not data.info.levels:
+        return None
+    *cheap, last = data.info.levels
+    final = [*itertools.chain(*data.runs.values())]
+    runs = [*itertools.chain(*data.cheap_runs.values())]
+
+    def judged(level: str) -> Json:
+        found = agreement((run for run in runs if run.fidelity == level), final, data.objective)
+        return {
+            "level": level,
+            "configs": found.configs,
+            "correlation": found.correlation if found.is_known else None,
+            "helped": found.helps if found.is_known else None,
+        }
+
+    return {"name": data.info.recipe["fidelity"], "last": last, "cheap": list(map(judged, cheap))}

@@ -7,13 +7,13 @@ import pandas as pd
 
 from snakesweep.analysis.claims import Claims
 from snakesweep.analysis.leaderboard import Columns, leaderboard
+from snakesweep.analysis.sensitivity.axes import Axis
+from snakesweep.analysis.sensitivity.marginals import heatmap_cells, sensitivity
 from snakesweep.errors import SweepError, suggestion
-from snakesweep.ledger.files import Json
-from snakesweep.ledger.stored import RoundData, load_round
-from snakesweep.records.numbers import typed
-from snakesweep.records.objective import objective_named
-from snakesweep.sensitivity.axes import Axis
-from snakesweep.sensitivity.report import heatmap_cells, sensitivity
+from snakesweep.model.numbers import typed
+from snakesweep.model.objective import objective_named
+from snakesweep.store.files import Json
+from snakesweep.store.stored import RoundData, load_round
 
 _STATISTICS = ("best", "mean", "worst", "count", "excluded")
 

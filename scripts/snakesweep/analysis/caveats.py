@@ -4,12 +4,11 @@ from collections.abc import Iterator
 
 from snakesweep.analysis.claims import Claims
 from snakesweep.analysis.leaderboard import ranked_rows
-from snakesweep.records.limit import metric_of
-from snakesweep.records.numbers import brief
-from snakesweep.records.plan import CONFIRM, SEARCH, TEST
-from snakesweep.records.run import Run, described
-from snakesweep.records.standing import Standing
-from snakesweep.statistics.summary import Summary
+from snakesweep.model.limit import metric_of
+from snakesweep.model.numbers import brief
+from snakesweep.model.plan import CONFIRM, SEARCH, TEST, Standing
+from snakesweep.model.run import Run, described
+from snakesweep.stats.fold import Summary
 
 
 def caveats_of(claims: Claims, best: Summary) -> list[str]:

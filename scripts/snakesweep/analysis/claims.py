@@ -4,19 +4,19 @@ import math
 from collections.abc import Sequence
 from functools import cached_property
 
-from snakesweep.analysis.changes import changes
-from snakesweep.claims.compare import Compared, Interval, figure_interval
-from snakesweep.claims.evidence import LISTED
-from snakesweep.claims.judgement import Advice
-from snakesweep.ledger.files import Json
-from snakesweep.ledger.programs import Programs
-from snakesweep.ledger.stored import RoundData
-from snakesweep.records.plan import CONFIRM, SEARCH, TEST
-from snakesweep.records.run import Run
-from snakesweep.sensitivity.survey import Survey
-from snakesweep.statistics.gain import NO_GAIN, Gain, gain_json
-from snakesweep.statistics.sequential import ALPHA, critical_value
-from snakesweep.statistics.summary import summarise_runs
+from snakesweep.analysis.sensitivity.survey import Survey
+from snakesweep.analysis.worth import changes
+from snakesweep.model.plan import CONFIRM, SEARCH, TEST
+from snakesweep.model.run import Run
+from snakesweep.stats.claims.evidence import LISTED
+from snakesweep.stats.claims.intervals import Compared, Interval, figure_interval
+from snakesweep.stats.claims.judgement import Advice
+from snakesweep.stats.fold import summarise_runs
+from snakesweep.stats.gain import NO_GAIN, Gain, gain_json
+from snakesweep.stats.sequential import ALPHA, critical_value
+from snakesweep.store.files import Json
+from snakesweep.store.programs import Programs
+from snakesweep.store.stored import RoundData
 
 
 class Claims(Survey):

@@ -6,18 +6,17 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from snakesweep.analysis.claims import Claims
-from snakesweep.claims.compare import Block, Compared, compare
 from snakesweep.errors import SweepError, suggestion
-from snakesweep.ledger.files import Json, read_json, read_json_lines
-from snakesweep.ledger.naming import id_named
-from snakesweep.ledger.stored import RoundData
-from snakesweep.records.plan import CONFIRM, TEST
-from snakesweep.records.run import Run
-from snakesweep.records.standing import Standing
-from snakesweep.records.units import clash
-from snakesweep.statistics.gain import NO_GAIN, Gain, gain_json
-from snakesweep.statistics.sequential import ALPHA
-from snakesweep.statistics.summary import summarise_runs
+from snakesweep.model.plan import CONFIRM, TEST, Standing
+from snakesweep.model.run import Run
+from snakesweep.model.units import clash
+from snakesweep.stats.claims.intervals import Block, Compared, compare
+from snakesweep.stats.fold import summarise_runs
+from snakesweep.stats.gain import NO_GAIN, Gain, gain_json
+from snakesweep.stats.sequential import ALPHA
+from snakesweep.store.files import Json, read_json, read_json_lines
+from snakesweep.store.round import id_named
+from snakesweep.store.stored import RoundData
 
 #: Times from two occasions may differ by this share for no reason that their runs can show.
 _DRIFT = 0.03

@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 from snakesweep.analysis.claims import Claims
-from snakesweep.claims.compare import Interval
-from snakesweep.records.plan import CONFIRM, SEARCH
-from snakesweep.statistics.gain import Gain
-from snakesweep.statistics.sequential import ALPHA
-from snakesweep.statistics.summary import summarise_runs
+from snakesweep.model.plan import CONFIRM, SEARCH
+from snakesweep.stats.claims.intervals import Interval
+from snakesweep.stats.fold import summarise_runs
+from snakesweep.stats.gain import Gain
+from snakesweep.stats.sequential import ALPHA
 
 #: Without a confirmation, this many of the search's best stand in for the finalists.
 _BEST_FEW = 5

@@ -6,14 +6,14 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from snakesweep.analysis.per_instance import instance_columns
-from snakesweep.ledger.programs import Programs
-from snakesweep.ledger.stored import RoundData
-from snakesweep.records.config import as_text
-from snakesweep.records.limit import BUILT_IN_METRICS
-from snakesweep.records.run import Run
-from snakesweep.records.standing import Standing
-from snakesweep.statistics.noise import deviation
-from snakesweep.statistics.summary import Summary
+from snakesweep.model.config import as_text
+from snakesweep.model.limit import BUILT_IN_METRICS
+from snakesweep.model.plan import Standing
+from snakesweep.model.run import Run
+from snakesweep.stats.fold import Summary
+from snakesweep.stats.noise import deviation
+from snakesweep.store.programs import Programs
+from snakesweep.store.stored import RoundData
 
 _FIGURES = ("objective", "spread", "elapsed", "score", "cpu_sec", "maxrss_mb")
 _FACTS = ("id", "correct", "rep_done", "run_id", "notes")

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from snakesweep.analysis.claims import Claims
-from snakesweep.ledger.stored import RoundData
-from snakesweep.records.numbers import mean
-from snakesweep.records.objective import Objective
-from snakesweep.records.plan import TEST
-from snakesweep.records.run import CAPPED, Run
-from snakesweep.statistics.summary import Summary, fold_instance
+from snakesweep.model.numbers import mean
+from snakesweep.model.objective import Objective
+from snakesweep.model.plan import TEST
+from snakesweep.model.run import CAPPED, Run
+from snakesweep.stats.fold import Summary, fold_instance
+from snakesweep.store.stored import RoundData
 
 
 class Result(NamedTuple):

@@ -3,11 +3,11 @@
 import math
 
 from snakesweep.analysis.claims import Claims
-from snakesweep.claims.judgement import Advice
-from snakesweep.claims.limits import Meets
-from snakesweep.claims.proof import Proof
-from snakesweep.ledger.stored import RoundData
-from snakesweep.statistics.sequential import deviations_to_show
+from snakesweep.stats.claims.judgement import Advice
+from snakesweep.stats.claims.limit_check import Meets
+from snakesweep.stats.claims.proof import Proof
+from snakesweep.stats.sequential import deviations_to_show
+from snakesweep.store.stored import RoundData
 
 #: The blocks that show a clear gain; and more than are worth naming.
 _FEWEST_BLOCKS, _TOO_MANY_BLOCKS = 6, 20_000

@@ -2,10 +2,10 @@
 
 import time
 
-from snakesweep.ledger.files import Json
-from snakesweep.ledger.liveness import is_alive
-from snakesweep.ledger.stored import RoundData
-from snakesweep.records.plan import CONFIRM, SEARCH, SIMPLIFY, TEST
+from snakesweep.model.plan import CONFIRM, SEARCH, SIMPLIFY, TEST
+from snakesweep.store.files import Json
+from snakesweep.store.liveness import is_alive
+from snakesweep.store.stored import RoundData
 
 
 def status_of(data: RoundData) -> Json:

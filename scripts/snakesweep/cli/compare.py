@@ -49,7 +49,7 @@ def compare(a: str, b: str, objective: str | None, tolerated: str | None, as_jso
       snakesweep compare rev=main rev=HEAD
     """
     from snakesweep.analysis.comparison import Comparison
-    from snakesweep.report.comparison import comparison_lines
+    from snakesweep.report.compare_text import comparison_lines
 
     share = re.fullmatch(r"(\d+\.?\d*|\.\d+) ?%|0", tolerated or "0")
     if not share:
@@ -96,7 +96,7 @@ def _apply_gate(found: "Comparison", tolerance: float | None) -> None:
 
 def _side(text: str, objective: str | None) -> "Side":
     from snakesweep.analysis.comparison import Side
-    from snakesweep.api.results import round_folder
+    from snakesweep.drivers.python.result import round_folder
 
     path, config_id = options.round_and_id(text)
     if (

@@ -53,13 +53,13 @@ def gen_configs(
 
     SPACE may also be a parameter file of irace's.
     """
-    from snakesweep.ledger.table import HEADER, table_lines
-    from snakesweep.records.config import Config
+    from snakesweep.model.config import Config
+    from snakesweep.model.space.sampling import draw
+    from snakesweep.model.space.space import Space
     from snakesweep.settings.recipe import Recipe
+    from snakesweep.settings.space_reader import from_file
     from snakesweep.settings.template import conditional_names, default_args
-    from snakesweep.space.reading import from_file
-    from snakesweep.space.sampling import draw
-    from snakesweep.space.space import Space
+    from snakesweep.store.table import HEADER, table_lines
 
     parameters, implied = from_file(space)
     axes = Space(parameters, [*implied, *constraint])

@@ -6,7 +6,7 @@ import click
 
 from snakesweep.cli import options, output
 from snakesweep.errors import SweepError
-from snakesweep.records.objective import objective_named
+from snakesweep.model.objective import objective_named
 
 
 @click.command()
@@ -16,12 +16,11 @@ from snakesweep.records.objective import objective_named
 @options.as_json
 def incumbent(round_path: Path, objective: str | None, state: Path | None, as_json: bool) -> None:
     """Offer a round's best to the incumbent, and show the incumbent."""
-    from snakesweep.ledger.candidate import value_of, winner_of
-    from snakesweep.ledger.commands import recipe_lines
-    from snakesweep.ledger.digests import changed_variable
-    from snakesweep.ledger.fingerprint import has_changed
-    from snakesweep.ledger.incumbent import Incumbent
     from snakesweep.report import words
+    from snakesweep.store.candidate import value_of, winner_of
+    from snakesweep.store.fingerprint import changed_variable, has_changed
+    from snakesweep.store.incumbent import Incumbent
+    from snakesweep.store.shell import recipe_lines
 
     data = output.load(round_path, objective)
     state = state or Path(data.info.settings.get("state", "state")).expanduser()
@@ -98,9 +97,9 @@ def report(round_path: Path, objective: str | None, out: Path | None) -> None:
     """Write a round's reports again, from its stored rows."""
     from snakesweep.analysis.api import Analysis
     from snakesweep.analysis.leaderboard import leaderboard
-    from snakesweep.ledger.files import write_atomic
     from snakesweep.report.page import render
     from snakesweep.report.publish import publish
+    from snakesweep.store.files import write_atomic
 
     data = output.load(round_path, objective)
     is_own = data.info.objective == data.objective.name and data.status != "running"

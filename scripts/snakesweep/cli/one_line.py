@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 
 from snakesweep.errors import SweepError
-from snakesweep.records.limit import BUILT_IN_METRICS
-from snakesweep.records.objective import objective_named
+from snakesweep.model.limit import BUILT_IN_METRICS
+from snakesweep.model.objective import objective_named
 
 #: With no budget given, a run is killed only after this long.
 _BUDGET = "24h"

@@ -25,7 +25,7 @@ def assignments(option: str, pairs: Sequence[str]) -> dict[str, str]:
 
 def round_and_id(text: str) -> tuple[str, str | None]:
     """`ROUND` or `ROUND:ID`. Either part may itself hold a colon."""
-    from snakesweep.api.results import round_folder
+    from snakesweep.drivers.python.result import round_folder
 
     cuts = [len(text), *(place for place, mark in enumerate(text) if mark == ":")]
     cut = next((cut for cut in cuts if cut and round_folder(Path(text[:cut])).is_dir()), len(text))

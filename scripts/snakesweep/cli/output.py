@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 import click
 
 if TYPE_CHECKING:
-    from snakesweep.ledger.stored import RoundData
+    from snakesweep.store.stored import RoundData
 
 
 def load(path: Path, objective: str | None = None) -> "RoundData":
-    from snakesweep.api.results import read_round
+    from snakesweep.drivers.python.result import read_round
 
     gc.disable()  # a large round makes many objects and no garbage, and the command soon ends
     data = read_round(path, objective)
@@ -21,7 +21,7 @@ def load(path: Path, objective: str | None = None) -> "RoundData":
 
 
 def print_json(content: object) -> None:
-    from snakesweep.ledger.files import to_json
+    from snakesweep.store.files import to_json
 
     click.echo(to_json(content), nl=False)
 

@@ -36,13 +36,13 @@ def run(
 ) -> None:
     """Run CMD once and keep a snapshot of it. Exits as CMD does."""
     from snakesweep.cli.summary import show_run
-    from snakesweep.execution.pool import RunnerPool
-    from snakesweep.execution.spec import RunSpec
-    from snakesweep.execution.variables import joined
-    from snakesweep.ledger.provenance import git_state
+    from snakesweep.run.pool import RunnerPool
+    from snakesweep.run.spec import RunSpec
+    from snakesweep.run.variables import joined
     from snakesweep.settings.measure import parse_measure
     from snakesweep.settings.template import fill, fill_text
     from snakesweep.settings.validation import parse_duration
+    from snakesweep.store.info import git_state
 
     seconds = parse_duration(timeout) if timeout else None
     if timeout and (seconds is None or seconds <= 0):
@@ -77,8 +77,8 @@ def run(
 
 
 def _new_folder(out: Path, name: str) -> Path:
-    from snakesweep.records.config import run_name
-    from snakesweep.records.plan import PlannedRun
+    from snakesweep.model.config import run_name
+    from snakesweep.model.plan import PlannedRun
 
     out.mkdir(parents=True, exist_ok=True)
     stem = f"{time.strftime('%Y%m%d-%H%M%S')}_{name}"

@@ -24,8 +24,8 @@ def space(command: tuple[str, ...]) -> None:
     snakesweep space -- cadical --help > space.yaml
     gcc -O2 -Q --help=optimizers | snakesweep space -
     """
-    from snakesweep.space.draft import draft
-    from snakesweep.space.help_text import read_options
+    from snakesweep.settings.draft import draft
+    from snakesweep.settings.help_text import read_options
 
     data, status = (
         (sys.stdin.buffer.read(limits.SETTINGS_BYTES + 1), 0)

@@ -68,10 +68,10 @@ def stop(round_path: Path, now: bool) -> None:
     """
     from snakesweep.analysis.answer import summarise
     from snakesweep.analysis.claims import Claims
-    from snakesweep.api.results import round_folder
-    from snakesweep.ledger import liveness
-    from snakesweep.ledger.rounds import Round
+    from snakesweep.drivers.python.result import round_folder
     from snakesweep.report import verdict
+    from snakesweep.store import liveness
+    from snakesweep.store.round import Round
 
     _check_begun(round_path)
     round_ = Round(round_folder(round_path).resolve())
@@ -114,12 +114,12 @@ def best(round_path: Path, objective: str | None, form: str) -> None:
     """
     from snakesweep.analysis.answer import summarise
     from snakesweep.analysis.claims import Claims
-    from snakesweep.claims.judgement import Advice
-    from snakesweep.execution.variables import quoted, shell_line
-    from snakesweep.ledger import commands
-    from snakesweep.ledger.candidate import winner_of
     from snakesweep.report import verdict
+    from snakesweep.run.variables import quoted, shell_line
     from snakesweep.settings.recipe import Recipe
+    from snakesweep.stats.claims.judgement import Advice
+    from snakesweep.store import shell
+    from snakesweep.store.candidate import winner_of
 
     data = output.load(round_path, objective)
     if not (record := winner_of(data)):
@@ -138,15 +138,15 @@ def best(round_path: Path, objective: str | None, form: str) -> None:
     elif data.info.is_study:
         text = record["args"] + "\n"
     elif form == "shell":
-        text = commands.shell_script(record, data.round.snapshots.path / record["source_run"])
+        text = shell.shell_script(record, data.round.snapshots.path / record["source_run"])
     elif form == "env":
-        text = "".join(f"{n}={quoted(v)}\n" for n, v in commands.variables_of(record).items())
+        text = "".join(f"{n}={quoted(v)}\n" for n, v in shell.variables_of(record).items())
     else:
         # With no `args`, the parameters are in the command itself, or in the build's.
         recipe, config = Recipe.from_json(data.info.recipe), data.configs[record["id"]]
         is_inline = not record["args"] and not data.info.settings.get("launcher")
         own = record["args"] or shell_line(recipe.build_arguments(config))
-        text = (commands.arguments(record) if is_inline and not own else own) + "\n"
+        text = (shell.arguments(record) if is_inline and not own else own) + "\n"
     click.echo(text.encode(errors="surrogateescape"), nl=False)
 
 

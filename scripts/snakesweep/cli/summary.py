@@ -8,10 +8,10 @@ import click
 
 from snakesweep.cli import options, output
 from snakesweep.errors import SweepError, suggestion
-from snakesweep.records.numbers import brief
+from snakesweep.model.numbers import brief
 
 if TYPE_CHECKING:
-    from snakesweep.ledger.stored import RoundData
+    from snakesweep.store.stored import RoundData
 
 _LOG_LINES = 10
 
@@ -23,7 +23,7 @@ _LOG_LINES = 10
 @options.as_json
 def summary(what: str, objective: str | None, top: int, as_json: bool) -> None:
     """Show a round's best configs and its failures; or one config or run, and why it failed."""
-    from snakesweep.api.results import round_folder
+    from snakesweep.drivers.python.result import round_folder
 
     latest = Path("sweeps/latest")
     for folder in (Path(what), latest / "runs" / what):
@@ -74,8 +74,8 @@ def _show_round(data: "RoundData", top: int, as_json: bool) -> None:
 
 def _show_config(data: "RoundData", config_id: str, as_json: bool) -> None:
     """Its row, and the run that the row names: the one that failed, if one did."""
-    from snakesweep.ledger.naming import id_named
     from snakesweep.report import words
+    from snakesweep.store.round import id_named
 
     if (config_id := id_named(data, config_id)) not in data.rows:
         remedy = suggestion(config_id, list(data.rows)[:20]) if data.rows else ""
@@ -91,10 +91,10 @@ def _show_config(data: "RoundData", config_id: str, as_json: bool) -> None:
 
 
 def show_run(folder: Path, as_json: bool, with_log: bool = False) -> None:
-    from snakesweep.execution.variables import as_launched, shell_line
-    from snakesweep.ledger.files import read_json
-    from snakesweep.ledger.snapshots import log_end, telling_log
     from snakesweep.report import words
+    from snakesweep.run.variables import as_launched, shell_line
+    from snakesweep.store.files import read_json
+    from snakesweep.store.snapshots import log_end, telling_log
 
     meta = read_json(folder / "meta.json")
     if not meta or not {"outcome", "exit_code", "wall_sec", "command", "measure"} <= meta.keys():

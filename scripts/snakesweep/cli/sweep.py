@@ -6,9 +6,9 @@ from pathlib import Path
 
 import click
 
-from snakesweep.api.running import saved, snakemake_argv
 from snakesweep.cli import options
 from snakesweep.cli.one_line import one_line_defaults, one_line_settings
+from snakesweep.drivers.python.tune import saved, snakemake_argv
 from snakesweep.errors import SweepError
 
 

@@ -1,1 +1,1 @@
-"""The loops that ask the core for runs, carry them out, and tell it the results."""
+"""What carries a sweep out: the core that all share, and Snakemake, clusters and Python."""

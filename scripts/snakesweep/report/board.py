@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from snakesweep.analysis.leaderboard import Columns
-from snakesweep.ledger.files import Json
-from snakesweep.ledger.stored import RoundData
-from snakesweep.records.standing import Standing
-from snakesweep.report.figures import MOST_DIGITS
+from snakesweep.model.plan import Standing
 from snakesweep.report.labels import cell_labels
+from snakesweep.report.words import MOST_DIGITS
+from snakesweep.store.files import Json
+from snakesweep.store.stored import RoundData
 
 ROWS, CELLS = 50_000, 1_500_000
 #: For the page that is written in a hurry.

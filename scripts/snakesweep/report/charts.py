@@ -8,14 +8,14 @@ from typing import TypeVar
 import numpy as np
 
 from snakesweep.analysis.api import Analysis
-from snakesweep.analysis.tradeoff import eligible_rows
-from snakesweep.ledger.files import Json
-from snakesweep.ledger.stored import RoundData
-from snakesweep.records.objective import objective_named
-from snakesweep.records.standing import Standing
+from snakesweep.analysis.run_tables import eligible_rows
+from snakesweep.model.objective import objective_named
+from snakesweep.model.plan import Standing
 from snakesweep.report.labels import axis_labels
-from snakesweep.statistics.pareto import front
-from snakesweep.statistics.summary import Summary
+from snakesweep.stats.fold import Summary
+from snakesweep.stats.pareto import front
+from snakesweep.store.files import Json
+from snakesweep.store.stored import RoundData
 
 #: A scatter plot shows at most this many of the points that are not on its line.
 SCATTER_POINTS = 2_000

@@ -6,13 +6,13 @@ from collections import Counter
 from snakesweep.analysis.claims import Claims
 from snakesweep.analysis.finalists import Finalist, finalists
 from snakesweep.analysis.per_instance import Outcome, outcomes
-from snakesweep.claims.judgement import Advice
-from snakesweep.ledger.files import Json
-from snakesweep.ledger.stored import RoundData
-from snakesweep.records.config import changed_names, setting_text
-from snakesweep.records.numbers import brief
+from snakesweep.model.config import changed_names, setting_text
+from snakesweep.model.numbers import brief
 from snakesweep.report.charts import thinned
-from snakesweep.report.figures import formatter
+from snakesweep.report.words import formatter
+from snakesweep.stats.claims.judgement import Advice
+from snakesweep.store.files import Json
+from snakesweep.store.stored import RoundData
 
 WORSE_LISTED = 200
 _LABEL = 100

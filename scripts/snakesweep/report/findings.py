@@ -8,10 +8,10 @@ import numpy as np
 
 from snakesweep.analysis.api import Analysis
 from snakesweep.analysis.caveats import drift_warning
-from snakesweep.ledger.files import Json
 from snakesweep.report import words
-from snakesweep.report.figures import formatter
 from snakesweep.report.labels import axis_labels
+from snakesweep.report.words import formatter
+from snakesweep.store.files import Json
 
 _NOTABLE_INTERACTION = 0.02
 _THIN = 3

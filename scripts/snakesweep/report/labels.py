@@ -3,11 +3,11 @@
 import itertools
 from typing import Any
 
-from snakesweep.ledger.stored import RoundData
-from snakesweep.records.config import as_text
+from snakesweep.analysis.sensitivity.axes import Axis
+from snakesweep.model.config import as_text
 from snakesweep.report import words
-from snakesweep.report.figures import formatter
-from snakesweep.sensitivity.axes import Axis
+from snakesweep.report.words import formatter
+from snakesweep.store.stored import RoundData
 
 
 def cell_labels(data: RoundData, name: str, places: list[int]) -> list[str | None]:

@@ -14,15 +14,15 @@ from snakesweep.analysis.answer import summarise
 from snakesweep.analysis.claims import Claims
 from snakesweep.analysis.leaderboard import Columns
 from snakesweep.errors import SweepError
-from snakesweep.ledger.commands import step_lines
-from snakesweep.ledger.files import Json, timestamp
-from snakesweep.ledger.stored import RoundData
-from snakesweep.records.objective import Objective
-from snakesweep.records.plan import SEARCH
+from snakesweep.model.objective import Objective
+from snakesweep.model.plan import SEARCH
 from snakesweep.report import verdict, words
 from snakesweep.report.board import OUTLINE_ROWS, ROWS, board_data
-from snakesweep.report.figures import formatter
 from snakesweep.report.labels import winner_labels
+from snakesweep.report.words import formatter
+from snakesweep.store.files import Json, timestamp
+from snakesweep.store.shell import step_lines
+from snakesweep.store.stored import RoundData
 
 if TYPE_CHECKING:
     from jinja2 import Template

@@ -7,14 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 from snakesweep.analysis.claims import Claims
 from snakesweep.analysis.leaderboard import Columns, leaderboard
-from snakesweep.analysis.runs import run_table
-from snakesweep.analysis.tradeoff import pareto_table
-from snakesweep.ledger import files
-from snakesweep.ledger.stored import RoundData
-from snakesweep.records.numbers import parse_number
-from snakesweep.records.objective import Objective
-from snakesweep.records.standing import Standing
+from snakesweep.analysis.run_tables import pareto_table, run_table
+from snakesweep.model.numbers import parse_number
+from snakesweep.model.objective import Objective
+from snakesweep.model.plan import Standing
 from snakesweep.report import page
+from snakesweep.store import files
+from snakesweep.store.stored import RoundData
 
 if TYPE_CHECKING:
     from snakesweep.analysis.api import Analysis

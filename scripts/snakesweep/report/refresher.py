@@ -8,9 +8,9 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from snakesweep import limits
-from snakesweep.ledger.stored import RoundData
 from snakesweep.report.publish import Reports, Texts, write
-from snakesweep.statistics import distributions
+from snakesweep.stats import distributions
+from snakesweep.store.stored import RoundData
 
 #: A refresh waits this many times its own cost after the last one, and at least this long.
 _PAUSE_FACTOR, _SHORTEST_PAUSE = 25, 2.0

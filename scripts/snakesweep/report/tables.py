@@ -9,14 +9,14 @@ from rich.table import Table
 from rich.text import Text
 
 from snakesweep.analysis.api import Analysis
-from snakesweep.ledger.files import Json
-from snakesweep.records.config import as_text
-from snakesweep.records.numbers import brief
-from snakesweep.records.objective import Objective
+from snakesweep.model.config import as_text
+from snakesweep.model.numbers import brief
+from snakesweep.model.objective import Objective
 from snakesweep.report.console import printable
 from snakesweep.report.findings import findings, most_telling, verdict_text
 from snakesweep.report.labels import axis_labels
 from snakesweep.report.words import percent
+from snakesweep.store.files import Json
 
 _BAR = 20
 _PARAMETER_COLUMNS = 8

@@ -1,13 +1,13 @@
 """Who won, by how much and how surely, in plain words. `summary` is `analysis.answer`'s."""
 
-from snakesweep.claims.judgement import Advice
-from snakesweep.ledger.commands import recipe_lines
-from snakesweep.ledger.files import Json
-from snakesweep.records.limit import Figures
-from snakesweep.records.numbers import brief
-from snakesweep.records.objective import Objective, objective_named
-from snakesweep.records.standing import Standing
+from snakesweep.model.limit import Figures
+from snakesweep.model.numbers import brief
+from snakesweep.model.objective import Objective, objective_named
+from snakesweep.model.plan import Standing
 from snakesweep.report import words
+from snakesweep.stats.claims.judgement import Advice
+from snakesweep.store.files import Json
+from snakesweep.store.shell import recipe_lines
 
 _FRONT_SHOWN = _CHANGES_SHOWN = 8
 

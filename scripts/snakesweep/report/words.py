@@ -1,16 +1,18 @@
-"""Phrases that the console, the commands and the page share."""
+"""Phrases and figures as the console, the commands and the page show them."""
 
 import math
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
-from snakesweep.ledger.files import Json
-from snakesweep.records.numbers import brief
-from snakesweep.records.objective import Objective
+from snakesweep.model.numbers import brief
+from snakesweep.model.objective import Objective
+from snakesweep.store.files import Json
 
 #: Each unit with its size in seconds, and the least time for which it is used.
 _TIME_UNITS = ((" s", 1.0, 0.1), (" ms", 1e-3, 1e-3), (" us", 1e-6, 1e-6), (" ns", 1e-9, 0.0))
+#: Past this, figures differ by the rounding of their arithmetic.
+MOST_DIGITS = 12
 
 
 def figure(objective: Objective, value: float) -> str:
@@ -82,3 +84,15 @@ def tally(summary: Json) -> str:
         summary["penalised"]
     )
     return (f"{measured} ({kinds})" if kinds else measured) + failed
+
+
+def formatter(values: Iterable[float | None], fewest: int = 4) -> Callable[[float], str]:
+    """For figures that are read side by side."""
+    known = {value for value in values if value is not None}
+
+    def kinds(digits: int) -> int:
+        return len({float(brief(value, digits)) for value in known})
+
+    wanted = kinds(MOST_DIGITS)
+    digits = next((n for n in range(fewest, MOST_DIGITS) if kinds(n) >= wanted), MOST_DIGITS)
+    return lambda value: brief(value, digits)

@@ -9,10 +9,10 @@ from typing import Any
 
 from snakesweep import limits
 from snakesweep.errors import SweepError
+from snakesweep.model.space.space import Space
 from snakesweep.settings.recipe import Recipe
 from snakesweep.settings.template import variables
 from snakesweep.settings.validation import canonical_key, schema
-from snakesweep.space.space import Space
 
 _DOLLAR = re.compile(r"\$\{?(?!ORIGIN\b)([A-Za-z_]\w*)\}?")
 #: Programs that give `$name` a meaning themselves.

@@ -5,11 +5,11 @@ import re
 from collections.abc import Collection
 
 from snakesweep.errors import SweepError, nearest
-from snakesweep.records.config import as_text
-from snakesweep.records.objective import Objective
+from snakesweep.model.config import as_text
+from snakesweep.model.objective import Objective
+from snakesweep.model.space.space import Space
 from snakesweep.settings.recipe import Recipe
 from snakesweep.settings.template import BUILT_IN, PER_INSTANCE, placeholders
-from snakesweep.space.space import Space
 
 _SEVERAL = re.compile(r"[\d.]+(\s*([-,:;\s]|\.\.|to)\s*[\d.]+)+|.*, .*")
 #: The templates through which a run, or its figures, can come from a build.

@@ -7,7 +7,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from snakesweep.records.config import Params
+from snakesweep.model.config import Params
+from snakesweep.model.space.space import Space
+from snakesweep.settings import space_reader
 from snakesweep.settings.dependencies import COMMANDS
 from snakesweep.settings.measure import parse_measure
 from snakesweep.settings.recipe import NO_BUILD, Recipe
@@ -20,8 +22,6 @@ from snakesweep.settings.template import (
     split_template,
     variables,
 )
-from snakesweep.space import reading
-from snakesweep.space.space import Space
 
 
 def resolve(workdir: Path, name: str) -> Path:
@@ -102,4 +102,4 @@ def _arguments(
     taken = named if words["start"] else in_files
     passed = [one for one in space.parameters if one.name not in taken and not one.is_git]
     levels = {name: own for name, own in given.get("fidelity", {}).items() if name not in named}
-    return default_args([*passed, *reading.from_mapping(levels)], given.get("style", STYLE))
+    return default_args([*passed, *space_reader.from_mapping(levels)], given.get("style", STYLE))

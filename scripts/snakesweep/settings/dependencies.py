@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from snakesweep.records.arguments import script_words
+from snakesweep.model.arguments import script_words
 from snakesweep.settings.template import placeholders, split_template
 
 COMMANDS = ("launcher", "bin_template", "command", "args", "build", "check", "judge", "prepare")

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from snakesweep.errors import SweepError
-from snakesweep.records.numbers import typed
+from snakesweep.model.numbers import typed
 from snakesweep.settings.template import BUILT_IN, PER_INSTANCE
 
 _MOST_LEVELS = 12

@@ -11,9 +11,9 @@ import yaml
 
 from snakesweep import limits
 from snakesweep.errors import SweepError
-from snakesweep.execution import variables
-from snakesweep.execution.run_folder import SNAPSHOT_NAMES
-from snakesweep.records.config import Params
+from snakesweep.model.config import Params
+from snakesweep.run import variables
+from snakesweep.run.run_folder import SNAPSHOT_NAMES
 from snakesweep.settings.template import Inactive, fill_text, placeholders, yaml_number
 
 

@@ -7,9 +7,9 @@ from typing import Any
 import yaml
 
 from snakesweep.errors import SweepError
-from snakesweep.records.arguments import read_parameters
-from snakesweep.records.config import Config, Value
-from snakesweep.records.numbers import typed
+from snakesweep.model.arguments import read_parameters
+from snakesweep.model.config import Config, Value
+from snakesweep.model.numbers import typed
 from snakesweep.settings.python_values import Listed
 from snakesweep.settings.validation import as_text, canonical_key
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from snakesweep import limits
 from snakesweep.errors import SweepError, suggestion
-from snakesweep.records.limit import BUILT_IN_METRICS, Limit, metric_of
-from snakesweep.records.objective import Objective, objective_named
+from snakesweep.model.limit import BUILT_IN_METRICS, Limit, metric_of
+from snakesweep.model.objective import Objective, objective_named
 from snakesweep.settings.recipe import Recipe
 
 

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 from snakesweep import limits
 from snakesweep.errors import SweepError, suggestion
-from snakesweep.records.numbers import parse_number
-from snakesweep.records.textfile import SEPARATORS, read_lines
+from snakesweep.model.numbers import parse_number
+from snakesweep.model.textfile import SEPARATORS, read_lines
 
 _FORMS = ("file", "range", "values")
 _SHARE = re.compile(r"(\d+(?:\.\d+)?) *%")

@@ -9,7 +9,9 @@ from typing import Any
 
 from snakesweep import limits
 from snakesweep.errors import SweepError
-from snakesweep.records.config import Config, Params, named_values
+from snakesweep.model.config import Config, Params, named_values
+from snakesweep.model.space.space import Space
+from snakesweep.settings import space_reader
 from snakesweep.settings.advice import advice
 from snakesweep.settings.checks import (
     check_builds,
@@ -31,8 +33,6 @@ from snakesweep.settings.recipe import Recipe
 from snakesweep.settings.revisions import Revisions, as_choice, resolve_revisions
 from snakesweep.settings.space_file import with_space_file
 from snakesweep.settings.validation import canonical_key, is_unset, validate
-from snakesweep.space import reading
-from snakesweep.space.space import Space
 
 _ONLY_FOR_SPACES = ("constraints", "search", "samples", "args", "style")
 
@@ -167,9 +167,9 @@ def _space(given: Mapping[str, Any], workdir: Path, revisions: Revisions) -> Spa
     if "space" not in given:
         return None
     if isinstance(given["space"], str):
-        parameters, implied = reading.from_file(resolve(workdir, given["space"]))
+        parameters, implied = space_reader.from_file(resolve(workdir, given["space"]))
     else:
-        parameters, implied = reading.from_mapping(as_choice(given["space"], revisions)), []
+        parameters, implied = space_reader.from_mapping(as_choice(given["space"], revisions)), []
         parameters = [dataclasses.replace(p, is_git=p.name == revisions.name) for p in parameters]
     return Space(parameters, [*implied, *given.get("constraints", ())])
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 
 from snakesweep.errors import SweepError, nearest, suggestion
-from snakesweep.execution.spec import Measure
-from snakesweep.records.units import seconds_in
+from snakesweep.model.units import seconds_in
+from snakesweep.run.spec import Measure
 
 _KINDS = ("tune-line", "wall", "none", "json", "file", "regex")
 _FIGURES = ("score", "elapsed", "correct")

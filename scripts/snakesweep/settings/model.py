@@ -8,15 +8,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from snakesweep.records.config import Config, Params
-from snakesweep.records.confirmation import ConfirmLimit
-from snakesweep.records.objective import Objective
+from snakesweep.model.config import Config, Params
+from snakesweep.model.confirmation import ConfirmLimit
+from snakesweep.model.objective import Objective
+from snakesweep.model.space.space import Space
 from snakesweep.settings.conda import Environment
 from snakesweep.settings.goal import read_goal
 from snakesweep.settings.instances import Instances
 from snakesweep.settings.recipe import Recipe
 from snakesweep.settings.template import placeholders
-from snakesweep.space.space import Space
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from snakesweep.errors import SweepError
-from snakesweep.records.config import Value, as_text
+from snakesweep.model.config import Value, as_text
 
 _PLAIN = (int, float, bool, type(None))
 #: A text with an address or a line break cannot name a value on another day, or in a table.

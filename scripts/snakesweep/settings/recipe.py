@@ -10,10 +10,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from snakesweep.execution.spec import Measure
-from snakesweep.execution.variables import shell_line
-from snakesweep.records.arguments import split_args
-from snakesweep.records.config import Config, Params, Value, as_text, is_same
+from snakesweep.model.arguments import split_args
+from snakesweep.model.config import Config, Params, Value, as_text, is_same
+from snakesweep.run.spec import Measure
+from snakesweep.run.variables import shell_line
 from snakesweep.settings.template import (
     PER_INSTANCE,
     Arguments,

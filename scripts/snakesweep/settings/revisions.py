@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from snakesweep.errors import SweepError
-from snakesweep.execution import checkout
-from snakesweep.records.config import revision_value
+from snakesweep.model.config import revision_value
+from snakesweep.run import checkout
 
 
 class Revisions(NamedTuple):

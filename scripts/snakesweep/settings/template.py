@@ -9,11 +9,11 @@ import shlex
 from collections.abc import Iterable, Sequence
 
 from snakesweep.errors import SweepError
-from snakesweep.execution.variables import mark, script_text
-from snakesweep.records.arguments import split_args
-from snakesweep.records.config import Params, Value, as_text
-from snakesweep.records.numbers import typed
-from snakesweep.space.parameter import Parameter
+from snakesweep.model.arguments import split_args
+from snakesweep.model.config import Params, Value, as_text
+from snakesweep.model.numbers import typed
+from snakesweep.model.space.parameter import Parameter
+from snakesweep.run.variables import mark, script_text
 
 BUILT_IN = ("id", "rep", "bin", "ranks", "omp", "run_dir", "build_dir")
 #: Known only with `instances`. A parameter of such a name wins.

@@ -12,7 +12,7 @@ import yaml
 
 from snakesweep import limits
 from snakesweep.errors import SweepError
-from snakesweep.records.textfile import read_lines
+from snakesweep.model.textfile import read_lines
 from snakesweep.settings import extent
 
 

@@ -14,7 +14,7 @@ import yaml
 
 import snakesweep
 from snakesweep.errors import SweepError, suggestion
-from snakesweep.records.numbers import parse_number, parse_switch
+from snakesweep.model.numbers import parse_number, parse_switch
 from snakesweep.settings import extent
 
 _UNSET = ("", "~", "null", "none")

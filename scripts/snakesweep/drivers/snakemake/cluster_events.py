@@ -9,12 +9,12 @@ import threading
 from collections.abc import Sequence
 from typing import Any
 
-from snakesweep.backends import slurm
-from snakesweep.backends.cluster_submit import ClusterBackend, job_file_path
-from snakesweep.backends.requests import combined
-from snakesweep.control.controller import Controller
+from snakesweep.drivers.backends import slurm
+from snakesweep.drivers.backends.cluster_submit import ClusterBackend, job_file_path
+from snakesweep.drivers.backends.requests import combined
+from snakesweep.drivers.commands.controller import Controller
 from snakesweep.drivers.snakemake.slurm_states import SlurmStates
-from snakesweep.ledger.files import read_json
+from snakesweep.store.files import read_json
 
 _JOB_MARKER = re.compile(r"/\.job-(([0-9a-f]+)-\d+)$")
 _REMEDY = (

@@ -2,16 +2,15 @@
 
 import itertools
 
-from snakesweep.backends.base import Site
-from snakesweep.backends.jobs import Job, RunJob, batch_marker, job_marker
-from snakesweep.execution.variables import quoted, shell_line
-from snakesweep.planning.planner import Planner
-from snakesweep.planning.stage import Context
-from snakesweep.records.config import Config
+from snakesweep.drivers.backends.backend import Job, RunJob, Site, batch_marker, job_marker
+from snakesweep.drivers.round.core import make_sampler
+from snakesweep.drivers.round.resume import find_round, round_to_resume
+from snakesweep.drivers.round.specs import SpecMaker
+from snakesweep.model.config import Config
 from snakesweep.report import words
-from snakesweep.rounds.resume import find_round, round_to_resume
-from snakesweep.rounds.sampling import make_sampler
-from snakesweep.rounds.specs import SpecMaker
+from snakesweep.run.variables import quoted, shell_line
+from snakesweep.search.planner import Planner
+from snakesweep.search.stage import Context
 from snakesweep.settings.model import Settings
 from snakesweep.settings.recipe import NO_BUILD
 

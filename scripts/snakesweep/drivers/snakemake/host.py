@@ -21,7 +21,7 @@ from pathlib import Path
 from typing import Any, ClassVar, NoReturn
 
 from snakesweep import interrupt
-from snakesweep.backends.base import Site
+from snakesweep.drivers.backends.backend import Site
 from snakesweep.drivers.snakemake import compat
 from snakesweep.drivers.snakemake.logs import LogFilter
 from snakesweep.drivers.snakemake.ownership import is_sweep_job, sweep_of

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from snakesweep.backends.jobs import Job
+from snakesweep.drivers.backends.backend import Job
 
 Wildcards = Any
 

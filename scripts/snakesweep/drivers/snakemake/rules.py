@@ -10,12 +10,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from snakesweep.backends.cluster_submit import job_file_path
-from snakesweep.backends.jobs import Job, winner_file
-from snakesweep.control.clock import Clock
-from snakesweep.control.controller import Controller
-from snakesweep.control.watchdog import Watchdog, signal_pipe
-from snakesweep.drivers import packs
+from snakesweep.drivers.backends.backend import Job, winner_file
+from snakesweep.drivers.backends.cluster_submit import job_file_path
+from snakesweep.drivers.commands import packs
+from snakesweep.drivers.commands.controller import Controller
+from snakesweep.drivers.commands.watchdog import Watchdog, signal_pipe
+from snakesweep.drivers.round.timetable import Clock
 from snakesweep.drivers.snakemake import cluster_events
 from snakesweep.drivers.snakemake.dry_run import DryRun
 from snakesweep.drivers.snakemake.forgetting import forget_finished_jobs
@@ -23,10 +23,10 @@ from snakesweep.drivers.snakemake.host import Host
 from snakesweep.drivers.snakemake.resources import Resources, Wildcards
 from snakesweep.drivers.snakemake.upstream import made_by_host
 from snakesweep.errors import SweepError, explain
-from snakesweep.ledger import files
-from snakesweep.ledger.rounds import Round, latest_round
 from snakesweep.report.console import Console
 from snakesweep.settings.loading import load_settings
+from snakesweep.store import files
+from snakesweep.store.round import Round, latest_round
 
 #: Stands for the round of a sweep that could not open one.
 _NO_ROUND = ".unopened"
@@ -152,8 +152,8 @@ class Sweep:
         self._live().write_winner()
 
     def render_page(self, wildcards: Wildcards) -> None:
-        from snakesweep.ledger.stored import load_round
         from snakesweep.report.publish import publish
+        from snakesweep.store.stored import load_round
 
         publish(load_round(self._out / wildcards.sweep_round))
 

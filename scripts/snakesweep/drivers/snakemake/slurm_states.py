@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Collection
 from typing import Any
 
-from snakesweep.backends import slurm
+from snakesweep.drivers.backends import slurm
 
 #: Seconds for which a job may go unlisted: one that has been listed before, and any other.
 _PATIENCE = {True: 15.0, False: 180.0}

@@ -10,9 +10,9 @@ from typing import Any
 
 from snakesweep.drivers.snakemake.ownership import sweep_of
 from snakesweep.errors import SweepError
-from snakesweep.ledger.table import read_table
 from snakesweep.settings.dependencies import dependencies
 from snakesweep.settings.validation import validate
+from snakesweep.store.table import read_table
 
 
 def made_by_host(workflow: Any, config: Mapping[str, Any], workdir: Path) -> list[str]:

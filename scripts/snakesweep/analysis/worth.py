@@ -1,0 +1,49 @@
+"""The winner's changes from the baseline, each with what it is worth."""
+
+from snakesweep.model.config import Params, as_text, changed_names
+from snakesweep.model.plan import CONFIRM
+from snakesweep.stats.claims.intervals import Compared
+from snakesweep.stats.claims.proof import Proof
+from snakesweep.store.files import Json
+from snakesweep.store.stored import RoundData
+
+
+def changes(data: RoundData, proof: Proof) -> list[Json]:
+    """Most valuable first; those that were not measured come last."""
+    assert proof.rival
+    before, after = data.values_of(proof.rival), data.values_of(proof.id)
+    names = changed_names(before, after)
+    state = data.confirmation and data.confirmation.simplification
+    places = {name: place for place, name in enumerate(state.ranked if state else ())}
+    names.sort(key=lambda name: places.get(name, len(places)))
+    without = _taken_back(data, before, after)
+    found = []
+    for name in names:
+        compared = proof.listed if len(names) == 1 else Compared()
+        if name in without and len(names) > 1:
+            compared = data.evidence.compared(proof.id, without[name], CONFIRM)
+        old, new = (as_text(side[name]) if name in side else None for side in (before, after))
+        found.append({"param": name, "from": old, "to": new, **_worth(compared, proof.listed)})
+    return sorted(found, key=lambda one: (one["worth"] is None, -(one["worth"] or 0)))
+
+
+def _taken_back(data: RoundData, before: Params, after: Params) -> dict[str, str]:
+    """By a change's name, the config with fresh runs that is the winner without just that."""
+    found = {}
+    for other in dict.fromkeys(run.id for run in data.later_runs):
+        values = data.values_of(other)
+        differing = [n for n in changed_names(after, values) if n in after and n in values]
+        if len(differing) == 1 and values[differing[0]] == before.get(differing[0]):
+            found[differing[0]] = other
+    return found
+
+
+def _worth(compared: Compared, over_baseline: Compared) -> Json:
+    """As a share of the baseline's value. The winner's figure links the two comparisons."""
+    gain, figures, whole = compared.gain, compared.figures, over_baseline.figures
+    if not gain or not figures or not whole or not whole[1]:
+        return {"worth": None, "low": None, "high": None}
+    scale = (abs(figures[1]) if gain.relative else 1.0) / abs(whole[1])
+    if gain.relative and figures[0] * whole[0] > 0:
+        scale *= whole[0] / figures[0]
+    return {"worth": gain.value * scale, "low": gain.low * scale, "high": gain.high * scale}

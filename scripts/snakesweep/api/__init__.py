@@ -1,1 +1,0 @@
-"""The Python interface: `snakesweep.load` and `snakesweep.tune`."""

@@ -1,1 +1,0 @@
-"""The core of a round, and the controller that runs commands for it before the deadline."""

@@ -1,1 +1,0 @@
-"""The files: rounds, configs.tsv, results.csv, snapshots and the incumbent."""

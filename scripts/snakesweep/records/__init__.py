@@ -1,1 +1,0 @@
-"""What a sweep talks about: configs, runs and objectives. Standard library only."""

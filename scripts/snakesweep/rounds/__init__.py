@@ -1,1 +1,0 @@
-"""Opening, resuming and writing a round."""

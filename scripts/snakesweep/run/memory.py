@@ -1,0 +1,89 @@
+"""The setting `memory`: what a run's processes hold together, sampled from /proc."""
+
+import contextlib
+import os
+import time
+
+from snakesweep.run.tree import parent_and_session
+
+#: Seconds between samples: at least this, and this many times the CPU time of one. Wall time would
+#: count its waits too, and leave long gaps on a busy machine.
+_INTERVAL, _PAUSE_FACTOR = 0.02, 20
+_PAGE = os.sysconf("SC_PAGE_SIZE")
+
+
+class MemoryWatch:
+    """For the descendants of this process, which adopts their orphans; but not for `spared`."""
+
+    def __init__(self, limit: int, spared: int = 0) -> None:
+        self._limit = limit
+        #: Whether each process is one of them.
+        self._is_ours = {os.getpid(): True, spared: False}
+        self.due = time.perf_counter() + _INTERVAL
+
+    def is_exceeded(self) -> bool:
+        """False if no sample is due."""
+        if time.perf_counter() < self.due:
+            return False
+        began, family = time.thread_time(), self._family()
+        # Shared pages count in each one's resident size. To split them costs far more.
+        exceeded = sum(map(_resident, family)) > self._limit and (
+            len(family) == 1 or all(self._holds_too_much(family) for _ in range(3))
+        )
+        cost = time.thread_time() - began
+        self.due = time.perf_counter() + max(_INTERVAL, _PAUSE_FACTOR * cost)
+        return exceeded
+
+    def _holds_too_much(self, family: list[int]) -> bool:
+        """One look can still fall on a child's first instant, so several must agree."""
+        time.sleep(0.001)
+        return sum(map(_proportional, _with_own_memory(family))) > self._limit
+
+    def _family(self) -> list[int]:
+        alive = set(map(int, filter(str.isdigit, os.listdir("/proc"))))
+        known = self._is_ours = {pid: ours for pid, ours in self._is_ours.items() if pid in alive}
+        parents = {pid: ids[0] for pid in alive - known.keys() if (ids := parent_and_session(pid))}
+        for pid in parents:
+            ancestor = pid
+            while ancestor in parents:
+                ancestor = parents[ancestor]
+            if ancestor in known or not ancestor:  # else its parent has just ended: ask again
+                known[pid] = known.get(ancestor, False)
+        return [pid for pid, ours in known.items() if ours and pid != os.getpid()]
+
+
+def _with_own_memory(family: list[int]) -> list[int]:
+    """Until it execs, a child of `system()` or `subprocess` lives in its parent's address space.
+
+    It then shows the parent's own figures, while a thread of the parent waits uninterruptibly.
+    """
+    parents = {pid: (parent_and_session(pid) or (0,))[0] for pid in family}
+    return [
+        pid for pid, parent in parents.items() if parent not in parents or not _borrows(pid, parent)
+    ]
+
+
+def _borrows(child: int, parent: int) -> bool:
+    with contextlib.suppress(OSError):
+        stats = (_read(f"{parent}/task/{task}/stat") for task in os.listdir(f"/proc/{parent}/task"))
+        if not any(stat.rpartition(b")")[2].startswith(b" D") for stat in stats):
+            return False
+        return _read(f"{child}/cmdline") == _read(f"{parent}/cmdline")
+    return True  # it has gone
+
+
+def _read(name: str) -> bytes:
+    with open(f"/proc/{name}", "rb") as file:
+        return file.read()
+
+
+def _resident(pid: int) -> int:
+    with contextlib.suppress(OSError, IndexError), open(f"/proc/{pid}/statm", "rb") as file:
+        return int(file.read().split()[1]) * _PAGE
+    return 0
+
+
+def _proportional(pid: int) -> int:
+    with contextlib.suppress(OSError), open(f"/proc/{pid}/smaps_rollup", "rb") as file:
+        return sum(int(line.split()[1]) * 1024 for line in file if line.startswith(b"Pss:"))
+    return _resident(pid)

@@ -1,0 +1,187 @@
+"""Adaptive search: each next config is picked from the runs so far."""
+
+import itertools
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from snakesweep.model.config import Config, Params
+from snakesweep.model.space.parameter import Floats
+from snakesweep.model.space.sampling import key, random_points
+from snakesweep.model.space.space import Space
+from snakesweep.search.samplers.outcomes import Indices, Outcomes
+from snakesweep.search.samplers.sampler import ExpectedLimits, Results
+from snakesweep.search.samplers.spreading import around, spread_first
+from snakesweep.stats.ranking import Prior
+
+if TYPE_CHECKING:
+    from snakesweep.search.samplers.limit_model import LimitModel
+    from snakesweep.search.samplers.portfolio import Portfolio
+
+#: Configs drawn at random before a model is asked.
+_RANDOM_START = 6
+#: After that, one pick in this many is random, so that a wrong model cannot trap the search.
+_RANDOM_EVERY = 24
+#: From this many parameters on, a random config is a few changes to the first one.
+_WIDE = 25
+#: A computation makes at most this many picks, so that the first slots do not wait for the last.
+_PICKS_AT_ONCE = 4
+
+
+class AdaptiveSampler:
+    """`known` are the round's configs, `starts` points to try first, `make` names a new one."""
+
+    adaptive = True
+
+    def __init__(
+        self,
+        space: Space,
+        known: Iterable[Config],
+        starts: Iterable[Params],
+        make: Callable[[Params], Config],
+        samples: int,
+        seed: int,
+    ) -> None:
+        self._space, self._make, self.left = space, make, samples
+        self._rng = np.random.default_rng(seed)
+        self.prior: Prior | None = None
+        self.limits = ExpectedLimits()
+        self._limit_model: LimitModel | None = None
+        #: By id, the points that have no result yet. Those that have one are in `_measured`.
+        self._pending: dict[str, Floats] = {}
+        self._measured = np.empty((0, len(space.parameters)))
+        #: Their places among the results; the ids of those; and points whose result was withdrawn.
+        self._places = np.empty(0, dtype=np.intp)
+        self._ids: list[str] = []
+        self._dropped: dict[str, Floats] = {}
+        self._tried: set[object] = set()
+        self._count = 0
+        for config in known:
+            self._note(config, space.nearest_point(config.params or {}))
+        located = (space.point(params) for params in starts if space.contains(params))
+        self._starts = [point for point in located if point is not None]
+        self.is_warm = bool(self._starts)
+        drawn = random_points(space, None, self._rng)
+        taken = [*self._pending.values(), *self._starts]
+        self._origin = taken[0] if taken else None
+        if self._origin is not None and len(space.parameters) >= _WIDE and not space.listable:
+            drawn = around(space, self._origin, drawn, self._rng)
+        self._fresh = itertools.chain(
+            self._starts, spread_first(space, drawn, taken, _RANDOM_START)
+        )
+        self._next = self._draw()
+        self._portfolio: Portfolio | None = None
+        #: The models' choices, once `prepare` has made them.
+        self._picks: list[Floats] | None = None
+
+    @property
+    def exhausted(self) -> bool:
+        return self.left <= 0 or self._next is None
+
+    def load_model(self) -> None:
+        """Loading SciPy takes a while, which the caller may have to spare."""
+        import snakesweep.search.samplers.portfolio  # noqa: F401
+
+    def prepare(self, count: int, results: Callable[[], Results]) -> Callable[[], None] | None:
+        if self._picks is not None or self._count < _RANDOM_START:
+            return None
+        known = self._outcomes(found := results())
+        losses = known.losses[np.isfinite(known.losses)]
+        if len(losses) < 2 or (
+            losses.min() == losses.max() and not known.excess.shape[1] + known.traded.shape[1]
+        ):
+            return None
+        pending = np.reshape([*self._pending.values()][-64:], (-1, len(self._space.parameters)))
+        places, size = self._places, len(found.ids)
+
+        def choose() -> None:
+            self.load_model()
+            from snakesweep.search.samplers.portfolio import Portfolio
+
+            origin = known.points[0] if self._origin is None else self._origin
+            self._portfolio = self._portfolio or Portfolio(
+                self._space, self._rng, self._allowed, origin
+            )
+            seen = self._with_margins(known, found, places) if any(found.limit_noise) else known
+            picks = list(self._portfolio.picks(seen, pending, min(count, _PICKS_AT_ONCE)))
+            if beliefs := self._portfolio.beliefs:
+                prior = Prior(np.zeros(size), np.zeros(size), found.ranking.by_ratio)
+                prior.loss[places[beliefs.rows]], prior.runs[places[beliefs.rows]] = (
+                    beliefs.losses,
+                    np.nan_to_num(beliefs.runs),
+                )
+                self.prior = prior
+            self._picks = picks
+
+        return choose
+
+    def take(self, count: int) -> list[Config]:
+        count = count if self._picks is None else min(count, max(len(self._picks), 1))
+        picks, self._picks = iter(self._picks or ()), None
+        taken: list[Config] = []
+        while len(taken) < count and not self.exhausted:
+            point = None
+            if self._count % _RANDOM_EVERY and all(map(self._is_tried, self._starts)):
+                point = next((pick for pick in picks if not self._is_tried(pick)), None)
+            point = self._next if point is None else point
+            assert point is not None
+            taken.append(self._make(self._space.params(point)))
+            self._note(taken[-1], point)
+            self.left -= 1
+            if self._next is not None and self._is_tried(self._next):
+                self._next = self._draw()
+        return taken
+
+    def _with_margins(self, known: Outcomes, results: Results, places: Indices) -> Outcomes:
+        """With each noisy limit drawn in to where a config can be shown to meet it."""
+        from snakesweep.search.samplers.limit_model import LimitModel
+
+        self._limit_model = self._limit_model or LimitModel(self._space, self._rng)
+        excess, noise = self._limit_model.denoised(known, results.limit_noise)
+        ids = (results.ids[place] for place in places)
+        self.limits = ExpectedLimits(dict(zip(ids, excess.tolist(), strict=True)), noise)
+        return known._replace(excess=excess + results.margin * np.array(noise))
+
+    def _outcomes(self, results: Results) -> Outcomes:
+        if results.ids[: len(self._ids)] != self._ids:  # some results no longer count
+            self._dropped |= {
+                self._ids[p]: point for p, point in zip(self._places, self._measured, strict=True)
+            }
+            self._measured, self._places = self._measured[:0], self._places[:0]
+            self._ids, self._portfolio = [], None
+        new = [
+            (place, name)
+            for place, name in enumerate(results.ids[len(self._ids) :], len(self._ids))
+            if name in self._pending or name in self._dropped
+        ]
+        if new:
+            self._measured = np.r_[
+                self._measured,
+                [
+                    (self._pending if name in self._pending else self._dropped).pop(name)
+                    for _, name in new
+                ],
+            ]
+            self._places = np.r_[self._places, [place for place, _ in new]]
+        self._ids = list(results.ids)
+        return Outcomes.of(results, self._measured, self._places)
+
+    def _allowed(self, points: Floats) -> Floats:
+        """Those that are feasible and untried, each once."""
+        first = {point.tobytes(): place for place, point in enumerate(points)}
+        points = points[[place for known, place in first.items() if known not in self._tried]]
+        return points[self._space.feasible(points)]
+
+    def _note(self, config: Config, point: Floats | None) -> None:
+        self._tried.add(key(config.params or {}))
+        if point is not None:
+            self._pending[config.id], self._count = point, self._count + 1
+            if self._space.point(config.params or {}) is not None:
+                self._tried |= {point.tobytes(), key(self._space.params(point))}
+
+    def _is_tried(self, point: Floats) -> bool:
+        return point.tobytes() in self._tried or key(self._space.params(point)) in self._tried
+
+    def _draw(self) -> Floats | None:
+        return next((point for point in self._fresh if not self._is_tried(point)), None)

@@ -1,0 +1,100 @@
+"""The three ways to pick a point, and whose turn it is.
+
+The space's shape says which of them suit it. Each then gets more turns while its picks do well.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import Protocol
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from snakesweep.model.space.parameter import Floats
+from snakesweep.model.space.space import Space
+from snakesweep.search.samplers.additive import Additive
+from snakesweep.search.samplers.features import is_ordered
+from snakesweep.search.samplers.neighbourhood import Neighbourhood
+from snakesweep.search.samplers.outcomes import Beliefs, Outcomes
+from snakesweep.search.samplers.whole_space import WholeSpace
+
+#: A space is wide from this many parameters on, and too wide for a process from this many.
+_WIDE, _TOO_WIDE = 12, 30
+#: A parameter with more values than this needs closing in on.
+_FINE = 40
+#: Each result makes a way's earlier successes count for this share.
+_MEMORY = 0.9
+
+
+class Way(Protocol):
+    def learn(self, known: Outcomes) -> None: ...
+
+    def pick(self, pending: Floats) -> Floats | None:
+        """`pending` are the points that have no result yet."""
+
+    def beliefs(self) -> Beliefs: ...
+
+
+class Portfolio:
+    def __init__(
+        self,
+        space: Space,
+        rng: np.random.Generator,
+        allowed: Callable[[Floats], Floats],
+        origin: Floats,
+    ) -> None:
+        self._rng, self._threads = rng, ThreadpoolController()
+        varying = [one for one in space.parameters if one.size > 1]
+        fine = sum(is_ordered(one) and one.size > _FINE for one in varying) / len(varying)
+        fine = (
+            fine
+            or (not space.listable)
+            * sum(is_ordered(one) and one.size > 8 for one in varying)
+            / len(varying)
+            / 4
+        )
+        is_narrow = len(varying) <= _TOO_WIDE or space.listable
+        self._ways: list[tuple[Way, float]] = []
+        if is_narrow:
+            self._ways.append((WholeSpace(space, rng, allowed), 1.0))
+        if fine and len(varying) <= 2 * _TOO_WIDE and (is_narrow or fine > 0.75):
+            self._ways.append((Neighbourhood(space, rng, allowed), 8 * fine**2 + 0.5))
+        if len(varying) >= _WIDE and not space.listable:
+            self._ways.append((Additive(space, rng, allowed, origin), len(varying) / 5))
+        #: For each way: its recent successes and picks. And by point, whose pick it was.
+        self._successes, self._picks = np.ones(len(self._ways)), np.full(len(self._ways), 3.0)
+        self._pickers: dict[bytes, int] = {}
+        self._seen = 0
+        self._main = int(np.argmax([weight for _, weight in self._ways]))
+        self.beliefs: Beliefs | None = None
+
+    def picks(self, known: Outcomes, pending: Floats, count: int) -> Iterator[Floats]:
+        self._credit(known)
+        learned = set()
+        # One thread: the other cores are the user's.
+        with self._threads.limit(limits=1), np.errstate(all="ignore"):
+            for _ in range(count):
+                shares = np.array([weight for _, weight in self._ways]) * (
+                    self._successes / self._picks + 0.05
+                )
+                way, _ = self._ways[
+                    number := self._rng.choice(len(shares), p=shares / shares.sum())
+                ]
+                if number not in learned:
+                    way.learn(known)
+                    learned.add(number)
+                    self.beliefs = way.beliefs() if number == self._main else self.beliefs
+                if (point := way.pick(pending)) is not None:
+                    self._pickers[point.tobytes()], pending = number, np.r_[pending, [point]]
+                    yield point
+
+    def _credit(self, known: Outcomes) -> None:
+        """A pick has succeeded if it is among the best three so far, or extends the front."""
+        losses = np.where(known.is_within, known.losses, np.inf)
+        for row in range(self._seen, len(losses)):
+            if (number := self._pickers.pop(known.points[row].tobytes(), None)) is not None:
+                is_success = (losses[:row] <= losses[row]).sum() < 3
+                if known.traded.shape[1]:
+                    is_success = not (known.traded[:row] <= known.traded[row]).all(axis=1).any()
+                self._successes[number] = _MEMORY * self._successes[number] + is_success
+                self._picks[number] = _MEMORY * self._picks[number] + 1
+        self._seen = len(losses)

@@ -1,1 +1,0 @@
-"""Estimates, intervals and tests: the one place that racing, confirmation and the reports ask."""

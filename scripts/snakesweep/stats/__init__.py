@@ -1,0 +1,1 @@
+"""From runs to figures: folding, ranking, and the test behind every claim."""

@@ -1,0 +1,147 @@
+"""What the fresh runs show of one config."""
+
+import statistics
+from functools import cached_property
+
+from snakesweep.model.plan import CONFIRM, TEST
+from snakesweep.stats.claims.evidence import LISTED, Evidence
+from snakesweep.stats.claims.intervals import Compared
+from snakesweep.stats.claims.limit_check import LimitCheck, Meets
+from snakesweep.stats.gain import Gain
+from snakesweep.stats.sequential import ALPHA
+
+#: So many runs without a failure rule out one in 20, and so many one in 10.
+SAFE_RUNS, _WARY_RUNS = 60, 30
+#: A run is far off if it is this many times worse than its config usually is on that instance.
+_FAR_OFF = 2.0
+#: With so many more of those than twice the baseline's rate gives, a config is suspect; and out.
+_SUSPECT, _ERRATIC = 2, 8
+
+
+class Proof:
+    def __init__(self, evidence: Evidence, config_id: str) -> None:
+        self.id, self._evidence, self._objective = config_id, evidence, evidence.objective
+        self._alpha = evidence.alpha(config_id)
+        #: The config that it must beat, if there is one.
+        self.rival = evidence.baseline if evidence.baseline != config_id else None
+        #: Its fresh runs on the listed instances, and on the held-out ones.
+        self.runs, self.test_runs = evidence.fresh(config_id), evidence.fresh(config_id, TEST)
+
+    @cached_property
+    def listed(self) -> Compared:
+        return self._compared(CONFIRM)
+
+    @cached_property
+    def held_out(self) -> Compared:
+        return self._compared(TEST)
+
+    @property
+    def gain(self) -> Gain | None:
+        """The one that decides: on the held-out instances, if there are any."""
+        return (self.held_out if self._evidence.test_instances else self.listed).gain
+
+    @cached_property
+    def limits(self) -> LimitCheck:
+        evidence = self._evidence
+        runs, listed = evidence.sound(self.id, *LISTED), evidence.population(CONFIRM)
+        return LimitCheck(self.runs, runs, self._objective, self._alpha, listed)
+
+    @cached_property
+    def held_out_limits(self) -> LimitCheck:
+        runs, listed = self.test_runs, self._evidence.population(TEST)
+        return LimitCheck(runs, runs, self._objective, self._alpha, listed)
+
+    @cached_property
+    def misses_limit(self) -> bool:
+        return Meets.NO in (self.limits.meets(), self.held_out_limits.meets())
+
+    @property
+    def seems_over_limit_on_held_out(self) -> bool:
+        return bool(self.test_runs and self._objective.missed(self.held_out_limits.figures))
+
+    @cached_property
+    def is_beaten(self) -> bool:
+        """Whether its gain is shown to be too small to matter, or it to be erratic."""
+        gains = (one.gain for one in (self.listed, self.held_out) if one.gain)
+        is_too_small = any(gain.is_under(self._objective.least_gain) for gain in gains)
+        return is_too_small or self.extra_bad_runs >= _ERRATIC
+
+    @cached_property
+    def is_shown(self) -> bool:
+        """Whether all is shown that a winner needs: its limits, and its gain over any baseline."""
+        if self.limits.meets() is not Meets.YES or self.seems_over_limit_on_held_out:
+            return False
+        return not self.rival or (self.shows(self.gain) and not self.lacks_runs)
+
+    def shows(self, gain: Gain | None) -> bool:
+        """Whether this gain of it is shown, and its rare bad runs do not undo that."""
+        if not gain or gain.verdict != "better" or self.is_beaten:
+            return False
+        return self.extra_bad_runs < _SUSPECT and self._holds_over_all_runs
+
+    @property
+    def lacks_runs(self) -> bool:
+        """Whether it may just not have met its first bad run, where there is cause to expect one.
+
+        The cause is a far-off run of its own, a `penalty`, or another candidate that has fallen.
+        """
+        record, count = self._evidence.record, len(self.runs) + len(self.test_runs)
+        if not record or record.limit != "true":  # the user has set the number of runs
+            return False
+        if self.extra_bad_runs >= 1:
+            return count < SAFE_RUNS
+        if self._objective.penalty is not None:
+            return len(self._evidence.runs(self.id, *LISTED, TEST)) < _WARY_RUNS
+        return record.candidates[:1] != (self.id,) and count < _WARY_RUNS
+
+    @property
+    def failure_rate_ruled_out(self) -> float | None:
+        """The rate that would most likely have shown in its fresh runs. None if one has failed."""
+        count = len(self.runs) + len(self.test_runs)
+        if not count or self._evidence.has_failed(self.id):
+            return None
+        return float(1 - ALPHA ** (1 / count))
+
+    @cached_property
+    def extra_bad_runs(self) -> float:
+        """A median hides far-off runs. This many are beyond twice the baseline's rate of them."""
+        if not self.rival or self._objective.for_fresh_runs.folds_runs_by_mean:
+            return 0.0
+        own, theirs = (self._evidence.values(name, *LISTED, TEST) for name in (self.id, self.rival))
+        if not theirs:
+            return 0.0
+        rate = self._count_far_off(theirs, {}) / sum(map(len, theirs.values()))
+        return self._count_far_off(own, theirs) - 2 * rate * sum(map(len, own.values()))
+
+    @cached_property
+    def _holds_over_all_runs(self) -> bool:
+        """Whether it stays ahead with the fresh runs that it made alone, outside any block."""
+        assert self.rival
+        if len(self.runs) <= len(self.listed.blocks):
+            return True
+        evidence, objective = self._evidence, self._objective
+        met = evidence.instances_met(self.rival)
+        if any(run.is_penalised(objective) and run.instance not in met for run in self.runs):
+            return False
+        figures = evidence.overall(self.id, self.rival)
+        return not figures or objective.beats(*figures)
+
+    def _compared(self, stage: str) -> Compared:
+        if not self.rival:
+            return Compared()
+        return self._evidence.compared(self.id, self.rival, stage, alpha=self._alpha)
+
+    def _count_far_off(self, own: dict[str, list[float]], rival: dict[str, list[float]]) -> int:
+        """One that still beats what the rival usually gives does no harm."""
+        objective, count = self._objective, 0
+        middle = statistics.median_high if objective.sign > 0 else statistics.median_low
+        for instance, values in own.items():
+            bars = [middle(values) * _FAR_OFF**-objective.sign]
+            if instance in rival:
+                bars.append(middle(rival[instance]))
+            if min(values) > 0:
+                count += sum(
+                    value != objective.penalty and all(objective.beats(bar, value) for bar in bars)
+                    for value in values
+                )
+        return count

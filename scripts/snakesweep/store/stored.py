@@ -1,0 +1,277 @@
+"""A round's content in memory, read without changing anything."""
+
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from snakesweep.errors import SweepError
+from snakesweep.model.arguments import parameter_columns
+from snakesweep.model.config import Config, Params, changed_names, setting_text
+from snakesweep.model.confirmation import Confirmation
+from snakesweep.model.limit import Limit
+from snakesweep.model.objective import OBJECTIVES, Objective, objective_named
+from snakesweep.model.plan import SEARCH, Standing
+from snakesweep.model.run import Run, check_figures
+from snakesweep.stats.claims.evidence import Evidence, basis_of
+from snakesweep.stats.claims.judgement import Judgement
+from snakesweep.stats.equal_terms import on_equal_terms
+from snakesweep.stats.fold import Summary, summarise_cheap, summarise_runs
+from snakesweep.stats.noise import Variation
+from snakesweep.store import files, liveness
+from snakesweep.store.info import RoundInfo
+from snakesweep.store.results_csv import Decision, read_decisions, read_results, result_line, under
+from snakesweep.store.round import Round
+
+#: This many configs that have no row yet add their values to the parameters' columns.
+_PLANNED = 2_000
+
+#: A space with more parameters than this is wide.
+_WIDE = 8
+Runs = Mapping[str, Sequence[Run]]
+
+
+@dataclass(frozen=True)
+class RoundData:
+    round: Round
+    #: round.json; empty for a round of runledger's.
+    info: RoundInfo
+    objective: Objective
+    status: str
+    configs: Mapping[str, Config]
+    #: In the order of results.csv. Each has a config. Estimates compare with each other.
+    rows: Mapping[str, Summary]
+    #: The search's, by id; and those of the later stages.
+    runs: Runs
+    later_runs: Sequence[Run] = ()
+    confirmation: Confirmation | None = None
+    warnings: Sequence[str] = ()
+    stopped: Sequence[Run] = ()
+    #: By id, those at cheap levels of fidelity.
+    cheap_runs: Runs = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.objective.aggregate:
+            rows = on_equal_terms(self.rows, self.objective, self.info.instances)
+            if self.objective.is_time and (timeout := self.info.meaning.get("timeout")):
+                most = max(timeout, self.objective.penalty or 0.0)  # no run can count as more
+                rows = {
+                    name: row.with_estimate(most, self.objective)
+                    if row is not self.rows[name] and (row.estimate or 0) > most
+                    else row
+                    for name, row in rows.items()
+                }
+            object.__setattr__(self, "rows", rows)
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        info = self.info
+        done = {run.planned for run in self.all_runs} if self.stopped else set()
+        return Evidence(
+            self.objective,
+            self.rows,
+            self.runs,
+            self.later_runs,
+            self.confirmation,
+            baseline=info.baseline,
+            instances=info.instances,
+            test_instances=info.test_instances,
+            stopped=[run for run in self.stopped if run.planned not in done],
+            excluded=frozenset(info.excluded),
+        )
+
+    @cached_property
+    def judgement(self) -> Judgement:
+        return Judgement(self.evidence)
+
+    @cached_property
+    def is_steady(self) -> bool:
+        """Whether there are repetitions, and none has differed."""
+        runs = itertools.chain(*self.runs.values(), self.later_runs)
+        return Variation(self.objective._replace(limits=()), runs).is_steady
+
+    @property
+    def all_runs(self) -> list[Run]:
+        return [*itertools.chain(*self.runs.values(), self.later_runs, *self.cheap_runs.values())]
+
+    @property
+    def run_count(self) -> int:
+        return len(self.all_runs)
+
+    def runs_of(self, row: Summary) -> Sequence[Run]:
+        """The search's, at the row's level."""
+        if row.level:
+            return [run for run in self.cheap_runs[row.id] if run.fidelity == row.level]
+        return self.runs.get(row.id, ())
+
+    @cached_property
+    def places(self) -> dict[str, int]:
+        """By id, each row's place in `rows`, and so in `parameters`."""
+        return {name: place for place, name in enumerate(self.rows)}
+
+    def values_of(self, config_id: str) -> Params:
+        """A config's parameters. Those of a table's row are read from its arguments."""
+        config = self.configs[config_id]
+        if config.params is not None:
+            return config.params
+        if config_id not in self.rows:
+            return {}
+        place = self.places[config_id]
+        return {
+            name: "present" if v is True else v
+            for name, column in self.parameters.items()
+            if (v := column[place]) is not None
+        }
+
+    def described(self, config_id: str) -> str:
+        """In a wide space, by how it differs from the baseline, or else from the winner."""
+        config, baseline = self.configs[config_id], self.configs.get(self.info.baseline or "")
+        if not baseline and len(config.params or ()) > _WIDE and (best := self.best()):
+            if best.id == config_id:
+                return config.described
+            baseline = self.configs[best.id]
+        if not (config.params and baseline and baseline.params) or len(config.params) <= _WIDE:
+            return config.described
+        names = (
+            name for name in changed_names(baseline.params, config.params) if name in config.params
+        )
+        return (
+            " ".join(setting_text(name, config.params[name]) for name in names) or "(the baseline)"
+        )
+
+    def is_simplified(self, config_id: str) -> bool:
+        state = self.confirmation and self.confirmation.simplification
+        return bool(state and state.simple == config_id != state.fuller)
+
+    def is_partial(self, config_id: str) -> bool:
+        """Whether the search has left some instances unmet by this config."""
+        met = len(self.rows[config_id].instances) if config_id in self.rows else 0
+        return met < self.info.instances
+
+    def best(self) -> Summary | None:
+        """The winner. After a confirmation its figures are those of its fresh runs."""
+        return self.judgement.winner
+
+    @cached_property
+    def parameters(self) -> dict[str, list[Any]]:
+        """Each parameter's values as typed: one for each row, then some of unmeasured configs."""
+        planned = (config for config in self.configs.values() if config.id not in self.rows)
+        measured = (self.configs[config_id] for config_id in self.rows)
+        return parameter_columns([*measured, *itertools.islice(planned, _PLANNED)])
+
+
+def load_round(path: Path, objective: Objective | None = None) -> RoundData:
+    """From the decisions and the runs; where those are missing, from results.csv."""
+    round_ = Round(path.resolve())
+    # In a live round a row is written after its config and its runs, so it is read first.
+    decisions = read_decisions(round_.decisions_jsonl)
+    if not round_.configs_tsv.is_file() or not (decisions or round_.results_csv.is_file()):
+        raise SweepError(
+            f"{path} is no round: it lacks results.csv or configs.tsv. "
+            "Name a folder such as sweeps/latest."
+        )
+    info = round_.info()
+    exported = None if info and decisions else read_results(round_.results_csv)
+    runs: dict[str, list[Run]] = {}
+    later: list[Run] = []
+    confirmation = round_.confirmation()
+    cheap: dict[str, list[Run]] = {}
+    for run in (
+        one.under("".join(info.levels[-1:])) for one in round_.snapshots.indexed().values()
+    ):
+        if run.planned.level:
+            cheap.setdefault(run.id, []).append(run)
+        else:
+            (runs.setdefault(run.id, []) if run.stage == SEARCH else later).append(run)
+    if not exported and any(
+        len(runs.get(d.id, ())) + len(cheap.get(d.id, ())) < d.runs for d in decisions.values()
+    ):
+        exported = read_results(round_.results_csv)
+    printed, unreadable = exported or ({}, 0)
+    own = objective_named(info.objective) if info.objective else _likely_objective(round_, printed)
+    folding: dict[str, Any] = {"fold": info.fold or own.fold, "aggregate": info.aggregate}
+    units = dict.fromkeys(info.recipe.get("sizes", ()), "B") | info.units
+    required = tuple(Limit(text, {n.lower(): u for n, u in units.items()}) for text in info.require)
+    folding |= {"limits": required, "tradeoff": tuple(info.tradeoff)}
+    folding["tolerance"] = info.tolerance
+    own = own._replace(**folding, penalty=info.penalty)
+    # A penalty is in the units of the round's own objective.
+    wanted = objective._replace(**folding) if objective and objective.name != own.name else own
+    if wanted is not own:
+        check_figures(itertools.chain(*runs.values()), wanted._replace(limits=(), tradeoff=()))
+    if exported:
+        found = [_refined(row, runs.get(row.id, []), own, wanted) for row in printed.values()]
+    else:
+        timeout = info.meaning["timeout"] or math.inf
+        found = [
+            _decided(one, runs.get(one.id) or cheap[one.id], wanted, timeout)
+            for one in decisions.values()
+        ]
+    found = [
+        summarise_cheap(cheap[row.id], wanted, info.levels)
+        if row.id in cheap and row.id not in runs
+        else row
+        for row in found
+    ]
+    configs = round_.configs()
+    rows = {row.id: row for row in found if row.id in configs}
+    warnings = []
+    if unreadable:
+        warnings.append(f"{unreadable} torn or unreadable line(s) of results.csv ignored")
+    if len(rows) < len(found):
+        warnings.append(f"{len(found) - len(rows)} row(s) without a config ignored")
+    status = _status(round_, info, finished=len(rows) == len(configs))
+    if confirmation and confirmation.basis != basis_of(found, wanted, info.baseline, info.excluded):
+        confirmation = confirmation.outdated()
+    later = [run for run in later if run.id in configs]
+    return RoundData(
+        round_,
+        info,
+        wanted,
+        status,
+        configs,
+        rows,
+        runs,
+        later,
+        confirmation,
+        warnings,
+        round_.stopped(),
+        cheap,
+    )
+
+
+def _decided(decision: Decision, runs: list[Run], objective: Objective, timeout: float) -> Summary:
+    row = summarise_runs(decision.runs_among(runs), objective, timeout)
+    return row.raced() if decision.standing is Standing.RACED else row
+
+
+def _refined(row: Summary, runs: list[Run], own: Objective, wanted: Objective) -> Summary:
+    """The row with unrounded values, provided that these runs are the ones that made it."""
+    decision = Decision.of(row)
+    if runs and row.runs_done > 0:
+        exact = _decided(decision, runs, own, row.elapsed)
+        if result_line(exact) == result_line(row):
+            return exact if wanted == own else _decided(decision, runs, wanted, row.elapsed)
+    return under(wanted, row)
+
+
+def _likely_objective(round_: Round, rows: Mapping[str, Summary]) -> Objective:
+    """runledger records the objective only in the incumbent."""
+    incumbent = files.read_json(round_.path.parent.parent / "state" / "incumbent.json") or {}
+    if incumbent.get("source_sweep") == round_.name and incumbent.get("objective") in OBJECTIVES:
+        return OBJECTIVES[incumbent["objective"]]
+    scores = [row.score for row in rows.values() if row.correct]
+    return OBJECTIVES["min-elapsed" if scores and not any(scores) else "max-score"]
+
+
+def _status(round_: Round, info: RoundInfo, finished: bool) -> str:
+    if info:
+        killed = info.status == "running" and not liveness.is_alive(round_)
+        return "interrupted" if killed else str(info.status)
+    if finished:
+        return "complete"
+    log = round_.errors_log
+    return "cutoff" if log.is_file() and b"anytime cutoff" in log.read_bytes() else "interrupted"

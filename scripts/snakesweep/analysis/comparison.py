@@ -15,7 +15,7 @@ from snakesweep.stats.fold import summarise_runs
 from snakesweep.stats.gain import NO_GAIN, Gain, gain_json
 from snakesweep.stats.sequential import ALPHA
 from snakesweep.store.files import Json, read_json, read_json_lines
-from snakesweep.store.round import id_named
+from snakesweep.store.naming import id_named
 from snakesweep.store.stored import RoundData
 
 #: Times from two occasions may differ by this share for no reason that their runs can show.

@@ -75,7 +75,7 @@ def _show_round(data: "RoundData", top: int, as_json: bool) -> None:
 def _show_config(data: "RoundData", config_id: str, as_json: bool) -> None:
     """Its row, and the run that the row names: the one that failed, if one did."""
     from snakesweep.report import words
-    from snakesweep.store.round import id_named
+    from snakesweep.store.naming import id_named
 
     if (config_id := id_named(data, config_id)) not in data.rows:
         remedy = suggestion(config_id, list(data.rows)[:20]) if data.rows else ""

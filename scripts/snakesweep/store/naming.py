@@ -1,0 +1,42 @@
+"""Naming a config by its values, as in `rev=main` or `a=1,b=2`."""
+
+from snakesweep.errors import SweepError, suggestion
+from snakesweep.model.config import Params, as_text, is_revision, is_same, named_values
+from snakesweep.store.stored import RoundData
+
+
+def id_named(data: RoundData, text: str) -> str:
+    """An id stays as it is."""
+    if text in data.configs or not (wanted := named_values(text)):
+        return text
+    described = {name: _values(data, name) for name in data.rows}
+    known = list(dict.fromkeys(name for values in described.values() for name in values))
+    for name in wanted.keys() - set(known):
+        raise SweepError(f"{data.round.name} has no parameter '{name}'. {suggestion(name, known)}")
+    revision = data.info.recipe.get("revision")
+    matches = [
+        config_id
+        for config_id, values in described.items()
+        if all(
+            n in values
+            and (is_same(values[n], v) or (n == revision and is_revision(as_text(values[n]), v)))
+            for n, v in wanted.items()
+        )
+    ]
+    matches = [name for name in matches if name not in data.info.retired] or matches
+    if len(matches) == 1:
+        return matches[0]
+    if not matches:
+        raise SweepError(
+            f"no config with a result in {data.round.name} has {text}. `snakesweep summary` "
+            "lists them."
+        )
+    shown = ", ".join(matches[:5]) + ", ..." * (len(matches) > 5)
+    raise SweepError(
+        f"{len(matches):,} configs have {text}: ids {shown}. Give more values, or an id."
+    )
+
+
+def _values(data: RoundData, config_id: str) -> Params:
+    config = data.configs[config_id]
+    return {"omp": str(config.omp), "ranks": str(config.ranks), **data.values_of(config_id)}

@@ -1,8 +1,6 @@
 import itertools
 import math
 import random
-import subprocess
-import sys
 
 import pandas as pd
 import pytest
@@ -230,23 +228,6 @@ def test_an_interaction_is_found_at_three_error_degrees_of_freedom(tmp_path):
     ]
     found = analysed(tmp_path, points, lambda a, b, **_: 10 + 5 * (a ^ b) + rng.gauss(0, 0.001))
     assert {name for name, word in verdicts(found).items() if word == "interacts"} == {"a", "b"}
-
-
-def test_without_scipy_nothing_is_shown(tmp_path):
-    points = grid(main=range(4), inert=range(3), n=range(4))
-    found = verdicts(analysed(tmp_path, points, lambda main, **_: 10 + main))
-    assert (found["main"], found["inert"]) == ("matters", "flat")
-    script = """
-import math, sys
-from snakesweep.analysis.api import analyse
-from snakesweep.stats import distributions as d
-assert "scipy" not in sys.modules
-sys.modules["scipy"] = None
-assert not d.load() and d.t_quantile(0.975, 9) == math.inf
-assert d.t_tail(50, 9) == d.f_tail(50, 2, 9) == d.chi2_tail(50, 2) == 1
-assert set(analyse(sys.argv[1]).importance["verdict"]) == {"unknown"}
-"""
-    subprocess.run([sys.executable, "-c", script, tmp_path / "round-001"], check=True)
 
 
 def test_an_interaction_survives_a_few_failed_rows(tmp_path):

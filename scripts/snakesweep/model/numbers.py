@@ -3,6 +3,9 @@
 import math
 import re
 from collections.abc import Sequence
+from typing import TypeVar
+
+Number = TypeVar("Number", int, float)
 
 #: In place of a figure's name, it stands for every figure that a run reported.
 WHOLE_REPORT = "*"
@@ -36,9 +39,14 @@ def typed(text: str) -> int | float | str:
     return float(text) if math.isfinite(float(text)) else text
 
 
+def clamped(value: Number, least: Number, most: Number) -> Number:
+    """The nearest to `value` from `least` to `most`."""
+    return min(max(value, least), most)
+
+
 def mean(values: Sequence[float]) -> float:
     """Unlike `statistics.fmean`, this cannot overflow: programs do report DBL_MAX."""
-    return min(max(sum(value / len(values) for value in values), min(values)), max(values))
+    return clamped(sum(value / len(values) for value in values), min(values), max(values))
 
 
 def decimal(value: float) -> str:

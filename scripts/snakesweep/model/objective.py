@@ -37,7 +37,8 @@ class Metric(NamedTuple):
     def figure_names(self) -> tuple[str, ...]:
         if self.formula is None:
             return (self.label,)
-        return ("elapsed",) * self.uses_time + ("score",) * self.uses_score
+        used = {"elapsed": self.uses_time, "score": self.uses_score}
+        return tuple(name for name, is_used in used.items() if is_used)
 
 
 class Objective(NamedTuple):
@@ -115,6 +116,10 @@ class Objective(NamedTuple):
         self, elapsed: float, score: float | None, figures: Figures = NO_FIGURES
     ) -> float | None:
         return self.metric.value(elapsed, score, figures)
+
+    def score_for(self, value: float, elapsed: float) -> float:
+        """The score that gives this value of the objective in that time."""
+        return value * elapsed if self.uses_time else value
 
     def beats(self, value: float, other: float) -> bool:
         return self.sign * value > self.sign * other

@@ -267,7 +267,9 @@ def check_figures(runs: Iterable[Run], objective: Objective) -> None:
         check.add(run)
     reported = set(map(metric_of, objective.figures)) - {"score", *BUILT_IN_METRICS}
     measured = [run for run in runs if run.outcome == "completed"] if reported else []
-    for name in sorted(reported) if measured else ():
+    if not measured:
+        return
+    for name in sorted(reported):
         if all(run.figure(name) is None and not run.is_unreadable(objective) for run in measured):
             known = dict.fromkeys(key for run in measured for key in run.metrics)
             raise SweepError(

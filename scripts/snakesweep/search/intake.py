@@ -47,7 +47,8 @@ class Intake:
         """The next one, now first in `queue`. None if it is still to be chosen, or to be built."""
         if not self.queue and self.sampler and not self.sampler.exhausted:
             proposal.computation = self.sampler.prepare(room, self._results)
-            for config in [] if proposal.computation else self.sampler.take(room):
+            taken = [] if proposal.computation else self.sampler.take(room)
+            for config in taken:
                 self._context.standings.add_config(config)
                 self.queue.append(config)
         for config in self.upcoming():

@@ -34,8 +34,13 @@ class Planner:
     ) -> None:
         self.context, self.standings = context, context.standings
         policy = self.standings.policy
-        kind = CheapFirstStage if policy.levels else RaceStage if policy.race else ScheduleStage
-        self.search: RaceStage | ScheduleStage = kind(context, configs, sampler)
+        self.search: RaceStage | ScheduleStage
+        if policy.levels:
+            self.search = CheapFirstStage(context, configs, sampler)
+        elif policy.race:
+            self.search = RaceStage(context, configs, sampler)
+        else:
+            self.search = ScheduleStage(context, configs, sampler)
         self._stages: list[Stage] = [self.search]
         if policy.confirm:
             self._stages.append(ConfirmStage(context, policy.confirm, self.search, earlier))
@@ -63,9 +68,8 @@ class Planner:
         # Start-up can take much of a short sweep, and the search must keep its share of the rest.
         usable = (deadline.elapse or 0.0) - deadline.margin - self._began
         context.deadline = deadline
-        context.deadline = deadline._replace(
-            reserved=min(sum(one.reserve() for one in later), max(self._most * usable, 0))
-        )
+        wanted, most = sum(one.reserve() for one in later), self._most * max(usable, 0)
+        context.deadline = deadline._replace(reserved=min(wanted, most))
         return self.stage.propose(spent, room)
 
     def start(self, run: PlannedRun, spent: float) -> Permit | None:

@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Collection, Iterable, Iterator
 
 from snakesweep.model.config import Config
+from snakesweep.model.numbers import clamped
 from snakesweep.model.plan import PlannedRun
 from snakesweep.search.in_flight import Batch
 from snakesweep.search.intake import Intake
@@ -51,7 +52,7 @@ class Turns:
             # As A B, B A, each follows each equally often.
             self._pass.extend(sorted(active, key=lambda name: name != self._last))
             return
-        joining = min(max(math.ceil(self._window / runs_each), 2), self._window - len(active))
+        joining = clamped(math.ceil(self._window / runs_each), 2, self._window - len(active))
         turns: list[str | None] = [*active, *[None] * joining]
         self._rng.shuffle(turns)
         self._pass.extend(turns)
@@ -245,7 +246,9 @@ class ScheduleStage:
                 else self._policy.budget
             )
             seconds = each * math.ceil(missing / side_by_side)
-        for other in self._active.values() if self._policy.interleaved else ():
+        if not self._policy.interleaved:
+            return seconds
+        for other in self._active.values():
             if other.id not in self._untested and other != config:  # its runs come in between
                 seconds += standings.count_missing(other) * context.pace([other.id])
         return seconds

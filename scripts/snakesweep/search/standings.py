@@ -166,7 +166,8 @@ class Standings:
         own = self.summary(config_id)
         if not own.by_instance:
             return own.figures
-        widest = max(self.runs, key=lambda name: len(self.runs[name]) * (not self.given_up(name)))
+        going_on = (name for name in self.runs if not self.given_up(name))
+        widest = max(going_on, key=lambda name: len(self.runs[name]), default=config_id)
         return scaled_figures(own, self.summary(widest), self.policy.objective)
 
     def summary_on(self, config_id: str, instances: Collection[str]) -> Summary | None:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from snakesweep.model.limit import NO_FIGURES, Figures, metric_of
-from snakesweep.model.numbers import mean
+from snakesweep.model.numbers import clamped, mean
 from snakesweep.model.objective import TIMES, Objective
 from snakesweep.model.plan import Standing
 from snakesweep.model.run import CAPPED, Run
@@ -67,7 +67,7 @@ class Summary(NamedTuple):
             )
         if objective.uses_score:
             return self._replace(
-                estimate=estimate, score=estimate * self.elapsed**objective.uses_time
+                estimate=estimate, score=objective.score_for(estimate, self.elapsed)
             )
         return self._replace(estimate=estimate, elapsed=estimate)
 
@@ -181,18 +181,15 @@ def fold_instance(trusted: Sequence[Run], objective: Objective) -> Folded:
     figures: dict[str, float] = {}
     for name in objective.figures:
         known = [value for run in trusted if (value := _figure(run, name, objective)) is not None]
-        if name in TIMES or name != metric_of(name) or objective.fold != "representative":
-            kind = (
-                "worst"
-                if name != metric_of(name)
-                else "median"
-                if name in TIMES
-                else objective.fold
-            )
-            figure = aggregate(kind, known, objective.figures[name]) if known else None
-        else:
+        kind = "median" if name in TIMES else objective.fold
+        if name != metric_of(name):
+            kind = "worst"
+        if kind == "representative":
             figure = _figure(typical, name, objective)
-        figures |= {} if figure is None else {name: figure}
+        else:
+            figure = aggregate(kind, known, objective.figures[name]) if known else None
+        if figure is not None:
+            figures[name] = figure
     return Folded(typical, elapsed, score, objective.value(elapsed, score, figures) or 0.0, figures)
 
 
@@ -203,7 +200,7 @@ def _with_failures(runs: Sequence[Run], share: float, objective: Objective) -> F
     if objective.metric.formula is None:
         return one._replace(value=value, figures={**one.figures, objective.label: value})
     if objective.uses_score:
-        return one._replace(value=value, score=value * one.elapsed**objective.uses_time)
+        return one._replace(value=value, score=objective.score_for(value, one.elapsed))
     return one._replace(value=value, elapsed=value)
 
 
@@ -239,7 +236,7 @@ def aggregate(kind: str, values: Sequence[float], sign: int) -> float:
     if kind == "geomean":
         if min(values) <= 0:
             return 0.0 if min(values) == 0 else math.nan
-        return min(max(math.exp(mean([math.log(v) for v in values])), min(values)), max(values))
+        return clamped(math.exp(mean([math.log(v) for v in values])), min(values), max(values))
     if kind == "worst":
         return min(values) if sign > 0 else max(values)
     if kind == "median":
@@ -255,7 +252,7 @@ def _with_penalty(run: Run, objective: Objective) -> Run:
     if not objective.uses_score:
         return run._replace(elapsed=objective.penalty, score=None)
     elapsed = run.wall or 1.0
-    return run._replace(elapsed=elapsed, score=objective.penalty * elapsed**objective.uses_time)
+    return run._replace(elapsed=elapsed, score=objective.score_for(objective.penalty, elapsed))
 
 
 def best_of(summaries: Iterable[Summary], objective: Objective) -> Summary | None:

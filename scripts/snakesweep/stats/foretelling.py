@@ -1,4 +1,4 @@
-"""How well a cheap level of fidelity foretells a dearer one, and what it foretells."""
+"""How well a cheap level of fidelity predicts a dearer one, and what it predicts."""
 
 import itertools
 import math
@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from snakesweep.model.numbers import clamped
 from snakesweep.model.objective import Objective
 from snakesweep.model.run import Run
 from snakesweep.stats.two_way import Floats, Indices
@@ -20,6 +21,9 @@ _CLEAR = 0.9
 #: The regression sees this many configs, the closest to the best. It tries these weights for their
 #: parameters, and these ridges.
 _MOST_PAIRS, _SLOPES, _RIDGES = 48, (0.0, 0.1, 1.0), (1e-4, 1e-2, 0.3, 10.0)
+#: A level is trusted this much at first; and fully once its correlation, less so many standard
+#: errors, is this high.
+_FIRST_TRUST, _TRUST_ERRORS, _TRUSTED = 0.7, 0.8, 0.55
 
 
 class Agreement(NamedTuple):
@@ -51,8 +55,9 @@ class Agreement(NamedTuple):
         if self.hides_results:
             return 0.0
         if not self.is_known:
-            return 0.7 * (self.correlation >= 0)
-        return min(max((self.correlation - 0.8 * self._error) / 0.55, 0.0), 1.0)
+            return _FIRST_TRUST if self.correlation >= 0 else 0.0
+        cautious = self.correlation - _TRUST_ERRORS * self._error
+        return clamped(cautious / _TRUSTED, 0.0, 1.0)
 
     @property
     def _error(self) -> float:

@@ -169,18 +169,10 @@ class Table:
         sign, (values, runs, deviations) = self._objective.sign, cells[:, 2:5].T
         by_ratio = self._objective.uses_time and bool(values.min() > 0)
         best = values[np.argmax(sign * values)]
-        scale = (
-            1.0
-            if by_ratio
-            else float(
-                max(
-                    abs(best),
-                    np.abs(values - best).min(initial=_FARTHEST, where=values != best)
-                    * (best == 0),
-                )
-                or 1.0
-            )
-        )
+        scale = 1.0
+        if not by_ratio:  # the size of the best; if that is 0, the gap to the next
+            nearest = np.abs(values - best).min(initial=_FARTHEST, where=values != best)
+            scale = float(abs(best) or nearest)
         y = -sign * (np.log(values) if by_ratio else np.clip(values / scale, -_FARTHEST, _FARTHEST))
         squares = np.minimum(deviations / (values if by_ratio else scale), _FARTHEST) ** 2 * (
             runs - 1

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from snakesweep.model.numbers import clamped
 from snakesweep.model.objective import Objective
 from snakesweep.stats.fold import aggregate, fold_values
 
@@ -128,7 +129,7 @@ class _Sample:
             self._fold_robustly()
         self.centre = float(self._compared(self._folded))
         self.own_figure = float(self._aggregated(self._folded)[0])
-        self._draws = min(max(_DRAWN_VALUES // len(cells), _FEWEST_DRAWS), _DRAWS)
+        self._draws = clamped(_DRAWN_VALUES // len(cells), _FEWEST_DRAWS, _DRAWS)
 
     def error_by_noise(self) -> tuple[float, float, int]:
         """The error, bias and degrees of freedom, where only the noise of runs is in doubt."""

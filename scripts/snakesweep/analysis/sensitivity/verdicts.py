@@ -9,7 +9,6 @@ from snakesweep.analysis.sensitivity.axes import Axis, Floats, Observations
 from snakesweep.analysis.sensitivity.effects import ALPHA, Effect, estimate_effects
 from snakesweep.analysis.sensitivity.variance import Factor, association
 from snakesweep.model.objective import Objective
-from snakesweep.stats import distributions
 
 #: An effect counts from this share of the variance, or this change in the objective.
 _SHARE, _CHANGE = 0.01, 0.05
@@ -36,7 +35,7 @@ def judge(
     """`factors` are the axes over the usable rows. With `pairs` None, none is examined."""
     values = evidence.values[evidence.usable]
     # Every verdict rests on a test, if only on the one for axes that are tied to each other.
-    if not len(values) or not distributions.load():
+    if not len(values):
         return [Verdict("unknown")] * len(factors)
     # Times multiply, so they are judged by their logarithm. Either way, a difference in `loss`
     # is a relative change.

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from snakesweep.model.config import changed_names
 from snakesweep.model.confirmation import ConfirmLimit
+from snakesweep.model.numbers import clamped
 from snakesweep.model.plan import CONFIRM
 from snakesweep.search.stage import Context
 from snakesweep.stats.claims.proof import SAFE_RUNS
@@ -25,6 +26,10 @@ RUNS_EACH, MOST_FINALISTS = 5, 16
 _CHOOSING_SHARE, _KEPT, _KEPT_FOR_LIMITS = 0.5, 20, 40
 #: Of the time that is kept to confirm, simplifying leaves this share; with noisy limits, all.
 _PROVING_SHARE = 2 / 3
+#: Choosing gets as many runs as the search made, or this many if that is more.
+_CHOOSING_RUNS = 100
+#: The runs that are kept for trying to take one change back.
+_RUNS_PER_CHANGE, _RUNS_PER_CHANGE_ON_INSTANCES = 3, 12
 
 
 class Budget:
@@ -90,7 +95,8 @@ class Budget:
         if not self._policy.baseline:
             kept //= 4
         kept += self._for_instances(ids[0])
-        return min(int(_CHOOSING_SHARE * (left - kept)), max(self._searched, 100), _MOST_RUNS)
+        most = clamped(self._searched, _CHOOSING_RUNS, _MOST_RUNS)
+        return min(int(_CHOOSING_SHARE * (left - kept)), most)
 
     def runs_to_simplify(self, ids: Sequence[str], changes: int, spent: float) -> int:
         """It may use all that proving does not need."""
@@ -115,9 +121,11 @@ class Budget:
             wanted = _MOST_RUNS * pace  # instances disagree, so that a gain takes many runs to show
         else:
             runs = RUNS_EACH * min(contenders, MOST_FINALISTS) + len(ids) * SAFE_RUNS
-            wanted = max(runs * pace, min(_LEAST_SHARE * elapse, _MOST_RUNS * pace))
+            for_small_gains = min(_LEAST_SHARE * elapse, _MOST_RUNS * pace)
+            wanted = max(runs * pace, for_small_gains)
         fewest = (_FEWEST_RUNS * len(ids) // 2 + self._for_instances(best)) * pace
-        return max(min(wanted, _SHARE * elapse), fewest) + self._standings.durations.of(best)
+        affordable = min(wanted, _SHARE * elapse)
+        return max(affordable, fewest) + self._standings.durations.of(best)
 
     def _to_simplify(self, best: str) -> float:
         standings, policy = self._standings, self._policy
@@ -126,9 +134,9 @@ class Budget:
         before, after = (standings.configs[name].params or {} for name in (policy.baseline, best))
         if (changes := len(changed_names(before, after))) < 2:
             return 0.0
-        runs_each = 3
+        runs_each = _RUNS_PER_CHANGE
         if policy.objective.aggregate:
-            runs_each = 12
+            runs_each = _RUNS_PER_CHANGE_ON_INSTANCES
         elif policy.simplify.is_strict or standings.variation.is_exact:
             runs_each = 1
         each = runs_each * self._context.pace([best]) + standings.durations.per_config

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from snakesweep.model.confirmation import Confirmation
+from snakesweep.model.numbers import clamped
 from snakesweep.model.plan import CONFIRM, SEARCH, PlannedRun, passes
 from snakesweep.search.confirm.blocks import hardest
 from snakesweep.search.confirm.budget import MOST_FINALISTS, RUNS_EACH, Budget
@@ -199,7 +200,7 @@ class Choosing:
         if rows[0].instances and not standings.is_complete(standings.configs[rows[0].id]):
             return
         level = [r for r in others[1:] if r.correct and len(r.instances) == len(rows[0].instances)]
-        most = min(max(self._usable // RUNS_EACH, 2), MOST_FINALISTS)
+        most = clamped(self._usable // RUNS_EACH, 2, MOST_FINALISTS)
         for place, row in enumerate(level[: most - 1]):
             # The best may owe its lead to more luck than its repetitions show.
             if self._could_win(row) or (place == 0 and rows.index(row) == 1):

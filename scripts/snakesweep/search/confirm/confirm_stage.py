@@ -168,7 +168,10 @@ class ConfirmStage:
         if not self._choosing:
             judgement = Judgement(self._standings.evidence())
             self._choosing = Choosing(
-                *(self._context, self._budget, record, judgement),
+                self._context,
+                self._budget,
+                record,
+                judgement,
                 searched=self._search.race,
                 guest=self._guest(),
                 has_headroom=self._headroom(judgement, record.leader).suffices,

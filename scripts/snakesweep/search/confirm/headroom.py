@@ -2,6 +2,7 @@
 
 import math
 
+from snakesweep.model.numbers import clamped
 from snakesweep.search.samplers.sampler import ExpectedLimits
 from snakesweep.search.standings import Standings
 from snakesweep.stats.claims.evidence import LISTED
@@ -24,7 +25,7 @@ class Headroom:
     ) -> None:
         self._judgement, self._expected = judgement, expected.excess
         self._noise = expected.noise or standings.variation.limit_noise
-        self._runs = min(max(runs, _FEWEST_RUNS), _MOST_RUNS)
+        self._runs = clamped(runs, _FEWEST_RUNS, _MOST_RUNS)
 
     def suffices(self, config_id: str) -> bool:
         """One that has begun goes on while it has a fair chance; a new one needs a good one."""

@@ -47,7 +47,9 @@ class Simplifier:
             if computation := self._simplifying.computation():
                 return Proposal(computation=computation)
             left = self._budget.runs_to_simplify([state.fuller], self._changes(state.fuller), spent)
-            runs = self._simplifying.runs(left - self._made * (context.deadline.elapse is None))
+            if context.deadline.elapse is None:  # else the clock has counted them
+                left -= self._made
+            runs = self._simplifying.runs(left)
             proposal = context.admit_each(runs, room, lambda run: self._admits(run, fits))
             is_busy = bool(context.in_flight or proposal.upcoming or room <= 0)
             state = self._simplifying.state if is_busy else self._simplifying.result()

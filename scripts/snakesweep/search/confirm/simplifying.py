@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from snakesweep.model.confirmation import Simplification
+from snakesweep.model.numbers import clamped
 from snakesweep.model.plan import CONFIRM, SEARCH, SIMPLIFY, PlannedRun, passes
 from snakesweep.model.space.differences import Changes
 from snakesweep.model.space.sampling import key
@@ -27,6 +28,10 @@ GIVEN_UP = 0.05
 _MOST_BLOCKS, _ERRORS = 8, 2.0
 #: The fuller config gets this many more blocks than any candidate: all are compared with it.
 _LEAD = 2
+#: On instances, a candidate gets up to this many blocks, so many at a time.
+_MOST_BLOCKS_ON_INSTANCES, _INSTANCES_AT_ONCE = 32, 4
+#: Where changes are as easy to ship as none, only this part of `GIVEN_UP` may go.
+_STRICT_PART = 1 / 5
 
 
 class _Candidate(NamedTuple):
@@ -68,9 +73,9 @@ class Simplifying:
         self._size = abs(own) or abs(other) or 1.0
         self._noise = None if evidence.instances else pooled_noise(row.values for row in rows)
         gain = policy.objective.sign * (own - other) / self._size
-        self._allowed = GIVEN_UP * (
-            gain if not self._making.is_strict else min(gain, abs(own) / self._size) / 5
-        )
+        if self._making.is_strict:
+            gain = _STRICT_PART * min(gain, abs(own) / self._size)
+        self._allowed = GIVEN_UP * gain
         self._enter(state.fuller)
 
     def computation(self) -> Callable[[], None] | None:
@@ -130,7 +135,9 @@ class Simplifying:
 
     def _due(self) -> Iterator[PlannedRun]:
         """The fuller config's come first, so that every candidate has something to meet."""
-        for name, wanted in self._wanted.items() if self._racing else ():
+        if not self._racing:
+            return
+        for name, wanted in self._wanted.items():
             while (
                 self._given[name] < wanted
                 and name not in self._race.out
@@ -150,10 +157,9 @@ class Simplifying:
         self._race.rank(None, False)
         is_exact = self._standings.variation.is_exact
         # Each open question gets its share of the runs that are left.
-        most = min(
-            max(left // (len(self._groups) + len(self._racing) + 1), 1),
-            _MOST_BLOCKS * (1 + 3 * bool(self._policy.objective.aggregate)),
-        )
+        share = left // (len(self._groups) + len(self._racing) + 1)
+        on_instances = bool(self._policy.objective.aggregate)
+        most = clamped(share, 1, _MOST_BLOCKS_ON_INSTANCES if on_instances else _MOST_BLOCKS)
         verdicts = [self._verdict(one, most) for one in self._racing]
         if None not in verdicts:
             self._apply(verdicts)
@@ -161,20 +167,17 @@ class Simplifying:
                 itertools.islice(self._candidates(), max(self._context.slots // 2, 1))
             )
             verdicts = [None] * len(self._racing)
-        step = max(
-            math.ceil(self._context.slots / max(len(self._racing), 1) / 2),
-            min(len(self._policy.instances), 4),
-        )
+        to_fill_slots = math.ceil(self._context.slots / max(len(self._racing), 1) / 2)
+        step = max(to_fill_slots, min(len(self._policy.instances), _INSTANCES_AT_ONCE))
+        if is_exact and not on_instances:
+            step = 1
         wanted = {
-            one.id: self._given[one.id]
-            + (1 if is_exact and not self._policy.objective.aggregate else step)
+            one.id: self._given[one.id] + step
             for one, verdict in zip(self._racing, verdicts, strict=True)
             if verdict is None
         }
-        self._wanted = {
-            self.state.fuller: max(wanted.values(), default=0) + _LEAD * (not is_exact),
-            **wanted,
-        }
+        lead = 0 if is_exact else _LEAD
+        self._wanted = {self.state.fuller: max(wanted.values(), default=0) + lead, **wanted}
         is_affordable = left > self._wanted[self.state.fuller] - self._given[self.state.fuller]
         return (
             bool(wanted) and left > 0 and is_affordable and self.state.fuller not in self._race.out
@@ -191,7 +194,10 @@ class Simplifying:
         self.state = self.state._replace(ranked=self.state.ranked or tuple(names[::-1]))
         costs = itertools.accumulate(max(expected.get(name, (0.0,))[0], 0) for name in names)
         cheap = min(sum(cost <= self._allowed / 2 for cost in costs), len(self._kept()) - 1)
-        return deque([*[tuple(names[:cheap])] * bool(cheap), *((name,) for name in names[cheap:])])
+        groups = deque[tuple[str, ...]]((name,) for name in names[cheap:])
+        if cheap:
+            groups.appendleft(tuple(names[:cheap]))
+        return groups
 
     def _kept(self) -> list[str]:
         own = self._standings.configs[self.state.simple].params or {}
@@ -243,7 +249,9 @@ class Simplifying:
             error = (doubt * error**2 / (doubt + error**2)) ** 0.5
         if abs(loss - self._allowed) < _ERRORS * error and runs < most:
             return None
-        return loss + _ERRORS * error * self._making.is_strict <= self._allowed * (1 + 1e-9)
+        if self._making.is_strict:
+            loss += _ERRORS * error
+        return loss <= self._allowed * (1 + 1e-9)
 
     def _misses_limits(self, name: str) -> bool:
         """On the instances that the fuller config has met."""

@@ -9,6 +9,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 
 from snakesweep.model.config import Config
+from snakesweep.model.numbers import clamped
 from snakesweep.model.plan import PlannedRun, cheap_stage
 from snakesweep.model.run import Run
 from snakesweep.search.intake import Intake
@@ -28,6 +29,8 @@ _CHECKED, _CHECKED_SHARE = 6, 0.3
 _INSTANCES = 4
 #: A long list of configs is ranked at most about this many times for a level, not after each run.
 _RANKINGS = 50
+#: If the best came n-th at the level below, the first n times this many go up.
+_REACH = 1.5
 
 
 class Levels:
@@ -167,11 +170,9 @@ class Levels:
         ).of()
 
     def _to_check(self) -> int:
-        count = (
-            _CHECKED
-            if self.intake.sampler
-            else min(max(len(self._standings.configs) // 4, 3), _CHECKED)
-        )
+        count = _CHECKED
+        if not self.intake.sampler:  # a quarter of a short list will do
+            count = clamped(len(self._standings.configs) // 4, _CHECKED // 2, _CHECKED)
         if all(self.outlook.of(level).is_clear for level in self._cheap):
             return 0
         each, deadline = self._seconds(self._last) / self._context.slots, self._context.deadline
@@ -239,7 +240,7 @@ class Levels:
             if self.adaptive and self._seconds(below)
             else 0
         )
-        one_in = 1 + (min(max(ratio, _ONE_IN), _ONE_IN_AT_MOST) - 1) * self.outlook.of(below).trust
+        one_in = 1 + (clamped(ratio, _ONE_IN, _ONE_IN_AT_MOST) - 1) * self.outlook.of(below).trust
         sound = [name for name in done if name not in self.races[below].out]
         if self.intake:
             gone_up = sum(self._has_had(name, level) for name in done if name not in self._first)
@@ -253,7 +254,7 @@ class Levels:
         best = self._standings.best
         by_own = sorted(sound, key=self.races[below].loss)
         is_shown = best and best.id in by_own and by_own[0] in self._standings.runs
-        reach = 1.5 * (by_own.index(best.id) + 1) if best and is_shown else 0
+        reach = _REACH * (by_own.index(best.id) + 1) if best and is_shown else 0
         count = math.ceil(max(len(done) / one_in, reach, 2))
         return [*dict.fromkeys([*sound[:count], *by_own[:count]])] if best else done
 

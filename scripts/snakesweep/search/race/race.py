@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from snakesweep.model.numbers import clamped
 from snakesweep.model.plan import PlannedRun
 from snakesweep.model.run import CAPPED, Run
 from snakesweep.search.durations import SLACK
@@ -23,18 +24,22 @@ from snakesweep.stats.noise import location
 from snakesweep.stats.ranking import PAST_BOUND, Prior, Ranking, Table
 from snakesweep.stats.two_way import Indices
 
-#: By whether time is short: a config could still win within so many standard errors of the leader.
-_ERRORS = {True: 2.5, False: 3.5}
+#: A config could still win within so many standard errors of the leader; fewer if time is short.
+_ERRORS, _ERRORS_IF_SHORT = 3.5, 2.5
 #: A config may yet meet a limit that it misses by this share, over the root of its runs.
 _LIMIT_DOUBT = 0.5
 #: With fewer times than this, one slow run could move their mean, even a trimmed one.
 _FEW = 10
 #: The ranking is worked out again once its values have grown by this share.
-_REFIT = 1 / 32
+_REFIT, _REFIT_ON_ONE_INPUT = 1 / 32, 1 / 320
 #: A run is capped at this multiple of the leader's time, or this many deviations past it.
 _CAP_FACTOR, _CAP_DEVIATIONS = 2.0, 3.0
 #: A run that is made again gets this many times its last cap.
 _CAP_GROWTH = 4.0
+#: From this many runs on, a config's value is their trimmed mean.
+_TRIMMED_FROM = 5
+#: However noisy the runs, a cap is at most e to this power times the leader's time.
+_LARGEST_LOG = 9
 
 
 @dataclass
@@ -113,7 +118,8 @@ class Race:
 
     @property
     def is_due(self) -> bool:
-        return self._changes > _REFIT * len(self.table) * (1 if self._objective.aggregate else 0.1)
+        share = _REFIT if self._objective.aggregate else _REFIT_ON_ONE_INPUT
+        return self._changes > share * len(self.table)
 
     def rank(self, prior: Prior | None, is_short_of_time: bool) -> None:
         self.ranking = ranking = self.table.fit(prior, repeats=self._repeats)
@@ -122,13 +128,13 @@ class Race:
         if not len(order):
             self.contenders, self.leader = [], None
             return
-        errors = _ERRORS[is_short_of_time] * (1 + 2 / (1 + ranking.freedom))
+        errors = _ERRORS_IF_SHORT if is_short_of_time else _ERRORS
+        errors *= 1 + 2 / (1 + ranking.freedom)  # as Student's t widens with few runs
         candidates = within if len(within) else order[:1]
         leader = candidates[np.argmin((ranking.loss + errors * ranking.error)[candidates])]
         # A config with nothing but bounds can only turn out worse than it stands.
-        reach = (
-            errors * np.hypot(ranking.error, ranking.error[leader]) * (ranking.bounds < ranking.met)
-        )
+        has_value = ranking.bounds < ranking.met
+        reach = np.where(has_value, errors * np.hypot(ranking.error, ranking.error[leader]), 0.0)
         could_win = (ranking.loss - ranking.loss[leader] <= reach) | (not len(within))
         self.contenders = [ids[index] for index in order[could_win[order]]]
         self.leader = ids[leader] if len(within) else None
@@ -200,23 +206,16 @@ class Race:
             return again
         decisive = itertools.chain(*theirs.values()) if kind == "worst" else theirs[run.instance]
         wall = max(max(one.wall, one.elapsed or 0.0) for one in decisive)
-        reach = _CAP_DEVIATIONS * self.ranking.scatter * (self.ranking.freedom >= 1)
-        cap = max(wall * max(math.exp(min(reach, 9)), _CAP_FACTOR), wall + SLACK)
+        reach = _CAP_DEVIATIONS * self.ranking.scatter if self.ranking.freedom >= 1 else 0.0
+        factor = max(math.exp(min(reach, _LARGEST_LOG)), _CAP_FACTOR)
+        cap = max(wall * factor, wall + SLACK)
         if kind and self.leader:
-            cap += (
-                0
-                if self.ranking.by_ratio
-                else reach * statistics.fmean(map(self._value, theirs.values()))
-            )
+            if not self.ranking.by_ratio:
+                cap += reach * statistics.fmean(map(self._value, theirs.values()))
             # What it has gained on the leader so far, it may spend now.
-            cap += max(
-                sum(
-                    self._value(theirs[i]) - self._value(runs)
-                    for i, runs in own.runs.items()
-                    if i in theirs
-                ),
-                0,
-            )
+            shared = [instance for instance in own.runs if instance in theirs]
+            gained = sum(self._value(theirs[i]) - self._value(own.runs[i]) for i in shared)
+            cap += max(gained, 0)
         return max(cap, again or 0.0)
 
     def _count(self, config_id: str, runs: Iterable[Run]) -> None:
@@ -234,7 +233,9 @@ class Race:
                     {self.table.ids[config_id]} if run.outcome == "timeout" else set()
                 )
             touched[run.instance] = entry.order[run.instance] = None
-        for instance in touched if config_id not in self.out else ():
+        if config_id in self.out:
+            return
+        for instance in touched:
             self._changes += 1
             if bound := entry.bounds.get(instance):
                 self._put_bound(bound)
@@ -242,7 +243,11 @@ class Race:
                 values = [run.value(objective) or 0.0 for run in entry.runs[instance]]
                 is_robust = not objective.folds_runs_by_mean and objective.penalty not in values
                 found = location(values, robust=is_robust)
-                value = found.middle if len(values) >= 5 else self._value(entry.runs[instance])
+                value = (
+                    found.middle
+                    if len(values) >= _TRIMMED_FROM
+                    else self._value(entry.runs[instance])
+                )
                 if is_robust and objective.is_time and not instance and len(values) < _FEW:
                     value = statistics.median_low(values)  # a machine only ever adds time
                 self.table.put(
@@ -285,4 +290,4 @@ class Race:
 
 def halving(count: int, left: float) -> int:
     """How many of `count` go on while the share `left` of the runs remains: from all, to two."""
-    return math.ceil(2 * math.pow(max(count / 2, 1), min(max(left, 0), 1)))
+    return math.ceil(2 * math.pow(max(count / 2, 1), clamped(left, 0.0, 1.0)))

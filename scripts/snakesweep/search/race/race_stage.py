@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from snakesweep.model.config import Config
+from snakesweep.model.numbers import clamped
 from snakesweep.model.plan import PlannedRun
 from snakesweep.model.run import CAPPED
 from snakesweep.search.in_flight import Batch
@@ -42,7 +43,13 @@ _FIRST_REPEATS, _REPEAT_EVERY = 2, 30
 #: The winner gets about this share of the runs that follow the search, and at least so many.
 PROOF_SHARE, _FEWEST_PROOF_RUNS = 0.75, 8
 #: With nothing to compare it to, a run gets this share of the stage: on one input, and on many.
-_FIRST_SHARE = {False: 1 / 10, True: 1 / 50}
+_FIRST_SHARE, _FIRST_SHARE_ON_INSTANCES = 1 / 10, 1 / 50
+#: That cap is at least so many seconds. It grows by this factor, so often at most.
+_SHORTEST_FIRST_CAP, _FIRST_CAP_GROWTH, _MOST_GROWTHS = 1.0, 3.0, 40
+#: It is not worth having unless `timeout` is this many times as long.
+_SAVING, _SAVING_ON_INSTANCES = 3, 10
+#: With fewer values than this, the ranking is cheap enough to redo after every config.
+_QUICK_TO_RANK = 1000
 
 
 class RaceStage:
@@ -135,7 +142,7 @@ class RaceStage:
                 self._entering.pop(name, None)
         race.note_figures(name)
         is_done = not standings.count_missing(standings.configs[name]) or not race.leader
-        self._rank(at_once=is_done and (self._on_instances or len(race.table) < 1000))
+        self._rank(at_once=is_done and (self._on_instances or len(race.table) < _QUICK_TO_RANK))
         if self._is_late and not self._context.in_flight:
             self.cut_off(self._context.spent)
 
@@ -242,16 +249,19 @@ class RaceStage:
         )
 
     def _leader_if_behind(self, is_open: bool) -> Config | None:
-        """It must draw level with the best to take its place.
+        """The leader, if it has met too few instances.
 
-        New configs then start on its instances, and a search on a few would fit their quirks.
+        It needs as many as the best to take its place. It also gets more as the search goes on,
+        since new configs start on its instances and would otherwise fit the quirks of a few.
         """
         race, best = self.race, self._standings.best
         if not (self._on_instances and self.intake.is_adaptive and best and race.leader):
             return None
-        wanted = max(len(best.instances), is_open * _BREADTH * math.sqrt(len(race.entries)) - 1)
+        wanted: float = len(best.instances)
+        if is_open:
+            wanted = max(wanted, _BREADTH * math.sqrt(len(race.entries)) - 1)
         had = race.entries[race.leader].progress / self._standings.configs[race.leader].rep
-        return next(self._with_runs_due([race.leader] * (had < wanted)), None)
+        return next(self._with_runs_due([race.leader]), None) if had < wanted else None
 
     def _next_new(self, spent: float, room: int, proposal: Proposal) -> Config | None:
         if self.cutoff or not self.intake:
@@ -348,12 +358,17 @@ class RaceStage:
             return None
         if self.race.ranking.is_erratic:  # the slow instances are then the ones that decide
             return None
-        limit = _FIRST_SHARE[self._on_instances] * self._length() * self._context.slots
-        limit = max(limit, 2 * self._standings.durations.quantile(0.5) * self._on_instances, 1.0)
+        slot_seconds = self._length() * self._context.slots
+        if self._on_instances:
+            usual = self._standings.durations.quantile(0.5)
+            limit = max(_FIRST_SHARE_ON_INSTANCES * slot_seconds, 2 * usual, _SHORTEST_FIRST_CAP)
+            too_slow, saving = len(order.put_off), _SAVING_ON_INSTANCES
+        else:
+            limit = max(_FIRST_SHARE * slot_seconds, _SHORTEST_FIRST_CAP)
+            too_slow, saving = len(self._standings.bounds), _SAVING
         # If most are too slow, it is the limit that is wrong.
-        too_slow = len(order.put_off) if self._on_instances else len(self._standings.bounds)
-        limit *= 3.0 ** min(max(too_slow - len(order.met), 0), 40)
-        return limit if (10 if self._on_instances else 3) * limit < policy.timeout else None
+        limit *= _FIRST_CAP_GROWTH ** clamped(too_slow - len(order.met), 0, _MOST_GROWTHS)
+        return limit if saving * limit < policy.timeout else None
 
     def _fits(self, run: PlannedRun, spent: float) -> bool:
         if not self._context.deadline.fits(spent, self._expected(run)):

@@ -8,7 +8,7 @@ from snakesweep.stats.fold import Summary
 
 
 class Rows:
-    """On instances only rows that compare with the best's are `ok`: the others are `raced`."""
+    """Gives each raced config its row. One that ran on fewer instances than the best: `raced`."""
 
     def __init__(self, standings: Standings, race: Race) -> None:
         self._standings, self._race = standings, race

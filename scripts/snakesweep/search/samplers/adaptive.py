@@ -117,7 +117,8 @@ class AdaptiveSampler:
         return choose
 
     def take(self, count: int) -> list[Config]:
-        count = count if self._picks is None else min(count, max(len(self._picks), 1))
+        if self._picks is not None:
+            count = min(count, len(self._picks) or 1)
         picks, self._picks = iter(self._picks or ()), None
         taken: list[Config] = []
         while len(taken) < count and not self.exhausted:

@@ -24,7 +24,18 @@ _REFIT = 0.02
 _LEVELS = 17
 #: The degrees of freedom of Student's distribution, which the sizes of the effects follow.
 _TAIL = 2.0
-_ITERATIONS = 3
+#: The same for the noise, so that an outlier counts for less.
+_NOISE_TAIL = 4
+#: Steps of each fit; and draws for a pick, in case some have been tried or break a constraint.
+_ITERATIONS, _ATTEMPTS = 3, 12
+#: These make a number's slope and bend about as large as a choice's step.
+_SLOPE_SCALE, _BEND_SCALE = 1.5, 3
+#: See `by_gap`.
+_SOFTNESS = 3
+#: No result counts as more runs than this, as the model is wrong by more than their noise.
+_MOST_WORTH = 8
+#: Of a choice's values, only so many are tried.
+_MOST_CHOICES = 64
 
 
 class Additive:
@@ -62,7 +73,7 @@ class Additive:
         self._design = np.r_[self._design, self.features(known.points[len(self._design) :])]
         self._rows, self._fitted_at = np.arange(count)[-_MAX_RESULTS:], count
         seen = known.at(self._rows)
-        self._target = target = by_gap(seen, 3)
+        self._target = target = by_gap(seen, _SOFTNESS)
         self._fit(self._design[self._rows], target.y, seen, target.floors, iterations)
         self._penalties = np.zeros_like(self._mean)
         if seen.excess.shape[1]:
@@ -73,7 +84,7 @@ class Additive:
         mean = self.effects(self._mean + self._penalties)
         deviation = np.sqrt(self._doubt)
         believed = np.argmin(mean + deviation, axis=1)
-        for attempt in range(12):
+        for attempt in range(_ATTEMPTS):
             drawn = self._mean + self._penalties + rng.normal(size=len(self._mean)) @ self._half
             effects = self.effects(drawn)
             wanted, rows = effects.argmin(axis=1), np.arange(size)
@@ -130,16 +141,15 @@ class Additive:
         parameter, origin = self._space.parameters[axis], self._origin[axis]
         if not is_ordered(parameter):
             return np.asarray(codes[:, None] == self._levels[axis][1:], dtype=float)
-        away = (to_unit(parameter, codes) - to_unit(parameter, np.array([origin]))) * (
-            codes != INACTIVE
-        )
-        return np.column_stack([1.5 * away, 3 * away**2])
+        away = to_unit(parameter, codes) - to_unit(parameter, np.array([origin]))
+        away = np.where(codes == INACTIVE, 0.0, away)
+        return np.column_stack([_SLOPE_SCALE * away, _BEND_SCALE * away**2])
 
     def _fit(
         self, design: Floats, y: Floats, seen: Outcomes, floors: Floats, iterations: int
     ) -> None:
         """Expectation maximisation, from the last fit on. Outliers and failures count for less."""
-        worth, instances = np.minimum(seen.worth, 8), self._instances
+        worth, instances = np.minimum(seen.worth, _MOST_WORTH), self._instances
         offsets, precisions = instances.of(seen.sole)
         self._weights = weights = worth * precisions
         y, floors = y - offsets, floors - offsets
@@ -182,7 +192,8 @@ class Additive:
                 )
                 self._weights = worth * instances.of(seen.sole)[1]
             weights = self._weights * np.minimum(
-                5 / (4 + self._weights * (y - fitted) ** 2 / self._noise), 1
+                (_NOISE_TAIL + 1) / (_NOISE_TAIL + self._weights * (y - fitted) ** 2 / self._noise),
+                1,
             )
         self._mean, self._half, self._y, self._fitted = mean, half, y, fitted
         self._centred = centred
@@ -213,7 +224,7 @@ class Additive:
 
 def _levels(parameter: Parameter, origin: float) -> Floats:
     if parameter.size <= _LEVELS or not is_ordered(parameter):
-        codes = np.arange(min(parameter.size, 64), dtype=float)
+        codes = np.arange(min(parameter.size, _MOST_CHOICES), dtype=float)
     else:
         codes = np.unique(to_codes(parameter, np.linspace(0, 1, _LEVELS)))
     first = origin if origin != INACTIVE else codes[len(codes) // 2 if is_ordered(parameter) else 0]

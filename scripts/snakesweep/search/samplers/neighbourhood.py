@@ -21,7 +21,8 @@ from snakesweep.search.samplers.targets import by_gap
 
 #: The model sees this many results for each parameter, within these bounds.
 _RESULTS_EACH, _FEWEST_RESULTS, _MOST_RESULTS = 10, 30, 160
-_CANDIDATES, _ROUNDS = 150, 3
+#: A pick is the best of so many rounds of candidates. Each is drawn about the last one's best.
+_CANDIDATES, _ROUNDS, _ELITE = 150, 3, 12
 #: The region's shape is this much that of the best results, and for the rest a ball.
 _SHAPE = 0.9
 #: A minimum is reached when its best results differ by less than this share of what was gained.
@@ -45,6 +46,12 @@ _CHOICES = 0.3
 _LEAST_REACH = 0.3
 #: A pick must improve on the best by up to this many deviations; and `by_gap`'s softness.
 _MARGIN, _SOFTNESS = 0.1, 5
+#: Before there is evidence, each parameter has this weight in the process.
+_FIRST_WEIGHT = 0.3
+#: The region's radius holds this share of its results. No step is under this share of it.
+_INSIDE, _SHORTEST_REACH = 0.7, 1e-3
+#: Under noise it sees this many times the results, and half its picks reach so much further.
+_WIDER = 3
 
 
 class Neighbourhood:
@@ -62,7 +69,7 @@ class Neighbourhood:
         ]
         metrics: list[Metric] = ["sqeuclidean"] * len(self._axes)
         metrics += ["hamming"] * len(self._others)
-        weights = [0.3] * len(self._axes) + [0.3] * len(self._others)
+        weights = [_FIRST_WEIGHT] * len(metrics)
         self._acquisition = Acquisition(
             lambda: Process(metrics, weights, rng, noise_spread=3.0), rng
         )
@@ -90,9 +97,8 @@ class Neighbourhood:
                 np.isnan(self._smoothed), believed[: len(self._smoothed)], self._smoothed
             )
         order = known.best_first(self._rng, believed)
-        if known.losses[order[0]] < self._reached - _REACHED * self._gained() and order[
-            0
-        ] not in self._elsewhere(order):
+        has_improved = known.losses[order[0]] < self._reached - _REACHED * self._gained()
+        if has_improved and order[0] not in self._elsewhere(order):
             self._minima, self._reached = [], -np.inf  # it had more to give after all
         # The best minimum still gets a turn now and then.
         is_return = not self._minima or self._turn % _RETURN_EVERY == 0
@@ -118,7 +124,7 @@ class Neighbourhood:
             near = np.r_[self._known.points[gaps.mean(axis=1) < _ELSEWHERE], pending]
             return other_choices(self._space, self._others, self._centre, near, self._allowed, rng)
         taken, best = self._encode(pending), (-np.inf, None)
-        reach = self._reach * (rng.choice([1.0, 3.0]) if self._is_noisy else 1.0)
+        reach = self._reach * (rng.choice([1.0, _WIDER]) if self._is_noisy else 1.0)
         if self._is_stalled and rng.random() < 0.5:
             reach *= _SHORTER
         steps = (
@@ -140,7 +146,7 @@ class Neighbourhood:
             )
             if not self._known.traded.shape[1]:
                 scores = np.where(self._is_beside_a_loser(places), -1e300, scores)
-            top = np.argsort(-scores)[: _CANDIDATES // 12]
+            top = np.argsort(-scores)[:_ELITE]
             best = max(best, (scores[top[0]], pool[top[0]]), key=lambda found: found[0])
             elite = places[top, :size]
             middle = (elite[0] + elite.mean(axis=0)) / 2
@@ -178,7 +184,7 @@ class Neighbourhood:
         foreign = foreign + 1e6 * ~np.isin(np.arange(len(units)), own)
         count = min(
             len(own),
-            max(_RESULTS_EACH * size, _FEWEST_RESULTS) * (3 if self._is_noisy else 1),
+            max(_RESULTS_EACH * size, _FEWEST_RESULTS) * (_WIDER if self._is_noisy else 1),
             _MOST_RESULTS,
         )
         near = np.argsort(np.linalg.norm(units - self._origin, axis=1) + foreign, kind="stable")[
@@ -204,15 +210,14 @@ class Neighbourhood:
         self._rows = rows = np.argsort(distances + foreign * 3 * np.sqrt(size), kind="stable")[
             :count
         ]
-        scale = np.quantile(distances[rows], 0.7) or 1.0
+        scale = np.quantile(distances[rows], _INSIDE) or 1.0
         self._root, self._inverse = self._root * scale, self._inverse / scale
         ordered = np.sort(distances[rows] / scale)
-        self._reach = max(
-            ordered[min(size + 1, len(rows) - 1)],
-            1e-3,
-            _LEAST_REACH * self._is_noisy,
-            _LEAST_REACH / scale * bool(known.traded.shape[1]),
-        )
+        self._reach = max(ordered[min(size + 1, len(rows) - 1)], _SHORTEST_REACH)
+        if self._is_noisy:
+            self._reach = max(self._reach, _LEAST_REACH)
+        if known.traded.shape[1]:
+            self._reach = max(self._reach, _LEAST_REACH / scale)
         if not np.isfinite(known.losses[rows]).any():
             self._rows = rows = np.r_[rows, own[0]]
         self._target = by_gap(known.at(rows), _SOFTNESS)

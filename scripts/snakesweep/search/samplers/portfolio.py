@@ -1,4 +1,4 @@
-"""The three ways to pick a point, and whose turn it is.
+"""The three models that pick a point, and whose turn it is.
 
 The space's shape says which of them suit it. Each then gets more turns while its picks do well.
 """
@@ -21,11 +21,15 @@ from snakesweep.search.samplers.whole_space import WholeSpace
 _WIDE, _TOO_WIDE = 12, 30
 #: A parameter with more values than this needs closing in on.
 _FINE = 40
-#: Each result makes a way's earlier successes count for this share.
+#: Each result makes a model's earlier successes count for this share.
 _MEMORY = 0.9
+#: Failing those, one with more values than this counts for this share of one.
+_COARSE, _COARSE_WEIGHT = 8, 0.25
+#: A pick succeeds if it is among so many best; and no model's rate counts as under this.
+_AMONG_BEST, _LEAST_RATE = 3, 0.05
 
 
-class Way(Protocol):
+class Model(Protocol):
     def learn(self, known: Outcomes) -> None: ...
 
     def pick(self, pending: Floats) -> Floats | None:
@@ -44,27 +48,24 @@ class Portfolio:
     ) -> None:
         self._rng, self._threads = rng, ThreadpoolController()
         varying = [one for one in space.parameters if one.size > 1]
-        fine = sum(is_ordered(one) and one.size > _FINE for one in varying) / len(varying)
-        fine = (
-            fine
-            or (not space.listable)
-            * sum(is_ordered(one) and one.size > 8 for one in varying)
-            / len(varying)
-            / 4
-        )
+        sizes = [one.size for one in varying if is_ordered(one)]
+        #: The share of the parameters that need closing in on.
+        fine = sum(size > _FINE for size in sizes) / len(varying)
+        if not fine and not space.listable:
+            fine = _COARSE_WEIGHT * sum(size > _COARSE for size in sizes) / len(varying)
         is_narrow = len(varying) <= _TOO_WIDE or space.listable
-        self._ways: list[tuple[Way, float]] = []
+        self._models: list[tuple[Model, float]] = []
         if is_narrow:
-            self._ways.append((WholeSpace(space, rng, allowed), 1.0))
+            self._models.append((WholeSpace(space, rng, allowed), 1.0))
         if fine and len(varying) <= 2 * _TOO_WIDE and (is_narrow or fine > 0.75):
-            self._ways.append((Neighbourhood(space, rng, allowed), 8 * fine**2 + 0.5))
+            self._models.append((Neighbourhood(space, rng, allowed), 8 * fine**2 + 0.5))
         if len(varying) >= _WIDE and not space.listable:
-            self._ways.append((Additive(space, rng, allowed, origin), len(varying) / 5))
-        #: For each way: its recent successes and picks. And by point, whose pick it was.
-        self._successes, self._picks = np.ones(len(self._ways)), np.full(len(self._ways), 3.0)
+            self._models.append((Additive(space, rng, allowed, origin), len(varying) / 5))
+        #: For each model: its recent successes and picks. And by point, whose pick it was.
+        self._successes, self._picks = np.ones(len(self._models)), np.full(len(self._models), 3.0)
         self._pickers: dict[bytes, int] = {}
         self._seen = 0
-        self._main = int(np.argmax([weight for _, weight in self._ways]))
+        self._main = int(np.argmax([weight for _, weight in self._models]))
         self.beliefs: Beliefs | None = None
 
     def picks(self, known: Outcomes, pending: Floats, count: int) -> Iterator[Floats]:
@@ -73,17 +74,17 @@ class Portfolio:
         # One thread: the other cores are the user's.
         with self._threads.limit(limits=1), np.errstate(all="ignore"):
             for _ in range(count):
-                shares = np.array([weight for _, weight in self._ways]) * (
-                    self._successes / self._picks + 0.05
+                shares = np.array([weight for _, weight in self._models]) * (
+                    self._successes / self._picks + _LEAST_RATE
                 )
-                way, _ = self._ways[
+                model, _ = self._models[
                     number := self._rng.choice(len(shares), p=shares / shares.sum())
                 ]
                 if number not in learned:
-                    way.learn(known)
+                    model.learn(known)
                     learned.add(number)
-                    self.beliefs = way.beliefs() if number == self._main else self.beliefs
-                if (point := way.pick(pending)) is not None:
+                    self.beliefs = model.beliefs() if number == self._main else self.beliefs
+                if (point := model.pick(pending)) is not None:
                     self._pickers[point.tobytes()], pending = number, np.r_[pending, [point]]
                     yield point
 
@@ -92,7 +93,7 @@ class Portfolio:
         losses = np.where(known.is_within, known.losses, np.inf)
         for row in range(self._seen, len(losses)):
             if (number := self._pickers.pop(known.points[row].tobytes(), None)) is not None:
-                is_success = (losses[:row] <= losses[row]).sum() < 3
+                is_success = (losses[:row] <= losses[row]).sum() < _AMONG_BEST
                 if known.traded.shape[1]:
                     is_success = not (known.traded[:row] <= known.traded[row]).all(axis=1).any()
                 self._successes[number] = _MEMORY * self._successes[number] + is_success

@@ -81,8 +81,9 @@ class Judgement:
         """For each config that could have been the best, a run whose figure we could not read."""
         evidence, objective, found = self.evidence, self._objective, []
         failed = [row.id for row in evidence.rows.values() if row.status == "no-measurement"]
-        for name in dict.fromkeys([*failed, *evidence.failures]):
-            for run in evidence.runs(name, *LISTED) if name not in evidence.excluded else ():
+        ids = [name for name in (*failed, *evidence.failures) if name not in evidence.excluded]
+        for name in dict.fromkeys(ids):
+            for run in evidence.runs(name, *LISTED):
                 if run.is_unreadable(objective) and not self._is_surely_behind(run):
                     found.append(run)
                     break

@@ -3,8 +3,10 @@
 import re
 
 import pytest
+import yaml
 
-from snakesweep.settings.validation import schema
+from snakesweep.settings import schema
+from snakesweep.settings.declaration import NAMES, SETTINGS
 from support import BIN, CHECKOUT
 
 PAGES = [CHECKOUT / "README.md", *CHECKOUT.glob("[dce]*/*.md"), *CHECKOUT.glob("docs/*/*.md")]
@@ -16,7 +18,23 @@ def blocks(page, language):
 
 def test_every_setting_is_documented():
     documented = re.findall(r"^\| `(\w+)` \|", (CHECKOUT / "config/README.md").read_text(), re.M)
-    assert sorted(documented) == sorted(schema()["properties"])
+    assert sorted(documented) == sorted(NAMES)
+
+
+def test_the_documented_defaults_are_the_declared_ones():
+    manual = (CHECKOUT / "config/README.md").read_text()
+    documented = dict(re.findall(r"^\| `(\w+)` \|([^|]*)\|", manual, re.M))
+    for name, declared in SETTINGS.items():
+        if declared.table_default:
+            assert f"| the `{name}` | `{declared.table_default}`" in manual
+        elif declared.default not in (None, ()):
+            default = list(declared.default) if name == "ok_exit" else declared.default
+            assert yaml.safe_load(documented[name].strip(" `")) == default, name
+
+
+def test_the_schema_file_follows_the_declaration():
+    remedy = "run: python -m snakesweep.settings.schema"
+    assert schema.PATH.read_text() == schema.schema_text(), remedy
 
 
 def test_the_documented_space_and_constraints_load(project):

@@ -1,9 +1,9 @@
 import pytest
 
 from snakesweep.errors import SweepError
+from snakesweep.settings.forms import parse_duration
 from snakesweep.settings.template import fill, split_template
 from snakesweep.settings.typed_text import as_typed
-from snakesweep.settings.validation import parse_duration
 
 BASE = "command: prog\nbudget: 1\n"
 SPACE = BASE + "space: {block: [1, 2], alpha: [3]}\n"
@@ -16,7 +16,8 @@ def load(project, text):
 @pytest.mark.parametrize(
     ("text", "seconds"),
     [("90", 90), ("90s", 90), ("30m", 1800), ("2H", 7200), ("01:30:00", 5400), ("1h 30 min", 5400),
-     ("1-00:00:00", 86400), ("1e-3", 0.001), ("1:30", None), ("soon", None), ("1,5", None)],
+     ("1-00:00:00", 86400), ("1e-3", 0.001), ("1:30", None), ("soon", None), ("1,5", None),
+     ("2d", 172800), ("1d12h", 129600), ("1.5h", 5400), ("500ms", 0.5), ("1k", None)],
 )  # fmt: skip
 def test_durations(text, seconds):
     assert parse_duration(text) == seconds

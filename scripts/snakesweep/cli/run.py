@@ -39,9 +39,9 @@ def run(
     from snakesweep.run.pool import RunnerPool
     from snakesweep.run.spec import RunSpec
     from snakesweep.run.variables import joined
+    from snakesweep.settings.forms import parse_duration
     from snakesweep.settings.measure import parse_measure
     from snakesweep.settings.template import fill, fill_text
-    from snakesweep.settings.validation import parse_duration
     from snakesweep.store.info import git_state
 
     seconds = parse_duration(timeout) if timeout else None

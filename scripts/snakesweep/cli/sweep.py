@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 import click
@@ -10,6 +11,7 @@ from snakesweep.cli import options
 from snakesweep.cli.one_line import one_line_defaults, one_line_settings
 from snakesweep.drivers.python.tune import saved, snakemake_argv
 from snakesweep.errors import SweepError
+from snakesweep.settings.declaration import SETTINGS
 
 
 class _WithProgram(click.Command):
@@ -28,6 +30,19 @@ class _WithProgram(click.Command):
         return [*super().collect_usage_pieces(ctx), "[-- CMD...]"]
 
 
+def _setting_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Add an option for each setting that is declared with a flag."""
+    for name, declared in reversed(SETTINGS.items()):
+        if declared.flag:
+            names = [one for one in (declared.also_named, name, declared.other_flag) if one]
+            flags = [f"--{one.replace('_', '-')}" for one in names]
+            text = declared.help
+            if declared.default is not None:
+                text += f" Default: {declared.default}"
+            command = click.option(*flags, names[0], metavar=declared.flag, help=text)(command)
+    return command
+
+
 @click.command(cls=_WithProgram)
 @click.argument("configs", required=False)
 @click.option(
@@ -42,28 +57,7 @@ class _WithProgram(click.Command):
     "-P", "ranges", nargs=3, multiple=True, metavar="NAME LO HI", help="Try this range for {NAME}."
 )
 @click.option("-D", "step", metavar="STEP", help="The distance between the values of -P.")
-@click.option("--rep", metavar="N", help="Repetitions of each config. Default: 1.")
-@click.option("--warmup", metavar="N", help="Discarded runs before each repetition.")
-@click.option(
-    "--deadline",
-    "--elapse",
-    "deadline",
-    metavar="TIME",
-    help="When the whole sweep must be done, from now: 90, 30m, 2h.",
-)
-@click.option("--timeout", metavar="TIME", help="Kill one run after this.")
-@click.option("--budget", metavar="TIME", help="Time planned for one run. Default: the timeout.")
-@options.objective
-@click.option("--measure", help="tune-line (default), wall, json:PATH or file:PATH.")
-@click.option("--launcher", help="Words before the program, such as 'srun -n {ranks}'.")
-@click.option("--bindir", metavar="DIR", help="Where the programs of the bin column are.")
-@click.option("--bin-template", help="The program as a template, such as 'build/{bin}'.")
-@click.option("--sweep-out", metavar="DIR", help="Where rounds go. Default: sweeps.")
-@click.option("--state", metavar="DIR", help="Where the incumbent goes. Default: state.")
-@click.option(
-    "--round", "--name", "round", help="The round's name, or 'new'. Default: resume the latest."
-)
-@click.option("--cwd", metavar="DIR", help="Where the program runs.")
+@_setting_flags
 @click.option("--config", multiple=True, metavar="KEY=VALUE", help="Any other setting.")
 @click.option(
     "--configfile", type=click.Path(exists=True, dir_okay=False), help="Settings in YAML."

@@ -10,9 +10,10 @@ from typing import Any
 from snakesweep import limits
 from snakesweep.errors import SweepError
 from snakesweep.model.space.space import Space
+from snakesweep.settings.declaration import SETTINGS, value_of
 from snakesweep.settings.recipe import Recipe
 from snakesweep.settings.template import variables
-from snakesweep.settings.validation import canonical_key, schema
+from snakesweep.settings.validation import canonical_key
 
 _DOLLAR = re.compile(r"\$\{?(?!ORIGIN\b)([A-Za-z_]\w*)\}?")
 #: Programs that give `$name` a meaning themselves.
@@ -31,7 +32,7 @@ def advice(
             f"the sources that {tool} reads are not named, so an edit of them goes unseen; "
             "list them in 'inputs'"
         )
-    if space and (search := given.get("search", "grid")) != "grid":
+    if space and (search := value_of(given, "search")) != "grid":
         found += [
             f"'steps' of the parameter '{parameter.name}' has no effect under search: {search}. "
             "To keep to levels, list them, or give 'step', their distance"
@@ -79,8 +80,7 @@ def _about_runledger(given: Mapping[str, Any], path: Path) -> Iterator[str]:
     except (OSError, ValueError, RecursionError):
         yield f"{path.name} is not read. Move what it sets, such as 'objective', to the settings"
         return
-    known = schema()["properties"]
-    if left := [f"{k}: {v}" for k, v in entries.items() if k in known and k not in given]:
+    if left := [f"{k}: {v}" for k, v in entries.items() if k in SETTINGS and k not in given]:
         yield f"{path.name} is not read. Move these to the settings: {', '.join(left)}"
     elif not entries.keys() & given.keys():
         yield f"{path.name} is not read. Move what it sets to the settings, and delete it"

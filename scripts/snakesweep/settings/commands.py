@@ -10,11 +10,11 @@ from typing import Any
 from snakesweep.model.config import Params
 from snakesweep.model.space.space import Space
 from snakesweep.settings import space_reader
+from snakesweep.settings.declaration import value_of
 from snakesweep.settings.dependencies import COMMANDS
 from snakesweep.settings.measure import parse_measure
 from snakesweep.settings.recipe import NO_BUILD, Recipe
 from snakesweep.settings.template import (
-    STYLE,
     Words,
     conditional_names,
     default_args,
@@ -69,7 +69,7 @@ def read_recipe(
         env=given.get("env", {}),
         build=words["build"] or (NO_BUILD if revision else ()),
         check=words["check"],
-        measure=parse_measure(given.get("measure", "tune-line")),
+        measure=parse_measure(value_of(given, "measure")),
         files={name: hashlib.sha256(os.fsencode(text)).hexdigest() for name, text in files.items()},
         file_names=tuple(file_names),
         conditional=conditional_names(parameters),
@@ -77,7 +77,7 @@ def read_recipe(
         sizes=given.get("sizes", {}),
         judge=words["judge"],
         prepare=words["prepare"],
-        ok_exit=tuple(sorted(set(given.get("ok_exit", [0])))),
+        ok_exit=tuple(sorted(set(value_of(given, "ok_exit")))),
         stdin=stdin if is_template and not resolve(workdir, stdin).exists() else "",
         service=words["start"],
         ready=words["ready"],
@@ -102,4 +102,4 @@ def _arguments(
     taken = named if words["start"] else in_files
     passed = [one for one in space.parameters if one.name not in taken and not one.is_git]
     levels = {name: own for name, own in given.get("fidelity", {}).items() if name not in named}
-    return default_args([*passed, *space_reader.from_mapping(levels)], given.get("style", STYLE))
+    return default_args([*passed, *space_reader.from_mapping(levels)], value_of(given, "style"))

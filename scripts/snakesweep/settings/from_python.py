@@ -7,6 +7,7 @@ from pathlib import Path
 
 from snakesweep.errors import SweepError
 from snakesweep.settings import extent
+from snakesweep.settings.declaration import value_of
 from snakesweep.settings.given_values import GivenValues
 from snakesweep.settings.loading import load_settings, sweep_out
 from snakesweep.settings.typed_text import as_typed, check_yaml
@@ -35,7 +36,7 @@ class StudySettings:
             )
         settings = load_settings(texts, Path.cwd(), study=True)
         if directory:
-            state = directory / os.path.expanduser(settings.given.get("state", "state"))
+            state = directory / os.path.expanduser(value_of(settings.given, "state"))
             settings = dataclasses.replace(
                 settings, sweep_out=sweep_out(texts, directory), state=state
             )

@@ -8,6 +8,7 @@ from snakesweep import limits
 from snakesweep.errors import SweepError, suggestion
 from snakesweep.model.limit import BUILT_IN_METRICS, Limit, metric_of
 from snakesweep.model.objective import Objective, objective_named
+from snakesweep.settings.declaration import value_of
 from snakesweep.settings.recipe import Recipe
 
 
@@ -20,7 +21,10 @@ def read_goal(given: Mapping[str, Any]) -> Objective:
             f"the setting 'tradeoff' takes 2 to {limits.TRADED} objectives on different metrics, "
             "as in [min:elapsed, min:size]."
         )
-    objective = objective_named(given.get("objective", traded[0].name if traded else "max-score"))
+    if traded and "objective" not in given:
+        objective = traded[0]
+    else:
+        objective = objective_named(value_of(given, "objective"))
     required = tuple(Limit(text.strip()) for text in dict.fromkeys(given.get("require", ())))
     for limit in required:
         limit.use_units(dict.fromkeys(given.get("sizes", ()), "B"))

@@ -23,7 +23,7 @@ from snakesweep.settings.checks import (
     check_values,
 )
 from snakesweep.settings.commands import own_defaults, read_recipe, resolve
-from snakesweep.settings.dependencies import COMMANDS
+from snakesweep.settings.declaration import SETTINGS, plain_values, value_of
 from snakesweep.settings.fidelity import check_fidelity_used, read_fidelity
 from snakesweep.settings.files import read_templates
 from snakesweep.settings.goal import check_metrics, read_goal
@@ -34,15 +34,6 @@ from snakesweep.settings.revisions import Revisions, as_choice, resolve_revision
 from snakesweep.settings.space_file import with_space_file
 from snakesweep.settings.validation import canonical_key, is_unset, validate
 
-_ONLY_FOR_SPACES = ("constraints", "search", "samples", "args", "style")
-
-
-#: A study launches nothing, so it checks the form of these and then passes over them.
-_ONLY_FOR_COMMANDS = (
-    *(*COMMANDS, "bindir", "env", "stdin", "measure", "sizes", "ok_exit", "files", "cwd", "keep"),
-    *("warmup", "pin", "memory", "freeze", "conda", "pack", "service"),
-)
-
 
 def load_settings(config: Mapping[str, Any], workdir: Path, *, study: bool = False) -> Settings:
     if not config and not study:
@@ -50,93 +41,69 @@ def load_settings(config: Mapping[str, Any], workdir: Path, *, study: bool = Fal
             "there are no settings. Pass --configfile sweep.yaml, or write config/config.yaml "
             "(`snakesweep init` does)."
         )
-    given = validate(config)
-    given = with_space_file(given, workdir)
+    given = with_space_file(validate(config), workdir)
     if study:
-        given = {key: value for key, value in given.items() if key not in _ONLY_FOR_COMMANDS}
+        given = {key: value for key, value in given.items() if not SETTINGS[key].only_commands}
     if ("configs" in given) == ("space" in given):
         raise SweepError("give exactly one of the settings 'configs' (a table) and 'space'.")
-    for key, limit in (("rep", limits.REPETITIONS), ("samples", limits.CONFIGS)):
-        if given.get(key, 0) > limit:
-            raise SweepError(f"the setting '{key}' is {given[key]:,}. The limit is {limit:,}.")
 
-    def path(key: str, default: str = ".") -> Path:
-        return resolve(workdir, given.get(key, default))
+    def path(key: str) -> Path:
+        return resolve(workdir, value_of(given, key))
+
+    def paths(key: str) -> tuple[Path, ...]:
+        return tuple(resolve(workdir, name) for name in value_of(given, key))
 
     revisions = resolve_revisions(given.get("space"), workdir)
-    space, instances = _space(given, workdir, revisions), load_instances(given, workdir)
+    space = _space(given, workdir, revisions)
+    instances = load_instances(given, workdir)
     files = read_templates(given.get("files", {}), workdir)
-    own_folder = given.get("cwd", "").rstrip("/") == "{run_dir}"
+    own_folder = value_of(given, "cwd").rstrip("/") == "{run_dir}"
     cwd = workdir if own_folder else path("cwd")
     fidelity, levels = read_fidelity(given, space.names if space else ())
-    recipe = (
-        Recipe.of_study(space.names if space else None)
-        if study
-        else read_recipe(given, space, files, workdir, cwd)
-    )
+    if study:
+        recipe = Recipe.of_study(space.names if space else None)
+    else:
+        recipe = read_recipe(given, space, files, workdir, cwd)
     recipe = dataclasses.replace(recipe, fidelity=fidelity, levels=levels)
     if space and not study:
         check_fidelity_used(fidelity, recipe.names)
     timeout = given.get("timeout", given.get("budget", math.inf))
-    search, start = given.get("search", "grid"), given.get("start", [])
     objective = read_goal(given)
     check_recipe(recipe, objective)
     check_metrics(objective, recipe)
     check_penalty(given.get("penalty"), objective, timeout)
-    if space:
-        _check_search(search, given, space)
-        warnings = [] if study else check_templates(recipe, space.names, instances is not None)
-        check_builds(recipe, _varying(space, _baseline(given, space)), set())
-        warnings += check_values(space)
-        warnings += check_conditions(recipe, space)
-    else:
-        ignored = [key for key in _ONLY_FOR_SPACES if key in given]
-        warnings = [f"the setting '{key}' has no effect on a table of configs" for key in ignored]
+    warnings = _check_space(given, space, recipe) if space else []
     warnings += check_use(recipe, space.names if space and "args" not in given else [], own_folder)
     warnings += revisions.notes
-    if "style" in given and "args" in given:
-        warnings.append("the setting 'style' has no effect where 'args' is set")
-    if "aggregate" in given and not instances:
-        warnings.append("the setting 'aggregate' has no effect without 'instances'")
-    if given.get("race") and objective.tradeoff:
-        warnings.append("the setting 'race' has no effect with 'tradeoff': slow configs count too")
-    warnings += [] if study else advice(given, recipe, space, workdir)
+    warnings += _without_effect(given)
+    if not study:
+        warnings += advice(given, recipe, space, workdir)
+    races_by_default = given.get("search") == "adaptive" or bool(levels)
+    start = given.get("start", [])
     settings = Settings(
+        **plain_values(given),
         given=given,
         workdir=workdir,
         configs=path("configs") if "configs" in given else None,
         space=space,
-        search=search,
-        samples=given.get("samples"),
-        seed=given.get("seed", 0),
         defaults=_defaults(given, recipe, space),
         recipe=recipe,
         stdin=path("stdin") if "stdin" in given and not recipe.stdin else None,
         instances=instances,
-        warmup=given.get("warmup", 0),
         budget=given.get("budget", timeout),
         timeout=timeout,
-        elapse=given.get("elapse"),
-        margin=given.get("margin", 2.0),
-        race=given.get("race", search == "adaptive" or bool(levels)) and not objective.tradeoff,
-        exclusive=given.get("exclusive", False),
-        pin=given.get("pin", False),
-        memory=given.get("memory"),
-        freeze=tuple(resolve(workdir, name) for name in given.get("freeze", ())),
-        conda=given.get("conda"),
-        environment=None,
-        pack=given.get("pack"),
+        race=given.get("race", races_by_default) and not objective.tradeoff,
+        freeze=paths("freeze"),
         baseline=_baseline(given, space),
         start=tuple(map(_named_config, start if isinstance(start, list) else [start])),
-        inputs=tuple(resolve(workdir, name) for name in given.get("inputs", ())),
-        retry=frozenset(given.get("retry", ())),
-        round=given.get("round"),
+        inputs=paths("inputs"),
+        retry=frozenset(value_of(given, "retry")),
         cwd=cwd,
         own_folder=own_folder,
-        only_logs=given.get("keep") == "logs",
+        only_logs=value_of(given, "keep") == "logs",
         files=files,
         sweep_out=sweep_out(config, workdir),
-        state=path("state", "state"),
+        state=path("state"),
         warnings=tuple(warnings),
         table_defaults=space is None and instances is None and not levels,
     )
@@ -160,7 +127,7 @@ def sweep_out(config: Mapping[str, Any], workdir: Path) -> Path:
     for key, value in config.items():
         if canonical_key(key) == "sweep_out" and not is_unset("sweep_out", value):
             return resolve(workdir, str(value))
-    return workdir / "sweeps"
+    return resolve(workdir, SETTINGS["sweep_out"].default)
 
 
 def _space(given: Mapping[str, Any], workdir: Path, revisions: Revisions) -> Space | None:
@@ -185,23 +152,23 @@ def _defaults(given: Mapping[str, Any], recipe: Recipe, space: Space | None) -> 
         id="",
         target=given.get("target", named if space else ""),
         bin=named,
-        ranks=given.get("ranks", 1),
-        omp=given.get("omp", 1),
-        rep=given.get("rep", 1),
+        ranks=value_of(given, "ranks"),
+        omp=value_of(given, "omp"),
+        rep=value_of(given, "rep"),
     )
 
 
 def _baseline(given: Mapping[str, Any], space: Space | None) -> str | Params | None:
-    """What it leaves out is at its default."""
-    defaults, named = own_defaults(space), _named_config(given.get("baseline", {}))
-    named = (named_values(named) or named) if space and isinstance(named, str) else named
-    if "baseline" in given:
-        return named if isinstance(named, str) else {**defaults, **named}
-    return (
-        defaults
-        if space and defaults and all(p.name in defaults or p.size == 1 for p in space.parameters)
-        else None
-    )
+    """The baseline's id or values. A parameter that it leaves out is at its `default`."""
+    defaults = own_defaults(space)
+    if "baseline" not in given:
+        if space and defaults and all(p.name in defaults or p.size == 1 for p in space.parameters):
+            return defaults
+        return None
+    named = _named_config(given["baseline"])
+    if space and isinstance(named, str):
+        named = named_values(named) or named
+    return named if isinstance(named, str) else {**defaults, **named}
 
 
 def _varying(space: Space, baseline: str | Params | None) -> list[str]:
@@ -223,7 +190,32 @@ def _named_config(given: str | Mapping[str, Any]) -> str | Params:
     }
 
 
-def _check_search(search: str, given: Mapping[str, Any], space: Space) -> None:
+def _check_space(given: Mapping[str, Any], space: Space, recipe: Recipe) -> list[str]:
+    """Refuse a space that does not fit the search or the commands. Returns warnings."""
+    _check_search(given, space)
+    warnings = []
+    if not recipe.is_study:
+        warnings += check_templates(recipe, space.names, "instances" in given)
+    check_builds(recipe, _varying(space, _baseline(given, space)), set())
+    return warnings + check_values(space) + check_conditions(recipe, space)
+
+
+def _without_effect(given: Mapping[str, Any]) -> list[str]:
+    """A warning for each setting that another one makes pointless."""
+    found = []
+    if "configs" in given:
+        found += [(key, "on a table of configs") for key in given if SETTINGS[key].only_spaces]
+    if "style" in given and "args" in given:
+        found.append(("style", "where 'args' is set"))
+    if "aggregate" in given and "instances" not in given:
+        found.append(("aggregate", "without 'instances'"))
+    if given.get("race") and "tradeoff" in given:
+        found.append(("race", "with 'tradeoff': slow configs count too"))
+    return [f"the setting '{key}' has no effect {where}" for key, where in found]
+
+
+def _check_search(given: Mapping[str, Any], space: Space) -> None:
+    search = value_of(given, "search")
     if "samples" in given or search == "grid":
         return
     if search != "adaptive":

@@ -13,14 +13,15 @@ from snakesweep.model.confirmation import ConfirmLimit
 from snakesweep.model.objective import Objective
 from snakesweep.model.space.space import Space
 from snakesweep.settings.conda import Environment
+from snakesweep.settings.declaration import PlainSettings, value_of
 from snakesweep.settings.goal import read_goal
 from snakesweep.settings.instances import Instances
 from snakesweep.settings.recipe import Recipe
 from snakesweep.settings.template import placeholders
 
 
-@dataclass(frozen=True)
-class Settings:
+@dataclass(frozen=True, kw_only=True)
+class Settings(PlainSettings):
     """Paths are absolute, and durations are seconds."""
 
     #: What the user gave, as JSON.
@@ -28,9 +29,6 @@ class Settings:
     workdir: Path
     configs: Path | None
     space: Space | None
-    search: str
-    samples: int | None
-    seed: int
     #: The columns of generated configs, and the defaults of a table's.
     defaults: Config
     recipe: Recipe
@@ -39,29 +37,18 @@ class Settings:
     instances: Instances | None
     #: By name, the text of each template of `files`.
     files: Mapping[str, str]
-    warmup: int
     #: Both are infinite if neither is given.
     budget: float
     timeout: float
-    #: A number, `allocation`, or None for no deadline.
-    elapse: float | str | None
-    margin: float
     race: bool
-    exclusive: bool
-    pin: bool
-    #: Bytes.
-    memory: int | None
     freeze: tuple[Path, ...]
-    #: As given. `environment` is what it comes to, once a sweep has activated it.
-    conda: str | None
-    environment: Environment | None
-    pack: float | None
+    #: What `conda` comes to, once a sweep has activated it.
+    environment: Environment | None = None
     baseline: str | Params | None
     #: Parameter values, and names of rounds.
     start: tuple[str | Params, ...]
     inputs: tuple[Path, ...]
     retry: frozenset[str]
-    round: str | None
     #: Where builds run; and programs, unless each works in its own folder.
     cwd: Path
     own_folder: bool
@@ -73,18 +60,20 @@ class Settings:
     #: goes on with the defaults that it was opened with.
     table_defaults: bool
 
+    def _value(self, name: str) -> Any:
+        return value_of(self.given, name, for_table=self.table_defaults)
+
     @cached_property
     def objective(self) -> Objective:
-        fold = self.given.get("fold", "representative" if self.table_defaults else "mean")
         penalty = self.given.get("penalty")
         if isinstance(penalty, str):
             penalty = float(penalty.rstrip("x ")) * self.timeout
         tolerance = self.given.get("tolerance")
         return read_goal(self.given)._replace(
-            fold=fold,
-            aggregate=self.given.get("aggregate", "mean") if self.instances else None,
+            fold=self._value("fold"),
+            aggregate=self._value("aggregate") if self.instances else None,
             penalty=penalty,
-            tolerance=None if tolerance is None else float(tolerance.rstrip("% ")) / 100,
+            tolerance=None if tolerance is None else _share(tolerance),
         )
 
     @property
@@ -94,26 +83,31 @@ class Settings:
 
     @property
     def interleaved(self) -> bool:
-        by_default = not self.table_defaults and self.objective.needs_time
-        return bool(self.given["order"] == "interleaved") if "order" in self.given else by_default
+        if order := self._value("order"):
+            return bool(order == "interleaved")
+        return self.objective.needs_time
 
     @property
     def cutoff(self) -> str:
         if math.isinf(self.budget):  # nothing to go by but the runs
             return "fill"
-        by_default = "strict" if self.table_defaults and not self.adaptive else "fill"
-        return str(self.given.get("cutoff", by_default))
+        for_table = self.table_defaults and not self.adaptive
+        return str(value_of(self.given, "cutoff", for_table=for_table))
 
     @property
     def confirm(self) -> ConfirmLimit | None:
+        """What the stage after the search may spend. None if there is no such stage."""
         by_default = not self.table_defaults and (self.adaptive or self.baseline is not None)
         given = self.given.get("confirm", by_default or "tolerance" in self.given)
+        if given is True:
+            return ConfirmLimit()
         if isinstance(given, str):
-            return ConfirmLimit(share=float(given.rstrip("% ")) / 100)
-        if isinstance(given, bool) or not given:
-            has_other_work = self.simplifies or "test_instances" in self.given
-            return ConfirmLimit(is_off=not given) if given or has_other_work else None
-        return ConfirmLimit(runs=given)
+            return ConfirmLimit(share=_share(given))
+        if given:
+            return ConfirmLimit(runs=given)
+        if self.simplifies or "test_instances" in self.given:
+            return ConfirmLimit(is_off=True)
+        return None
 
     @property
     def simplifies(self) -> bool:
@@ -150,3 +144,7 @@ class Settings:
     @property
     def adaptive(self) -> bool:
         return self.space is not None and self.search == "adaptive"
+
+
+def _share(percentage: str) -> float:
+    return float(percentage.rstrip("% ")) / 100

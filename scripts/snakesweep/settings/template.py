@@ -14,13 +14,14 @@ from snakesweep.model.config import Params, Value, as_text
 from snakesweep.model.numbers import typed
 from snakesweep.model.space.parameter import Parameter
 from snakesweep.run.variables import mark, script_text
+from snakesweep.settings.declaration import SETTINGS
 
 BUILT_IN = ("id", "rep", "bin", "ranks", "omp", "run_dir", "build_dir")
 #: Known only with `instances`. A parameter of such a name wins.
 PER_INSTANCE = ("instance", "instance_name", "seed")
 
 #: How a parameter becomes arguments, unless the setting `style` says otherwise.
-STYLE = "--{name} {value}"
+STYLE: str = SETTINGS["style"].default
 Words = tuple[str, ...]
 
 #: `{name}`; `{env:NAME}`, a variable; `{option:name}`, which is `--name` if that has a value;

@@ -1,40 +1,24 @@
-"""Converting typed text to the schema's types, and checking it against the schema."""
+"""Reading each setting's text as its declared type, and refusing what does not fit."""
 
-import contextlib
-import math
 import re
 from collections.abc import Mapping
-from functools import cache
-from pathlib import Path
 from typing import Any
 
-import humanfriendly
-import jsonschema
-import yaml
+import msgspec
 
-import snakesweep
 from snakesweep.errors import SweepError, suggestion
-from snakesweep.model.numbers import parse_number, parse_switch
 from snakesweep.settings import extent
+from snakesweep.settings.declaration import NAMES, SETTINGS, Setting
+from snakesweep.settings.forms import Form
 
 _UNSET = ("", "~", "null", "none")
 #: The settings that name configs by their values.
 _CONFIGS = ("baseline", "start")
-_CLOCK = re.compile(r"(?:(\d+)-)?(\d+):([0-5]\d):([0-5]\d)")
-_SPAN = re.compile(r"\d+(?:\.\d+)? *[a-z]+")
-
-
-@cache
-def schema() -> dict[str, Any]:
-    path = Path(snakesweep.HOME, "workflow", "schemas", "config.schema.yaml")
-    loaded: dict[str, Any] = yaml.safe_load(path.read_text(encoding="utf-8"))
-    return loaded
 
 
 def canonical_key(key: object) -> str:
-    """Stored rounds have `deadline` under its other name."""
-    key = _spelt(key)
-    return "elapse" if key == "deadline" else key
+    """The name under which a round stores the setting that was typed as `key`."""
+    return NAMES.get(_spelt(key), _spelt(key))
 
 
 def _spelt(key: object) -> str:
@@ -45,30 +29,67 @@ def validate(config: Mapping[str, Any]) -> dict[str, Any]:
     """The settings that were given, under their canonical names and in their proper types."""
     extent.check_values(config)
     config = _with_switches_spelt(config)
-    rules = schema()["properties"]
-    values: dict[str, Any] = {}
-    names: dict[str, str] = {}
+    spellings: dict[str, str] = {}
+    texts: dict[str, Any] = {}
     for typed_key, value in config.items():
-        key = canonical_key(typed_key)
-        if names.get(key, _spelt(typed_key)) != _spelt(typed_key):  # the command line's comes last
-            values.pop(key, None)
-        names[key] = _spelt(typed_key)
-        if key not in rules:
-            raise SweepError(f"unknown setting '{typed_key}'. {suggestion(key, rules)}")
-        if key in values:
+        key, spelling = canonical_key(typed_key), _spelt(typed_key)
+        if key not in SETTINGS:
+            raise SweepError(f"unknown setting '{typed_key}'. {suggestion(key, NAMES)}")
+        if key in texts and spellings[key] == spelling:
             raise SweepError(f"the setting '{key}' is given twice, in two spellings. Keep one.")
+        texts.pop(key, None)  # of a setting's two names, the command line's comes last and wins
+        spellings[key] = spelling
         if not is_unset(key, value):
-            values[key] = _convert(as_text(key, value), rules[key])
-    as_given = {canonical_key(key): value for key, value in config.items()}
-    for error in jsonschema.Draft202012Validator(schema()).iter_errors(values):
-        key = str(error.path[0])
-        typed = as_given[key] if rules[key].get("format") == "size" else error.instance
-        if error.validator == "enum":
-            remedy = suggestion(str(error.instance), error.validator_value)
-        else:
-            remedy = f"It takes {rules[key]['description']}."
-        raise SweepError(f"the setting '{names[key]}' cannot be {typed!r:.80}. {remedy}")
-    return values
+            texts[key] = as_text(key, value)
+    return {key: _checked(spellings[key], text, SETTINGS[key]) for key, text in texts.items()}
+
+
+def _checked(name: str, text: Any, declared: Setting) -> Any:
+    """The value that `text` spells. Raises SweepError if the setting does not take it."""
+    value = _read(text, declared.form)
+    fault = _fault(value, declared)
+    if fault is None:
+        return value
+    if declared.form.quotes_text:
+        value = text
+    elif item := re.search(r"at `\$\[(\d+)\]`", fault):
+        value = value[int(item[1])]
+    elif "at `$[...]`" in fault:
+        value = next(inner for key, inner in value.items() if _fault({key: inner}, declared))
+    if declared.choices:
+        remedy = suggestion(str(value), declared.choices)
+    else:
+        remedy = f"It takes {declared.form.takes}."
+    raise SweepError(f"the setting '{name}' cannot be {value!r:.80}. {remedy}")
+
+
+def _fault(value: Any, declared: Setting) -> str | None:
+    """The library's message if `value` is not of the setting's type."""
+    try:
+        msgspec.convert(value, declared.type)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        return str(error)
+    return None
+
+
+def _read(text: Any, form: Form) -> Any:
+    if form.joins_pairs:
+        items = [_joined(item) for item in (text if isinstance(text, list) else [text])]
+        text = items[0] if len(items) == 1 else items
+    if form.is_list and isinstance(text, str):
+        text = text.split(form.separator) if form.separator else [text]
+    if form.is_list and isinstance(text, list):
+        return [form.read(item) if isinstance(item, str) else item for item in text]
+    return form.read(text) if isinstance(text, str) else text
+
+
+def _joined(item: Any) -> Any:
+    """`{"min": "size"}` as `min:size`; anything else as it is."""
+    if isinstance(item, dict) and len(item) == 1:
+        ((key, value),) = item.items()
+        if isinstance(value, str):
+            return f"{key}:{value}"
+    return item
 
 
 def as_text_settings(config: Mapping[str, Any]) -> dict[str, Any]:
@@ -86,19 +107,6 @@ def is_unset(key: str, value: Any) -> bool:
         return value is None
     word = value.strip().lower()
     return word in _UNSET and (key, word) != ("measure", "none")
-
-
-def parse_duration(text: str) -> float | None:
-    text = text.strip().lower()
-    if clock := _CLOCK.fullmatch(text):
-        days, hours, minutes, seconds = (int(part or 0) for part in clock.groups())
-        return float(((days * 24 + hours) * 60 + minutes) * 60 + seconds)
-    spans = _SPAN.findall(text)
-    if spans and not _SPAN.sub("", text).strip():
-        with contextlib.suppress(humanfriendly.InvalidTimespan):
-            total = float(sum(map(humanfriendly.parse_timespan, spans)))
-            return total if math.isfinite(total) else None
-    return parse_number(text)
 
 
 def _with_switches_spelt(config: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -141,43 +149,3 @@ def as_text(key: str, value: Any) -> Any:
     if "\0" in text:
         raise SweepError(f"the setting '{key}' holds a NUL character. Remove it.")
     return text
-
-
-def _is_pair(value: Any) -> bool:
-    return (
-        isinstance(value, dict) and len(value) == 1 and isinstance(next(iter(value.values())), str)
-    )
-
-
-def _convert(value: Any, rule: Mapping[str, Any]) -> Any:
-    """What cannot be converted is left for the schema to refuse."""
-    kind = rule.get("type")
-    if rule.get("format") == "objectives":  # YAML reads `min: size`, with its space, as a mapping
-        items = value if isinstance(value, list) else [value]
-        items = [":".join(*one.items()) if _is_pair(one) else one for one in items]
-        value = items if kind == "array" or len(items) != 1 else items[0]
-    if kind == "array":
-        if isinstance(value, str):
-            value = value.split(",") if rule["items"].get("type") != "string" else [value]
-        if isinstance(value, list):
-            return [_convert(item, rule["items"]) for item in value]
-    if not isinstance(value, str):
-        return value
-    word, switch = value.strip().lower(), parse_switch(value)
-    if "enum" in rule:
-        return re.sub("[_ ]", "-", word)
-    if kind == "boolean":
-        return value if switch is None else switch
-    if isinstance(kind, list) and "boolean" in kind:  # a switch, a count or a share
-        return int(word) if word.isdecimal() else word if switch is None else switch
-    if rule.get("format") == "penalty":
-        word = re.sub(r"^par *(\d+)$", r"\1x", word)
-        return word if (number := parse_duration(word)) is None else number
-    if rule.get("format") == "size":
-        size = re.fullmatch(r"(\d{1,9}(?:\.\d+)?) *([kmgt])(?:i?b)?", word)
-        return int(float(size[1]) * 1024 ** (1 + "kmgt".index(size[2]))) if size else value
-    if rule.get("format") == "duration":
-        return word if (seconds := parse_duration(word)) is None else seconds
-    if kind == "integer" and (number := parse_number(word)) is not None and number.is_integer():
-        return int(word) if word.isdecimal() else int(number)
-    return value

@@ -23,6 +23,7 @@ def points(mapping, *constraints, method="grid", count=None):
     ("mapping", "constraint", "expected"),
     [
         (FAST, "fast == False or k == 2", "False/1 False/2 True/2"),
+        (FAST, "!fast && k ≤ 1", "False/1"),
         (FAST, "not fast", "False/1 False/2"),
         (FAST, "fast", "True/1 True/2"),
         (FAST, "fast == 'true' && k != 1", "True/2"),

@@ -4,7 +4,7 @@ import pytest
 
 from snakesweep import limits
 from snakesweep.run.measure import reading_for
-from snakesweep.settings.measure import parse_measure
+from snakesweep.settings.measure_reader import parse_measure
 
 
 def read(setting, printed=""):

@@ -23,6 +23,7 @@ SMALLEST_IN_TIME = {"objective": "min-score", "require": ["elapsed <= 2"]}
         ("elapsed <= 0.1 + 0.2", True),
         ("elapsed < 0.3", False),
         ("not elapsed < 0.3", True),
+        ("!(elapsed < 0.3)", True),
         ("Elapsed ≤ 300ms && l2.miss-rate > 1e3", True),
         ("0.4 < elapsed < 1 or l2.miss-rate/2 >= 1_000", True),
         ("max(elapsed, 1) < 1 s", False),

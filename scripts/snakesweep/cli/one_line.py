@@ -22,9 +22,10 @@ def one_line_settings(
     ]
     for name, *ends in ranges:
         is_whole = all(re.fullmatch(r"[+-]?\d+", end) for end in (*ends, step or "1"))
-        entries.append(
-            (name, {"int" if is_whole else "float": ends} | ({"step": step} if step else {}))
-        )
+        spec: dict[str, object] = {"int" if is_whole else "float": ends}
+        if step:
+            spec["step"] = step
+        entries.append((name, spec))
     names = [name for name, _ in entries]
     if twice := [name for name in names if names.count(name) > 1]:
         raise SweepError(f"the parameter '{twice[0]}' is given twice. Keep one -L or -P for it.")
@@ -43,5 +44,6 @@ def one_line_defaults(told: Mapping[str, object]) -> dict[str, object]:
         asked = objective_named(str(told.get("objective", "min-elapsed"))).label
         if asked in BUILT_IN_METRICS or "sizes" in told:
             defaults["measure"] = "wall"
-            defaults |= {} if "tradeoff" in told else {"objective": "min-elapsed"}
+            if "tradeoff" not in told:
+                defaults["objective"] = "min-elapsed"
     return {key: value for key, value in defaults.items() if key not in told}

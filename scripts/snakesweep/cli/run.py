@@ -40,7 +40,7 @@ def run(
     from snakesweep.run.spec import RunSpec
     from snakesweep.run.variables import joined
     from snakesweep.settings.forms import parse_duration
-    from snakesweep.settings.measure import parse_measure
+    from snakesweep.settings.measure_reader import parse_measure
     from snakesweep.settings.template import fill, fill_text
     from snakesweep.store.info import git_state
 

@@ -10,6 +10,8 @@ from snakesweep.errors import SweepError
 
 #: A host workflow may hold the round for long after its sweep has closed it.
 _CLOSING_SECONDS = 120
+#: Short enough that a person does not notice the wait.
+_POLL_SECONDS = 0.1
 _STAGES = {
     "search": "the search",
     "confirm": "confirmation",
@@ -43,19 +45,17 @@ def status(round_path: Path, as_json: bool) -> None:
     left = [
         f"{words.duration(found[k])} {what}" for what, k in times.items() if found[k] is not None
     ]
-    best = found["best"]
-    leader = (
-        best and f"id {best['id']}, {words.figure(data.objective, best['value'])}  {best['args']}"
-    )
-    lines = [
-        f"{found['sweep']}: {state}",
-        f"Done: {progress}",
-        f"Time left: {', '.join(left) or 'not known yet'}" * found["alive"],
-        f"Best{' so far' * (found['status'] != 'complete')}: {leader or 'none'}".rstrip(),
-        "The same command again goes on from here."
-        * (found["status"] in ("cutoff", "interrupted")),
-    ]
-    output.say("\n".join(filter(None, lines)))
+    leader = "none"
+    if best := found["best"]:
+        leader = f"id {best['id']}, {words.figure(data.objective, best['value'])}  {best['args']}"
+    lines = [f"{found['sweep']}: {state}", f"Done: {progress}"]
+    if found["alive"]:
+        lines.append(f"Time left: {', '.join(left) or 'not known yet'}")
+    label = "Best" if found["status"] == "complete" else "Best so far"
+    lines.append(f"{label}: {leader}".rstrip())
+    if found["status"] in ("cutoff", "interrupted"):
+        lines.append("The same command again goes on from here.")
+    output.say("\n".join(lines))
 
 
 @click.command()
@@ -86,10 +86,10 @@ def stop(round_path: Path, now: bool) -> None:
         # Again and again, as a sweep that is just starting clears any request.
         if liveness.stop_request(round_) != liveness.NOW:
             liveness.request_stop(round_, liveness.NOW if now else liveness.AFTER_CONFIRMATION)
-        time.sleep(0.2)
+        time.sleep(_POLL_SECONDS)
     until = time.monotonic() + _CLOSING_SECONDS
     while liveness.is_alive(round_) and time.monotonic() < until:
-        time.sleep(0.1)
+        time.sleep(_POLL_SECONDS)
     data = output.load(round_.path)
     lines = verdict.winner_lines(summarise(Claims(data)), data.objective)
     output.say(

@@ -13,7 +13,8 @@ from snakesweep.model.numbers import brief
 if TYPE_CHECKING:
     from snakesweep.store.stored import RoundData
 
-_LOG_LINES = 10
+#: So that a failed run's log and a list of ids fit on a screen.
+_LOG_LINES, _LOG_WIDTH, _LISTED_IDS = 10, 300, 20
 
 
 @click.command()
@@ -78,7 +79,7 @@ def _show_config(data: "RoundData", config_id: str, as_json: bool) -> None:
     from snakesweep.store.naming import id_named
 
     if (config_id := id_named(data, config_id)) not in data.rows:
-        remedy = suggestion(config_id, list(data.rows)[:20]) if data.rows else ""
+        remedy = suggestion(config_id, list(data.rows)[:_LISTED_IDS]) if data.rows else ""
         raise SweepError(
             f"'{config_id}' is no round, and no id with a result in {data.round.name}. {remedy}"
         )
@@ -113,5 +114,5 @@ def show_run(folder: Path, as_json: bool, with_log: bool = False) -> None:
     ]
     log = telling_log(folder)
     if with_log and (said := log_end(log).strip().splitlines()[-_LOG_LINES:]):
-        lines += [f"the end of {log.name}:", *(f"  {line[:300]}" for line in said)]
+        lines += [f"the end of {log.name}:", *(f"  {line[:_LOG_WIDTH]}" for line in said)]
     output.say("\n  ".join(lines))

@@ -13,6 +13,8 @@ from snakesweep.drivers.python.tune import saved, snakemake_argv
 from snakesweep.errors import SweepError
 from snakesweep.settings.declaration import SETTINGS
 
+_DEFAULT_FILE = "config/config.yaml"
+
 
 class _WithProgram(click.Command):
     """All that follows `--` is the program's, even where no table is named."""
@@ -102,13 +104,15 @@ def sweep(
     if step and not ranges:
         raise SweepError("-D goes with -P, as in -P x 0.1 0.9 -D 0.1.")
     program = ctx.meta["program"]
-    has_settings = configfile or Path("config/config.yaml").is_file()
-    if program and not (
-        lists or ranges or has_settings or (settings | assigned).keys() & {"configs", "space"}
-    ):
-        lists = (("bin", os.path.basename(program[0].partition(" ")[0]).replace(",", "\\,")),)
+    has_default_file = Path(_DEFAULT_FILE).is_file()
+    names_configs = (settings | assigned).keys() & {"configs", "space"}
+    if program and not (lists or ranges or configfile or has_default_file or names_configs):
+        # The command as it stands is a space of one config.
+        name = os.path.basename(program[0].partition(" ")[0])
+        lists = (("bin", name.replace(",", "\\,")),)
     if lists or ranges:
-        program = program or [*filter(None, [settings.pop("configs", None)])]
+        if not program and "configs" in settings:  # a command in quotes, with no `--` before it
+            program = [settings.pop("configs")]
         if "configs" in settings or not (program or configfile):
             raise SweepError(
                 "-L and -P take a command and no table, as in: "
@@ -116,15 +120,14 @@ def sweep(
             )
         settings |= one_line_settings(lists, ranges, step)
         if not configfile:
-            settings |= one_line_defaults(
-                {**settings, **{k.lower(): v for k, v in assigned.items()}}
-            )
+            told = settings | {key.lower(): text for key, text in assigned.items()}
+            settings |= one_line_defaults(told)
     if program:
         is_one_line = len(program) == 1 and not os.path.exists(program[0])
         settings["command"] = program[0] if is_one_line else program
     has_configs = settings.keys() & {"configs", "space"}
-    if not configfile and not has_configs and Path("config/config.yaml").is_file():
-        configfile = "config/config.yaml"
+    if not configfile and not has_configs and has_default_file:
+        configfile = _DEFAULT_FILE
     if not configfile and not config and not has_configs:
         raise SweepError(
             "name a table of configs, list values with -L, or give settings with --configfile."
@@ -136,7 +139,12 @@ def sweep(
         check_yaml(Path(configfile))
 
     argv = snakemake_argv(cores, profile)
-    argv += ["--dry-run"] if dry_run else []
-    argv += ["--config", *config] if config else []
-    argv += ["--configfile", *filter(None, [configfile, str(saved(settings, Path()))])]
+    if dry_run:
+        argv.append("--dry-run")
+    if config:
+        argv += ["--config", *config]
+    argv.append("--configfile")
+    if configfile:
+        argv.append(configfile)
+    argv.append(str(saved(settings, Path())))
     os.execve(argv[0], argv, {**os.environ, "SNAKESWEEP_JSON": "1"} if as_json else os.environ)

@@ -1,7 +1,6 @@
 """One expression of `require`: whether a config's figures meet it, and by how much they miss."""
 
 import ast
-import itertools
 import math
 import operator
 import re
@@ -12,6 +11,7 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from snakesweep.errors import SweepError
+from snakesweep.model.expression import ROUNDING_ERROR, comparisons, links, parse
 from snakesweep.model.units import Dimension, Quantity, product, quantities
 
 #: By the name of a metric.
@@ -33,28 +33,26 @@ _OWN_UNITS = dict.fromkeys(("elapsed", "wall_sec", "cpu_sec", "service_cpu_sec")
 _OWN_UNITS |= {"maxrss_mb": "MiB", "service_maxrss_mb": "MiB", "stdout_bytes": "B"}
 _UNIT_IN_NAME = re.compile(r"_([num]s)(?:ec)?$")
 _TIME: Dimension = {"second": 1}
-_WORD = re.compile(
+#: A number with its unit if it has one, `worst(metric)`, or a name.
+_TERM = (
     r"(?P<number>(?:\d[\d_]*\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)"
     r"(?: ?(?!(?:and|or)\b)"
     r"(?P<unit>(?:[^\W\d_]+|%)(?:/[^\W\d_]+\b)?|/(?:s|sec|min|h)\b))?"
     r"|(?i:worst)\s*\(\s*(?P<worst>[^\W\d][\w.-]*)\s*\)"
-    r"|(?P<name>[^\W\d][\w.]*(?:-[^\W\d][\w.]*)*)|&&?|\|\|?|≤|≥|=<|=>"
+    r"|(?P<name>[^\W\d][\w.]*(?:-[^\W\d][\w.]*)*)"
 )
-_SPELT = {"&": " and ", "&&": " and ", "|": " or ", "||": " or "}
-_SPELT |= {"≤": "<=", "=<": "<=", "≥": ">=", "=>": ">="}
-#: A relative difference below this is a rounding error.
-_NOISE = 1e-13
+#: No excess is larger: a difference is at most twice the mean size of its two sides.
 _FARTHEST = 2.0
 
 
 def figure_name(typed: str) -> str:
-    """Ours may be in any letter case; a reported key is spelt as the program spells it."""
+    """A metric's name: lower case for a built-in one, and else as it was typed."""
     return typed.lower() if typed.lower() in (*BUILT_IN_METRICS, "score") else typed
 
 
 def metric_of(figure: str) -> str:
-    """The figure `worst(size)` is that of the one run whose `size` is nearest to a limit."""
-    return figure[6:-1] if figure.startswith("worst(") else figure
+    """The metric that a figure is about: `size` for both `size` and `worst(size)`."""
+    return figure.removeprefix("worst(")[:-1] if figure.startswith("worst(") else figure
 
 
 class _Term(NamedTuple):
@@ -71,8 +69,9 @@ class _Mismatch(Exception):
 
 @dataclass(frozen=True)
 class Limit:
-    """Each comparison in it is of quantities, as `lat <= 15ms` and `p99 <= 2 * p50` are; or of
-    the figures as they were printed, as `lat <= 15` is.
+    """One expression of `require`.
+
+    `lat <= 15ms` and `p99 <= 2 * p50` convert units. `lat <= 15` takes the figure as printed.
     """
 
     text: str
@@ -150,8 +149,7 @@ class Limit:
     @cached_property
     def _pairs(self) -> list[tuple[ast.expr, ast.expr]]:
         """The two sides of each comparison."""
-        chains = (node for node in ast.walk(self._parsed[0]) if isinstance(node, ast.Compare))
-        return [pair for c in chains for pair in itertools.pairwise([c.left, *c.comparators])]
+        return [(left, right) for left, _, right in comparisons(self._parsed[0])]
 
     def _terms(self, pair: tuple[ast.expr, ast.expr]) -> dict[str, _Term]:
         used = {node.id for side in pair for node in ast.walk(side) if isinstance(node, ast.Name)}
@@ -205,11 +203,10 @@ class Limit:
     def _parsed(self) -> tuple[ast.expr, dict[str, _Term]]:
         """The tree, and its terms, which are named _0, _1 and so on in it."""
         terms: dict[_Term, str] = {}
-        source = _WORD.sub(lambda word: self._as_python(word, terms), self.text)
         try:
-            tree = ast.parse(" ".join(source.split()), mode="eval").body
+            tree = parse(self.text, _TERM, lambda word: self._as_python(word, terms))
             self._check(tree, is_condition=True)
-        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        except (ValueError, RecursionError) as error:
             raise self._error(
                 "is no comparison of metrics. Write it like maxrss_mb <= 512, with + - * / **, "
                 "and, or, not, abs, min, max and worst."
@@ -224,8 +221,6 @@ class Limit:
             if not word["unit"]:
                 return repr(amount)
             return terms.setdefault(_Term(amount=amount, unit=word["unit"]), f"_{len(terms)}")
-        if not word["name"] and not word["worst"]:
-            return _SPELT[word[0]]
         name = word["name"] or f"worst({figure_name(word['worst'])})"
         is_called = word.string[word.end() :].lstrip().startswith("(")
         if name.lower() in ("and", "or", "not") or (name in _FUNCTIONS and is_called):
@@ -260,8 +255,7 @@ class Limit:
             return -self._excess(node.operand, values)
         assert isinstance(node, ast.Compare)
         excesses = []
-        pairs = itertools.pairwise([node.left, *node.comparators])
-        for sign, (left, right) in zip(node.ops, pairs, strict=True):
+        for left, sign, right in links(node):
             sizes = self._sizes((left, right))
             own = {key: values[key] * size for key, size in sizes.items()} if sizes else values
             excesses.append(_compared(_number(left, own), sign, _number(right, own)))
@@ -272,17 +266,17 @@ class Limit:
 
 
 def _compared(a: float, sign: ast.cmpop, b: float) -> float:
-    """Never 0, so that `not` can turn it round."""
+    """The share by which the comparison is missed; below 0 if met. Never 0, so `not` negates it."""
     above = (a - b) / (abs(a) / 2 + abs(b) / 2) if a != b else 0.0
-    if abs(above) <= _NOISE:
-        return -_NOISE if isinstance(sign, ast.LtE | ast.GtE | ast.Eq) else _NOISE
+    if abs(above) <= ROUNDING_ERROR:
+        return -ROUNDING_ERROR if isinstance(sign, ast.LtE | ast.GtE | ast.Eq) else ROUNDING_ERROR
     if isinstance(sign, ast.Eq | ast.NotEq):
         return abs(above) if isinstance(sign, ast.Eq) else -abs(above)
     return above if isinstance(sign, ast.Lt | ast.LtE) else -above
 
 
 def _dimension(node: ast.expr, terms: Mapping[str, Quantity]) -> Dimension | None:
-    """None for 0, which goes with any. Raises _Mismatch."""
+    """The dimension of an expression; None for 0, which fits any. Raises _Mismatch."""
     match node:
         case ast.Name(id=name):
             return terms[name].dimension
@@ -316,7 +310,8 @@ def _number(node: ast.expr, values: Figures) -> float:
         case ast.Constant(value=float() as number):
             return number
         case ast.UnaryOp():
-            return _number(node.operand, values) * (-1 if isinstance(node.op, ast.USub) else 1)
+            number = _number(node.operand, values)
+            return -number if isinstance(node.op, ast.USub) else number
         case ast.BinOp():
             apply = _ARITHMETIC[type(node.op)]
             return apply(_number(node.left, values), _number(node.right, values))

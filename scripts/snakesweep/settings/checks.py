@@ -11,6 +11,9 @@ from snakesweep.model.space.space import Space
 from snakesweep.settings.recipe import Recipe
 from snakesweep.settings.template import BUILT_IN, PER_INSTANCE, placeholders
 
+#: Other braces, as in awk's {print}, must pass. So a name counts as misspelt only if it is very
+#: like a known one, or like a parameter that nothing uses.
+_VERY_ALIKE, _ALIKE = 0.85, 0.6
 _SEVERAL = re.compile(r"[\d.]+(\s*([-,:;\s]|\.\.|to)\s*[\d.]+)+|.*, .*")
 #: The templates through which a run, or its figures, can come from a build.
 _USE_A_BUILD = (
@@ -45,7 +48,8 @@ def check_recipe(recipe: Recipe, objective: Objective) -> None:
         )
     if "build_dir" in recipe.names and not recipe.build:
         raise SweepError("{build_dir} is used, but the setting 'build' is missing. Add it.")
-    if per_run := placeholders(recipe.build) & {"rep", "run_dir", *["port"] * recipe.fills_port}:
+    run_names = {"rep", "run_dir", "port"} if recipe.fills_port else {"rep", "run_dir"}
+    if per_run := placeholders(recipe.build) & run_names:
         raise SweepError(
             f"the setting 'build' uses {{{min(per_run)}}}, but runs share a build. "
             "Use {build_dir}."
@@ -72,7 +76,7 @@ def check_penalty(penalty: str | float | None, objective: Objective, timeout: fl
 
 
 def check_instances(recipe: Recipe, parameters: Collection[str], table_names: set[str]) -> None:
-    """`table_names` are the placeholders in a table's args column."""
+    """Refuse instances that no run sees. `table_names` are the placeholders in a table's args."""
     names = set(PER_INSTANCE) - set(parameters)
     if per_run := placeholders(recipe.build) & names:
         raise SweepError(
@@ -87,14 +91,9 @@ def check_instances(recipe: Recipe, parameters: Collection[str], table_names: se
 
 def check_templates(recipe: Recipe, parameters: Collection[str], instances: bool) -> list[str]:
     """Refuse misspelt names. Returns warnings."""
-    known = {
-        *parameters,
-        *BUILT_IN,
-        *filter(None, [recipe.fidelity]),
-        *["port"] * recipe.fills_port,
-        *["args"] * recipe.places_args,
-        *(PER_INSTANCE if instances else ()),
-    }
+    known = {*parameters, *recipe.own_names(instances)}
+    if recipe.places_args:
+        known.add("args")
     if instances and recipe.args is not None:
         check_instances(recipe, parameters, set())
     unused = [
@@ -102,9 +101,9 @@ def check_templates(recipe: Recipe, parameters: Collection[str], instances: bool
     ]
     for setting, words in recipe.templates.items():
         for name in sorted(placeholders(words) - known):
-            meant = nearest(name, known, cutoff=0.85)
-            if recipe.args is not None:
-                meant = meant or nearest(name, unused, cutoff=0 if setting == "args" else 0.6)
+            meant = nearest(name, known, cutoff=_VERY_ALIKE)
+            if not meant and recipe.args is not None:
+                meant = nearest(name, unused, cutoff=0 if setting == "args" else _ALIKE)
             if meant:
                 raise SweepError(
                     f"the setting '{setting}' uses {{{name}}}, which is no parameter. "
@@ -142,11 +141,12 @@ def check_use(recipe: Recipe, defaulted: Collection[str], own_folder: bool) -> l
     """Warnings for values that reach the program twice or never. `defaulted` get default args."""
     others = [word for name, words in recipe.templates.items() if name != "args" for word in words]
     used = placeholders(others) & placeholders(recipe.args or ())
-    warnings = [
-        f"a template uses {{{name}}}, and the program also gets it as a default argument; "
-        'set args: "" to pass none'
-        for name in [name for name in defaulted if name in used][:1]
-    ]
+    warnings = []
+    if twice := [name for name in defaulted if name in used]:
+        warnings.append(
+            f"a template uses {{{twice[0]}}}, and the program also gets it as a default argument; "
+            'set args: "" to pass none'
+        )
     if recipe.files and not own_folder and "run_dir" not in recipe.names:
         fault = (
             f"'files' writes {{run_dir}}/{min(recipe.files)}, and no command names that folder; "

@@ -51,11 +51,11 @@ def source_of(given: str, workdir: Path) -> str:
 
 def scripts_of(given: str, workdir: Path) -> str:
     """A digest of the pin files and the post-deploy script beside its file; empty with none."""
+    if not is_file(given):
+        return ""
     file = workdir / os.path.expanduser(given)
     names = (f"{glob.escape(file.stem)}.{end}" for end in ("*.pin.txt", "post-deploy.sh"))
-    found = (
-        sorted(path for name in names for path in file.parent.glob(name)) if is_file(given) else []
-    )
+    found = sorted(path for name in names for path in file.parent.glob(name))
     return hashlib.sha256(b"\0".join(map(Path.read_bytes, found))).hexdigest() if found else ""
 
 

@@ -6,11 +6,10 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from snakesweep.errors import SweepError
-from snakesweep.settings import extent
 from snakesweep.settings.declaration import value_of
 from snakesweep.settings.given_values import GivenValues
 from snakesweep.settings.loading import load_settings, sweep_out
-from snakesweep.settings.typed_text import as_typed, check_yaml
+from snakesweep.settings.typed_text import as_typed, check_size, check_yaml
 
 #: A study has no process to end, so a short one keeps at most this share as its default margin.
 _MARGIN_SHARE = 0.1
@@ -27,7 +26,7 @@ class StudySettings:
             texts = as_typed(parsed, [file])
             self.values.note(parsed, from_yaml=True)
         elif isinstance(given, Mapping):
-            extent.check_values(given)
+            check_size(given)
             texts = self.values.spell(given, must_last=directory is not None)
         else:
             raise SweepError(

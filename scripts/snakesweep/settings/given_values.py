@@ -40,7 +40,9 @@ class GivenValues:
     def note(self, given: Mapping[str, Any], *, from_yaml: bool) -> None:
         """Remember the choices of settings whose text is fixed, as a file's and a command's is."""
         space = next((v for key, v in given.items() if canonical_key(key) == "space"), None)
-        for name, spec in space.items() if isinstance(space, Mapping) else ():
+        if not isinstance(space, Mapping):
+            return
+        for name, spec in space.items():
             values = _items(spec.get("choice", ()) if isinstance(spec, Mapping) else spec)
             if from_yaml:
                 values = list(filter(_was_quoted, values))

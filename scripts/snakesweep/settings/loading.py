@@ -22,7 +22,6 @@ from snakesweep.settings.checks import (
     check_use,
     check_values,
 )
-from snakesweep.settings.commands import own_defaults, read_recipe, resolve
 from snakesweep.settings.declaration import SETTINGS, plain_values, value_of
 from snakesweep.settings.fidelity import check_fidelity_used, read_fidelity
 from snakesweep.settings.files import read_templates
@@ -30,9 +29,13 @@ from snakesweep.settings.goal import check_metrics, read_goal
 from snakesweep.settings.instances import load_instances
 from snakesweep.settings.model import Settings
 from snakesweep.settings.recipe import Recipe
+from snakesweep.settings.recipe_reader import own_defaults, read_recipe, resolve
 from snakesweep.settings.revisions import Revisions, as_choice, resolve_revisions
-from snakesweep.settings.space_file import with_space_file
+from snakesweep.settings.typed_text import as_typed, check_yaml
 from snakesweep.settings.validation import canonical_key, is_unset, validate
+
+#: What a space in a YAML file of its own may set.
+_SPACE_FILE_KEYS = ("space", "style", "constraints")
 
 
 def load_settings(config: Mapping[str, Any], workdir: Path, *, study: bool = False) -> Settings:
@@ -41,7 +44,7 @@ def load_settings(config: Mapping[str, Any], workdir: Path, *, study: bool = Fal
             "there are no settings. Pass --configfile sweep.yaml, or write config/config.yaml "
             "(`snakesweep init` does)."
         )
-    given = with_space_file(validate(config), workdir)
+    given = _with_space_file(validate(config), workdir)
     if study:
         given = {key: value for key, value in given.items() if not SETTINGS[key].only_commands}
     if ("configs" in given) == ("space" in given):
@@ -254,3 +257,28 @@ def _check_paths(settings: Settings) -> None:
             f"Snakemake reads the braces in {settings.sweep_out} as wildcards. "
             "Set 'sweep_out' to a path without them."
         )
+
+
+def _with_space_file(given: dict[str, Any], workdir: Path) -> dict[str, Any]:
+    """The settings with a YAML space's content in place of its path. Their own `style` wins."""
+    name = given.get("space")
+    if not isinstance(name, str) or not name.lower().endswith((".yaml", ".yml", ".json")):
+        return given
+    path = workdir / os.path.expanduser(name)
+    content = as_typed(check_yaml(path), [path])
+    content = content if "space" in map(canonical_key, content) else {"space": content}
+    if other := [key for key in content if canonical_key(key) not in _SPACE_FILE_KEYS]:
+        raise SweepError(
+            f"{path} has '{other[0]}' beside 'space'. Indent it if it is a parameter, or move it "
+            "to the settings."
+        )
+    own = validate(content)
+    if not isinstance(own.get("space"), dict):
+        raise SweepError(f"{path} has no parameter under 'space'. Keep at least one.")
+    constraints = [*own.get("constraints", ()), *given.get("constraints", ())]
+    if "args" in given:
+        own.pop("style", None)
+    merged = own | given | {"space": own["space"]}
+    if constraints:
+        merged["constraints"] = constraints
+    return merged

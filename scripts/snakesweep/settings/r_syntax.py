@@ -61,7 +61,7 @@ def _translated(part: re.Match[str]) -> str:
     name, known = (part["function"], _FUNCTIONS) if part["function"] else (part[0], _OPERATORS)
     if name not in known:
         raise SweepError(f"R's {name} is not supported. Use {' '.join(known)}.")
-    return known[name] + "(" * (known is _FUNCTIONS)
+    return f"{known[name]}(" if part["function"] else known[name]
 
 
 def check_ordering(text: str, parameters: Sequence[Parameter]) -> None:

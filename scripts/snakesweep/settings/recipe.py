@@ -15,6 +15,7 @@ from snakesweep.model.config import Config, Params, Value, as_text, is_same
 from snakesweep.run.spec import Measure
 from snakesweep.run.variables import shell_line
 from snakesweep.settings.template import (
+    BUILT_IN,
     PER_INSTANCE,
     Arguments,
     Inactive,
@@ -138,6 +139,17 @@ class Recipe:
             [*self.build, *self.command, *self.bin_template, *self.prepare, *self.service]
         )
 
+    def own_names(self, has_instances: bool) -> set[str]:
+        """The placeholders that the sweep itself fills, other than `{args}`."""
+        names = set(BUILT_IN)
+        if self.fidelity:
+            names.add(self.fidelity)
+        if self.fills_port:
+            names.add("port")
+        if has_instances:
+            names.update(PER_INSTANCE)
+        return names
+
     def values(self, config: Config, **late: str) -> dict[str, Value]:
         columns = {"bin": config.bin, "ranks": str(config.ranks), "omp": str(config.omp)}
         params = config.params or {}
@@ -153,7 +165,7 @@ class Recipe:
         return values
 
     def commit(self, config: Config) -> str:
-        """Empty without a git parameter."""
+        """The commit that a config is built from. Empty without a git parameter."""
         return as_text((config.params or {}).get(self.revision, "")).rpartition("@")[2]
 
     @staticmethod
@@ -167,11 +179,9 @@ class Recipe:
         if not program:
             raise InvalidConfig("it names no program; fill its bin column or set 'command'")
         args = self.arguments(config, values)
-        return [
-            *fill(self.launcher, values),
-            *program,
-            *args * (not isinstance(values.get("args"), Arguments)),
-        ]
+        if isinstance(values.get("args"), Arguments):  # a template has placed them
+            args = []
+        return [*fill(self.launcher, values), *program, *args]
 
     def arguments(self, config: Config, values: Params) -> list[str]:
         if self.args is not None and (params := config.params) is not None:
@@ -222,7 +232,7 @@ class Recipe:
         return fill(own, self.values(config))
 
     def build_key(self, config: Config) -> str | None:
-        """Configs with the same key share a build."""
+        """The name of a config's build. Configs with the same key share one."""
         if not self.build:
             return None
         rendering = json.dumps(fill(self.build, self.values(config))) + self.commit(config)
@@ -231,7 +241,8 @@ class Recipe:
     def build_environment(self, values: Params) -> dict[str, str]:
         """The variables that are the same for all configs that share a build."""
         fixed = placeholders(self.build)
-        fixed |= placeholders(self.args or ()) if "args" in fixed else set()
+        if "args" in fixed:
+            fixed |= placeholders(self.args or ())
         filled = self.environment(values)
         return {name: filled[name] for name in filled if placeholders([self.env[name]]) <= fixed}
 

@@ -173,7 +173,8 @@ def _from_cells(cells: list[str]) -> Parameter:
     options: dict[str, str] = {}
     for word in items[2:]:
         key, named, value = word.lower().rpartition("=")
-        key = key if named else "log" if value == "log" else "steps"
+        if not named:
+            key = "log" if value == "log" else "steps"
         if key not in (*_OPTIONS, "log") or key in options:
             raise SweepError(
                 f"{kind} takes two numbers, low and high, and then perhaps a number of steps, "

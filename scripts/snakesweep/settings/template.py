@@ -118,14 +118,14 @@ def split_template(setting: str, template: str | Sequence[str]) -> Words:
 
 
 def default_args(parameters: Iterable[Parameter], style: str = STYLE) -> Words:
-    """Stored rounds hold these words, so the plain `--name` stays wherever it will do."""
+    """The template of `args` if none is given. Rounds store it, so its words must not change."""
     words = []
     for parameter in parameters:
         name, own = parameter.name, parameter.style or style
-        may_go = f"{{if:{name}}}" * bool(parameter.when or parameter.default is not None)
+        may_go = f"{{if:{name}}}" if parameter.when or parameter.default is not None else ""
         if parameter.switch is not None:
             has_lists = any(not isinstance(value, str) for value in parameter.values)
-            kind = "split:" * bool(has_lists and parameter.switch[-1:].strip())
+            kind = "split:" if has_lists and parameter.switch[-1:].strip() else ""
             *options, last = f"{parameter.switch}{{{kind}{name}}}".split()
             words += [*(may_go + word for word in options), last]
         elif name in ("omp", "ranks", "bin"):
@@ -173,7 +173,9 @@ def fill_text(text: str, values: Params, *, ambient: bool = True) -> str:
         if kind == "split":
             own = values[name]
             return own if isinstance(own, str) else "".join(own[:1])
-        return f"--{name}" * any(values[name]) if kind else as_text(values[name])
+        if kind == "option":
+            return f"--{name}" if any(values[name]) else ""
+        return as_text(values[name])
 
     filled = _PLACEHOLDER.sub(value, text)
     if ambient and text.startswith("~/"):
@@ -219,8 +221,10 @@ def _rejoined(parts: Sequence[tuple[str, str]], kept: Sequence[str]) -> str:
     """`kept` are some of the parts' words. Line breaks stay, as they end a script's commands."""
     text, rest = "", list(kept)
     for space, piece in parts:
-        is_kept = bool(rest) and piece is rest[0]
-        text += space + rest.pop(0) if is_kept else "\n" * ("\n" in space)
+        if rest and piece is rest[0]:
+            text += space + rest.pop(0)
+        elif "\n" in space:
+            text += "\n"
     return text
 
 

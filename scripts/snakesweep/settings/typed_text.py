@@ -13,7 +13,15 @@ import yaml
 from snakesweep import limits
 from snakesweep.errors import SweepError
 from snakesweep.model.textfile import read_lines
-from snakesweep.settings import extent
+
+_TOO_DEEP = (
+    f"lists and mappings are nested over {limits.SETTINGS_DEPTH} deep, which is the limit. "
+    "Look for stray brackets, or an alias inside its own anchor."
+)
+_TOO_MANY = (
+    f"with every alias written out there are over {limits.SETTINGS_VALUES:,} values, which is the "
+    "limit. Use fewer aliases, or put long lists in files."
+)
 
 
 class _TextLoader(yaml.SafeLoader):
@@ -39,7 +47,7 @@ def as_typed(
 ) -> dict[str, Any]:
     """`config` with each value replaced by its text in `files` or `--config` assignments."""
     places = [place for file in files for place in _places(*_read_twice(file))]
-    extent.check_values(config)
+    check_size(config)
     typed = {key: _restore(key, value, places) for key, value in config.items()}
     for assignment in assignments:
         key, _, text = assignment.partition("=")
@@ -49,11 +57,11 @@ def as_typed(
 
 
 def check_yaml(file: Path) -> dict[str, Any]:
-    """For a file that Snakemake has yet to read: its own message would name no line."""
+    """A settings file's content. An error names the line, which Snakemake's own would not."""
     text = "\n".join(read_lines(file, "the settings file", limits.SETTINGS_BYTES))
     text = text.replace("\t", " ") if file.suffix == ".json" else text
     try:
-        extent.check_text(text)
+        _check_text_size(text)
         content = yaml.safe_load(text)
     except SweepError as error:
         raise SweepError(f"{file}, {error}") from error
@@ -72,7 +80,7 @@ def check_yaml(file: Path) -> dict[str, Any]:
 def _read_twice(file: Path) -> tuple[Any, Any]:
     text = "\n".join(read_lines(file, "the settings file", limits.SETTINGS_BYTES))
     try:
-        extent.check_text(text)
+        _check_text_size(text)
         return yaml.safe_load(text), yaml.load(text, _TextLoader)
     except SweepError as error:
         raise SweepError(f"{file}, {error}") from error
@@ -103,3 +111,41 @@ def _parsed_alike(text: str, value: float) -> bool:
         return float(text) == value
     except ValueError:
         return text.lower() == str(value).lower()
+
+
+def _check_text_size(text: str) -> None:
+    """Refuse YAML that is too deep or too large, before its values are built, which is slow."""
+    sizes: dict[str | None, int] = {}
+    opened: list[tuple[str | None, int]] = []
+    count = 0
+    for event in yaml.parse(text, yaml.SafeLoader):
+        endless = False
+        if isinstance(event, yaml.AliasEvent):
+            count += sizes.get(event.anchor, 1)
+            endless = any(anchor == event.anchor for anchor, _ in opened)
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, before = opened.pop()
+            sizes[anchor] = count - before
+        elif isinstance(event, yaml.NodeEvent):
+            if isinstance(event, yaml.CollectionStartEvent):
+                opened.append((event.anchor, count))
+            count += 1
+        too_deep = endless or len(opened) > limits.SETTINGS_DEPTH
+        if too_deep or count > limits.SETTINGS_VALUES:
+            line = event.start_mark.line + 1 if event.start_mark else 1
+            raise SweepError(f"line {line}: {_TOO_DEEP if too_deep else _TOO_MANY}")
+
+
+def check_size(config: Mapping[str, Any]) -> None:
+    """Refuse settings that are too deep or too large."""
+    level: list[Any] = [config]
+    count = 0
+    for _ in range(limits.SETTINGS_DEPTH + 1):
+        level = [value for value in level if isinstance(value, Mapping | list | tuple | range)]
+        if not level:
+            return
+        count += sum(map(len, level))
+        if count > limits.SETTINGS_VALUES:
+            raise SweepError(f"in the settings, {_TOO_MANY}")
+        level = [item for v in level for item in (v.values() if isinstance(v, Mapping) else v)]
+    raise SweepError(f"in the settings, {_TOO_DEEP}")

@@ -7,9 +7,9 @@ from typing import Any
 import msgspec
 
 from snakesweep.errors import SweepError, suggestion
-from snakesweep.settings import extent
 from snakesweep.settings.declaration import NAMES, SETTINGS, Setting
 from snakesweep.settings.forms import Form
+from snakesweep.settings.typed_text import check_size
 
 _UNSET = ("", "~", "null", "none")
 #: The settings that name configs by their values.
@@ -27,7 +27,7 @@ def _spelt(key: object) -> str:
 
 def validate(config: Mapping[str, Any]) -> dict[str, Any]:
     """The settings that were given, under their canonical names and in their proper types."""
-    extent.check_values(config)
+    check_size(config)
     config = _with_switches_spelt(config)
     spellings: dict[str, str] = {}
     texts: dict[str, Any] = {}
@@ -94,7 +94,7 @@ def _joined(item: Any) -> Any:
 
 def as_text_settings(config: Mapping[str, Any]) -> dict[str, Any]:
     """Settings from Python, checked, and with each value as text, so that JSON can hold them."""
-    extent.check_values(config)
+    check_size(config)
     spelt = {str(key): as_text("", value) for key, value in config.items()}
     validate(spelt)
     return spelt

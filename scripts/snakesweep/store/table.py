@@ -87,6 +87,7 @@ def _cell(text: str) -> str:
 
 
 def _layout(lines: list[str], path: Path) -> _Layout:
+    """The separator and the columns: from the header, or else those that fit the most rows."""
     filled = ((index, line) for index, line in enumerate(lines) if line.strip())
     first = list(itertools.islice((pair for pair in filled if pair[1][0] != "#"), _SEARCHED))
     if not first:
@@ -97,8 +98,10 @@ def _layout(lines: list[str], path: Path) -> _Layout:
         names = [cell.strip().lower() for cell in cells]
         known = set(names) & set(COLUMNS)
         # A comment or a title that merely mentions columns is no header.
-        loose = separator == _SPACES or (index, line) in comments
-        needed = len(names) if loose else 1 if names[0] == "id" else 2
+        if separator == _SPACES or (index, line) in comments:
+            needed = len(names)
+        else:
+            needed = 1 if names[0] == "id" else 2
         if len(names) > 1 and len(known) >= needed and not any(map(str.isdecimal, names)):
             _check_header(names, f"{path}, line {index + 1}")
             if separator == _SPACES and any("\t" in row for _, row in first):
@@ -109,6 +112,7 @@ def _layout(lines: list[str], path: Path) -> _Layout:
 
 
 def _has_counts(cells: list[str]) -> bool:
+    """Whether there are numbers where a table without a header has ranks, omp and rep."""
     return len(cells) >= 6 and all(parse_number(cell) is not None for cell in cells[3:6])
 
 
@@ -151,9 +155,7 @@ class _RowReader:
             self._complain(number, f"duplicate id '{name}' skipped")
         elif self._is_users and self._is_total(name, program, args, number):
             self._complain(number, f"the row '{name}' is skipped as a spreadsheet's total")
-        elif name.lower() != "id" or [c.strip().lower() for c in cells[:-1]] != list(
-            self._layout.names[: self._last + 1]
-        ):
+        elif not self._repeats_header(name, cells[:-1]):
             defaults = self._defaults
             self.configs[name] = Config(
                 name,
@@ -166,6 +168,12 @@ class _RowReader:
                 None,
                 number,
             )
+
+    def _repeats_header(self, name: str, cells: list[str]) -> bool:
+        """Whether the row is the header again, as where two tables were joined."""
+        if name.lower() != "id":
+            return False
+        return [cell.strip().lower() for cell in cells] == list(self._layout.names[: len(cells)])
 
     def _is_total(self, name: str, program: str, args: str, number: int) -> bool:
         if name.isdecimal() or not (_TOTAL.fullmatch(name) or _STATISTIC.fullmatch(name)):

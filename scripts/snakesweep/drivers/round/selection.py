@@ -18,7 +18,7 @@ from snakesweep.model.space.space import Space
 from snakesweep.settings.checks import check_builds, check_instances, check_templates
 from snakesweep.settings.fidelity import check_fidelity_used
 from snakesweep.settings.model import Settings
-from snakesweep.settings.template import BUILT_IN, PER_INSTANCE, placeholders, variables
+from snakesweep.settings.template import placeholders, variables
 from snakesweep.store.round import Round, with_stored_params
 from snakesweep.store.table import read_users_table
 
@@ -40,7 +40,7 @@ class Selection(NamedTuple):
 def select_configs(
     settings: Settings, earlier: Mapping[str, Config], kept: Iterable[Config] = ()
 ) -> Selection:
-    """Generated configs take their ids from `earlier`, and the draw goes on from `kept`."""
+    """The configs to run. Those in `earlier` keep their ids, and the draw goes on from `kept`."""
     wanted = settings.baseline
     if settings.space is None:
         configs, complaints = _from_table(settings)
@@ -75,13 +75,14 @@ def is_allowed(settings: Settings, params: Params | None) -> bool:
 
 
 def draw_signature(settings: Settings) -> str | None:
-    """While this stays the same, the configs drawn so far are kept. Stored rounds hold it."""
+    """A digest of all that decides which configs are drawn. Rounds store it: keep its form."""
     space = settings.space
     if space is None:
         return None
     texts = [constraint.text for constraint in space.constraints]
     parameters = ", ".join(parameter.signature() for parameter in space.parameters)
-    parameters += "," * (len(space.parameters) == 1)
+    if len(space.parameters) == 1:
+        parameters += ","
     facts = f"({settings.search!r}, {settings.seed}, ({parameters}), {texts!r})"
     return hashlib.sha256(facts.encode()).hexdigest()[:16]
 
@@ -107,31 +108,20 @@ def _from_table(settings: Settings) -> tuple[list[Config], list[str]]:
     table = read_users_table(settings.configs, settings.defaults)
     configs = with_stored_params(table.configs, settings.configs.parent)
     _check_replay(settings.configs, configs)
-    asked = settings.recipe.names - {
-        "args",
-        settings.recipe.fidelity,
-        *["port"] * settings.recipe.fills_port,
-        *BUILT_IN,
-        *(PER_INSTANCE if settings.instances else ()),
-    }
+    recipe, has_instances = settings.recipe, settings.instances is not None
+    asked = recipe.names - recipe.own_names(has_instances) - {"args"}
     described = _with_parameters(configs) if asked else configs
     names = {name for config in described for name in config.params or ()}
-    if not settings.recipe.is_study:
-        used = settings.recipe.names | placeholders([config.args for config in configs])
-        check_fidelity_used(settings.recipe.fidelity, used)
-    if settings.instances and not settings.recipe.is_study:
-        check_instances(settings.recipe, (), placeholders([config.args for config in configs]))
-    check_templates(settings.recipe, names, settings.instances is not None)
     in_args = placeholders([config.args for config in configs])
-    check_builds(settings.recipe, _varying(configs) if settings.recipe.build else (), in_args)
-    if asked & names:  # a replayed round's rows lack the parameters that were inactive
-        inactive: Params = dict.fromkeys(sorted(asked & names), ())
-        configs = [
-            c._replace(params={**inactive, **(c.params or {})})
-            if inactive.keys() - (c.params or {}).keys()
-            else c
-            for c in described
-        ]
+    if not recipe.is_study:
+        check_fidelity_used(recipe.fidelity, recipe.names | in_args)
+        if has_instances:
+            check_instances(recipe, (), in_args)
+    check_templates(recipe, names, has_instances)
+    if recipe.build:
+        check_builds(recipe, _varying(configs), in_args)
+    if asked & names:
+        configs = [_with_inactive(config, asked & names) for config in described]
     overruled = [
         f"the table's column '{name}' overrules the setting '{name}' where it is filled"
         for name in table.columns
@@ -140,8 +130,16 @@ def _from_table(settings: Settings) -> tuple[list[Config], list[str]]:
     return configs, table.complaints + overruled
 
 
+def _with_inactive(config: Config, names: set[str]) -> Config:
+    """With an empty value for each of `names` that it lacks, as a replayed round's rows may."""
+    params = config.params or {}
+    if names <= params.keys():
+        return config
+    return config._replace(params={**dict.fromkeys(sorted(names), ()), **params})
+
+
 def _check_replay(table: Path, configs: list[Config]) -> None:
-    """A round's own table shows `"$NAME"` for a variable, which as a cell would stay text."""
+    """Refuse a round's own table if it shows `"$NAME"` for a variable: that would stay text."""
     if not any('"$' in config.args and config.params for config in configs):
         return
     for name in sorted(variables(Round(table.parent).info().recipe.get("args") or ())):
@@ -159,7 +157,7 @@ def _varying(configs: list[Config]) -> set[str]:
 
 
 def _starts_first(settings: Settings, configs: list[Config]) -> list[Config]:
-    """A round's best that the table lacks are passed over."""
+    """The rows, with those that `start` names first. Another round's best need not be a row."""
     first: dict[str, Config] = {}
     described = _described(configs) if settings.start else []
     for start in asked_starts(settings):
@@ -173,7 +171,7 @@ def _starts_first(settings: Settings, configs: list[Config]) -> list[Config]:
 
 
 def _with_parameters(configs: list[Config]) -> list[Config]:
-    """For templates: a flag reads `true`, and what a row lacks is empty."""
+    """The rows with the parameters in their args. A flag is `true`, and a missing one empty."""
     found = read_parameters(config.args for config in configs)
     empty = dict.fromkeys(itertools.chain.from_iterable(found), "")
     texts = ({name: "true" if v is True else str(v) for name, v in row.items()} for row in found)
@@ -204,13 +202,14 @@ def _from_space(
     if is_lazy and len(configs) == at_once:
         total = wanted or (None if space.constraints else int(space.on_grid().size))
         return Selection(configs, None, [], drawn, total)
-    short = len(configs) < (wanted or 0)
-    complaints = [f"samples is {wanted}, but the space has {len(configs)}"] * short
+    complaints = []
+    if wanted and len(configs) < wanted:
+        complaints.append(f"samples is {wanted}, but the space has {len(configs)}")
     return Selection(configs, None, complaints, total=len(configs))
 
 
 def _baseline_point(space: Space, given: Params) -> Params:
-    """It may lie outside the space, as a program's defaults often do."""
+    """The baseline's value of each active parameter. It may lie outside the space."""
     _check_names(given, space.names)
     point = {}
     for parameter in space.parameters:

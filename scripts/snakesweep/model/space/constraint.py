@@ -10,6 +10,7 @@ import numpy as np
 
 from snakesweep.errors import SweepError, suggestion
 from snakesweep.model.config import as_text
+from snakesweep.model.expression import QUOTED, comparisons, parse
 from snakesweep.model.numbers import parse_number, parse_switch
 from snakesweep.model.space.evaluation import (
     ACTIVE,
@@ -23,19 +24,17 @@ from snakesweep.model.space.evaluation import (
 from snakesweep.model.space.parameter import Floats, Parameter
 
 _ALLOWED = (
-    *(ast.Expression, ast.BoolOp, ast.BinOp, ast.UnaryOp, ast.Compare, ast.Call, ast.Name),
+    *(ast.BoolOp, ast.BinOp, ast.UnaryOp, ast.Compare, ast.Call, ast.Name),
     *(ast.Constant, ast.List, ast.Tuple, ast.Load, ast.boolop, ast.unaryop, ast.cmpop, *OPERATORS),
 )
 _CALLABLE = (*FUNCTIONS, ACTIVE)
 _ORDERINGS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
-_QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
-_SYMBOLS = {"&&": " and ", "&": " and ", "||": " or ", "|": " or ", "~": " not ", "!": " not "}
 
 
 class Constraint:
-    """It holds where an inactive parameter leaves it open.
+    """A constraint, or with `condition_of` that parameter's `when`.
 
-    With `condition_of` it is that parameter's `when`, and does not hold there.
+    Where the answer depends on an inactive parameter, a constraint holds and a `when` does not.
     """
 
     def __init__(self, text: str, parameters: Sequence[Parameter], condition_of: str = "") -> None:
@@ -44,8 +43,8 @@ class Constraint:
         spelt = {_identifier(name): by_name[name] for name in by_name}
         spelt |= {name: by_name[name] for name in by_name if name in spelt}
         try:
-            self._tree = ast.parse(_as_python(text, list(by_name)), mode="eval")
-        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+            self._tree = _parse(text, list(by_name))
+        except ValueError as error:
             renamed = [f" For '{n}', write {n}_." for n in by_name if keyword.iskeyword(n)]
             raise self._error(
                 "is no expression. Use ==, !=, <=, and, or, not." + "".join(renamed)
@@ -72,24 +71,24 @@ class Constraint:
                     raise self._unknown(node.id, list(by_name))
         if not self._used:
             raise self._error("names no parameter.")
-        self._bits = bool(re.search(r"(?<![&|])[&|](?![&|])", re.sub(_QUOTED, "", text)))
+        self._bits = bool(re.search(r"(?<![&|])[&|](?![&|])", re.sub(QUOTED, "", text)))
 
     @property
     def names(self) -> list[str]:
         return [parameter.name for parameter in self._used.values()]
 
     def holds(self, codes: Mapping[str, Floats]) -> Mask:
-        """`codes` has a column for each of `names`."""
+        """At which points it holds. `codes` has a column for each of `names`."""
         with self._evaluation(codes) as evaluation:
-            verdict = evaluation.verdict(self._tree.body, unknown=not self._condition_of)
+            verdict = evaluation.verdict(self._tree, unknown=not self._condition_of)
         if verdict is None:
             raise self._error("is not true or false. Compare it with something, as in a * b <= 64.")
         return verdict
 
     def values(self, codes: Mapping[str, Floats]) -> Floats:
-        """Of an expression that gives a number."""
+        """The expression's number at each point."""
         with self._evaluation(codes) as evaluation:
-            return evaluation.number(self._tree.body)
+            return evaluation.number(self._tree)
 
     @contextlib.contextmanager
     def _evaluation(self, codes: Mapping[str, Floats]) -> Iterator[Evaluation]:
@@ -104,13 +103,11 @@ class Constraint:
 
     def check_values(self) -> None:
         """Refuse a comparison of a choice with a value that it never has."""
-        for node in ast.walk(self._tree):
-            if isinstance(node, ast.Compare):
-                sides = [node.left, *node.comparators]
-                for left, operator, right in zip(sides, node.ops, sides[1:], strict=False):
-                    for item in () if isinstance(operator, _ORDERINGS) else items(right):
-                        self._check_value(left, item)
-                        self._check_value(item, left)
+        for left, operator, right in comparisons(self._tree):
+            if not isinstance(operator, _ORDERINGS):
+                for item in items(right):
+                    self._check_value(left, item)
+                    self._check_value(item, left)
 
     def _check_value(self, name: ast.expr, other: ast.expr) -> None:
         parameter = self._used.get(name.id) if isinstance(name, ast.Name) else None
@@ -153,15 +150,13 @@ def _identifier(name: str) -> str:
     return name + "_" if keyword.iskeyword(name) else re.sub("[-.]", "_", name)
 
 
-def _as_python(text: str, names: list[str]) -> str:
-    """Names such as `model.dim` and `lambda` become identifiers, and C's operators words."""
-    words = {
-        name: _identifier(name)
+def _parse(text: str, names: list[str]) -> ast.expr:
+    """In the tree, names such as `model.dim` and `lambda` are identifiers."""
+    whole_names = [
+        re.escape(name)
         for name in sorted(names, key=len, reverse=True)
         if name not in ("and", "or", "not", "in")
         and not set(name.split("-")) <= set(names) - {name}  # a-b is a difference
-    }
-    named = "|".join(map(re.escape, words)) or "(?!)"
-    pattern = rf"{_QUOTED}|(?<![\w.])(?:{named})(?![\w.])|&&?|\|\|?|~|!(?!=)|\N{{NO-BREAK SPACE}}"
-    words |= _SYMBOLS | {"\N{NO-BREAK SPACE}": " "}
-    return re.sub(pattern, lambda m: words.get(m[0], m[0]), text.replace("\n", " ")).strip()
+    ]
+    named = "|".join(whole_names) or "(?!)"
+    return parse(text, rf"(?<![\w.])(?:{named})(?![\w.])", lambda match: _identifier(match[0]))

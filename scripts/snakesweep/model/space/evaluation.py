@@ -13,13 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from snakesweep.model.config import as_text
+from snakesweep.model.expression import ROUNDING_ERROR, links
 from snakesweep.model.numbers import parse_number, parse_switch
 from snakesweep.model.space.parameter import INACTIVE, Floats, Parameter
 
 Mask = NDArray[np.bool_]
-
-#: A relative difference below this is a rounding error.
-_NOISE = 1e-13
 
 
 class Unworkable(Exception):
@@ -34,7 +32,7 @@ class _Choice(NamedTuple):
 def _snapped(x: Any) -> Any:
     """`x`, or the whole number that it misses by a rounding error."""
     whole = np.rint(x)
-    return np.where(np.abs(x - whole) <= _NOISE * np.abs(x), whole, x)
+    return np.where(np.abs(x - whole) <= ROUNDING_ERROR * np.abs(x), whole, x)
 
 
 def _are_whole(a: Any, b: Any) -> Any:
@@ -42,7 +40,7 @@ def _are_whole(a: Any, b: Any) -> Any:
 
 
 def _difference(a: Any, b: Any) -> Any:
-    is_noise = (np.abs(a - b) < _NOISE * np.abs(a)) & ~_are_whole(a, b)
+    is_noise = (np.abs(a - b) < ROUNDING_ERROR * np.abs(a)) & ~_are_whole(a, b)
     return np.where(is_noise | (a == b), 0.0, a - b)
 
 
@@ -83,8 +81,9 @@ def items(node: ast.expr) -> list[ast.expr]:
 
 
 class Evaluation:
-    """`live` marks the points whose verdict is still open: only they can be at fault.
+    """Works out expressions at many points.
 
+    `live` marks the points that `and` and `or` have not decided yet. Only those raise errors.
     With `strict`, a number is no truth value, so that `a & (a - 1)` is not taken for `and`.
     """
 
@@ -152,8 +151,7 @@ class Evaluation:
                     raise Unworkable(f"{name} does not take {len(args)} value(s)")
                 return FUNCTIONS[name](*(_number(self._value(arg, live), live) for arg in args))
             case ast.Compare():
-                sides = [node.left, *node.comparators]
-                for left, operator, right in zip(sides, node.ops, sides[1:], strict=False):
+                for left, operator, right in links(node):
                     live = live & self._compare(self._value(left, live), operator, right, live)
                 return live
         raise Unworkable(f"{ast.unparse(node)} is no value here")

@@ -36,7 +36,9 @@ class Space:
         self.names = [parameter.name for parameter in parameters]
         self.constraints = [Constraint(text, parameters) for text in constraints]
         self.conditions = Conditions(self.parameters)
-        for constraint in (*self.constraints, *self.conditions.by_axis.values()) if check else ():
+        if not check:
+            return
+        for constraint in (*self.constraints, *self.conditions.by_axis.values()):
             constraint.check_values()
 
     @cached_property
@@ -109,7 +111,9 @@ class Space:
 
     def feasible(self, points: Floats) -> NDArray[np.bool_]:
         allowed = np.ones(len(points), dtype=bool)
-        for constraint in self.constraints if len(points) else ():
+        if not len(points):
+            return allowed
+        for constraint in self.constraints:
             allowed &= self._holds(constraint, points)
         return allowed
 

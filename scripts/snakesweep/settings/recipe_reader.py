@@ -12,7 +12,7 @@ from snakesweep.model.space.space import Space
 from snakesweep.settings import space_reader
 from snakesweep.settings.declaration import value_of
 from snakesweep.settings.dependencies import COMMANDS
-from snakesweep.settings.measure import parse_measure
+from snakesweep.settings.measure_reader import parse_measure
 from snakesweep.settings.recipe import NO_BUILD, Recipe
 from snakesweep.settings.template import (
     Words,
@@ -29,11 +29,14 @@ def resolve(workdir: Path, name: str) -> Path:
 
 
 def own_defaults(space: Space | None) -> Params:
-    return {p.name: p.default for p in (space.parameters if space else ()) if p.default is not None}
+    """The `default` of each parameter that has one."""
+    if not space:
+        return {}
+    return {p.name: p.default for p in space.parameters if p.default is not None}
 
 
 def _unspoken_defaults(space: Space | None) -> Params:
-    """Those that need no argument. Not so where another value of the parameter gives none."""
+    """The defaults that need no argument, which is so unless another value also gives none."""
     parameters = space.parameters if space else ()
     spoken = {p.name for p in parameters if "" in p.values and p.default != ""}
     return {name: value for name, value in own_defaults(space).items() if name not in spoken}

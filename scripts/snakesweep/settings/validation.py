@@ -50,17 +50,22 @@ def _checked(name: str, text: Any, declared: Setting) -> Any:
     fault = _fault(value, declared)
     if fault is None:
         return value
-    if declared.form.quotes_text:
-        value = text
-    elif item := re.search(r"at `\$\[(\d+)\]`", fault):
-        value = value[int(item[1])]
-    elif "at `$[...]`" in fault:
-        value = next(inner for key, inner in value.items() if _fault({key: inner}, declared))
+    value = text if declared.form.quotes_text else _part_at_fault(value, fault, declared)
     if declared.choices:
         remedy = suggestion(str(value), declared.choices)
     else:
         remedy = f"It takes {declared.form.takes}."
     raise SweepError(f"the setting '{name}' cannot be {value!r:.80}. {remedy}")
+
+
+def _part_at_fault(value: Any, fault: str, declared: Setting) -> Any:
+    """The item, key or entry that the library's message `fault` points to; else all of `value`."""
+    if item := re.search(r"at `\$\[(\d+)\]`", fault):
+        return value[int(item[1])]
+    if place := re.search(r"at `(key|\$\[\.\.\.\])`", fault):
+        key = next(key for key in value if _fault({key: value[key]}, declared))
+        return key if place[1] == "key" else value[key]
+    return value
 
 
 def _fault(value: Any, declared: Setting) -> str | None:

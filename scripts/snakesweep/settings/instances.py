@@ -128,9 +128,10 @@ class _Reader:
                 items.append((name, where, options))
         if len(items) > 1 and items[0][0].lower() in _HEADINGS:
             del items[0]
-        beside = items and not self._matches(items[-1][0], self._workdir)
-        is_beside = beside and self._matches(items[-1][0], path.parent)
-        return self._items(items, path.parent if is_beside else self._workdir)
+        if items and not self._matches(last := items[-1][0], self._workdir):
+            base = path.parent if self._matches(last, path.parent) else self._workdir
+            return self._items(items, base)
+        return self._items(items, self._workdir)
 
     def _parts(self, line: str, folder: Path, where: str) -> tuple[str, tuple[str, ...]]:
         """The instance and its options, without a comment. A name with spaces stays whole."""
@@ -154,24 +155,28 @@ class _Reader:
     def _items(
         self, items: Sequence[tuple[str, str, tuple[str, ...]]], base: Path
     ) -> Iterator[Instance]:
-        """They are all paths if any looks like one, so that a missing file is no plain value."""
+        """The instances of a list.
+
+        All are paths if any looks like one, so that a missing file is no plain value.
+        """
         are_paths = any(
             _LOOKS_LIKE_A_PATH.search(text) or "*" in text or os.path.isfile(base / text)
             for text, *_ in items
         ) or all(os.path.isdir(base / text) for text, *_ in items)
         for text, where, options in items:
             for one in self._paths(text, base, where) if are_paths else [Instance(text)]:
-                yield (
-                    Instance(f"{one.key} {shlex.join(options)}", one.path, options)
-                    if options
-                    else one
-                )
+                if options:
+                    yield Instance(f"{one.key} {shlex.join(options)}", one.path, options)
+                else:
+                    yield one
 
     def _paths(self, text: str, base: Path, where: str) -> Iterator[Instance]:
         matches = self._matches(text, base)
         if not matches:
-            fault = "matches no file" if glob.has_magic(text) else "does not exist"
-            fault = "holds no file" if os.path.isdir(base / text) else fault
+            if os.path.isdir(base / text):
+                fault = "holds no file"
+            else:
+                fault = "matches no file" if glob.has_magic(text) else "does not exist"
             raise self._error(
                 f"names '{text}'{where}, which {fault}. Relative paths start at the working "
                 "directory; for plain values, write {values: [...]}."

@@ -65,7 +65,8 @@ def _choice(name: str, items: Sequence[Value]) -> Parameter:
 
 
 def _flag(name: str, items: Sequence[Value]) -> Parameter:
-    values = _choice(name, [*items[1:], items[0]] if items[1:] else ["", *items]).values
+    on, off = items[:1], items[1:] or [""]
+    values = _choice(name, [*off, *on]).values
     if len(items) > 2 or len(values) != 2:
         raise SweepError(
             "flag takes the text for on, and optionally another for off, as in {flag: --fast} "
@@ -77,7 +78,8 @@ def _flag(name: str, items: Sequence[Value]) -> Parameter:
 def _stepped(parameter: Parameter, step: str) -> Parameter:
     width, whole = parse_number(step), parameter.kind == "int"
     if width is None or width <= 0 or (whole and not width.is_integer()):
-        raise SweepError(f"step is '{step}'. Give a {'whole ' * whole}number above 0.")
+        wanted = "a whole number" if whole else "a number"
+        raise SweepError(f"step is '{step}'. Give {wanted} above 0.")
     if whole:
         return replace(parameter, step=int(width))
     if parameter.values:

@@ -63,7 +63,7 @@ def _from_spec(name: str, spec: Any) -> Parameter:
 
 
 def _default(parameter: Parameter, value: Value) -> Value:
-    """Spelt as the parameter spells it, if it is one of its values."""
+    """The checked `default`. If it is one of the parameter's values, it is spelt as that is."""
     code = parameter.code(value)
     if parameter.kind == "flag":
         if code is None:
@@ -71,11 +71,9 @@ def _default(parameter: Parameter, value: Value) -> Value:
         return parameter.value(code)
     if parameter.kind != "choice" and parse_number(as_text(value)) is None:
         raise SweepError(f"its default is '{as_text(value)}', which is no number.")
-    return (
-        parameter.value(code)
-        if code is not None and is_same(parameter.value(code), value)
-        else value
-    )
+    if code is not None and is_same(parameter.value(code), value):
+        return parameter.value(code)
+    return value
 
 
 def _values(items: Any) -> list[Value]:

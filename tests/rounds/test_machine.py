@@ -9,7 +9,7 @@ import pytest
 from snakesweep.drivers.backends.requests import combined
 from snakesweep.errors import SweepError
 from snakesweep.report.publish import Reports
-from snakesweep.run.cpus import whole_cores_first
+from snakesweep.run.confinement import whole_cores_first
 from snakesweep.search.samplers.process import Process
 
 SH = ["sh", "-c", 'echo $ID $REP >> launches.log; eval "$0"']

@@ -34,10 +34,9 @@ class Progress(NamedTuple):
         if self.left is None:
             return f"best {self.best}"
         left = words.duration(self.left)
-        return (
-            f"best {self.best}  "
-            f"{f'deadline in {left}' if self.is_deadline else f'about {left} left'}"
-        )
+        if self.is_deadline:
+            return f"best {self.best}  deadline in {left}"
+        return f"best {self.best}  about {left} left"
 
 
 def printable(text: str) -> str:
@@ -75,18 +74,17 @@ class Console:
     def start_bar(self, progress: Callable[[], Progress]) -> None:
         if not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":
             return
-        with contextlib.suppress(ImportError):
-            from rich.console import Console as Terminal
-            from rich.live import Live
+        from rich.console import Console as Terminal
+        from rich.live import Live
 
-            self._live = Live(
-                console=Terminal(file=sys.stderr),
-                get_renderable=lambda: _bar(progress()),
-                refresh_per_second=2,
-                transient=True,
-            )
-            self._live.start()
-            self._live.console.show_cursor()  # a KILL would leave it hidden
+        self._live = Live(
+            console=Terminal(file=sys.stderr),
+            get_renderable=lambda: _bar(progress()),
+            refresh_per_second=2,
+            transient=True,
+        )
+        self._live.start()
+        self._live.console.show_cursor()  # a KILL would leave it hidden
 
     def end_bar(self) -> None:
         with self._mutex, contextlib.suppress(OSError):

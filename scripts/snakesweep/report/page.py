@@ -13,7 +13,6 @@ from urllib.parse import quote
 from snakesweep.analysis.answer import summarise
 from snakesweep.analysis.claims import Claims
 from snakesweep.analysis.leaderboard import Columns
-from snakesweep.errors import SweepError
 from snakesweep.model.objective import Objective
 from snakesweep.model.plan import SEARCH
 from snakesweep.report import verdict, words
@@ -37,10 +36,6 @@ _SCRIPTS = (
     *("text.js", "scale.js", "state.js", "plot.js", "effects.js", "scatter.js"),
     *("board.js", "parallel.js", "live.js", "page.js"),
 )
-
-
-def is_available() -> bool:
-    return importlib.util.find_spec("plotly") is not None
 
 
 def render(
@@ -149,8 +144,7 @@ def _template() -> "Template":
 def _plotly() -> str:
     """The script that ships inside Plotly's package, found without the cost of importing it."""
     spec = importlib.util.find_spec("plotly")
-    if spec is None or spec.origin is None:
-        raise SweepError("the page needs Plotly. Run: pip install plotly")
+    assert spec and spec.origin
     return (Path(spec.origin).parent / "package_data" / "plotly.min.js").read_text("utf-8")
 
 

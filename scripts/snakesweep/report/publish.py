@@ -67,17 +67,18 @@ class Reports:
         return self._with_page(analysis.json, analysis)
 
     def _with_page(self, report: files.Json, analysis: "Analysis | None") -> Texts:
-        texts = {"sensitivity.json": files.to_json(report)}
-        if page.is_available():
-            folder = self._data.round.path
-            texts["report.html"] = page.render(self.claims, self._board, report, analysis, folder)
-        return texts
+        folder = self._data.round.path
+        return {
+            "sensitivity.json": files.to_json(report),
+            "report.html": page.render(self.claims, self._board, report, analysis, folder),
+        }
 
 
 def report_names(objective: Objective) -> list[str]:
     names = ["winner.json", "leaderboard.csv", "runs.csv", "sensitivity.json"]
-    names += ["pareto.csv"] * bool(objective.tradeoff)
-    return [*names, "report.html"] if page.is_available() else names
+    if objective.tradeoff:
+        names.append("pareto.csv")
+    return [*names, "report.html"]
 
 
 def publish(data: RoundData) -> None:

@@ -1,4 +1,8 @@
-"""Reading a run's figures from its output or its result file."""
+"""Reading a run's figures from its output or its result file.
+
+A new kind of `measure` is a subclass of `Reading` with an entry in `_KINDS`. The settings read its
+options.
+"""
 
 import contextlib
 import os
@@ -9,7 +13,7 @@ from typing import Any
 from snakesweep import limits
 from snakesweep.model.numbers import WHOLE_REPORT
 from snakesweep.model.units import seconds_in
-from snakesweep.run import correctness, json_report, result_file
+from snakesweep.run import correctness, result_file
 from snakesweep.run.capture import without_escapes
 from snakesweep.run.figures import (
     BEFORE_UNIT,
@@ -47,7 +51,7 @@ class Reading:
         self._unread: dict[str, str] = {}
 
     def reader(self, stream: str) -> Callable[[str], None] | None:
-        """What wants to see the text of `stdout` or `stderr`."""
+        """The function to feed with the text of `stdout` or `stderr`, if this kind reads it."""
         return None
 
     def begin(self) -> None:
@@ -62,6 +66,10 @@ class Reading:
     def report(self) -> Report | None:
         """The keys and values that the run gave, or None if it gave no report."""
         return {}
+
+    def advice(self) -> str:
+        """For runs that gave no report: what was looked for, and what to check."""
+        return f"no result in {self.measure.get('path')}. Check the path in 'measure'"
 
     def result(self) -> dict[str, Any]:
         """The `measure` entry of meta.json."""
@@ -91,7 +99,10 @@ class Reading:
                 if has_room and not says_no_result(text):
                     self._unread[name] = f"cannot read {name}={shown}; {_REMEDY}"
                 continue
-            (figures if name in figures else metrics)[name] = number
+            if name in figures:
+                figures[name] = number
+            else:
+                metrics[name] = number
             if unit is not None:
                 is_the_time = name == "score" and "elapsed" not in given
                 units[name] = unit or (bare_unit if is_the_time else "")
@@ -126,6 +137,12 @@ class _TuneLine(Reading):
     def reader(self, stream: str) -> Callable[[str], None] | None:
         return self._line.feed if self.measure.get("stream", "stderr") in (stream, "both") else None
 
+    def advice(self) -> str:
+        return (
+            "no '#TUNE score=...' line on stderr. For an unmodified program try measure: wall "
+            r"with objective: min-elapsed, or measure: {kind: regex, score: 'best: (\S+)'}"
+        )
+
     def report(self) -> Report | None:
         line = self._line.last()
         if line is None:
@@ -156,6 +173,9 @@ class _Patterns(Reading):
     def reader(self, stream: str) -> Callable[[str], None] | None:
         return self._feed if stream == self.measure["stream"] else None
 
+    def advice(self) -> str:
+        return "nothing that the patterns match. Check them, and the stream, in 'measure'"
+
     def _feed(self, block: str) -> None:
         plain = with_plain_exponents(block)
         for key, match in self._matches.items():
@@ -169,8 +189,8 @@ class _Patterns(Reading):
                 f"{limits.MATCH_SECONDS:g} s of matching; start it with fixed text, not with .*, "
                 "and put no repeat inside another"
             )
-            self._unread[WHOLE_REPORT if key in json_report.FIGURES else key] = self.complaint
-            if key in json_report.FIGURES:
+            self._unread[WHOLE_REPORT if key in result_file.FIGURES else key] = self.complaint
+            if key in result_file.FIGURES:
                 return None
         report: Report = {key: text for key, text in found.items() if text is not None}
         if not report and set(found) != {"correct"}:
@@ -192,7 +212,10 @@ class _ResultFile(Reading):
         result_file.discard(self.measure["path"])
 
     def end(self, cut_short: bool) -> None:
-        (result_file.put_back if cut_short else result_file.keep_newest)(self.measure["path"])
+        if cut_short:
+            result_file.put_back(self.measure["path"])
+        else:
+            result_file.keep_newest(self.measure["path"])
 
     def report(self) -> Report | None:
         path = self.measure["path"]
@@ -210,14 +233,14 @@ class _JsonFile(_ResultFile):
         size = os.path.getsize(path)
         try:
             if size > limits.RESULT_FILE_BYTES:
-                raise json_report.Unreadable(
+                raise result_file.Unreadable(
                     f"the result file is over {limits.RESULT_FILE_BYTES // limits.MIB} MiB; "
                     "write the figures alone"
                 )
-            return json_report.read_report(_text_of(path, size), self.measure.get("keys_at", {}))
-        except json_report.NoReport as cause:
+            return result_file.read_report(_text_of(path, size), self.measure.get("keys_at", {}))
+        except result_file.NoReport as cause:
             self.complaint = str(cause)
-            if isinstance(cause, json_report.Unreadable):
+            if isinstance(cause, result_file.Unreadable):
                 self._unread[WHOLE_REPORT] = self.complaint
             return None
 

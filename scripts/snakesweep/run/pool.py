@@ -16,8 +16,8 @@ import snakesweep
 from snakesweep.errors import SweepError
 from snakesweep.run import result_file, run_folder, variables
 from snakesweep.run.content import Changed
-from snakesweep.run.process import SHORT_GRACE
 from snakesweep.run.spec import Meta, RunSpec
+from snakesweep.run.supervisor import SHORT_GRACE
 from snakesweep.run.tree import signal_session
 
 #: Two pipes to the runner, three for the event loop of the job's thread, and one file.

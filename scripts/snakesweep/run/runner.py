@@ -11,8 +11,8 @@ import resource
 import sys
 
 from snakesweep.run.content import Changed, ContentWatch
-from snakesweep.run.process import Stopped, Supervisor
 from snakesweep.run.snapshot import take_snapshot
+from snakesweep.run.supervisor import Stopped, Supervisor
 from snakesweep.run.variables import masked, names_in
 
 

@@ -17,9 +17,9 @@ from typing import Any, NoReturn, cast
 
 from snakesweep.run import run_folder, tree
 from snakesweep.run.capture import Capture
-from snakesweep.run.memory import MemoryWatch
-from snakesweep.run.process import CannotLaunch, Confines, Exit, Supervisor, pinned
+from snakesweep.run.confinement import MemoryWatch
 from snakesweep.run.spec import PORT, Refusal, RunSpec
+from snakesweep.run.supervisor import CannotLaunch, Confines, Exit, Supervisor, pinned
 
 #: Below the ports that Linux gives to outgoing connections.
 _PORTS = range(20_000, 32_000)

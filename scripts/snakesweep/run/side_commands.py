@@ -8,9 +8,9 @@ from snakesweep import limits
 from snakesweep.run import run_folder
 from snakesweep.run.capture import Capture
 from snakesweep.run.measure import Reading
-from snakesweep.run.process import CannotLaunch, Confines, Supervisor
 from snakesweep.run.service import Service
 from snakesweep.run.spec import Refusal, RunSpec
+from snakesweep.run.supervisor import CannotLaunch, Confines, Supervisor
 
 #: One that hangs must not hold the sweep.
 _SECONDS, _TIMEOUTS = 60, 10

@@ -9,14 +9,14 @@ from datetime import datetime
 from typing import Any, cast
 
 from snakesweep.run import run_folder, variables
+from snakesweep.run.confinement import claimed_cpus
 from snakesweep.run.content import ContentWatch
-from snakesweep.run.cpus import claimed_cpus
 from snakesweep.run.measure import Reading, reading_for
-from snakesweep.run.process import CannotLaunch, Confines, Exit, Stopped, Supervisor
+from snakesweep.run.result_file import SizeReading
 from snakesweep.run.service import Service, with_port
 from snakesweep.run.side_commands import captures, make_ready, run_untimed, time_limit
-from snakesweep.run.sizes import SizeReading
 from snakesweep.run.spec import Meta, Refusal, RunSpec
+from snakesweep.run.supervisor import CannotLaunch, Confines, Exit, Stopped, Supervisor
 
 _RECORDED_VARIABLES = re.compile(
     r"(OMP|GOMP|KMP|SLURM|MPI|MPICH|OMPI|I_MPI|MV2|PMI|PMIX|MKL|OPENBLAS|GOTO|BLIS|VECLIB)_.*"

@@ -13,7 +13,7 @@ PORT = "{port}"
 
 
 class Measure(TypedDict):
-    #: `tune-line`, `wall`, `regex`, `json` or `file`.
+    #: The name of one of the readings in `measure`, such as `tune-line`.
     kind: str
     path: NotRequired[str]
     stream: NotRequired[str]

@@ -2,7 +2,6 @@
 
 import json
 import math
-import re
 from pathlib import Path
 from typing import Any
 
@@ -12,30 +11,41 @@ from snakesweep.model.config import Config
 from snakesweep.model.numbers import typed
 from snakesweep.model.objective import Objective, objective_named
 from snakesweep.model.units import factor
-from snakesweep.run.variables import as_launched, as_stored, marked
+from snakesweep.run.variables import as_launched, as_stored
 from snakesweep.settings.recipe import NO_BUILD, Recipe
 from snakesweep.settings.revisions import checkout_command
 from snakesweep.stats.fold import Summary
-from snakesweep.store import files
+from snakesweep.store import files, migration
 from snakesweep.store.info import RoundInfo
 from snakesweep.store.moved import relocated
 from snakesweep.store.round import Round
 from snakesweep.store.stored import RoundData
 
 _IF_SET = ("service", "ready", "port", "instance", "links", "needs", "prepares_service")
-_COMMANDS = ("command", "env", "build", "prepare", "service", "ready", "input")
 
 
 def candidate(
     round_: Round, info: RoundInfo, config: Config, row: Summary, objective: Objective
 ) -> files.Json:
-    """The command comes from the row's snapshot: it is what really ran."""
+    """A row as incumbent.json holds it. The command is the one that its snapshot recorded."""
     folder = round_.snapshots.path / row.run_id
     recipe = Recipe.from_json(info.recipe)
     meta = _launched(folder, recipe)
     built = _built(round_, info, recipe, config, meta)
     units = {name: unit for name, unit in info.units.items() if unit}
     params = config.params if config.params is not None else read_parameters([config.args])[0]
+    command: list[str] = []
+    if not info.is_study:
+        command = meta.get("command") or [config.bin, *loose_words(config.args)]
+    has_own_cwd = info.meaning.get("cwd", ".") not in (".", "./", "./.")
+    only_if_set = {
+        "metrics": dict(row.figures),
+        "instances_done": len(row.instances),
+        "units": units,
+        **{key: meta.get(key) for key in _IF_SET},
+        "elsewhere": bool(meta.get("cwd")) and has_own_cwd,
+        "terms": info.terms,
+    }
     record = {
         "schema_version": 1,
         "id": config.id,
@@ -53,9 +63,7 @@ def candidate(
         "omp": config.omp,
         "env": meta.get("env", {}),
         "params": {name: _for_json(value) for name, value in params.items()},
-        "command": []
-        if info.is_study
-        else meta.get("command") or [config.bin, *loose_words(config.args)],
+        "command": command,
         "build": None if recipe.build == NO_BUILD else meta.get("build"),
         **({"built": built} if built else {}),
         "files": _filled_files(folder, meta),
@@ -64,16 +72,7 @@ def candidate(
         "prepare": meta.get("prepare"),
         "conda": meta.get("conda"),
         "stdin": meta.get("input"),
-        **({"metrics": dict(row.figures)} if row.figures else {}),
-        **({"instances_done": len(row.instances)} if row.instances else {}),
-        **({"units": units} if units else {}),
-        **{key: meta[key] for key in _IF_SET if meta.get(key)},
-        **(
-            {"elsewhere": True}
-            if meta.get("cwd") and info.meaning.get("cwd", ".") not in (".", "./", "./.")
-            else {}
-        ),
-        **({"terms": info.terms} if info.terms else {}),
+        **{key: value for key, value in only_if_set.items() if value},
         "source_uid": info.uid,
         "fingerprints": {
             label: entry["sha256"]
@@ -86,9 +85,7 @@ def candidate(
 
 def _launched(folder: Path, recipe: Recipe) -> files.Json:
     """A snapshot's meta.json, with today's paths and with marks for its variables."""
-    meta = files.read_json(folder / "meta.json") or {}
-    if "marked" not in meta and "marked_files" not in meta:  # an old one holds their values
-        meta |= {key: marked(meta[key], recipe.variables) for key in _COMMANDS if key in meta}
+    meta = migration.with_marks(files.read_json(folder / "meta.json") or {}, recipe.variables)
     return as_launched(relocated(meta, meta.get("run_dir"), folder))
 
 
@@ -98,9 +95,7 @@ def _built(
     """Where and how a run's program was built, besides the words of the command."""
     if not (key := recipe.build_key(config)):
         return None
-    if not (round_.builds / key).exists():  # its key held the value of a variable, or of `~`
-        named = re.search(r"/builds/(\w+)/out", json.dumps(meta))
-        key = named[1] if named else key
+    key = migration.build_key(key, round_.builds, meta)
     build = _launched(round_.builds / key, recipe)
     runs = Path(meta.get("run_dir") or round_.snapshots.path.absolute() / "any").parent
     folder = runs.parent / "builds" / key / "out"

@@ -97,7 +97,7 @@ class RoundInfo:
     baseline: str | None = None
     seed: int = 0
     #: The `seed` that the round began with, from which its runs get theirs.
-    run_seed: int | None = None
+    run_seed: int = 0
     settings: Json = field(default_factory=dict)
     meaning: Json = field(default_factory=dict)
     draw: str | None = None

@@ -12,7 +12,7 @@ from snakesweep.model.config import Config, Params
 from snakesweep.model.confirmation import Confirmation, Simplification
 from snakesweep.model.plan import PlannedRun
 from snakesweep.model.run import Run
-from snakesweep.store import files, table
+from snakesweep.store import files, migration, table
 from snakesweep.store.info import FORMAT, RoundInfo
 from snakesweep.store.snapshots import Snapshots
 
@@ -47,7 +47,9 @@ class Round:
         stored = files.read_json(self.path / "round.json") or {}
         if stored.get("schema_version", FORMAT) > FORMAT:
             raise SweepError(f"{self.path} was written by a later snakesweep. Upgrade to open it.")
-        return RoundInfo.from_json(stored if "meaning" in stored else {})
+        if "meaning" not in stored:
+            return RoundInfo()
+        return RoundInfo.from_json(migration.round_info(stored))
 
     def save_info(self, info: RoundInfo) -> None:
         files.write_atomic(self.path / "round.json", files.to_json(info.to_json()), durable=True)
@@ -56,8 +58,7 @@ class Round:
         stored = files.read_json(self.confirmation_json) or {}
         if not set(Confirmation._fields) - Confirmation._field_defaults.keys() <= stored.keys():
             return None
-        if "candidates" not in stored and stored.get("estimate_from"):  # it had just one
-            stored["candidates"] = stored["contenders"] = [stored["leader"]]
+        stored = migration.confirmation(stored)
         inner = stored.get("simplification")
         simplification = inner and Simplification(**_fields(Simplification._fields, inner))
         record = Confirmation(**_fields(Confirmation._fields, stored))
@@ -80,7 +81,7 @@ class Round:
 
     def note_stopped(self, run: Run) -> None:
         line = {key: getattr(run, key) for key in ("id", "instance", "rep", "stage")}
-        mend = "\n" * files.ends_torn(self.stopped_jsonl)
+        mend = "\n" if files.ends_torn(self.stopped_jsonl) else ""
         files.append(self.stopped_jsonl, mend + files.json_lines([line | {"seconds": run.wall}]))
 
     def configs(self) -> dict[str, Config]:

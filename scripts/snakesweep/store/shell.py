@@ -7,6 +7,7 @@ from pathlib import Path
 
 from snakesweep.model.arguments import loose_words
 from snakesweep.run.variables import as_launched, names_in, quoted
+from snakesweep.store import migration
 from snakesweep.store.files import Json
 
 _SHOWN_LINES = 12
@@ -20,7 +21,7 @@ class _Script:
 
     def __init__(self, record: Json, *, builds: bool = False) -> None:
         self._record = record = as_launched(record)
-        self._run_dir, self._build = _run_dir(record), record.get("built") or {}
+        self._run_dir, self._build = migration.run_dir(record), record.get("built") or {}
         folders = {self._run_dir: "run_dir"}
         if builds:
             folders[self._build.get("folder", "")] = "build_dir"
@@ -176,14 +177,3 @@ def shell_script(record: Json, snapshot: Path) -> str:
     if script.uses_run_dir:
         opening.append('echo "it works in $run_dir" >&2')
     return "(\n" + " &&\n".join([*opening, *steps]) + "\n)\n"
-
-
-def _run_dir(record: Json) -> str:
-    """As the command has it. Records that lack it are searched for their snapshot's name."""
-    if record.get("run_dir") or "source_run" not in record:
-        return str(record.get("run_dir") or "")
-    end = f"/{record['source_sweep']}/runs/{record['source_run']}"
-    texts = [*(record.get("command") or ()), *record.get("env", {}).values()]
-    start = re.escape(record.get("cwd") or "")
-    found = (re.search(rf"(?:{start})?(?:/[^\s=:,'\"]*?)?{re.escape(end)}", text) for text in texts)
-    return next((match[0] for match in found if match), "")

@@ -8,10 +8,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from snakesweep import limits
 from snakesweep.model.run import Run
 from snakesweep.run.capture import without_escapes
-from snakesweep.store import files
+from snakesweep.store import files, migration
 
 _POINTS_TO_HELP = re.compile(r"(?i)\s*(try|see|run|use|for) .*(help|-h)\b")
 
@@ -47,16 +46,12 @@ def log_end(log: Path) -> str:
 
 
 def last_words(folder: Path) -> str:
-    """Its last line; and the one before, if that only points to the help."""
+    """The last line that a failed run logged, with the one before if it only points to --help."""
     text = without_escapes(log_end(telling_log(folder)))
     lines = [line.strip()[:200] for line in text.splitlines() if line.strip()]
-    return " ".join(lines[-2 if lines and _POINTS_TO_HELP.match(lines[-1]) else -1 :])
-
-
-def _whole_size(output: Path) -> int | None:
-    """None if a part of it may have been left out."""
-    size = output.stat().st_size if output.is_file() else None
-    return size if size is not None and size <= limits.OUTPUT_HEAD_BYTES else None
+    if lines and _POINTS_TO_HELP.match(lines[-1]):
+        return " ".join(lines[-2:])
+    return " ".join(lines[-1:])
 
 
 class Snapshots:
@@ -67,10 +62,11 @@ class Snapshots:
 
     def load(self, name: str) -> Run | None:
         meta = files.read_json(self.path / name / "meta.json")
+        if not meta:
+            return None
         try:
-            if meta and "stdout_bytes" not in meta:  # format 1 at first had only the output itself
-                meta["stdout_bytes"] = _whole_size(self.path / name / "stdout.txt")
-            return Run.from_meta(meta)._replace(name=name) if meta else None
+            meta = migration.with_output_size(meta, self.path / name)
+            return Run.from_meta(meta)._replace(name=name)
         except (KeyError, TypeError, AttributeError):
             return None
 
@@ -103,7 +99,10 @@ class Snapshots:
             run = self.load(name) if stamp else None
             current = current and not run and name not in indexed
             if run:
-                (runs if name in indexed else recovered).append(run)
+                if name in indexed:
+                    runs.append(run)
+                else:
+                    recovered.append(run)
             elif stamp:
                 damaged.append(name)
             elif "_rep" in name and (self.path / name).is_dir():

@@ -6,14 +6,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from snakesweep.errors import SweepError
 from snakesweep.model.arguments import parameter_columns
 from snakesweep.model.config import Config, Params, changed_names, setting_text
 from snakesweep.model.confirmation import Confirmation
 from snakesweep.model.limit import Limit
-from snakesweep.model.objective import OBJECTIVES, Objective, objective_named
+from snakesweep.model.objective import Objective, objective_named
 from snakesweep.model.plan import SEARCH, Standing
 from snakesweep.model.run import Run, check_figures
 from snakesweep.stats.claims.evidence import Evidence, basis_of
@@ -21,7 +21,7 @@ from snakesweep.stats.claims.judgement import Judgement
 from snakesweep.stats.equal_terms import on_equal_terms
 from snakesweep.stats.fold import Summary, summarise_cheap, summarise_runs
 from snakesweep.stats.noise import Variation
-from snakesweep.store import files, liveness
+from snakesweep.store import liveness, migration
 from snakesweep.store.info import RoundInfo
 from snakesweep.store.results_csv import Decision, read_decisions, read_results, result_line, under
 from snakesweep.store.round import Round
@@ -44,7 +44,7 @@ class RoundData:
     configs: Mapping[str, Config]
     #: In the order of results.csv. Each has a config. Estimates compare with each other.
     rows: Mapping[str, Summary]
-    #: The search's, by id; and those of the later stages.
+    #: The search's runs by id, and the runs of the later stages.
     runs: Runs
     later_runs: Sequence[Run] = ()
     confirmation: Confirmation | None = None
@@ -54,17 +54,16 @@ class RoundData:
     cheap_runs: Runs = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        if self.objective.aggregate:
-            rows = on_equal_terms(self.rows, self.objective, self.info.instances)
-            if self.objective.is_time and (timeout := self.info.meaning.get("timeout")):
-                most = max(timeout, self.objective.penalty or 0.0)  # no run can count as more
-                rows = {
-                    name: row.with_estimate(most, self.objective)
-                    if row is not self.rows[name] and (row.estimate or 0) > most
-                    else row
-                    for name, row in rows.items()
-                }
-            object.__setattr__(self, "rows", rows)
+        if not self.objective.aggregate:
+            return
+        rows = dict(on_equal_terms(self.rows, self.objective, self.info.instances))
+        if self.objective.is_time and (timeout := self.info.meaning.get("timeout")):
+            most = max(timeout, self.objective.penalty or 0.0)  # no run can count as more
+            for name, row in rows.items():
+                was_adjusted = row is not self.rows[name]
+                if was_adjusted and (row.estimate or 0) > most:
+                    rows[name] = row.with_estimate(most, self.objective)
+        object.__setattr__(self, "rows", rows)
 
     @cached_property
     def evidence(self) -> Evidence:
@@ -102,7 +101,7 @@ class RoundData:
         return len(self.all_runs)
 
     def runs_of(self, row: Summary) -> Sequence[Run]:
-        """The search's, at the row's level."""
+        """The search's runs of a row, at its level of fidelity."""
         if row.level:
             return [run for run in self.cheap_runs[row.id] if run.fidelity == row.level]
         return self.runs.get(row.id, ())
@@ -127,7 +126,7 @@ class RoundData:
         }
 
     def described(self, config_id: str) -> str:
-        """In a wide space, by how it differs from the baseline, or else from the winner."""
+        """A config in one line. In a wide space: its changes from the baseline, or the winner."""
         config, baseline = self.configs[config_id], self.configs.get(self.info.baseline or "")
         if not baseline and len(config.params or ()) > _WIDE and (best := self.best()):
             if best.id == config_id:
@@ -141,10 +140,6 @@ class RoundData:
         return (
             " ".join(setting_text(name, config.params[name]) for name in names) or "(the baseline)"
         )
-
-    def is_simplified(self, config_id: str) -> bool:
-        state = self.confirmation and self.confirmation.simplification
-        return bool(state and state.simple == config_id != state.fuller)
 
     def is_partial(self, config_id: str) -> bool:
         """Whether the search has left some instances unmet by this config."""
@@ -163,8 +158,51 @@ class RoundData:
         return parameter_columns([*measured, *itertools.islice(planned, _PLANNED)])
 
 
+class _RunsByKind(NamedTuple):
+    #: By id: the search's runs, and those at cheap levels of fidelity.
+    search: dict[str, list[Run]]
+    cheap: dict[str, list[Run]]
+    #: Those of the stages after the search.
+    later: list[Run]
+
+    def cover(self, decision: Decision) -> bool:
+        """Whether all runs that the decision rests on are here."""
+        found = len(self.search.get(decision.id, ())) + len(self.cheap.get(decision.id, ()))
+        return found >= decision.runs
+
+
+def _read_runs(round_: Round, info: RoundInfo) -> _RunsByKind:
+    runs = _RunsByKind({}, {}, [])
+    last_level = info.levels[-1] if info.levels else ""
+    for indexed in round_.snapshots.indexed().values():
+        run = indexed.under(last_level)
+        if run.planned.level:
+            runs.cheap.setdefault(run.id, []).append(run)
+        elif run.stage == SEARCH:
+            runs.search.setdefault(run.id, []).append(run)
+        else:
+            runs.later.append(run)
+    return runs
+
+
+def _with_round_settings(objective: Objective, info: RoundInfo, fold: str) -> Objective:
+    """The objective with the round's way to fold runs, and with its limits."""
+    units = dict.fromkeys(info.recipe.get("sizes", ()), "B") | info.units
+    units = {name.lower(): unit for name, unit in units.items()}
+    return objective._replace(
+        fold=fold,
+        aggregate=info.aggregate,
+        limits=tuple(Limit(text, units) for text in info.require),
+        tradeoff=tuple(info.tradeoff),
+        tolerance=info.tolerance,
+    )
+
+
 def load_round(path: Path, objective: Objective | None = None) -> RoundData:
-    """From the decisions and the runs; where those are missing, from results.csv."""
+    """Read a round, under `objective` or else its own.
+
+    The rows are made from the decisions and the runs; where those are missing, from results.csv.
+    """
     round_ = Round(path.resolve())
     # In a live round a row is written after its config and its runs, so it is read first.
     decisions = read_decisions(round_.decisions_jsonl)
@@ -175,33 +213,23 @@ def load_round(path: Path, objective: Objective | None = None) -> RoundData:
         )
     info = round_.info()
     exported = None if info and decisions else read_results(round_.results_csv)
-    runs: dict[str, list[Run]] = {}
-    later: list[Run] = []
     confirmation = round_.confirmation()
-    cheap: dict[str, list[Run]] = {}
-    for run in (
-        one.under("".join(info.levels[-1:])) for one in round_.snapshots.indexed().values()
-    ):
-        if run.planned.level:
-            cheap.setdefault(run.id, []).append(run)
-        else:
-            (runs.setdefault(run.id, []) if run.stage == SEARCH else later).append(run)
-    if not exported and any(
-        len(runs.get(d.id, ())) + len(cheap.get(d.id, ())) < d.runs for d in decisions.values()
-    ):
+    runs, cheap, later = by_kind = _read_runs(round_, info)
+    if not exported and not all(map(by_kind.cover, decisions.values())):
         exported = read_results(round_.results_csv)
     printed, unreadable = exported or ({}, 0)
-    own = objective_named(info.objective) if info.objective else _likely_objective(round_, printed)
-    folding: dict[str, Any] = {"fold": info.fold or own.fold, "aggregate": info.aggregate}
-    units = dict.fromkeys(info.recipe.get("sizes", ()), "B") | info.units
-    required = tuple(Limit(text, {n.lower(): u for n, u in units.items()}) for text in info.require)
-    folding |= {"limits": required, "tradeoff": tuple(info.tradeoff)}
-    folding["tolerance"] = info.tolerance
-    own = own._replace(**folding, penalty=info.penalty)
-    # A penalty is in the units of the round's own objective.
-    wanted = objective._replace(**folding) if objective and objective.name != own.name else own
-    if wanted is not own:
+
+    if info.objective:
+        own = objective_named(info.objective)
+    else:
+        own = migration.runledger_objective(round_.path, printed.values())
+    fold = info.fold or own.fold
+    wanted = own = _with_round_settings(own, info, fold)._replace(penalty=info.penalty)
+    if objective and objective.name != own.name:
+        # It gets no penalty, which is in the units of the round's own objective.
+        wanted = _with_round_settings(objective, info, fold)
         check_figures(itertools.chain(*runs.values()), wanted._replace(limits=(), tradeoff=()))
+
     if exported:
         found = [_refined(row, runs.get(row.id, []), own, wanted) for row in printed.values()]
     else:
@@ -210,12 +238,9 @@ def load_round(path: Path, objective: Objective | None = None) -> RoundData:
             _decided(one, runs.get(one.id) or cheap[one.id], wanted, timeout)
             for one in decisions.values()
         ]
-    found = [
-        summarise_cheap(cheap[row.id], wanted, info.levels)
-        if row.id in cheap and row.id not in runs
-        else row
-        for row in found
-    ]
+    for place, row in enumerate(found):
+        if row.id in cheap and row.id not in runs:
+            found[place] = summarise_cheap(cheap[row.id], wanted, info.levels)
     configs = round_.configs()
     rows = {row.id: row for row in found if row.id in configs}
     warnings = []
@@ -258,20 +283,9 @@ def _refined(row: Summary, runs: list[Run], own: Objective, wanted: Objective) -
     return under(wanted, row)
 
 
-def _likely_objective(round_: Round, rows: Mapping[str, Summary]) -> Objective:
-    """runledger records the objective only in the incumbent."""
-    incumbent = files.read_json(round_.path.parent.parent / "state" / "incumbent.json") or {}
-    if incumbent.get("source_sweep") == round_.name and incumbent.get("objective") in OBJECTIVES:
-        return OBJECTIVES[incumbent["objective"]]
-    scores = [row.score for row in rows.values() if row.correct]
-    return OBJECTIVES["min-elapsed" if scores and not any(scores) else "max-score"]
-
-
 def _status(round_: Round, info: RoundInfo, finished: bool) -> str:
-    if info:
-        killed = info.status == "running" and not liveness.is_alive(round_)
-        return "interrupted" if killed else str(info.status)
-    if finished:
-        return "complete"
-    log = round_.errors_log
-    return "cutoff" if log.is_file() and b"anytime cutoff" in log.read_bytes() else "interrupted"
+    if not info:
+        return migration.runledger_status(round_.errors_log, finished)
+    if info.status == "running" and not liveness.is_alive(round_):
+        return "interrupted"
+    return str(info.status)

@@ -9,6 +9,7 @@ from snakesweep.errors import SweepError
 from snakesweep.model.plan import Standing
 from snakesweep.report import words
 from snakesweep.report.console import Console
+from snakesweep.run.measure import reading_for
 from snakesweep.run.variables import as_launched, shell_line
 from snakesweep.settings.recipe import Recipe
 from snakesweep.stats.claims.judgement import Judgement
@@ -20,11 +21,8 @@ _UNREADABLE_IN_A_ROW = 5
 _ALIKE = 10
 #: For these, the cause in the row's own line says it all.
 _NO_LOG = ("no-measurement", "missing-bin", "invalid-config")
-_MEASURE_HINTS = {
-    "tune-line": "no '#TUNE score=...' line on stderr. For an unmodified program try "
-    "measure: wall with objective: min-elapsed, or measure: {kind: regex, score: 'best: (\\S+)'}",
-    "regex": "nothing that the patterns match. Check them, and the stream, in 'measure'",
-}
+#: Exit codes up to this one are how most programs say that they failed.
+_LAST_USUAL_EXIT = 2
 
 
 class FailureReporter:
@@ -95,8 +93,9 @@ class FailureReporter:
         if self._meta(row).get("detail", "").startswith("the service"):
             return [f"service: {shell_line(self._meta(row)['service'])}"]
         code = row.exit_code
-        is_unusual = row.status == "failed" and code > 2 and not self._last_words(row)
-        return [f"If exit code {code} means success, set ok_exit: [0, {code}]."] * is_unusual
+        if row.status == "failed" and code > _LAST_USUAL_EXIT and not self._last_words(row):
+            return [f"If exit code {code} means success, set ok_exit: [0, {code}]."]
+        return []
 
     def _folder(self, row: Summary) -> Path:
         return self._writer.round.snapshots.path / row.run_id
@@ -133,10 +132,7 @@ class FailureReporter:
         if self._lacks_metric(row):
             cause = self._writer.cause(row).partition(": ")[2]
             return f"id {row.id} ran, but {cause} Mend the name and rerun: the runs are kept."
-        measure = self._recipe.measure
-        hint = _MEASURE_HINTS.get(measure["kind"]) or (
-            f"no result in {measure.get('path')}. Check the path in 'measure'"
-        )
+        hint = reading_for(self._recipe.measure).advice()
         if detail := self._meta(row).get("detail"):
             hint = f"no result: {detail}"
         elif self._recipe.check:

@@ -1,6 +1,5 @@
 """What a running sweep tells its user."""
 
-import importlib.util
 import os
 import shlex
 
@@ -89,11 +88,6 @@ class ProgressReporter:
         ):
             self._console.warn(
                 f"pin: this sweep may use {words.count(cpus, 'CPU')}, and keeps to those"
-            )
-        if not importlib.util.find_spec("scipy"):
-            self._console.warn(
-                "SciPy is missing, so nothing is raced and the reports give no interval or "
-                "verdict. Run: pip install scipy"
             )
         self._console.start_bar(self.progress)
 

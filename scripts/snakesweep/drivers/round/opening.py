@@ -9,7 +9,7 @@ from snakesweep.drivers.round.resume import Resumption, find_round, round_to_res
 from snakesweep.drivers.round.selection import draw_signature
 from snakesweep.errors import SweepError
 from snakesweep.settings.model import Settings
-from snakesweep.store import files, liveness
+from snakesweep.store import files, liveness, migration
 from snakesweep.store.fingerprint import variable_digest
 from snakesweep.store.info import RoundInfo
 from snakesweep.store.round import point_latest
@@ -66,10 +66,8 @@ def describe_round(found: Resumption) -> RoundInfo:
         label: entry if (entry := fingerprints.entry(label))["sha256"] else known
         for label, known in before.files.items()
     }
-    # A round that kept only the names of its data files goes on from what they hold today.
-    named = (settings.cwd / word.rpartition("=")[2] for word in before.read_files)
-    today = {label: fingerprints.entry(label) for label in map(fingerprints.label, named)}
-    data = {label: one for label, one in today.items() if one["sha256"] and label not in recorded}
+    named = migration.data_files(before.read_files, settings.cwd, fingerprints)
+    data = {label: entry for label, entry in named.items() if label not in recorded}
     return RoundInfo(
         uid=before.uid or uuid.uuid4().hex,
         status=before.status,

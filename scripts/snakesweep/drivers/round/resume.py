@@ -66,9 +66,7 @@ class Resumption:
     @property
     def run_seed(self) -> int:
         """Runs on one instance and repetition are paired, so they keep one `{seed}` for good."""
-        if not self.info:
-            return self.settings.seed
-        return self.info.seed if self.info.run_seed is None else self.info.run_seed
+        return self.info.run_seed if self.info else self.settings.seed
 
     @cached_property
     def frozen(self) -> Frozen:

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from snakesweep.run import tree
-from snakesweep.run.memory import MemoryWatch
+from snakesweep.run.confinement import MemoryWatch
 
 #: Seconds between TERM and KILL: after a time-out, and when the whole sweep is stopping.
 GRACE, SHORT_GRACE = 1.0, 0.2

@@ -6,7 +6,7 @@ import pytest
 from snakemake.api import SnakemakeApi
 from snakemake.settings.types import ResourceSettings
 
-from snakesweep.drivers.snakemake.upstream import made_by_host
+from snakesweep.drivers.snakemake.dag import made_by_host
 from support import BIN, CHECKOUT
 
 HOST = f"""

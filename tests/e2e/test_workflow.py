@@ -277,23 +277,21 @@ def test_a_module_that_is_cut_off_still_feeds_it(project):
 
 
 @pytest.mark.slow
-def test_a_clone_needs_only_snakemake_pandas_and_pyyaml(tmp_path):
+def test_a_clone_runs_its_example(tmp_path):
     clone = tmp_path / "clone"
     for name in ("workflow", "scripts", "config", "profiles"):
         shutil.copytree(CHECKOUT / name, clone / name)
     shutil.copy(CHECKOUT / "Snakefile", clone)
-    absent = ["plotly", "scipy", "rich", "click"]
-    start = f"import sys; sys.modules.update(dict.fromkeys({absent})); import snakemake.cli as c; c.main()"  # noqa: E501
     done = subprocess.run(
-        [sys.executable, "-c", start, "--cores", "2", "--config", "samples=3", "rep=1"],
+        [BIN / "snakemake", "--cores", "2", "--config", "samples=3", "rep=1"],
         cwd=clone,
         capture_output=True,
         text=True,
     )
     assert done.returncode == 0, done.stderr
     written = set(os.listdir(clone / "sweeps" / "latest"))
-    assert {"results.csv", "sensitivity.json", "leaderboard.csv"} <= written
-    assert "report.html" not in written and (clone / "state" / "incumbent.json").exists()
+    assert {"results.csv", "sensitivity.json", "leaderboard.csv", "report.html"} <= written
+    assert (clone / "state" / "incumbent.json").exists()
 
 
 @pytest.mark.slow

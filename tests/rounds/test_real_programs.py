@@ -261,7 +261,7 @@ def test_a_sweep_on_another_host_is_seen_by_its_heartbeat(project):
 
 def test_slurm_jobs_that_are_no_longer_listed_end(project, monkeypatch):
     from snakesweep.drivers.backends import slurm
-    from snakesweep.drivers.snakemake.slurm_states import SlurmStates
+    from snakesweep.drivers.snakemake.cluster_events import SlurmStates
 
     project.write("bin/squeue", "#!/bin/sh\necho 3 RUNNING\n", executable=True).write("done", "")
     monkeypatch.setenv("PATH", f"{project.path / 'bin'}:{os.environ['PATH']}")

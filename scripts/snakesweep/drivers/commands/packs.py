@@ -11,22 +11,21 @@ import math
 import threading
 import time
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
 
 from snakesweep.drivers.backends import cluster_node
-from snakesweep.drivers.backends.backend import Job, Outcome, Site
+from snakesweep.drivers.backends.backend import Job, Outcome
 from snakesweep.drivers.backends.cluster_submit import ClusterBackend, JobFile, job_file_path
 from snakesweep.drivers.backends.mailbox import END, Mailbox
 from snakesweep.drivers.backends.requests import BUILD_SECONDS, request_of, seconds_of_run
 from snakesweep.drivers.backends.slurm import restore_allocation_variables
-from snakesweep.drivers.commands.controller import Controller
+from snakesweep.drivers.commands.dispatch import PLANNING_PAUSE, Dispatcher
 from snakesweep.drivers.commands.job_queue import Wave
-from snakesweep.drivers.round.timetable import Clock
 from snakesweep.model.config import as_text
 from snakesweep.run.spec import RunSpec
-from snakesweep.settings.model import Settings
 from snakesweep.store import files
 
 #: Until runs have been timed, and for little work, this many jobs go, each with this many runs.
@@ -34,11 +33,6 @@ _FEWEST_JOBS, _FEWEST_RUNS = 4, 8
 #: Seconds after which a job with nothing to do is let go, and takes its sweep for dead.
 _IDLE, _ABANDONED = 30.0, 120.0
 _READY = "ready"
-
-
-def open_controller(settings: Settings, site: Site, clock: Clock) -> Controller:
-    packs = site.cluster and settings.pack is not None
-    return (PackingController if packs else Controller)(settings, site, clock)
 
 
 def carry_out(job_file: Path, signals: int | None) -> None:
@@ -69,7 +63,7 @@ def _mailbox(job_file: Path) -> Mailbox:
 
 @dataclass
 class PackJob(Job):
-    """Its spec is one only in form, and its config has the ranks and threads that it asks for."""
+    """A long cluster job. Its spec is empty, and its config gives only its ranks and threads."""
 
     handed: int = 0
     has_ended: bool = False
@@ -112,7 +106,9 @@ class PackBackend(ClusterBackend):
 
     def _job_file(self, job: Job, start_by: float | None) -> JobFile:
         settings = self._settings
-        last = max(seconds_of_run(settings), BUILD_SECONDS * bool(settings.recipe.build))
+        last = seconds_of_run(settings)  # what is handed over at the last moment must fit
+        if settings.recipe.build:
+            last = max(last, BUILD_SECONDS)
         resources = request_of(job, settings, (settings.pack or 0) + last)
         content = super()._job_file(job, start_by)
         content["spec"], content["resources"] = None, resources
@@ -124,28 +120,26 @@ class PackBackend(ClusterBackend):
         return Outcome(refusal="ended" if _READY in self.mailbox(job).names() else None)
 
 
-class PackingController(Controller):
+class PackDispatcher(Dispatcher):
     """Snakemake gets only the packs. Runs and builds wait here until a pack is free for them."""
 
     backend: PackBackend
     cluster_backend = PackBackend
     cancels_idle_jobs = True
 
-    def _begin(self) -> None:
+    def begin(self, close: Callable[[str | None], None]) -> None:
         self._waiting: deque[Job] = deque()
         self._submitted = self._working = 0
-        settings, selection = self._settings, self._found.selection
-        self._most = 1 if settings.shares_result_file else self.site.slots
+        settings, selection = self._settings, self._live.found.selection
+        self._most = 1 if settings.shares_result_file else self._site.slots
         unlisted = (selection.total or math.inf) - len(selection.configs)
         wanted = self._core.standings.runs_wanted
-        self._total_runs = sum(map(wanted, selection.configs)) + unlisted * wanted(
-            settings.defaults
-        )
+        listed_runs = sum(map(wanted, selection.configs))
+        self._total_runs = listed_runs + unlisted * wanted(settings.defaults)
         self._shape = settings.defaults._replace(
             ranks=self._largest("ranks"), omp=self._largest("omp")
         )
-        super()._begin()
-        threading.Thread(target=self._plan_all, daemon=True, name="planning").start()
+        threading.Thread(target=self._plan_all, args=[close], daemon=True, name="planning").start()
 
     @property
     def _starts_at_once(self) -> bool:
@@ -157,23 +151,26 @@ class PackingController(Controller):
     def _hand_out(self, wave: Wave) -> None:
         self._waiting += wave.jobs
 
-    def _plan_all(self) -> None:
+    def _plan_all(self, close: Callable[[str | None], None]) -> None:
         """On a thread of its own: with all --jobs taken, Snakemake starts no checkpoint."""
         try:
-            while not self.stopping:
+            while not self._live.stopping:
                 self._plan()
         finally:
-            self.close(None if self.stopping else "planning failed; all results are kept.")
+            close(None if self._live.stopping else "planning failed; all results are kept.")
 
-    def _admit_jobs(self) -> bool:
-        self.closed.wait(0.2)
-        with self._changed:
-            is_due = self._waiting and not (self.backend.is_paused or self.stopping)
-            packs = [self._new_pack() for _ in range(self._jobs_missing() if is_due else 0)]
-            return sum(map(self._start, packs)) > 0
+    def admit(self) -> bool:
+        """Submit as many packs as the work that waits calls for."""
+        self._live.closed.wait(PLANNING_PAUSE)
+        with self._live.changed:
+            if not self._waiting or self.backend.is_paused or self._live.stopping:
+                return False
+            packs = [self._new_pack() for _ in range(self._jobs_missing())]
+            started = [pack for pack in packs if self._start(pack)]
+            return bool(started)
 
     def _new_pack(self) -> PackJob:
-        folder = self.round.snapshots.path / ".packs"
+        folder = self._live.round.snapshots.path / ".packs"
         spec = RunSpec(
             folder=str(folder),
             name="",
@@ -192,14 +189,15 @@ class PackingController(Controller):
         return pack
 
     def _jobs_missing(self) -> int:
-        """There should be enough to do the work that is left in one `pack`, or by the deadline."""
+        """How many more packs it takes to do the work left within one `pack`, or the deadline."""
         standings, planner = self._core.standings, self._core.planner
         if planner.stage is not planner.search:
             return min(_FEWEST_JOBS, self._most) - self._submitted
         left = max(self._total_runs - sum(map(len, standings.runs.values())), 1)
-        seconds = max(min(self._settings.pack or 0.0, self._times.time_to_start()), 1.0)
-        each = standings.durations.of()
-        wanted = max(min(left / _FEWEST_RUNS, _FEWEST_JOBS), left * each / seconds if each else 0)
+        seconds = min(self._settings.pack or 0.0, self._times.time_to_start())
+        wanted = min(left / _FEWEST_RUNS, _FEWEST_JOBS)
+        if each := standings.durations.of():
+            wanted = max(wanted, left * each / max(seconds, 1.0))
         return math.ceil(min(wanted, left, self._most)) - self._submitted
 
     def _serve(self, pack: PackJob) -> None:
@@ -212,9 +210,9 @@ class PackingController(Controller):
                     self._count_working(-1)
         finally:
             self.backend.mailbox(pack).end()
-            with self._changed:
+            with self._live.changed:
                 self._submitted -= 1
-                self._changed.notify_all()
+                self._live.changed.notify_all()
 
     def _work(self, pack: PackJob) -> None:
         until = time.monotonic() + (self._settings.pack or 0.0)
@@ -224,30 +222,30 @@ class PackingController(Controller):
                 outcome = self.backend.hand_over(pack, job)
                 self._end(job, outcome)
                 is_alive = any(outcome)
-            with self._changed:
+            with self._live.changed:
                 ended = [key for key in self.queue.batches if self.queue.has_ended(key)]
             for key in ended:
                 self.finish_batch(key)
 
     def _next_job(self, pack: PackJob) -> Job | None:
-        """None also if the job was killed while it waited, as no run need be lost to that."""
+        """The next run or build for a pack. None if it has idled too long, or was killed."""
         until = time.monotonic() + _IDLE
         while self._times.time_to_start() > 0 and not self.backend.has_ended(pack):
-            with self._changed:
+            with self._live.changed:
                 if self._waiting or time.monotonic() >= until:
                     return self._waiting.popleft() if self._waiting else None
-                self._changed.wait(1.0)
+                self._live.changed.wait(1.0)
         return None
 
     def _count_working(self, change: int) -> None:
-        with self._changed:
+        with self._live.changed:
             self._working += change
-            self._changed.notify_all()
+            self._live.changed.notify_all()
 
     def _largest(self, column: str) -> int:
         """Any job may be handed any run, so each asks for the most that one needs."""
         space = self._settings.space
         axes = [p for p in space.parameters if p.name == column] if space else []
         values = [int(as_text(v)) for axis in axes for v in axis.values or [str(int(axis.high))]]
-        configs = [*self._found.configs.values()] or [self._settings.defaults]
+        configs = [*self._live.found.configs.values()] or [self._settings.defaults]
         return max(*values, *(getattr(config, column) for config in configs), 1)

@@ -17,6 +17,10 @@ from snakesweep.drivers.commands.progress import unfinished_reports
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 #: If the process is still there this long before `elapse`, or after a signal, it leaves at once.
 _LAST_MOMENT, _AFTER_SIGNAL = 0.3, 1.7
+#: Seconds between looks at the clock and for a request to stop.
+_LOOK_EVERY = 0.25
+#: Seconds for which a busy thread may keep the interpreter lock while the sweep closes.
+_SWITCH_INTERVAL = 0.0005
 
 
 def signal_pipe(take_over: bool) -> int | None:
@@ -30,9 +34,11 @@ def signal_pipe(take_over: bool) -> int | None:
     reader, writer = os.pipe2(os.O_CLOEXEC)
     os.set_blocking(writer, False)
     _listeners().append(writer)
-    for signum in _STOP_SIGNALS if take_over else ():
-        if signum != signal.SIGHUP or signal.getsignal(signum) != signal.SIG_IGN:  # nohup
-            signal.signal(signum, lambda number, frame: None)
+    if take_over:
+        for signum in _STOP_SIGNALS:
+            is_under_nohup = signum == signal.SIGHUP and signal.getsignal(signum) == signal.SIG_IGN
+            if not is_under_nohup:
+                signal.signal(signum, lambda number, frame: None)
     return reader
 
 
@@ -73,10 +79,12 @@ class Watchdog:
     def _watch(self) -> None:
         controller = self._controller
         closer = threading.Thread(target=controller.close, daemon=True)
-        while not self._wait(min(controller.stop_at() - controller.clock.spent(), 0.25)):
+        while not self._wait(
+            min(controller.times.stop_at() - controller.clock.spent(), _LOOK_EVERY)
+        ):
             if not controller.stopping:
                 controller.heed_stop_request()
-            if controller.closed.is_set() or controller.clock.spent() >= controller.stop_at():
+            if controller.closed.is_set() or controller.clock.spent() >= controller.times.stop_at():
                 break
         if self.signum:
             reason = f"stopped by {signal.Signals(self.signum).name}; all results are kept."
@@ -85,18 +93,25 @@ class Watchdog:
         if self._leave is None:
             return
         # The executor would see the jobs that we have cancelled end only at its next poll.
-        if controller.cancels_idle_jobs or (controller.site.cluster and controller.failure):
+        cancels_jobs = controller.dispatcher.cancels_idle_jobs
+        if cancels_jobs or (controller.site.cluster and controller.failure):
             closer.join()
             self._leave(self.exit_status)
-        # After each file operation, a busy thread would keep the interpreter lock this long.
-        sys.setswitchinterval(0.0005)
-        last = math.inf if controller.elapse is None else controller.elapse - _LAST_MOMENT
+        # Closing has to get the interpreter lock back after each of its file operations.
+        sys.setswitchinterval(_SWITCH_INTERVAL)
+        last = (
+            math.inf if controller.times.elapse is None else controller.times.elapse - _LAST_MOMENT
+        )
         # A deadline that had passed before we started is beyond saving: finish properly.
         hopeless = controller.clock.spent() > last
         while not self.signum and (hopeless or controller.clock.spent() < last):
-            self._wait(0.25 if hopeless else min(last - controller.clock.spent(), 0.25))
-        # Jobs in a cluster's queue must be cancelled, however long that takes.
-        closer.join(None if controller.site.cluster else _AFTER_SIGNAL if self.signum else 0)
+            self._wait(
+                _LOOK_EVERY if hopeless else min(last - controller.clock.spent(), _LOOK_EVERY)
+            )
+        if controller.site.cluster:
+            closer.join()  # jobs in the queue must be cancelled, however long that takes
+        elif self.signum:
+            closer.join(_AFTER_SIGNAL)
         if closer.is_alive() and not controller.closed.is_set():
             controller.console.warn(unfinished_reports(controller.round))
         self._leave(self.exit_status)

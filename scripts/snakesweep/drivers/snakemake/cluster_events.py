@@ -4,16 +4,18 @@ To Snakemake each of them succeeds: a lost job is the planner's to admit again. 
 through, so several sweeps can listen to one executor.
 """
 
+import importlib
+import os
 import re
 import threading
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 from snakesweep.drivers.backends import slurm
 from snakesweep.drivers.backends.cluster_submit import ClusterBackend, job_file_path
 from snakesweep.drivers.backends.requests import combined
 from snakesweep.drivers.commands.controller import Controller
-from snakesweep.drivers.snakemake.slurm_states import SlurmStates
 from snakesweep.store.files import read_json
 
 _JOB_MARKER = re.compile(r"/\.job-(([0-9a-f]+)-\d+)$")
@@ -22,15 +24,19 @@ _REMEDY = (
 )
 #: Seconds between looks at the pending jobs: at first, and at last.
 _FIRST_LOOK, _LAST_LOOK = 5.0, 120.0
+#: Each pause is this many times the one before.
+_BACK_OFF = 1.5
 #: A submission that fails without a cause is tried again this often.
 _UNEXPLAINED = 3
 #: Sweeps that run side by side connect from threads of their own.
 _CONNECTING = threading.Lock()
+#: Seconds for which a job may go unlisted: one that has been listed before, and any other.
+_PATIENCE_ONCE_LISTED, _PATIENCE = 15.0, 180.0
 
 
 def connect(workflow: Any, controller: Controller) -> None:
     """Call it once the scheduler exists, and before the sweep's first job is submitted."""
-    backend = controller.backend
+    backend = controller.dispatcher.backend
     assert isinstance(backend, ClusterBackend)
     name = str(workflow.executor_plugin.name)
     with _CONNECTING:
@@ -46,9 +52,10 @@ def _watch_pending(controller: Controller, backend: ClusterBackend) -> None:
     """By default Slurm takes a job that exceeds its partition's limits, and never starts it."""
     pause = _FIRST_LOOK
     while not controller.closed.wait(pause):
-        pause = min(1.5 * pause, _LAST_LOOK)
-        ids = backend.queued_ids()
-        for job, reason in slurm.pending_reasons(ids).items() if ids else ():
+        pause = min(_BACK_OFF * pause, _LAST_LOOK)
+        if not (ids := backend.queued_ids()):
+            continue
+        for job, reason in slurm.pending_reasons(ids).items():
             if slurm.is_hopeless(reason):
                 controller.stop(
                     f"job {job} cannot start: Slurm gives the reason {reason}. {_REMEDY} Its time "
@@ -93,10 +100,10 @@ class _ClusterEvents:
         self._run_jobs(sorted(ours, key=lambda job: -job.priority) + others)
 
     def _complete_request(self, job: Any) -> None:
-        """Only here are the profile's values and the rule's known together."""
+        """Merge what the job asks for with the profile's resources, which are known only now."""
         path = job_file_path(self._controller.round, self._key(job) or "")
         request = (read_json(path) or {}).get("resources", {})
-        overrides = self._workflow.resource_settings._parsed_overwrite_resources
+        overrides = self._workflow.resource_settings.overwrite_resources
         own = overrides.get(job.rule.name, {})
         is_generic = self._workflow.executor_plugin.name != "slurm"
         merged = combined(dict(job.resources.items()), request, own, is_generic)
@@ -111,22 +118,25 @@ class _ClusterEvents:
 
     def _on_success(self, info: Any) -> None:
         if key := self._key(info.job):
-            self._controller.job_ended(key, True)
+            self._controller.dispatcher.job_ended(key, True)
         self._success(info)
 
     def _on_error(self, info: Any, msg: str | None = None, **options: Any) -> None:
         if not (key := self._key(info.job)):
             self._error(info, msg=msg, **options)
             return
-        is_refusal = msg is not None and info.external_jobid is None
-        self._controller.job_ended(key, False, self._on_refusal(msg or "") if is_refusal else None)
+        put_off = None
+        if msg is not None and info.external_jobid is None:  # it was never submitted
+            put_off = self._on_refusal(msg)
+        self._controller.dispatcher.job_ended(key, False, put_off)
         self._success(info)
 
     def _on_refusal(self, message: str) -> str | None:
         """Returns the cause if it may pass. Else the sweep stops."""
         cause = " ".join(re.split(r"\n\s*sbatch call:", message)[0].split())
         is_unexplained = cause.endswith(":")  # the submit command wrote it to the terminal
-        self._unexplained += is_unexplained and not self._backend.is_paused
+        if is_unexplained and not self._backend.is_paused:
+            self._unexplained += 1
         if slurm.is_passing(cause) or (is_unexplained and self._unexplained <= _UNEXPLAINED):
             self._backend.pause()
             return cause
@@ -137,3 +147,50 @@ class _ClusterEvents:
         """The job's key, if this is a run or a build of this sweep."""
         match = _JOB_MARKER.search(str(next(iter(job.output), "")))
         return match[1] if match and match[2] == self._controller.token else None
+
+
+class SlurmStates:
+    """Corrects the states that Slurm's executor reads, so that it waits for no job that has gone.
+
+    It takes `CANCELLED by 1000` and `PREEMPTED` for running, and so a job that is no longer listed.
+    `queued` gives the ids of the sweep's jobs that have not ended.
+    """
+
+    def __init__(self, queued: Callable[[], Collection[str]]) -> None:
+        self._queued = queued
+        #: By id: the file that the job writes as it ends well; and whether and when it was listed.
+        self.markers: dict[str, str] = {}
+        self._seen: dict[str, tuple[bool, float]] = {}
+
+    def install(self) -> None:
+        plugin: Any = importlib.import_module("snakemake_executor_plugin_slurm")
+        if not (query := getattr(plugin, "query_job_status", None)):
+            return
+
+        async def mended(*args: Any, **options: Any) -> Any:
+            states, seconds = await query(*args, **options)
+            return states if states is None else self.mended(states, time.monotonic()), seconds
+
+        plugin.query_job_status = mended
+
+    def mended(self, states: dict[str, str], now: float) -> dict[str, str]:
+        queued = set(self._queued())
+        self._seen = {job: seen for job, seen in self._seen.items() if job in queued}
+        states |= {job: "COMPLETED" for job in queued - states.keys() if self._has_ended(job)}
+        missing = queued - states.keys()
+        elsewhere = slurm.states_of(missing) if missing else {}
+        states |= elsewhere or {}
+        for job in queued:
+            was_listed, since = self._seen.setdefault(job, (False, now))
+            patience = _PATIENCE_ONCE_LISTED if was_listed else _PATIENCE
+            if job in states:
+                self._seen[job] = True, now
+            elif elsewhere is not None and now - since > patience:
+                states[job] = "FAILED"
+            if states.get(job, "").startswith(("CANCELLED", "PREEMPTED")):
+                states[job] = "CANCELLED"
+        return states
+
+    def _has_ended(self, job: str) -> bool:
+        folder, name = os.path.split(self.markers.get(job, ""))
+        return os.path.isdir(folder) and name in os.listdir(folder)  # which makes NFS look again

@@ -11,6 +11,7 @@ import gc
 import inspect
 import logging
 import os
+import shutil
 import signal
 import sys
 import threading
@@ -23,8 +24,8 @@ from typing import Any, ClassVar, NoReturn
 from snakesweep import interrupt
 from snakesweep.drivers.backends.backend import Site
 from snakesweep.drivers.snakemake import compat
+from snakesweep.drivers.snakemake.dag import is_sweep_job, sweep_of
 from snakesweep.drivers.snakemake.logs import LogFilter
-from snakesweep.drivers.snakemake.ownership import is_sweep_job, sweep_of
 from snakesweep.errors import SweepError, explain
 from snakesweep.report.console import Console
 
@@ -53,9 +54,8 @@ class Host:
         #: The workflow's sweeps, by their `sweep_out`.
         self.sweeps: dict[Path, Any] = {}
         self.log = LogFilter(workflow, lambda: self.standalone)
-        self._prepared = False
         with self.plain_errors():
-            compat.require(compat.ESSENTIAL)
+            compat.require(compat.ALWAYS)
         if workflow.is_main_process and not workflow.output_settings.verbose:
             _LOGGER.addFilter(self.log)
 
@@ -105,27 +105,21 @@ class Host:
         """Make ready for a sweep's jobs. For a standalone sweep, no scheduler exists yet."""
         workflow = self.workflow
         if not workflow.local_exec:
-            compat.require(compat.CLUSTER)
+            compat.require(compat.ON_A_CLUSTER)
             if any(rule.group for rule in workflow.rules if sweep_of(rule)):
                 raise SweepError(
                     "a sweep's rules cannot be put in --groups. To have short runs share a job, "
                     "use the setting 'pack', as in pack: 10m."
                 )
-        if not getattr(workflow.execution_settings, "use_threads", False):
-            compat.require(compat.THREADS)
-        if compat.has(compat.THREADS):
-            _choose_thread_or_process()
+        _choose_thread_or_process()
         # No value of the public option turns the limit off, and its timer delays the exit.
-        if self.standalone and workflow.local_exec and compat.has(compat.RATE_LIMIT):
+        if self.standalone and workflow.local_exec:
             workflow.scheduling_settings.max_jobs_per_timespan = None
-        for warning in () if self._prepared else compat.warnings():
-            Console().warn(warning)
-        self._prepared = True
         self.log.sweep_opened()
 
     @contextlib.contextmanager
     def collector_paused(self) -> Iterator[None]:
-        """A large table makes many objects and no garbage."""
+        """Keep the garbage collector off: reading a large table makes many objects, all kept."""
         if not self.standalone:
             yield
             return
@@ -138,7 +132,7 @@ class Host:
 
     def prefer_greedy_scheduler(self) -> None:
         """For a sweep that was started with no profile. Call it once the scheduler exists."""
-        if self.standalone and compat.has(compat.GREEDY):
+        if self.standalone:
             scheduler = self.workflow.scheduler
             scheduler._job_selector = scheduler.job_selector_greedy
 
@@ -154,8 +148,6 @@ class Host:
 
     def is_stopping(self, sweep: object) -> bool:
         """Whether Snakemake will start no more of this sweep's jobs."""
-        if not compat.has(compat.FAILURES):
-            return False
         scheduler = self.workflow.scheduler
         if scheduler._user_kill or scheduler._executor_error:
             return True
@@ -185,7 +177,7 @@ class Host:
         """End the process now."""
         for tidy in (
             lambda: self.workflow.persistence.unlock(),
-            lambda: self.workflow._snakemake_tmp_dir.cleanup(),
+            lambda: shutil.rmtree(self.workflow.snakemake_tmp_dir),
             sys.stdout.flush,
             sys.stderr.flush,
         ):

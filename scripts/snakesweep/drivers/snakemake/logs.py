@@ -6,8 +6,7 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from snakesweep.drivers.snakemake import compat
-from snakesweep.drivers.snakemake.ownership import is_sweep_job, sweep_of
+from snakesweep.drivers.snakemake.dag import is_sweep_job, sweep_of
 
 _GREETINGS = ("Assuming unrestricted shared", "Workflow has started", "Building DAG")
 #: Lines that name no job, and belong to the one that their thread named last.
@@ -46,7 +45,8 @@ class LogFilter(logging.Filter):
 
     def sweep_ended(self, started: bool, failed: bool) -> None:
         """A sweep that failed has said why, and Snakemake would only add a traceback."""
-        self._running -= started
+        if started:
+            self._running -= 1
         self._failure_is_told |= failed
 
     def filter(self, record: logging.LogRecord) -> bool:
@@ -61,7 +61,7 @@ class LogFilter(logging.Filter):
             return not (repeated and (self._alone or self._after_sweep_job))
         if self._alone:
             return message.startswith("Nothing to be done")
-        return not compat.has(compat.JOB_LOG) or self._concerns_host(record, message)
+        return self._concerns_host(record, message)
 
     @property
     def _after_sweep_job(self) -> bool:
@@ -71,7 +71,8 @@ class LogFilter(logging.Filter):
         event, finished = getattr(record, "event", None), _FINISHED.match(message)
         if name := finished[1] if finished else getattr(record, "rule_name", None):
             self._thread.after_sweep_job = name in self._rule_names
-            self._hidden_jobs += bool(finished) and self._after_sweep_job
+            if finished and self._after_sweep_job:
+                self._hidden_jobs += 1
             return not self._after_sweep_job
         if event == "progress":
             if not self._after_sweep_job:
@@ -95,7 +96,7 @@ class LogFilter(logging.Filter):
         return {job.jobid for job in list(self._workflow.scheduler.running) if is_sweep_job(job)}
 
     def _count_host_steps(self, record: logging.LogRecord) -> None:
-        """Finished waves leave the DAG, so with ours counted, more than all steps would be done."""
+        """Make the line "3 of 5 steps done" count only the host's jobs."""
         dag, fields = self._workflow.dag, vars(record)
         if "done" in fields and "total" in fields:
             fields["done"] -= self._hidden_jobs

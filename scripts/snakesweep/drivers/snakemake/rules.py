@@ -5,7 +5,7 @@ import contextlib
 import hashlib
 import os
 import shutil
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -17,11 +17,9 @@ from snakesweep.drivers.commands.controller import Controller
 from snakesweep.drivers.commands.watchdog import Watchdog, signal_pipe
 from snakesweep.drivers.round.timetable import Clock
 from snakesweep.drivers.snakemake import cluster_events
+from snakesweep.drivers.snakemake.dag import forget_finished_jobs, made_by_host
 from snakesweep.drivers.snakemake.dry_run import DryRun
-from snakesweep.drivers.snakemake.forgetting import forget_finished_jobs
 from snakesweep.drivers.snakemake.host import Host
-from snakesweep.drivers.snakemake.resources import Resources, Wildcards
-from snakesweep.drivers.snakemake.upstream import made_by_host
 from snakesweep.errors import SweepError, explain
 from snakesweep.report.console import Console
 from snakesweep.settings.loading import load_settings
@@ -30,6 +28,12 @@ from snakesweep.store.round import Round, latest_round
 
 #: Stands for the round of a sweep that could not open one.
 _NO_ROUND = ".unopened"
+#: Python's own way out can take this long.
+_EXIT_SECONDS = 2
+Wildcards = Any
+
+#: The priority of the first job admitted. Each later one has one less.
+_TOP_PRIORITY = 10**7
 
 
 class Sweep:
@@ -95,7 +99,7 @@ class Sweep:
             return self._dry_run.markers(not self._host.dry_run) if self._is_viewing else []
         forget_finished_jobs(self._host.workflow)
         self._host.unblock_term_handler()
-        markers = self._controller.markers
+        markers = self._controller.dispatcher.markers
         for marker in [marker for marker in markers if os.path.exists(marker)]:
             markers.remove(marker)
             if marker.endswith(".row"):
@@ -106,7 +110,7 @@ class Sweep:
     def runs_of_batch(self, wildcards: Wildcards) -> list[str]:
         if self._controller is None:
             return self._dry_run.batches[wildcards.sweep_job]
-        pending = self._controller.queue.batches.get(wildcards.sweep_job)
+        pending = self._controller.dispatcher.queue.batches.get(wildcards.sweep_job)
         return [job.marker for job in pending.jobs] if pending else []
 
     def build_of_run(self, wildcards: Wildcards) -> list[str]:
@@ -126,19 +130,19 @@ class Sweep:
             os.unlink(controller.round.jobs / f"{controller.token}-{self._wave - 1}.wave")
         self._more_waves = controller.admit(lambda: self._host.is_stopping(self))
         self._wave += 1
-        if controller.cancels_idle_jobs and self._host.standalone and not self._more_waves:
-            self._leave(
-                self._watchdog.exit_status
-            )  # as the watchdog does, and before `name_winner`
+        cancels_jobs = controller.dispatcher.cancels_idle_jobs
+        if cancels_jobs and self._host.standalone and not self._more_waves:
+            # As the watchdog does, and before `name_winner`.
+            self._leave(self._watchdog.exit_status)
 
     def perform(self, wildcards: Wildcards) -> None:
         if self._host.on_node:
             packs.carry_out(self._job_file(wildcards), self._node_signals)
         else:
-            self._live().perform(wildcards.sweep_job)
+            self._live().dispatcher.perform(wildcards.sweep_job)
 
     def aggregate(self, wildcards: Wildcards) -> None:
-        self._live().finish_batch(wildcards.sweep_job)
+        self._live().dispatcher.finish_batch(wildcards.sweep_job)
 
     def name_winner(self, wildcards: Wildcards) -> None:
         if self._refusal:
@@ -192,9 +196,7 @@ class Sweep:
                 self._check_imported_once()
                 settings = load_settings(self.config, self._workdir)
                 host.prepare()
-                self._controller = controller = packs.open_controller(
-                    settings, host.site(), self._clock
-                )
+                self._controller = controller = Controller(settings, host.site(), self._clock)
             except (SweepError, OSError) as error:
                 if not host.under_way:
                     raise
@@ -237,31 +239,31 @@ class Sweep:
             # Here, because this is the main thread, and the job to be run is one of ours.
             self._node_signals = self._node_signals or signal_pipe(take_over=False)
             return None
-        jobs = self._controller.queue.jobs if self._controller else self._dry_run.jobs
+        jobs = self._controller.dispatcher.queue.jobs if self._controller else self._dry_run.jobs
         return jobs.get(wildcards.sweep_job)
 
     def _job_file(self, wildcards: Wildcards) -> Path:
         return job_file_path(Round(self._out / wildcards.sweep_round), wildcards.sweep_job)
 
     def _asked(self, wildcards: Wildcards) -> dict[str, Any]:
-        """A cluster job's resources."""
-        if not (self._controller.site.cluster if self._controller else self._host.on_node):
+        """The resources that a cluster job asks for; none off a cluster."""
+        on_cluster = self._controller.site.cluster if self._controller else self._host.on_node
+        if not on_cluster:
             return {}
-        resources: dict[str, Any] = (files.read_json(self._job_file(wildcards)) or {}).get(
-            "resources", {}
-        )
-        return resources
+        job_file = files.read_json(self._job_file(wildcards)) or {}
+        return dict(job_file.get("resources", {}))
 
     def _at_exit(self) -> None:
         self.abandon()
         controller = self._live()
-        hurried = controller.elapse is not None and controller.clock.spent() > controller.elapse - 2
-        if hurried and self._host.standalone:  # Python's own way out takes a while
+        elapse = controller.times.elapse
+        hurried = elapse is not None and controller.clock.spent() > elapse - _EXIT_SECONDS
+        if hurried and self._host.standalone:
             self._leave(self._watchdog.exit_status)
 
     def _leave(self, status: int) -> None:
         controller = self._live()
-        if controller.cancels_idle_jobs and not status:
+        if controller.dispatcher.cancels_idle_jobs and not status:
             controller.write_winner()
         controller.release()
         self._host.leave(status)
@@ -271,3 +273,39 @@ def shared_folder(out: Path) -> SweepError:
     return SweepError(
         f"two sweep modules write to {out}. Give each its own 'sweep_out' and 'state'."
     )
+
+
+class Resources:
+    """What a run or a build asks Snakemake for. Each method is the function of a rule's directive.
+
+    `job` finds a job on this host. `resources` gives those of a cluster job, and else none.
+    """
+
+    def __init__(
+        self,
+        job: Callable[[Wildcards], Job | None],
+        resources: Callable[[Wildcards], dict[str, Any]],
+    ) -> None:
+        self._job, self._resources = job, resources
+
+    def priority(self, wildcards: Wildcards) -> float:
+        """Jobs start in the order of their admission."""
+        job = self._job(wildcards)
+        return _TOP_PRIORITY - job.rank if job else 0
+
+    def threads(self, wildcards: Wildcards) -> int:
+        job = self._job(wildcards)
+        return self.cpus_per_task(wildcards) or (job.width if job else 1)
+
+    def cpus_per_task(self, wildcards: Wildcards) -> int | None:
+        """Unlike `threads`, Snakemake does not cut this down to --cores."""
+        return self._resources(wildcards).get("threads")
+
+    def tasks(self, wildcards: Wildcards) -> int | None:
+        return self._resources(wildcards).get("tasks")
+
+    def mpi(self, wildcards: Wildcards) -> str | None:
+        return self._resources(wildcards).get("mpi")
+
+    def runtime(self, wildcards: Wildcards) -> int | None:
+        return self._resources(wildcards).get("runtime")

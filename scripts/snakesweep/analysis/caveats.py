@@ -10,6 +10,8 @@ from snakesweep.model.plan import CONFIRM, SEARCH, TEST, Standing
 from snakesweep.model.run import Run, described
 from snakesweep.stats.fold import Summary
 
+_INSTANCES_NAMED = 5
+
 
 def caveats_of(claims: Claims, best: Summary) -> list[str]:
     data, caveats = claims.data, []
@@ -114,7 +116,8 @@ def _limit_caveats(claims: Claims, best: Summary) -> Iterator[str]:
                 f"To hold every run to it, write worst({name})."
             )
     unseen = claims.proof.held_out_limits.figures if claims.proof else {}
-    for limit in objective.missed(unseen) if unseen else ():
+    missed = objective.missed(unseen) if unseen else ()
+    for limit in missed:
         found = ", ".join(f"{n} {brief(unseen[n], 4)}" for n in limit.names if n in unseen)
         yield f"On the unseen instances it misses {limit.text}, with {found or 'no such figure'}."
 
@@ -138,11 +141,10 @@ def _failure_caveats(claims: Claims, best: Summary) -> Iterator[str]:
         by_id.setdefault(run.id, []).append(run)
     for name in sorted(by_id, key=lambda name: name not in (best.id, data.info.baseline))[:3]:
         runs = by_id[name]
-        where = (
-            f", on {', '.join([run.instance for run in runs[:5]] + ['others'] * (len(runs) > 5))}"
-            if runs[0].instance
-            else ""
-        )
+        instances = [run.instance for run in runs[:_INSTANCES_NAMED]]
+        if len(runs) > _INSTANCES_NAMED:
+            instances.append("others")
+        where = f", on {', '.join(instances)}" if runs[0].instance else ""
         yield (
             f"{len(runs):,} run(s) of id {name} had not ended after "
             f"{min(run.wall for run in runs):.3g} s{where}, and were stopped. They count as at "

@@ -203,9 +203,11 @@ class Comparison:
     def _described(self, side: Side) -> Json:
         """Its figure and its runs are the ones that gave the gain."""
         compared, place = self.compared, int(side is self.a)
-        estimate = (
-            compared.figures[place] if compared.figures else None if side.fault else side.estimate
-        )
+        estimate: float | None
+        if compared.figures:
+            estimate = compared.figures[place]
+        else:
+            estimate = None if side.fault else side.estimate
         return {
             "round": side.data.round.name,
             "id": side.id,
@@ -222,7 +224,8 @@ class Comparison:
         for name in self.shared:
             then, now = self.a.by_instance[name], self.b.by_instance[name]
             share = self._objective.sign * (now - then) / (abs(then) or abs(now) or 1.0)
-            moves += [{"instance": name, "a": then, "b": now, "gain": share}] * bool(share)
+            if share:
+                moves.append({"instance": name, "a": then, "b": now, "gain": share})
         moves.sort(key=lambda move: move["gain"])
         worse = [move for move in moves[:_MOVED_SHOWN] if move["gain"] < 0]
         return worse + [move for move in moves[::-1][:_MOVED_SHOWN] if move["gain"] > 0]

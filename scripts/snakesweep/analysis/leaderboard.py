@@ -53,12 +53,11 @@ def leaderboard(data: RoundData) -> Columns:
     """The search's figures. Parameters stay as typed."""
     rows = ranked_rows(data)
     launched = [[run for run in data.runs_of(row) if run.wall] for row in rows]
-    taken = (
-        *_FIGURES,
-        *["fidelity"] * bool(data.info.levels),
-        *_FACTS,
-        *(_PER_INSTANCE if data.objective.aggregate else ()),
-    )
+    taken: tuple[str, ...] = (*_FIGURES, *_FACTS)
+    if data.info.levels:
+        taken += ("fidelity",)
+    if data.objective.aggregate:
+        taken += _PER_INSTANCE
     board: Columns = {"id": [row.id for row in rows], **leaderboard_parameters(data, rows, taken)}
     if data.info.levels:
         board["fidelity"] = [row.level or data.info.levels[-1] for row in rows]
@@ -121,4 +120,6 @@ def _median(values: Sequence[float]) -> float | None:
 
 
 def _as_typed(value: str | bool | tuple[str, ...] | None) -> str:
-    return "" if value is None else "present" if isinstance(value, bool) else as_text(value)
+    if value is None:
+        return ""
+    return "present" if isinstance(value, bool) else as_text(value)

@@ -1,6 +1,5 @@
 """Results instance by instance: the winner against the baseline, and who did best where."""
 
-import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -79,8 +78,11 @@ def instance_columns(data: RoundData, rows: Sequence[Summary]) -> dict[str, list
         }
         values = zip(row.instances, row.values, strict=True)
         solved.append({name: value for name, value in values if name not in failed})
-        for name, value in solved[-1].items() if row.estimate is not None else ():
-            best[name] = sign * max(sign * value, sign * best.get(name, -sign * math.inf))
+        if row.estimate is None:
+            continue
+        for name, value in solved[-1].items():
+            if name not in best or sign * value > sign * best[name]:
+                best[name] = value
 
     def share(value: float | None, top: float | None) -> float:
         if value is None or top is None:

@@ -9,6 +9,8 @@ from snakesweep.stats.claims.proof import Proof
 from snakesweep.stats.sequential import deviations_to_show
 from snakesweep.store.stored import RoundData
 
+#: `confirm` is advised at twice the blocks needed, or twice these if unknown; and at least this.
+_USUAL_BLOCKS, _FEWEST_ADVISED = 100, 20
 #: The blocks that show a clear gain; and more than are worth naming.
 _FEWEST_BLOCKS, _TOO_MANY_BLOCKS = 6, 20_000
 
@@ -107,4 +109,5 @@ def _remedy(data: RoundData, blocks: int | None = None) -> str:
     needed = f"About {2 * blocks:,} more runs would decide it: " if blocks else "For more runs, "
     if data.status != "complete":
         return f"{needed}run the same command again"
-    return f"{needed}set confirm: {max(2 * (blocks or 100), 20)}"
+    advised = max(2 * (blocks or _USUAL_BLOCKS), _FEWEST_ADVISED)
+    return f"{needed}set confirm: {advised}"

@@ -15,7 +15,7 @@ def comparison_lines(comparison: Comparison) -> list[str]:
         runs = words.count(facts["runs"], "run")
         lines.append(f"  {letter}  {side.label}  {value}, {runs}  {facts['args']}".rstrip())
     if found["instances"]:
-        moved = " Those that moved most, from A to B:" * bool(found["moved"])
+        moved = " Those that moved most, from A to B:" if found["moved"] else ""
         lines.append(f"Paired on {words.count(found['instances'], 'instance')}.{moved}")
     width = max((len(move["instance"]) for move in found["moved"]), default=0)
     for move in found["moved"]:
@@ -35,7 +35,6 @@ def _headline(comparison: Comparison) -> str:
         return "B is the same as A."
     if word == "unclear":
         return f"Unclear: no difference is shown. B's gain is {verdict.amounts(gain._asdict(), 1)}."
-    size, _, interval = verdict.amounts(gain._asdict(), 1 if word == "better" else -1).partition(
-        " ("
-    )
+    sign = 1 if word == "better" else -1
+    size, _, interval = verdict.amounts(gain._asdict(), sign).partition(" (")
     return f"B is {size} {word} than A ({interval}."

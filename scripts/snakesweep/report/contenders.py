@@ -31,7 +31,11 @@ def finalist_table(claims: Claims, summary: Json) -> Json | None:
     show, low, high = formatter(ends, 3 if paired else 5), min(ends), max(ends)
 
     def text(value: float) -> str:
-        return "+" * (value > 0) + show(value) + "%" * relative if paired else show(value)
+        if not paired:
+            return show(value)
+        plus = "+" if value > 0 else ""
+        percent = "%" if relative else ""
+        return plus + show(value) + percent
 
     def place(value: float) -> float:
         width = high / 2 - low / 2  # halved, as the whole may overflow
@@ -106,13 +110,14 @@ def instance_table(claims: Claims) -> Json | None:
         values, won = (one.winner.value, one.baseline.value), gain(one)
         show = formatter(values)
         own, other = ("no result" if value is None else show(value) for value in values)
+        percent = "%" if relative else ""
         return {
             "instance": one.instance,
             "source": one.source,
             "winner": own,
             "baseline": other,
             "gain": won,
-            "change": brief(abs(won), 3) + "%" * relative if math.isfinite(won) else "",
+            "change": brief(abs(won), 3) + percent if math.isfinite(won) else "",
         }
 
     found.sort(key=gain)

@@ -33,8 +33,16 @@ FRONT_LISTED = 200
 _NEAR = 5
 _ASSETS = Path(__file__).with_name("assets")
 _SCRIPTS = (
-    *("text.js", "scale.js", "state.js", "plot.js", "effects.js", "scatter.js"),
-    *("board.js", "parallel.js", "live.js", "page.js"),
+    "text.js",
+    "scale.js",
+    "state.js",
+    "plot.js",
+    "effects.js",
+    "scatter.js",
+    "board.js",
+    "parallel.js",
+    "live.js",
+    "page.js",
 )
 
 
@@ -51,7 +59,7 @@ def render(
     round_url = quote(os.path.relpath(data.round.path, folder.resolve()))
     analysed = _analysed(analysis, summary)
     page = {
-        "label": objective.label + " (s)" * objective.is_time,
+        "label": f"{objective.label} (s)" if objective.is_time else objective.label,
         "sign": objective.sign,
         "timed": objective.uses_time,
         "winner": best and best["id"],
@@ -196,21 +204,23 @@ def _failures(data: RoundData) -> list[Json]:
         cause = causes.setdefault(notes, {"notes": notes, "count": 0, "rows": []})
         cause["count"] += 1
         if cause["count"] <= FAILURES_PER_CAUSE:
-            facts = (
-                [
-                    run.detail or "it reported no figure" * (notes == "no-measurement"),
-                    run.instance and f"on {run.instance}",
-                    f"({run.stage})" * (run.stage != SEARCH),
-                    "counted as the penalty" * (not row and run.is_penalised(objective)),
-                ]
-                if run
-                else []
-            )
+            facts = []
+            if run:
+                if run.detail:
+                    facts.append(run.detail)
+                elif notes == "no-measurement":
+                    facts.append("it reported no figure")
+                if run.instance:
+                    facts.append(f"on {run.instance}")
+                if run.stage != SEARCH:
+                    facts.append(f"({run.stage})")
+                if not row and run.is_penalised(objective):
+                    facts.append("counted as the penalty")
             cause["rows"].append(
                 {
                     "id": config_id,
                     "args": data.described(config_id),
-                    "detail": " ".join(filter(None, facts)),
+                    "detail": " ".join(facts),
                     "url": quote(name, safe=""),
                 }
             )

@@ -20,8 +20,12 @@ _LONG_PAUSE, _LONG_PAUSE_FACTOR = 10.0, 10
 _LOADING, _FIXED, _PER_PAIR = 0.5, 0.05, 2e-3
 #: The same for a run, in the tables and again in the marginals, and for a row of the leaderboard.
 _PER_RUN, _PER_ROW = 2.5e-5, 4.5e-5
-#: More parameters make a row dearer, up to this factor.
-_WIDEST = 30
+#: More parameters than this make a row dearer in proportion, up to this factor.
+_USUAL_AXES, _WIDEST = 5, 30
+#: A slowdown is wall time over CPU time. Less CPU time than this is too little to divide by,
+_LEAST_CPU_SECONDS = 0.05
+#: and one slow refresh may not take more than this factor from the search.
+_MOST_SLOWDOWN = 4.0
 #: With this many times the estimated cost (and a second) left, closing goes straight to the pairs.
 _AMPLE = 20
 
@@ -85,7 +89,8 @@ class Refresher:
 
     def cost(self) -> Cost:
         tables, marginals, then, axes = self._timed
-        now, scale = self._size(), min(max(axes / 5, 1), _WIDEST) * self.slowdown
+        now, width = self._size(), max(axes / _USUAL_AXES, 1)
+        scale = min(width, _WIDEST) * self.slowdown
         runs = _PER_RUN * max(now.runs - then.runs, 0) * scale
         rows = _PER_ROW * max(now.rows - then.rows, 0) * scale
         loading = 0 if self._loaded else _LOADING * self.slowdown
@@ -108,10 +113,11 @@ class Refresher:
         skipped = ["marginals", "pairs"]
         failures: list[Exception] = []
         in_a_hurry = time_left() < _AMPLE * (1 + sum(self.cost()[:3]))
+        passes = (False, True) if in_a_hurry else (True,)
 
         def analyse() -> None:
             try:
-                for with_pairs in (False, True) if in_a_hurry else (True,):
+                for with_pairs in passes:
                     texts = reports.analysis(with_pairs=with_pairs)
                     with self._writing:
                         if self._too_late:
@@ -148,7 +154,8 @@ class Refresher:
             with self._turn(), contextlib.suppress(OSError):  # the sweep's next write reports it
                 self._refresh()
             cost = self._timed[0] + self._timed[1]
-            pause = min(_PAUSE_FACTOR * cost, max(_LONG_PAUSE, _LONG_PAUSE_FACTOR * cost))
+            longest = max(_LONG_PAUSE, _LONG_PAUSE_FACTOR * cost)
+            pause = min(_PAUSE_FACTOR * cost, longest)
             self._closing.wait(max(_SHORTEST_PAUSE, pause))
 
     def _write_outline(self) -> bool:
@@ -171,7 +178,9 @@ class Refresher:
         took = time.monotonic() - began
         size = Size(data.run_count, len(data.rows))
         self._timed = (tables + _FIXED, took - tables, size, len(data.parameters))
-        self.slowdown = min(max(took / max(time.thread_time() - computed, 0.05), 1.0), 4.0)
+        cpu_seconds = max(time.thread_time() - computed, _LEAST_CPU_SECONDS)
+        slowdown = max(took / cpu_seconds, 1.0)
+        self.slowdown = min(slowdown, _MOST_SLOWDOWN)
 
     def _write_unless_closing(self, data: RoundData, texts: Texts) -> None:
         with self._writing:

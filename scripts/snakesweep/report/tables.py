@@ -54,19 +54,15 @@ def show_top(summary: Json, objective: Objective) -> None:
     names = list(dict.fromkeys(name for row in top for name in row["params"] or ()))
     # A space's parameters may travel in `env`, in files or in the command itself.
     by_name = 0 < len(names) <= _PARAMETER_COLUMNS and all(row["params"] for row in top)
-    rows = (
-        [
-            row["id"],
-            *(row[key] for key in columns.values()),
-            *(
-                [as_text(row["params"].get(name, "-")) for name in names]
-                if by_name
-                else [textwrap.shorten(row["described"], 200, placeholder=" ...")]
-            ),
-        ]
-        for row in top
-    )
-    headers = ["id", *columns, *(names if by_name else ["args"])]
+    rows = []
+    for row in top:
+        if by_name:
+            settings = [as_text(row["params"].get(name, "-")) for name in names]
+        else:
+            settings = [textwrap.shorten(row["described"], 200, placeholder=" ...")]
+        rows.append([row["id"], *(row[key] for key in columns.values()), *settings])
+    headers = ["id", *columns]
+    headers += names if by_name else ["args"]
     show_table(headers, rows, left=(0, *range(len(columns) + 1, len(headers))))
 
 

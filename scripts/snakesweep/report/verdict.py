@@ -109,10 +109,10 @@ def change_lines(changes: list[Json], most: int) -> list[str]:
         (f"{name}: {old} -> {new}", worth) for name, old, new, worth in change_cells(changes[:most])
     ]
     width = max((len(change) for change, _ in rows), default=0)
-    more = [f"and {len(changes) - most:,} more: snakesweep best --format diff"] * (
-        len(changes) > most
-    )
-    return [f"{change:<{width}}  {value}".rstrip() for change, value in rows] + more
+    lines = [f"{change:<{width}}  {value}".rstrip() for change, value in rows]
+    if len(changes) > most:
+        lines.append(f"and {len(changes) - most:,} more: snakesweep best --format diff")
+    return lines
 
 
 def limits_met(summary: Json, objective: Objective) -> str | None:

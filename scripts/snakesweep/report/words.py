@@ -2,6 +2,7 @@
 
 import math
 import os
+import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
@@ -9,6 +10,8 @@ from snakesweep.model.numbers import brief
 from snakesweep.model.objective import Objective
 from snakesweep.store.files import Json
 
+#: Significant digits: the fewest for any figure, and those of one without a unit or an interval.
+_FEWEST_DIGITS, _PLAIN_DIGITS = 3, 6
 #: Each unit with its size in seconds, and the least time for which it is used.
 _TIME_UNITS = ((" s", 1.0, 0.1), (" ms", 1e-3, 1e-3), (" us", 1e-6, 1e-6), (" ns", 1e-9, 0.0))
 #: Past this, figures differ by the rounding of their arithmetic.
@@ -27,8 +30,14 @@ def with_interval(
     if objective.is_time:
         unit, size = next(one[:2] for one in _TIME_UNITS if abs(value or 1) >= one[2])
     if low is None or high is None or not 0 < high - low < math.inf:
-        return f"{brief(value / size, 3 if size < 1 else 4 if unit else 6)}{unit}", ""
-    digits = min(max(2 + int(math.log10(max(abs(low), abs(high)) / (high - low))), 3), 15)
+        if not unit:
+            return brief(value, _PLAIN_DIGITS), ""
+        digits = _FEWEST_DIGITS if size < 1 else _FEWEST_DIGITS + 1
+        return f"{brief(value / size, digits)}{unit}", ""
+    # The digits that the interval's ends share, and two in which they differ.
+    shared = int(math.log10(max(abs(low), abs(high)) / (high - low)))
+    digits = max(shared + 2, _FEWEST_DIGITS)
+    digits = min(digits, sys.float_info.dig)
     shown, *ends = (brief(one / size, digits) for one in (value, low, high))
     return shown + unit, f"({' to '.join(ends)})"
 
@@ -58,7 +67,9 @@ def value(typed: object) -> str:
     """A parameter's value, from the incumbent's `params`."""
     if isinstance(typed, list):
         return " ".join(typed)
-    return "present" if typed is True else "(empty)" if typed == "" else str(typed)
+    if typed is True:
+        return "present"
+    return "(empty)" if typed == "" else str(typed)
 
 
 def percent(share: float | None) -> str:
@@ -80,10 +91,11 @@ def staleness(incumbent: Json) -> str:
 def tally(summary: Json) -> str:
     kinds = ", ".join(f"{number:,} {notes}" for notes, number in summary["notes"].items())
     measured = f"{summary['rows']:,} of {count(summary['configs'], 'config')} measured"
-    failed = f"; {count(summary['penalised'], 'run')} failed, counted as the penalty" * bool(
-        summary["penalised"]
-    )
-    return (f"{measured} ({kinds})" if kinds else measured) + failed
+    if kinds:
+        measured += f" ({kinds})"
+    if summary["penalised"]:
+        measured += f"; {count(summary['penalised'], 'run')} failed, counted as the penalty"
+    return measured
 
 
 def formatter(values: Iterable[float | None], fewest: int = 4) -> Callable[[float], str]:

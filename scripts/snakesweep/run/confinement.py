@@ -14,12 +14,14 @@ from snakesweep.run.tree import parent_and_session
 #: Seconds between samples: at least this, and this many times the CPU time of one. Wall time would
 #: count its waits too, and leave long gaps on a busy machine.
 _INTERVAL, _PAUSE_FACTOR = 0.02, 20
+#: This many looks in a row must find too much memory.
+_LOOKS = 3
 _PAGE = os.sysconf("SC_PAGE_SIZE")
 
 
 @contextlib.contextmanager
 def claimed_cpus(count: int) -> Iterator[list[int]]:
-    """Where too few are free, as beside another sweep, some are shared.
+    """Hold `count` CPUs. Where too few are free, as beside another sweep, some are shared.
 
     A claim is a name among Linux's abstract sockets. That keeps all runners of a machine apart,
     also those of two cluster jobs, and it ends with its process. Nothing listens on it.
@@ -60,7 +62,7 @@ def _core_of(cpu: int) -> str:
 
 
 class MemoryWatch:
-    """For the descendants of this process, which adopts their orphans; but not for `spared`."""
+    """Watches the memory of this process's descendants, except `spared` and its own."""
 
     def __init__(self, limit: int, spared: int = 0) -> None:
         self._limit = limit
@@ -69,13 +71,13 @@ class MemoryWatch:
         self.due = time.perf_counter() + _INTERVAL
 
     def is_exceeded(self) -> bool:
-        """False if no sample is due."""
+        """Whether they hold more than the limit now. False if no sample is due."""
         if time.perf_counter() < self.due:
             return False
         began, family = time.thread_time(), self._family()
         # Shared pages count in each one's resident size. To split them costs far more.
         exceeded = sum(map(_resident, family)) > self._limit and (
-            len(family) == 1 or all(self._holds_too_much(family) for _ in range(3))
+            len(family) == 1 or all(self._holds_too_much(family) for _ in range(_LOOKS))
         )
         cost = time.thread_time() - began
         self.due = time.perf_counter() + max(_INTERVAL, _PAUSE_FACTOR * cost)
@@ -100,8 +102,9 @@ class MemoryWatch:
 
 
 def _with_own_memory(family: list[int]) -> list[int]:
-    """Until it execs, a child of `system()` or `subprocess` lives in its parent's address space.
+    """The processes whose memory is their own.
 
+    Until it execs, a child of `system()` or `subprocess` lives in its parent's address space.
     It then shows the parent's own figures, while a thread of the parent waits uninterruptibly.
     """
     parents = {pid: (parent_and_session(pid) or (0,))[0] for pid in family}

@@ -20,7 +20,9 @@ def truth(text: str) -> bool | None:
     if number is not None:
         return bool(number) if number in (0, 1) else None
     word = text.strip().rstrip("!.,;:").strip("\"'")
-    return True if _TRUE.fullmatch(word) else False if _FALSE.fullmatch(word) else None
+    if _TRUE.fullmatch(word):
+        return True
+    return False if _FALSE.fullmatch(word) else None
 
 
 def verdict_in(match: re.Match[str]) -> str:

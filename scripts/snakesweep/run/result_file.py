@@ -15,7 +15,8 @@ from snakesweep.run.figures import BEFORE_UNIT
 
 _ASIDE = ".stale"
 FIGURES = ("elapsed", "score", "correct")
-_KEYS_SHOWN = 12
+#: A message lists this many keys, cut to this length, to this depth, and of this many list items.
+_KEYS_SHOWN, _KEY_LENGTH, _DEPTH_SHOWN, _ITEMS_SHOWN = 12, 60, 8, 2
 _MISSING = object()
 #: The keys beside which Google Benchmark and JMH give a unit, and where they give it.
 _UNIT_KEYS = {"real_time": "time_unit", "cpu_time": "time_unit", "score": "scoreUnit"}
@@ -29,7 +30,7 @@ Stamp = list[tuple[int, int, int]]
 
 
 def set_aside(path: str) -> None:
-    """If a killed run left a file aside, that is the one to keep, and not what the run wrote."""
+    """Move an earlier file out of the way. If a killed run has done so already, that one stays."""
     if os.path.isfile(path) and not os.path.isfile(path + _ASIDE):
         os.replace(path, path + _ASIDE)
 
@@ -98,7 +99,7 @@ def read_report(text: str, paths: Mapping[str, str]) -> dict[str, Any]:
 
 
 def _follow(content: Any, path: str) -> Any:
-    """A key may itself hold dots."""
+    """The value at a dotted path, or `_MISSING`. A key may itself hold dots."""
     if isinstance(content, dict) and path in content:
         return content[path]
     step, _, rest = path.partition(".")
@@ -110,17 +111,20 @@ def _follow(content: Any, path: str) -> Any:
 
 
 def _listing(content: Any) -> str:
-    keys = [key[:60] for key in itertools.islice(_leaves(content, ()), _KEYS_SHOWN + 1) if key]
+    keys = [
+        key[:_KEY_LENGTH] for key in itertools.islice(_leaves(content, ()), _KEYS_SHOWN + 1) if key
+    ]
     if len(keys) > _KEYS_SHOWN:
         keys[_KEYS_SHOWN:] = ["..."]
     return f"its keys are {', '.join(keys)}" if keys else "it has no keys"
 
 
 def _leaves(content: Any, path: tuple[str, ...]) -> Iterator[str]:
-    if not content or len(path) > 8 or not isinstance(content, dict | list):
+    if not content or len(path) > _DEPTH_SHOWN or not isinstance(content, dict | list):
         yield ".".join(path)
         return
-    for key, inner in content.items() if isinstance(content, dict) else enumerate(content[:2]):
+    entries = content.items() if isinstance(content, dict) else enumerate(content[:_ITEMS_SHOWN])
+    for key, inner in entries:
         yield from _leaves(inner, (*path, str(key)))
 
 
@@ -152,7 +156,7 @@ class SizeReading:
 
 
 def _stamp(path: str) -> Stamp:
-    """Of a file, or of every file in a folder."""
+    """The size, time of change and inode of a file, or of every file in a folder."""
     below = [os.path.join(top, name) for top, _, names in os.walk(path) for name in names]
     stats = map(os.stat, filter(os.path.isfile, sorted(below) or [path]))
     return [(stat.st_size, stat.st_ctime_ns, stat.st_ino) for stat in stats]

@@ -79,9 +79,11 @@ def mask_file(path: str, names: Collection[str]) -> None:
 
 def masked_log_ends(folder: str, names: Collection[str]) -> dict[str, str]:
     """By name, the end of each log that holds a value of these variables, with `$NAME` for it."""
-    ends = {}
-    longest = max((len(os.fsencode(os.environ.get(name, ""))) for name in names), default=0)
-    for log in (*STREAMS, *UNTIMED_LOGS, PREPARE_LOG, SERVICE_LOG) if names else ():
+    ends: dict[str, str] = {}
+    if not names:
+        return ends
+    longest = max(len(os.fsencode(os.environ.get(name, ""))) for name in names)
+    for log in (*STREAMS, *UNTIMED_LOGS, PREPARE_LOG, SERVICE_LOG):
         with contextlib.suppress(OSError), open(f"{folder}/{log}", "rb") as file:
             file.seek(max(os.path.getsize(file.name) - _LOG_END_BYTES - longest, 0))
             text = file.read().decode(errors="replace")
@@ -114,7 +116,7 @@ def take_back(folder: str, names: tuple[str, ...]) -> None:
 def keep_only_logs(spec: RunSpec) -> None:
     """Drop what the run wrote, and all but the tail of its output."""
     inputs = {name.partition("/")[0] for name in spec.get("files", {})}
-    served = [SERVICE_LOG] * bool(spec.get("service"))
+    served = [SERVICE_LOG] if spec.get("service") else []
     drop_all_but(spec["folder"], {*SNAPSHOT_NAMES, *served, *inputs})
     for name in (*STREAMS, *UNTIMED_LOGS, PREPARE_LOG, *served):
         with contextlib.suppress(FileNotFoundError):

@@ -155,9 +155,8 @@ class Service:
         with contextlib.suppress(OSError), open(self._log, "rb") as log:
             log.seek(max(os.path.getsize(self._log) - 4096, 0))
             said = log.read().decode(errors="replace").strip().rpartition("\n")[2][:200]
-        return Refusal(
-            outcome="failed", exit_code=code, detail=f"the service {what}{': ' * bool(said)}{said}"
-        )
+        detail = f"the service {what}: {said}" if said else f"the service {what}"
+        return Refusal(outcome="failed", exit_code=code, detail=detail)
 
     def _keep(
         self, lifeline: int, reporter: int, env: Mapping[str, str], confines: Confines

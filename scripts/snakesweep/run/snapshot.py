@@ -133,12 +133,8 @@ def _measure(
     measure["metrics"] |= service.metrics
     if outcome == "completed" and not measure["unreadable"]:
         detail = "; ".join(filter(None, [detail, reading.complaint, no_size]))
-    _await_preemption(
-        spec,
-        supervisor,
-        ended,
-        exit_code * (outcome != "completed") or judge_code or check_code or 0,
-    )
+    failing_code = 0 if outcome == "completed" else exit_code
+    _await_preemption(spec, supervisor, ended, failing_code or judge_code or check_code or 0)
 
     is_good = outcome == "completed" and measure["found"] and not measure["unreadable"]
     is_good = is_good and not (no_size or check_code or judge_code or measure["correct"] is False)
@@ -234,9 +230,8 @@ def _attempt(
     argv, stdin, limit = spec["argv"], spec.get("stdin"), time_limit(spec)
     capped = limit != spec["timeout"]
     is_own_folder = run_folder.is_own_folder(spec)
-    stdout, stderr = captures(
-        spec, run_folder.CAPTURING * is_own_folder, None if spec.get("judge") else reading
-    )
+    prefix = run_folder.CAPTURING if is_own_folder else ""
+    stdout, stderr = captures(spec, prefix, None if spec.get("judge") else reading)
     try:
         if refusal:
             said = f"{refusal['detail']}\n{refusal.get('log', '')}"

@@ -189,7 +189,8 @@ class Supervisor:
 
     def _wait(self, seconds: float) -> bool:
         """Serve one round of events. Returns whether there were any."""
-        seconds = min(max(seconds, 0), _LONGEST_WAIT)
+        seconds = max(seconds, 0)
+        seconds = min(seconds, _LONGEST_WAIT)
         # A frozen cgroup and a machine asleep send no signal. This clock goes on through both.
         due = time.clock_gettime(time.CLOCK_BOOTTIME) + seconds
         ready = dict(self._poll.poll(seconds * 1000))

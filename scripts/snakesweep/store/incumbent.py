@@ -47,7 +47,7 @@ class Incumbent:
         return None if value_of(record) is None else record
 
     def located(self, record: files.Json) -> files.Json:
-        """With the paths that hold where the project lies now."""
+        """The record with today's paths, if the project has been moved."""
         round_ = self.round_of(record)
         folder = round_ and Path(os.path.normpath(round_.snapshots.path / record["source_run"]))
         return (
@@ -92,8 +92,8 @@ class Incumbent:
         """Offer this round's best. Returns whether the incumbent changed.
 
         `rows` are the round's present rows, to tell whether the incumbent is still backed.
-        `beaten` is an earlier incumbent that gives way whatever its figure, with all that it had
-        beaten.
+        `beaten` is an earlier incumbent that no longer counts, as after a rebuild. Nor do the
+        results that it had beaten.
         """
         if best is None and not self.path.parent.exists():
             return False

@@ -7,7 +7,7 @@ from typing import Any
 
 
 def relocated(record: Any, was: str | None, now: Path) -> Any:
-    """`was` is where a snapshot was written, and `now` where it lies.
+    """The record with today's paths. Its snapshot was written in `was`, and lies in `now`.
 
     A path stays as it is if it is still there and has no counterpart in the new place.
     """
@@ -20,11 +20,8 @@ def relocated(record: Any, was: str | None, now: Path) -> Any:
 
     def moved(path: re.Match[str]) -> str:
         there = f"{new}{path[1]}"
-        return (
-            there
-            if os.path.exists(there) or not os.path.exists(path[0]) or "/runs/" in path[1]
-            else path[0]
-        )
+        has_moved = os.path.exists(there) or not os.path.exists(path[0]) or "/runs/" in path[1]
+        return there if has_moved else path[0]
 
     def walk(value: Any) -> Any:
         if isinstance(value, dict):

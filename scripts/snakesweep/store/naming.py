@@ -4,9 +4,11 @@ from snakesweep.errors import SweepError, suggestion
 from snakesweep.model.config import Params, as_text, is_revision, is_same, named_values
 from snakesweep.store.stored import RoundData
 
+_IDS_SHOWN = 5
+
 
 def id_named(data: RoundData, text: str) -> str:
-    """An id stays as it is."""
+    """The id of the one config with the values in `text`. An id stays as it is."""
     if text in data.configs or not (wanted := named_values(text)):
         return text
     described = {name: _values(data, name) for name in data.rows}
@@ -31,7 +33,9 @@ def id_named(data: RoundData, text: str) -> str:
             f"no config with a result in {data.round.name} has {text}. `snakesweep summary` "
             "lists them."
         )
-    shown = ", ".join(matches[:5]) + ", ..." * (len(matches) > 5)
+    shown = ", ".join(matches[:_IDS_SHOWN])
+    if len(matches) > _IDS_SHOWN:
+        shown += ", ..."
     raise SweepError(
         f"{len(matches):,} configs have {text}: ids {shown}. Give more values, or an id."
     )

@@ -89,7 +89,10 @@ class Site(NamedTuple):
         """The slots that one run takes: for the cores that it asks for, or is seen to use."""
         if self.one_at_a_time(settings):
             return self.slots
-        return 1 if self.cluster else min(max(config.cores, cores_seen), self.slots)
+        if self.cluster:
+            return 1
+        cores = max(config.cores, cores_seen)
+        return min(cores, self.slots)
 
 
 class Outcome(NamedTuple):

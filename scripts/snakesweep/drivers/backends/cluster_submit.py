@@ -129,9 +129,10 @@ class ClusterBackend:
         return self._await_files(job.folder, note, succeeded)
 
     def _await_files(self, folder: Path, note_path: Path | None, expected: bool) -> Outcome:
-        until = time.monotonic() + _LATENCY * expected
+        until = time.monotonic() + (_LATENCY if expected else 0)
+        folders = [note_path.parent, folder] if note_path else [folder]
         while True:
-            for listed in (note_path.parent, folder) if note_path else (folder,):
+            for listed in folders:
                 with contextlib.suppress(OSError):
                     os.listdir(listed)  # makes NFS look again
             meta, note = read_meta(folder), (note_path and files.read_json(note_path)) or {}

@@ -30,12 +30,13 @@ class Mailbox:
         return []
 
     def wait(self, name: str, gives_up: Callable[[float], bool]) -> bool:
-        """Whether it has come. `gives_up` is told the seconds waited."""
+        """Wait for a message, and return whether it came. `gives_up` gets the seconds waited."""
         began = time.monotonic()
         while name not in (names := self.names()):
             if END in names or gives_up(waited := time.monotonic() - began):
                 return name in self.names()
-            time.sleep(min(max(_BACK_OFF * waited, _SHORTEST), _LONGEST))
+            pause = max(_BACK_OFF * waited, _SHORTEST)
+            time.sleep(min(pause, _LONGEST))
         return True
 
     def take(self, name: str) -> files.Json:

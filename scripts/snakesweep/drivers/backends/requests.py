@@ -5,6 +5,7 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
+from snakesweep import limits
 from snakesweep.drivers.backends.backend import BuildJob, Job
 from snakesweep.run.side_commands import untimed_limit
 from snakesweep.settings.model import Settings
@@ -18,13 +19,18 @@ _MEMORY = ("mem", "mem_mb", "mem_mib")
 def seconds_of_run(settings: Settings) -> float:
     """The longest that a run's job can take."""
     recipe = settings.recipe
-    untimed = bool(recipe.check) + bool(recipe.judge) + bool(recipe.prepare) * (1 + settings.warmup)
-    seconds = (1 + settings.warmup + bool(recipe.service)) * settings.timeout + _START_UP
+    launches = 1 + settings.warmup
+    untimed = len([command for command in (recipe.check, recipe.judge) if command])
+    if recipe.prepare:
+        untimed += launches
+    if recipe.service:
+        launches += 1
+    seconds = launches * settings.timeout + _START_UP
     return seconds + untimed * untimed_limit(settings.time_limit or 0)
 
 
 def request_of(job: Job, settings: Settings, seconds: float | None = None) -> dict[str, Any]:
-    """With neither a `timeout` nor a deadline, the time limit is left to the scheduler."""
+    """A job's resources. With no `timeout` and no deadline, the scheduler sets its time limit."""
     config, recipe = job.config, settings.recipe
     seconds = seconds or (BUILD_SECONDS if isinstance(job, BuildJob) else seconds_of_run(settings))
     if deadline := job.spec.get("deadline"):  # nothing runs past it
@@ -32,16 +38,24 @@ def request_of(job: Job, settings: Settings, seconds: float | None = None) -> di
     runtime = max(math.ceil(seconds / 60), 1) if seconds < math.inf else None
     if isinstance(job, BuildJob):
         return {"threads": 1, "tasks": 1, "runtime": runtime}
-    programs = 2 if recipe.service else 1  # the server and its client may each hold `memory`
+    memory = None
+    if settings.memory:
+        programs = 2 if recipe.service else 1  # the server and its client may each hold `memory`
+        memory = programs * math.ceil(settings.memory / limits.MIB) + _OWN_MEMORY
     # Slurm's executor wraps a job in `srun -n1` unless the resource `mpi` is there at all,
     # and refuses a non-empty `mpi` for a single job.
+    mpi = None
+    if config.ranks > 1:
+        mpi = "srun"
+    elif recipe.launcher:
+        mpi = ""
     return {
         "threads": config.omp,
         "tasks": config.ranks,
-        "mpi": "srun" if config.ranks > 1 else "" if recipe.launcher else None,
+        "mpi": mpi,
         "runtime": runtime,
         "exclusive": settings.exclusive,
-        "mem_mb": settings.memory and programs * math.ceil(settings.memory / 2**20) + _OWN_MEMORY,
+        "mem_mb": memory,
     }
 
 
@@ -51,8 +65,9 @@ def combined(
     overrides: Mapping[str, Any],
     is_generic: bool,
 ) -> dict[str, Any]:
-    """`resources` are a job's by its rule and the profile, and `overrides` from --set-resources.
+    """The resources to submit a job with: its `request`, merged into its rule's and the profile's.
 
+    `overrides` are those of --set-resources, which win.
     The generic executor's submit command gets what is optional through `slurm_extra`.
     """
     merged = dict(resources)
@@ -62,10 +77,11 @@ def combined(
         merged["mem_mb"], sets_memory = request["mem_mb"], True
     if sets_memory and "mem_mb_per_cpu" not in overrides:  # Slurm's executor would prefer this
         merged.pop("mem_mb_per_cpu", None)
-    extra = [merged.get("slurm_extra", ""), "--exclusive" * bool(request.get("exclusive"))]
-    extra += (
-        [f"--mem={merged['mem_mb']}"] if sets_memory and is_generic and "mem_mb" in merged else []
-    )
+    extra = [merged.get("slurm_extra", "")]
+    if request.get("exclusive"):
+        extra.append("--exclusive")
+    if sets_memory and is_generic and "mem_mb" in merged:
+        extra.append(f"--mem={merged['mem_mb']}")
     merged["slurm_extra"] = " ".join(filter(None, extra))
     if merged.get("gpu") or "gpu" in str(merged.get("gres", "")):
         merged.setdefault("tasks_per_gpu", 0)  # else it takes the ranks for that number

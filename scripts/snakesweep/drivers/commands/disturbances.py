@@ -13,11 +13,12 @@ import psutil
 _LOOKS, _ENTRIES = 24, 2_000
 #: Others must take this many cores, and this share of ours, to be worth a warning.
 _CORES, _SHARE = 0.5, 0.1
+#: Over fewer seconds than this, the CPU counters are too coarse to tell.
 _SHORTEST = 1.0
 
 
 class CollisionWatch:
-    """A file that only ever grows is taken for a log, which does no harm."""
+    """Finds a file that the runs keep rewriting. One that only grows is a log, and harmless."""
 
     def __init__(self, folder: Path) -> None:
         self._folder, self._looks = folder, 0
@@ -29,7 +30,7 @@ class CollisionWatch:
         self._changes: Counter[str] = Counter()
 
     def rewritten_file(self) -> str | None:
-        """Call it after each batch."""
+        """The name of such a file, once. Call it after each batch."""
         self._looks += 1
         if self._looks > _LOOKS:
             return None

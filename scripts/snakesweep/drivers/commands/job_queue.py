@@ -90,8 +90,9 @@ class JobQueue:
         proposal = self.core.ask(room, slots)
         keys = [self._add_batch(batch) for batch in proposal.batches]
         jobs: list[Job] = [job for key in keys for job in self.batches[key].jobs]
-        for config in proposal.upcoming if self._settings.recipe.build else ():
-            jobs += self._add_build(config)
+        if self._settings.recipe.build:
+            for config in proposal.upcoming:
+                jobs += self._add_build(config)
         return Wave(jobs, keys, proposal.computation)
 
     def has_ended(self, batch_key: str) -> bool:
@@ -186,7 +187,8 @@ class JobQueue:
             plans_ahead = settings.elapse is not None and not settings.exclusive
             return int(plans_ahead and 0 < typical < _SHORT_RUN)
         wanted = round(slots * _HORIZON / typical) if typical else 0
-        return max(slots, min(wanted, _DEEPEST))
+        depth = min(wanted, _DEEPEST)
+        return max(slots, depth)
 
     def _width(self, config: Config) -> int:
         return self._site.width(self._settings, config, self._cores(config))
@@ -262,7 +264,7 @@ class Losses:
         return max(self._counts.values(), default=0) >= _MOST
 
     def note(self, job: Job) -> None:
-        """Its stage admits it again, up to a limit."""
+        """Count a job that was lost. Its stage admits it again, up to a limit."""
         name = job.label
         self._counts[name] += 1
         if (count := self._counts[name]) < _MOST:

@@ -25,6 +25,7 @@ from snakesweep.store.round import Round
 
 #: `snakesweep sweep --json` sets this to have the closing summary as JSON.
 JSON_VARIABLE = "SNAKESWEEP_JSON"
+#: Seconds between looks at how busy other processes keep the machine.
 _LOAD_SECONDS = 10.0
 
 
@@ -117,41 +118,47 @@ class ProgressReporter:
         )
 
     def row(self, row: Summary) -> None:
-        """Raises SweepError when the first configs all print nothing that can be read."""
+        """Show a row. Raises SweepError if the first configs all print nothing readable."""
         is_repeat = (
             bool(self._found.settings.instances or self._found.settings.race)
             and row.id in self._shown
         )
         self._shown.add(row.id)
-        self._done = min(self._done + (not is_repeat), self._total or self._done + 1)
+        if not is_repeat:
+            self._done += 1
+        if self._total:
+            self._done = min(self._done, self._total)
         # In a race over instances a row is decided many times: show a new best, and each doubling.
         is_news = row.id != self._best_shown[0] or len(row.instances) >= 2 * self._best_shown[1]
         if is_repeat and not (row is self._writer.standings.best and is_news):
             return
         if row is self._writer.standings.best:
             self._best_shown = row.id, len(row.instances)
-        value, progress = row.estimate, self.progress()
-        result = self._writer.cause(row) if value is None else words.figure(self._objective, value)
-        if row.level and not row.failed:
-            result = f"ran at {self._found.settings.recipe.fidelity}={row.level}"
-        result += (
-            f" on {words.count(len(row.instances), 'instance')}"
-            if value is not None and row.instances
-            else ""
-        )
-        if (
-            row.standing is Standing.RACED and row.instances
-        ):  # its figure is not on the best's instances
-            result = f"behind after {words.count(len(row.instances), 'instance')}"
-        result += (
-            f" ({row.status})" if row.outcome == "ok" and not (row.correct or row.level) else ""
-        )
+        result, progress = self._result_of(row), self.progress()
         width = 2 * len(str(self._total or "")) + 1
         self._console.say(
             f"[{progress.position():>{width}}] {row.id}  {result:<24}  {progress.outlook()}"
         )
         self._check_fold(row)
         self._failures.row(row, is_last=self._done == self._total)
+
+    def _result_of(self, row: Summary) -> str:
+        """A row's figure, or why it has none."""
+        instances = words.count(len(row.instances), "instance")
+        if row.standing is Standing.RACED and row.instances:
+            result = f"behind after {instances}"  # its figure is not on the best's instances
+        else:
+            if row.level and not row.failed:
+                result = f"ran at {self._found.settings.recipe.fidelity}={row.level}"
+            elif row.estimate is None:
+                result = self._writer.cause(row)
+            else:
+                result = words.figure(self._objective, row.estimate)
+            if row.estimate is not None and row.instances:
+                result += f" on {instances}"
+        if row.outcome == "ok" and not (row.correct or row.level):
+            result += f" ({row.status})"
+        return result
 
     def _check_fold(self, row: Summary) -> None:
         if self._objective.uses_score and self._objective.fold == "representative" and row.correct:
@@ -192,11 +199,15 @@ class ProgressReporter:
         if self._load and (cores := self._load.heavy_load()):
             self._load = None
             settings = self._found.settings
-            unused = ["order: interleaved"] * (not settings.interleaved)
-            unused += ["confirm: true"] * (not settings.confirm)
+            remedies = []
+            if not settings.interleaved:
+                remedies.append("order: interleaved")
+            if not settings.confirm:
+                remedies.append("confirm: true")
+            otherwise = f", or use {' and '.join(remedies)}" if remedies else ""
             self._writer.warn(
                 f"other processes kept {cores:.1f} of this machine's cores busy, which disturbs "
-                f"times; stop them{', or use ' * bool(unused)}{' and '.join(unused)}"
+                f"times; stop them{otherwise}"
             )
 
     def cutoff(self, cutoff: Cutoff, launched: bool) -> None:
@@ -228,9 +239,8 @@ class ProgressReporter:
 
     def stop_requested(self, seconds: float) -> None:
         rest = f"; the best configs get up to {words.duration(seconds)}" if seconds else ""
-        self._writer.round.log(
-            line := f"stopping on request after {self._clock.spent():.1f}s{rest}"
-        )
+        line = f"stopping on request after {self._clock.spent():.1f}s{rest}"
+        self._writer.round.log(line)
         self._console.say(line)
 
     def skipped(self, parts: list[str]) -> None:
@@ -256,7 +266,8 @@ class ProgressReporter:
             )
         present = ", ".join(["results.csv", *report_names(self._objective)])
         lines.append(f"Files: {words.near(data.round.path)}/ ({present})")
-        lines += [f"Incumbent: {words.near(incumbent.path)}"] if record else []
+        if record:
+            lines.append(f"Incumbent: {words.near(incumbent.path)}")
         if data.status != "complete":
             lines.append("The same command again goes on from here.")
         self._console.result("\n" + "\n".join(lines))

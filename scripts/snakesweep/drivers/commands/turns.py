@@ -12,7 +12,10 @@ from snakesweep.settings.model import Settings
 
 
 class MachineTurns:
-    """First come, first served. Snakemake's `threads` do part of this, but users override those."""
+    """Hands out this machine's CPUs, first come, first served.
+
+    A rule's `threads` would not do: users can override them.
+    """
 
     def __init__(self, settings: Settings, site: Site, crowding: CrowdingWatch | None) -> None:
         self._alone, self._crowding = site.one_at_a_time(settings), crowding

@@ -14,7 +14,7 @@ from snakesweep.drivers.python.study_folder import StudyFolder
 from snakesweep.drivers.python.trial import Trial, outcome_of
 from snakesweep.drivers.python.trials_out import Started, TrialsOut
 from snakesweep.drivers.round.core import Core
-from snakesweep.drivers.round.journal import Journal
+from snakesweep.drivers.round.journal import COMPLAINTS_SHOWN, Journal
 from snakesweep.drivers.round.resume import Resumption
 from snakesweep.drivers.round.selection import select_configs
 from snakesweep.drivers.round.timetable import Clock, Timetable
@@ -90,8 +90,9 @@ class Study:
         self._core = Core(self._found, self._journal, self._times, self._slots)
         if folder:
             folder.begin(self._times.elapse if is_wall else None)
-        for text in () if folder else (*checked.warnings, *self._found.selection.complaints[:5]):
-            self._journal.warn(text)
+        else:
+            for text in (*checked.warnings, *self._found.selection.complaints[:COMPLAINTS_SHOWN]):
+                self._journal.warn(text)
         self._out = TrialsOut(self._core, self._found, self._given, _Log().warn)
         self._lock = threading.RLock()
         self._waiting: deque[tuple[PlannedRun, Batch]] = deque()
@@ -271,7 +272,10 @@ class Study:
         self._closed = True
         for one in self._out:
             self._end(one.run, one.batch, None, stopped=not interrupted)
-        for run, batch in [*([self._next[:2]] if self._next else []), *self._waiting]:
+        if self._next:
+            run, batch = self._next[:2]
+            self._end(run, batch, None)
+        for run, batch in list(self._waiting):
             self._end(run, batch, None)
         self._core.close(interrupted=interrupted)
         self._result = Result(self._journal.data(), self._given.values)

@@ -111,9 +111,10 @@ class Core:
             self.planner.cut_off(self._spent())
         self.journal.write_decisions()
         is_complete = self.planner.finished and not incomplete
-        self.journal.finish(
-            "cutoff" if self.cutoff else "complete" if is_complete else "interrupted"
-        )
+        if self.cutoff:
+            self.journal.finish("cutoff")
+        else:
+            self.journal.finish("complete" if is_complete else "interrupted")
 
     def _spent(self) -> float:
         return self.times.clock.spent()

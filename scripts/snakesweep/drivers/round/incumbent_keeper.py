@@ -152,7 +152,9 @@ def earlier_config(found: Resumption, incumbent: Incumbent, record: Json) -> Con
         config = config._replace(params=None)
 
     def is_same(other: Config) -> bool:
-        columns = ("ranks", "omp", "args", *["bin"] * (not now.command or "bin" in now.names))
+        columns = ["ranks", "omp", "args"]
+        if not now.command or "bin" in now.names:
+            columns.append("bin")
         same_params = not (config.params and other.params) or config.params == other.params
         return same_params and all(getattr(config, c) == getattr(other, c) for c in columns)
 

@@ -13,6 +13,10 @@ from snakesweep.settings.model import Settings
 from snakesweep.store.files import Json
 from snakesweep.store.stored import RoundData
 
+#: This many of a table's faulty rows get a warning each.
+COMPLAINTS_SHOWN = 5
+#: A #TUNE line is written for us, in seconds, and may well give a simulated time of up to this.
+_LONGEST_SIMULATED = 600
 #: A reported time is doubted once it is this many times the run's own.
 _TOO_LONG = 20
 
@@ -26,8 +30,9 @@ class FigureWatch:
         if run.measured(self._objective) is None or not self._objective.needs_time:
             return
         recipe, elapsed = self._settings.recipe, run.elapsed or 0.0
-        # A #TUNE line is written for us, in seconds, and may well give a simulated time.
-        least = min(self._settings.timeout, 600) if recipe.measure["kind"] == "tune-line" else 1
+        least = 1.0
+        if recipe.measure["kind"] == "tune-line":
+            least = min(self._settings.timeout, _LONGEST_SIMULATED)
         has_unit = "unit" in recipe.measure or "unit" in recipe.measure.get("keys_at", ())
         if recipe.is_study or has_unit or self._has_doubted:
             return

@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import functools
 import random
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -27,7 +28,10 @@ from snakesweep.store.results_csv import Decision, read_decisions, read_results
 from snakesweep.store.round import Round, latest_round, next_round
 from snakesweep.store.snapshots import Scan
 
-_FEW_NUMBERS, _FEW_VALUES = 24, 100
+#: A space counts as a few floats if it has at most this many parameters,
+_FEW_NUMBERS = 24
+#: and each has more than this many values.
+_FEW_VALUES = 100
 
 
 @dataclass
@@ -60,7 +64,7 @@ class Resumption:
 
     @property
     def interleaved(self) -> bool:
-        """Whether all of the round's runs are, the earlier ones too."""
+        """Whether all of the round's runs are interleaved, those of earlier invocations too."""
         return self.settings.interleaved and (self.info.interleaved or not self.scan.runs)
 
     @property
@@ -85,7 +89,8 @@ class Resumption:
 
     def queue(self) -> list[Config]:
         """The configs to search, in the order in which they start."""
-        configs, fixed = list(self.selection.configs), bool(self.selection.baseline)
+        configs = list(self.selection.configs)
+        fixed = 1 if self.selection.baseline else 0  # the baseline stays first
         if self.settings.interleaved and self.settings.space is None:
             rest = configs[fixed:]
             random.Random(self.settings.seed).shuffle(rest)
@@ -98,9 +103,36 @@ class Resumption:
 
     def standings(self) -> Standings:
         """The rows as they stand, less the runs that are to be measured again."""
-        settings, retry = self.settings, self.settings.retry
-        spared = {one.id for one in self.decisions.values() if one.status in retry}
-        policy = Policy(
+        settings = self.settings
+        policy = self._policy()
+        races_on = settings.race and self.info.objective == settings.objective.name
+        races_on &= self.info.require == [one.text for one in settings.objective.limits]
+        decisions = {
+            one.id: one
+            for one in self.decisions.values()
+            if one.standing is not Standing.RACED
+            or (races_on and (one.id not in policy.exempt or settings.instances))
+        }
+        configs = self.configs
+        retried = {run.name for run in self.later_runs_to_retry()}
+        runs = (run for run in self.scan.runs if run.id in configs and run.name not in retried)
+        standings = Standings(policy, configs.values(), runs)
+        if self.info and self.info.levels[-1:] == policy.levels[-1:]:
+            for run in self.round.stopped():
+                if run.id in configs:
+                    standings.add(run)
+        standings.restore(decisions)
+        if (record := self.confirmation) and not retried:
+            is_current = record.basis == standings.basis()
+            standings.confirmation = record if is_current else record.outdated()
+        for run in self._search_runs_to_redo(policy):
+            standings.forget(run)
+        return standings
+
+    def _policy(self) -> Policy:
+        settings = self.settings
+        spared = {one.id for one in self._retried_rows()}
+        return Policy(
             settings.objective,
             settings.budget,
             settings.timeout,
@@ -118,50 +150,32 @@ class Resumption:
             excluded=self.excluded,
             exempt=frozenset(spared | {self.selection.baseline or ""}),
         )
-        races_on = settings.race and self.info.objective == settings.objective.name
-        races_on &= self.info.require == [one.text for one in settings.objective.limits]
-        decisions = {
-            one.id: one
-            for one in self.decisions.values()
-            if one.standing is not Standing.RACED
-            or (races_on and (one.id not in policy.exempt or settings.instances))
-        }
-        configs = self.configs
-        retried = {run.name for run in self.later_runs_to_retry()}
-        runs = (run for run in self.scan.runs if run.id in configs and run.name not in retried)
-        standings = Standings(policy, configs.values(), runs)
-        for run in self.round.stopped() if self.info else ():
-            if run.id in configs and self.info.levels[-1:] == policy.levels[-1:]:
-                standings.add(run)
-        standings.restore(decisions)
-        if (record := self.confirmation) and not retried:
-            is_current = record.basis == standings.basis()
-            standings.confirmation = record if is_current else record.outdated()
+
+    def _retried_rows(self) -> list[Decision]:
+        return [one for one in self.decisions.values() if one.status in self.settings.retry]
+
+    def _search_runs_to_redo(self, policy: Policy) -> Iterator[Run]:
+        """Those that `retry` names, and those that were capped and may no longer be."""
+        retry = self.settings.retry
         again = retry if policy.caps else retry | {"capped"}
         # A retry means the notes that the user saw, which the last objective gave.
-        seen_as = objective_named(self.info.objective or settings.objective.name)
-        wanted = configs.keys() - {config.id for config in self.retired}
-        over_limit = {
-            name for name in spared if self.decisions[name].standing is Standing.OVER_LIMIT
-        }
-        redo = [
-            run
-            for run in self.scan.runs
-            if run.id in wanted
-            and run.stage == SEARCH
-            and (
-                (run.outcome == CAPPED and run.id in policy.exempt and not run.instance)
-                or run.id in over_limit
-                or (run.status(seen_as) in again if retry else run.outcome in again)
-            )
-        ]
-        for run in redo:
-            standings.forget(run)
-        return standings
+        seen_as = objective_named(self.info.objective or self.settings.objective.name)
+        wanted = self.configs.keys() - {config.id for config in self.retired}
+        over_limit = {one.id for one in self._retried_rows() if one.standing is Standing.OVER_LIMIT}
+        for run in self.scan.runs:
+            if run.id not in wanted or run.stage != SEARCH:
+                continue
+            is_now_exempt = run.outcome == CAPPED and run.id in policy.exempt and not run.instance
+            status = run.status(seen_as) if retry else run.outcome
+            if is_now_exempt or run.id in over_limit or status in again:
+                yield run
 
 
 def _simplify(settings: Settings) -> Simplify | None:
-    """Unless asked for, it gives up no gain on a few floats, which are as easy to ship changed."""
+    """How the winner is simplified, if it is.
+
+    A few floats are as easy to ship changed as unchanged, so by default no gain is given up there.
+    """
     if not settings.simplifies or not (space := settings.space):
         return None
     is_numeric = len(space.parameters) <= _FEW_NUMBERS and all(
@@ -181,7 +195,10 @@ def round_to_resume(settings: Settings) -> Round | None:
 
 
 def find_round(settings: Settings, resumable: Round | None, live: bool = False) -> Resumption:
-    """`live` says that another sweep is at work in `resumable`."""
+    """`resumable` if the settings fit it, and else a new round.
+
+    `live` says that another sweep is at work in `resumable`.
+    """
     reason = None
     # A kill while it was freezing leaves a round with nothing but copies.
     if resumable and any(p.name[0] != "." and p.name != "frozen" for p in resumable.path.iterdir()):
@@ -249,9 +266,8 @@ def _resumed(settings: Settings, round_: Round, live: bool) -> Resumption | str:
     retired = [c for c in earlier.values() if c.id in measured and c.id not in now]
     if (name := settings.recipe.revision) and settings.space and not settings.round:
         revisions = settings.space.parameters[settings.space.names.index(name)].values
-        if gone := {
-            as_text((c.params or {})[name]) for c in retired if name in (c.params or {})
-        } - set(revisions):
+        used_revisions = {as_text(c.params[name]) for c in retired if c.params and name in c.params}
+        if gone := used_revisions - set(revisions):
             return f"it measured {min(gone)}, which is no longer one of the revisions"
     found = Resumption(settings, round_, selection, fingerprints, None, info, retired, scan)
     if reason := found.instances.conflict():
@@ -274,6 +290,7 @@ def _resumed(settings: Settings, round_: Round, live: bool) -> Resumption | str:
 def _kept(
     settings: Settings, info: RoundInfo, earlier: dict[str, Config], measured: set[str]
 ) -> list[Config]:
+    """The round's generated configs from which the draw goes on."""
     if info.draw == draw_signature(settings):
         retired = set(info.retired)
         return [config for config in earlier.values() if config.id not in retired]

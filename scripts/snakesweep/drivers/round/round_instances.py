@@ -99,12 +99,13 @@ class RoundInstances:
         return str(self._fingerprints.located(path)) if path else ""
 
     def _in_order(self, instances: Iterable[Instance]) -> list[str]:
-        """By a digest, so that further instances leave the order of the others as it is."""
+        """Ordered by a digest, so that further instances leave the order of the others as it is."""
         return sorted((one.key for one in instances), key=self._digest)
 
     def _set_aside(self, keys: list[str], share: float) -> list[str]:
-        """An instance that has been measured stays on its side."""
-        wanted = min(max(round(share * len(keys)), 1), len(keys) - 1)
+        """The instances to hold out. One that has been measured stays on its side."""
+        wanted = max(round(share * len(keys)), 1)
+        wanted = min(wanted, len(keys) - 1)  # the search needs one
         kept = [key for key in keys if key in self.used and self.used[key]["held_out"]]
         free = [key for key in reversed(keys) if key not in self.used]
         return kept + free[: max(wanted - len(kept), 0)]

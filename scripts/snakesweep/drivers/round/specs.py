@@ -222,10 +222,14 @@ class SpecMaker:
     def _programs(
         self, spec: RunSpec, is_build: bool, with_check: bool, guesses: bool
     ) -> Iterator[str]:
-        commands = [spec["argv"], spec.get("check", []) * with_check, spec.get("judge", [])]
-        commands += [spec.get("service", []), spec.get("prepare", [])[: not is_build]]
-        if launcher := 0 if is_build else len(self._recipe.launcher):
-            commands.append(spec["argv"][launcher:])  # the program may be a name on PATH
+        commands = [spec["argv"]]
+        if with_check:
+            commands.append(spec.get("check", []))
+        commands += [spec.get("judge", []), spec.get("service", [])]
+        if not is_build:
+            commands.append(spec.get("prepare", [])[:1])
+            if launcher := self._recipe.launcher:  # the program after it may be a name on PATH
+                commands.append(spec["argv"][len(launcher) :])
         written = set() if is_build else self._written(spec)
         for argv in commands:
             labels = self._fingerprints.programs(

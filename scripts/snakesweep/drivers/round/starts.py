@@ -99,7 +99,7 @@ def _completions(settings: Settings, space: Space, start: Params) -> Iterator[Fl
     points = np.empty_like(unit)
     for axis, parameter in enumerate(space.parameters):
         is_ordered = not parameter.values or parameter.numbers is not None
-        unit[0, axis] = 0.5 * is_ordered
+        unit[0, axis] = 0.5 if is_ordered else 0.0
         points[:, axis] = parameter.codes(unit[:, axis])
         for given, rows in ((baseline, slice(1)), (start, slice(None))):
             code = (

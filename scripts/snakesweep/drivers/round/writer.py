@@ -8,7 +8,7 @@ from typing import cast
 
 from snakesweep.drivers.round.file_watch import FileWatch
 from snakesweep.drivers.round.incumbent_keeper import IncumbentKeeper
-from snakesweep.drivers.round.journal import Journal
+from snakesweep.drivers.round.journal import COMPLAINTS_SHOWN, Journal
 from snakesweep.drivers.round.resume import Resumption
 from snakesweep.errors import suggestion
 from snakesweep.model.config import Config
@@ -30,10 +30,17 @@ from snakesweep.store.stored import RoundData
 _PENALISED_SHOWN = 5
 #: The fields of round.json that the reports depend on.
 _REPORTED = (
-    *("objective", "fold", "penalty", "terms", "tradeoff", "test_instances", "baseline", "retired"),
-    *("excluded", "tolerance"),
+    "objective",
+    "fold",
+    "penalty",
+    "terms",
+    "tradeoff",
+    "test_instances",
+    "baseline",
+    "retired",
+    "excluded",
+    "tolerance",
 )
-_COMPLAINTS_SHOWN = 5
 
 
 class RoundWriter(Journal):
@@ -128,9 +135,9 @@ class RoundWriter(Journal):
             )
             self._penalised += 1
             if self._penalised <= _PENALISED_SHOWN:
-                self.warn(
-                    line + "; errors.log lists any more" * (self._penalised == _PENALISED_SHOWN)
-                )
+                if self._penalised == _PENALISED_SHOWN:
+                    line += "; errors.log lists any more"
+                self.warn(line)
             else:
                 self.round.log(line)
         if run.planned.public_stage != SEARCH and not run.is_sound(self._objective):
@@ -233,10 +240,10 @@ def repair_round(found: Resumption, console: Console) -> None:
         complaints.append("results.csv had a torn or unreadable line; it is repaired")
     _tidy_builds(found, round_)
     round_.log_once(complaints)
-    for complaint in complaints[:_COMPLAINTS_SHOWN]:
+    for complaint in complaints[:COMPLAINTS_SHOWN]:
         console.warn(complaint)
-    if len(complaints) > _COMPLAINTS_SHOWN:
-        console.warn(f"{len(complaints) - _COMPLAINTS_SHOWN:,} more in {round_.errors_log}")
+    if len(complaints) > COMPLAINTS_SHOWN:
+        console.warn(f"{len(complaints) - COMPLAINTS_SHOWN:,} more in {round_.errors_log}")
 
 
 def _tidy_builds(found: Resumption, round_: Round) -> None:

@@ -75,9 +75,8 @@ class DryRun:
         if not self.has_work:
             return "\n".join([*lines, f"{name} is complete: nothing would run."])
         runs = [(config, self._standings.count_missing(config)) for config in self._pending]
-        runs += [(settings.defaults, self._standings.runs_wanted(settings.defaults))] * (
-            self._unlisted or 0
-        )
+        runs_of_unlisted = self._standings.runs_wanted(settings.defaults)
+        runs += itertools.repeat((settings.defaults, runs_of_unlisted), self._unlisted or 0)
         total = sum(count for _, count in runs)
         if self._unlisted is None:
             lines.append(f"Plan for {name}: {settings.search} search until time or space runs out.")
@@ -104,8 +103,10 @@ class DryRun:
         for job in itertools.islice(self.jobs.values(), 1):
             lines.append(f"Sample argv (id {job.config.id}): {shell_line(job.spec['argv'])}")
             variables = [f"{name}={quoted(text)}" for name, text in job.spec["env"].items()]
-            lines += [f"  with {' '.join(variables)}"] * bool(variables)
-            lines += [f"  served by {shell_line(job.spec['service'])}"] * bool(job.spec["service"])
+            if variables:
+                lines.append(f"  with {' '.join(variables)}")
+            if job.spec["service"]:
+                lines.append(f"  served by {shell_line(job.spec['service'])}")
             if job.spec["build"] and settings.recipe.build != NO_BUILD:
                 lines.append(f"  built by {shell_line(job.spec['build'])}")
         return "\n".join(lines)

@@ -145,7 +145,10 @@ def _claim(gain: Gain | None) -> Json | None:
 
 
 def _gain(claims: Claims, best: Summary) -> dict[str, Any] | None:
-    """`percent` is only an observation unless `low` and `high` bound it."""
+    """The winner's gain over the baseline, or else over the median config.
+
+    `percent` is only an observation unless `low` and `high` bound it.
+    """
     data, gain = claims.data, claims.gain
     values = [row.estimate for row in data.rows.values() if row.estimate is not None]
     baseline = (
@@ -181,7 +184,10 @@ def _gain(claims: Claims, best: Summary) -> dict[str, Any] | None:
 
 
 def levels_of(data: RoundData) -> Json | None:
-    """None without the setting. `helped` is null for a level with too few configs to judge by."""
+    """How well each cheap level of `fidelity` agreed with the last; None without the setting.
+
+    `helped` is null for a level with too few configs to judge by.
+    """
     if not data.info.levels:
         return None
     *cheap, last = data.info.levels

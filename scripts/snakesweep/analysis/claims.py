@@ -55,7 +55,7 @@ class Claims(Survey):
 
     @cached_property
     def interval(self) -> Interval | None:
-        """Of the winner's figure."""
+        """The interval of the winner's figure."""
         if not self.winner or (estimate := self.winner.estimate) is None:
             return None
         if self.runs:
@@ -67,7 +67,7 @@ class Claims(Survey):
         return found and Interval(estimate, min(found.low, estimate), max(found.high, estimate))
 
     def interval_of(self, runs: Sequence[Run], alpha: float | None = None) -> Interval | None:
-        """Of one config's figure. By default, all configs share the chance of error."""
+        """The interval of a config's figure. By default all configs share the chance of error."""
         data, evidence = self.data, self.data.evidence
         values = [(run.instance, run.value(data.objective) or 0.0) for run in runs]
         may_fail = self._do_runs_fail
@@ -136,7 +136,7 @@ class Claims(Survey):
 
     @cached_property
     def changes(self) -> list[Json] | None:
-        """None without a baseline."""
+        """The winner's changes from the baseline, with their worth; None without a baseline."""
         if not self.proof or self.data.info.baseline not in self.data.configs:
             return None
         return changes(self.data, self.proof) if self.proof.rival else []

@@ -150,14 +150,17 @@ class Comparison:
 
     @cached_property
     def drift_allowance(self) -> float:
-        """A machine that slowed steadily during both sets of runs did so between them too."""
+        """The share by which times may differ only because the two ran at different moments.
+
+        A machine that slowed steadily during both sets of runs did so between them too.
+        """
         if not self._objective.uses_time or self._side_by_side.blocks:
             return 0.0
         return max(_DRIFT, 0.0 if self.shared[1:] else _trend(self.a.values, self.b.values))
 
     @property
     def verdict(self) -> str:
-        """One that fails is worse than one that works."""
+        """Whether B is `better` or `worse` than A, or `unclear`. A config that fails is worse."""
         if self.a.fault or self.b.fault:
             return "better" if self.a.fault else "worse"
         return self.gain.verdict if self.gain else "unclear"
@@ -190,7 +193,7 @@ class Comparison:
 
     @cached_property
     def _side_by_side(self) -> Compared:
-        """From the runs that the two made in blocks. Empty if they ran at different times."""
+        """The comparison on runs that the two made in blocks. Empty if they ran at other times."""
         a, b = self.a, self.b
         if not self.is_same_round or self.is_itself:
             return Compared()
@@ -201,7 +204,7 @@ class Comparison:
         return Claims(a.data).compared(b.id, a.id, chosen=a.is_winner or b.is_winner)
 
     def _described(self, side: Side) -> Json:
-        """Its figure and its runs are the ones that gave the gain."""
+        """One side as JSON, with the figure and the runs that gave the gain."""
         compared, place = self.compared, int(side is self.a)
         estimate: float | None
         if compared.figures:
@@ -219,7 +222,7 @@ class Comparison:
         }
 
     def _moved(self) -> list[Json]:
-        """Those that got worse by the most, and then those that got better by the most."""
+        """The instances that got worse by the most, and then those that got better by the most."""
         moves: list[Json] = []
         for name in self.shared:
             then, now = self.a.by_instance[name], self.b.by_instance[name]

@@ -31,12 +31,13 @@ def ranked_rows(data: RoundData) -> list[Summary]:
     winner, sign = data.best(), data.objective.sign
 
     def rank(row: Summary) -> tuple[float, float]:
+        """The row's group, and its place in that. A cheap level's group lies between 2 and 3."""
         if winner and row.id == winner.id:
             return 0, 0.0
         if row.level and not row.failed:  # figures of different levels are never compared
-            value = (
-                data.objective.value(row.elapsed, row.score) if data.objective.metric.formula else 0
-            )
+            value = None
+            if data.objective.metric.formula:
+                value = data.objective.value(row.elapsed, row.score)
             levels = data.info.levels[::-1]
             place = levels.index(row.level) if row.level in levels else len(levels)
             return 2 + (place + row.penalty / 2) / (len(levels) + 2), -sign * (value or 0.0)
@@ -44,7 +45,9 @@ def ranked_rows(data: RoundData) -> list[Summary]:
             return 4, math.inf
         if row.standing is Standing.OVER_LIMIT:
             return 3, data.objective.excess(row.figures)
-        return 1 if row.correct and row.id not in data.judgement.barred else 2, -sign * row.estimate
+        can_win = row.correct and row.id not in data.judgement.barred
+        group = 1 if can_win else 2
+        return group, -sign * row.estimate
 
     return sorted(data.rows.values(), key=rank)
 

@@ -95,7 +95,10 @@ def _why_undecided(data: RoundData, proof: Proof) -> str:
 
 
 def _blocks_needed(proof: Proof) -> int | None:
-    """If the gain and the noise are what they seem. None if that is out of reach."""
+    """How many more blocks would show the gain, if it and the noise are what they seem.
+
+    None if that is out of reach.
+    """
     if not (gain := proof.gain):
         return _FEWEST_BLOCKS
     made = len((proof.held_out if proof.test_runs else proof.listed).blocks)

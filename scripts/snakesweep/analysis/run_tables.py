@@ -12,7 +12,7 @@ from snakesweep.store.stored import RoundData
 
 
 def run_table(data: RoundData) -> Columns:
-    """In the order in which the runs ended."""
+    """The columns of runs.csv, in the order in which the runs ended."""
     runs = sorted(data.all_runs, key=lambda run: run.ended)
     statuses = [run.status(data.objective) for run in runs]
     zone = datetime.now().astimezone().tzinfo

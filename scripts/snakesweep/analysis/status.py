@@ -34,7 +34,7 @@ def status_of(data: RoundData) -> Json:
 
 
 def _stage(data: RoundData) -> str | None:
-    """That of the last step on record; None for a round that is complete."""
+    """The stage of the last step on record; None for a round that is complete."""
     if data.status == "complete":
         return None
     if not (record := data.confirmation) or not record.basis:
@@ -46,7 +46,10 @@ def _stage(data: RoundData) -> str | None:
 
 
 def _search_left(data: RoundData, total: int | None) -> float | None:
-    """At the pace of this invocation. A race over instances gives rows long before it is done."""
+    """The seconds that the search still needs, at the pace of this invocation.
+
+    None in a race over instances, which gives rows long before it is done.
+    """
     began = data.info.invocations[-1]["began"]
     fresh = sum(data.runs[name][-1].ended > began for name in data.rows if data.runs.get(name))
     if not total or not fresh or any(map(data.is_partial, data.rows)):

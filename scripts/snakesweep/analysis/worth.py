@@ -9,7 +9,7 @@ from snakesweep.store.stored import RoundData
 
 
 def changes(data: RoundData, proof: Proof) -> list[Json]:
-    """Most valuable first; those that were not measured come last."""
+    """The winner's changes, the most valuable first. Those that were not measured come last."""
     assert proof.rival
     before, after = data.values_of(proof.rival), data.values_of(proof.id)
     names = changed_names(before, after)
@@ -39,7 +39,10 @@ def _taken_back(data: RoundData, before: Params, after: Params) -> dict[str, str
 
 
 def _worth(compared: Compared, over_baseline: Compared) -> Json:
-    """As a share of the baseline's value. The winner's figure links the two comparisons."""
+    """A change's gain and its interval, as shares of the baseline's value.
+
+    The winner's figure, which is in both comparisons, converts from the one to the other.
+    """
     gain, figures, whole = compared.gain, compared.figures, over_baseline.figures
     if not gain or not figures or not whole or not whole[1]:
         return {"worth": None, "low": None, "high": None}

@@ -48,7 +48,7 @@ def board_data(data: RoundData, board: Columns, most: int) -> Json:
 
 
 def _objective_column(shown: Columns, label: str) -> str:
-    """Its name. `objective` is dropped where another column holds the same."""
+    """The name of the column with the objective. Drops `objective` if another holds the same."""
     for name in (label, "score", "elapsed"):
         if name in shown and name != "objective":
             pairs = zip(shown["objective"], shown[name], strict=True)

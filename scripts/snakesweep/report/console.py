@@ -40,7 +40,7 @@ class Progress(NamedTuple):
 
 
 def printable(text: str) -> str:
-    """A user's text must not steer the terminal, nor fail for its encoding."""
+    """The text without control characters, and with escapes for what stdout cannot encode."""
     encoding = sys.stdout.encoding or "utf-8"
     return _CONTROL.sub("?", text).encode(encoding, "backslashreplace").decode(encoding)
 

@@ -19,7 +19,7 @@ _LABEL = 100
 
 
 def finalist_table(claims: Claims, summary: Json) -> Json | None:
-    """None unless there are two to compare."""
+    """The page's table of finalists; None unless there are two to compare."""
     found = finalists(claims)
     if len(found) < 2:
         return None
@@ -57,7 +57,7 @@ def finalist_table(claims: Claims, summary: Json) -> Json | None:
 
 
 def _label(data: RoundData, name: str, winner: str) -> str:
-    """Where the whole would be cut, it has what differs from the winner."""
+    """A config's description, or if that is long, how it differs from the winner."""
     text, own = data.described(name), data.values_of(name)
     if len(text) > _LABEL and name != winner:
         names = changed_names(data.values_of(winner), own)

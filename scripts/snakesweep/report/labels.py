@@ -11,7 +11,7 @@ from snakesweep.store.stored import RoundData
 
 
 def cell_labels(data: RoundData, name: str, places: list[int]) -> list[str | None]:
-    """For these places in `RoundData.parameters`. None where it is inactive or absent."""
+    """A parameter's labels at these places of `RoundData.parameters`; None where it is unset."""
     column = data.parameters[name]
     cells, values = [column[place] for place in places], set(column)
     if values <= {True, None}:
@@ -34,7 +34,7 @@ def axis_labels(data: RoundData, axis: Axis) -> list[str]:
 
 
 def winner_labels(data: RoundData, params: dict[str, Any]) -> dict[str, str]:
-    """`params` are those of the winner's record. A table's flags that it lacks are added."""
+    """A label for each of the winner's `params`, and `off` for a table's flags that it lacks."""
     labels = {}
     for name, value in params.items():
         text = " ".join(value) if isinstance(value, list) else str(value)
@@ -49,7 +49,7 @@ def _text(value: Any) -> str:
 
 
 def _texts(values: set[Any]) -> set[str]:
-    """Of three values at most, which is enough to show that they are no flag's."""
+    """Up to three of the values as text, which is enough to show that they are no flag's."""
     return {_text(value) for value in itertools.islice(values - {None}, 3)}
 
 

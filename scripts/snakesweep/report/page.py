@@ -107,7 +107,7 @@ def render(
 
 
 def _live(data: RoundData) -> Json:
-    """In seconds since 1970."""
+    """When the page is written, and the deadline, in seconds since 1970."""
     invocation = data.info.last_invocation
     return {"written": time.time(), "deadline": invocation.get("deadline")}
 
@@ -158,7 +158,7 @@ def _plotly() -> str:
 
 @cache
 def _assets(*names: str) -> str:
-    """Not included by the template, which would take the time to parse them."""
+    """The text of these files. To include them in the template would cost their parsing."""
     return "\n".join((_ASSETS / name).read_text("utf-8") for name in names)
 
 

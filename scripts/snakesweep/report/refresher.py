@@ -41,7 +41,7 @@ class Cost(NamedTuple):
 
 
 class Size(NamedTuple):
-    """Of a round."""
+    """The size of a round."""
 
     runs: int
     rows: int

@@ -13,7 +13,7 @@ _FRONT_SHOWN = _CHANGES_SHOWN = 8
 
 
 def winner_lines(summary: Json, objective: Objective) -> list[str]:
-    """In the order of a user's questions: what to do, to change, to expect, and to run."""
+    """The closing summary: what to do, what to change, what to expect, and what to run."""
     if not (best := summary["best"]):
         return [no_winner(summary, objective)]
     changes, won = summary["winner"]["changes"] or [], gain(summary)

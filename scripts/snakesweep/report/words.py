@@ -99,7 +99,7 @@ def tally(summary: Json) -> str:
 
 
 def formatter(values: Iterable[float | None], fewest: int = 4) -> Callable[[float], str]:
-    """For figures that are read side by side."""
+    """A function that prints any of these figures, for reading them side by side."""
     known = {value for value in values if value is not None}
 
     def kinds(digits: int) -> int:

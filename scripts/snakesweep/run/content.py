@@ -15,7 +15,7 @@ _QUICK, _PAUSE_FACTOR = 0.01, 20
 
 
 class Content(TypedDict):
-    """Both are None for a missing file."""
+    """What a file holds, and its stamp. Both are None for a missing file."""
 
     sha256: str | None
     #: Changes whenever the content may have.
@@ -41,7 +41,7 @@ def members(path: str) -> list[str]:
 
 
 def content_of(path: str, known: Content | None = None) -> Content:
-    """An untouched file is not read again."""
+    """The content of a file. It is not read again if it is untouched since `known`."""
     try:
         if not (files := members(path)):
             return Content(sha256=None, stamp=None)

@@ -33,7 +33,7 @@ _EXPONENT = str.maketrans("⁻⁺⁰¹²³⁴⁵⁶⁷⁸⁹", "-+0123456789", "
 
 
 def with_plain_exponents(text: str) -> str:
-    """With `1.5×10³` as `1.5e3`, and JMH's `≈ 10⁻⁴` as `1e-4`."""
+    """The text with `1.5×10³` as `1.5e3`, and JMH's `≈ 10⁻⁴` as `1e-4`."""
 
     def plain(power: re.Match[str]) -> str:
         return ("1e" if power[1] else "e") + power[2].translate(_EXPONENT)
@@ -59,7 +59,7 @@ def read_figure(text: str) -> float | None:
 
 
 def read_with_unit(text: str) -> tuple[float | None, str]:
-    """A score or a metric. `12.5k` is a plain number, and `1m2.5s` is in seconds."""
+    """A figure and its unit. `12.5k` is a plain number, and `1m2.5s` is in seconds."""
     text, _, nearby = text.partition(BEFORE_UNIT)
     if (number := read_figure(text)) is not None or len(text) > LONGEST:
         return number, nearby
@@ -75,7 +75,7 @@ def read_with_unit(text: str) -> tuple[float | None, str]:
 
 
 def read_seconds(text: str, bare_unit: str = "") -> float | None:
-    """A time such as `1.5`, `850us`, `1m2.5s` or `1:02.5`."""
+    """The seconds in a time such as `1.5`, `850us`, `1m2.5s` or `1:02.5`."""
     if clock := re.fullmatch(_CLOCK, text.partition(BEFORE_UNIT)[0].strip().rstrip(".,;")):
         days, hours, minutes, seconds = (float(part or 0) for part in clock.groups())
         return ((days * 24 + hours) * 60 + minutes) * 60 + seconds

@@ -21,7 +21,7 @@ def _give_up(_signal: int, _frame: object) -> None:
 
 @contextlib.contextmanager
 def _cpu_limit(seconds: float) -> Iterator[None]:
-    """Only a signal interrupts `re`. It counts CPU time, so a busy machine does not trip it."""
+    """Interrupt the block, even inside `re`, once it has used this much CPU time."""
     before = signal.signal(signal.SIGVTALRM, _give_up)
     signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
     try:
@@ -64,7 +64,7 @@ class LastMatch:
 
 
 class BoundedMatch(LastMatch):
-    """For a user's pattern, which may backtrack without end. Needs the main thread."""
+    """The last match of a user's pattern, given up if it takes too long. Main thread only."""
 
     gave_up = False
 

@@ -134,7 +134,7 @@ def drop_all_but(folder: str, kept: Collection[str]) -> None:
 
 
 def digest(folder: str) -> str | None:
-    """Of the names and bytes of all files below, but for git's own; None if there are none."""
+    """A digest of the names and bytes of all files below, but git's; None if there are none."""
     paths = []
     for top, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if name != ".git"]

@@ -33,7 +33,7 @@ _FILLED = ("argv", "env", "files", "prepare", "check", "judge", "service", "read
 
 @contextlib.contextmanager
 def with_port(spec: RunSpec) -> Iterator[RunSpec]:
-    """With a free port in place of `{port}`. It is claimed as `pin` claims a CPU."""
+    """The spec with a free port in place of `{port}`. It is claimed as `pin` claims a CPU."""
     if not spec.get("fills_port"):
         yield spec
         return
@@ -55,7 +55,7 @@ def with_port(spec: RunSpec) -> Iterator[RunSpec]:
 
 
 class Service:
-    """Without the setting it does nothing."""
+    """The server that a run talks to. Without the setting `service` it does nothing."""
 
     def __init__(self, spec: RunSpec, supervisor: Supervisor) -> None:
         self._spec, self._supervisor = spec, supervisor
@@ -105,7 +105,7 @@ class Service:
         )
 
     def death(self) -> Refusal | None:
-        """Call it as the run has ended."""
+        """The run's refusal, if the server died during it. Call it just after the run."""
         if not self._pipes:
             return None
         self._supervisor.pause(0.01)  # a client can notice before we do
@@ -176,17 +176,22 @@ class Service:
 
 class _Keeper(Supervisor):
     def host(self, spec: RunSpec, env: Mapping[str, str], log: Capture, confines: Confines) -> Exit:
-        """A server that puts itself in the background lives while any of its processes does."""
+        """Run the server until it fails or is stopped.
+
+        One that puts itself in the background lives while any of its processes does.
+        """
         self.stop_at(spec.get("deadline"))
         with pinned(confines.cpus):
             self._launch(spec["service"], env, None, (log.write, log.write))
-        watch, is_over = MemoryWatch(confines.memory) if confines.memory else None, False
+        watch = MemoryWatch(confines.memory) if confines.memory else None
+        is_over = False
         while self._reap() and not (self._ended and self._ended[0]) and not self.cut_off:
             if self.signalled or (is_over := bool(watch and watch.is_exceeded())):
                 break
             self._wait(0.02 if watch else 1.0)
         is_orderly = self.cut_off and bool(os.read(self._lifeline, 1))
-        code, self.cut_off = self._ended[0] if self._ended else 0, not is_orderly
+        code = self._ended[0] if self._ended else 0
+        self.cut_off = not is_orderly
         tree.signal_descendants(signal.SIGTERM)
         self._outlast(0 if is_over else _SHUTDOWN)
         self._end_all(politely=False)

@@ -21,7 +21,7 @@ def untimed_limit(timeout: float) -> float:
 
 
 def captures(spec: RunSpec, prefix: str, reading: Reading | None) -> list[Capture]:
-    """With no `reading`, a judge is to read the output."""
+    """The captures of stdout and stderr. With no `reading`, a judge is to read the output."""
     stdout, stderr = (f"{spec['folder']}/{prefix}{name}" for name in run_folder.STREAMS)
     if reading is None:
         return [Capture(stdout, head=limits.JUDGED_HEAD_BYTES), Capture(stderr)]

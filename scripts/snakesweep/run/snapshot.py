@@ -60,7 +60,7 @@ def take_snapshot(spec: RunSpec, supervisor: Supervisor, watch: ContentWatch) ->
 
 
 def _for_this_environment(spec: RunSpec) -> RunSpec:
-    """Without the words that empty variables leave empty. It is refused if one is not set."""
+    """The spec less the words that variables leave empty; with a refusal if one is not set."""
     if not (names := variables.names_in(spec)):
         return spec
     changed: dict[str, Any] = dict(spec)

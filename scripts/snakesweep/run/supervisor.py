@@ -261,7 +261,7 @@ class Supervisor:
 
 @contextlib.contextmanager
 def pinned(cpus: Sequence[int]) -> Iterator[None]:
-    """A child inherits the CPUs. This process does not stay on them, as it reads the output."""
+    """Children started in the block get these CPUs. This process then leaves them again."""
     before = os.sched_getaffinity(0) if cpus else None
     try:
         if cpus:

@@ -14,7 +14,7 @@ def adopt_orphans() -> None:
 
 
 def signal_descendants(signum: int, but: int = 0) -> None:
-    """`but` is a child whose family is spared."""
+    """Signal all descendants of this process, except the child `but` and its own."""
     me = os.getpid()
     _signal_families(lambda parent, session: parent == me, signum, but)
 

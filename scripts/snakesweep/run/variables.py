@@ -33,7 +33,7 @@ def names_in(value: object) -> set[str]:
 
 
 def filled(value: Nested) -> Nested:
-    """With each variable's value."""
+    """A copy with each variable's value in place of its mark."""
 
     def fill(text: str) -> str:
         text = _MARK.sub(lambda found: os.environ.get(found[1], ""), text)
@@ -43,7 +43,7 @@ def filled(value: Nested) -> Nested:
 
 
 def shown(value: Nested) -> Nested:
-    """With `$NAME` for each variable, or `${NAME}` where a letter follows."""
+    """A copy with `$NAME` for each variable's mark, or `${NAME}` where a letter follows."""
 
     def show(found: re.Match[str]) -> str:
         runs_on = re.match(r"\w", found.string[found.end() : found.end() + 1])
@@ -53,7 +53,7 @@ def shown(value: Nested) -> Nested:
 
 
 def marked(value: Nested, names: Iterable[str]) -> Nested:
-    """With a mark wherever the value of one of these variables stands."""
+    """A copy with a mark wherever the value of one of these variables stands."""
     by_value = {os.environ.get(name, ""): name for name in sorted(names)}
     sought = [text for text in by_value if len(text) >= _SHORTEST_SOUGHT]
     if not sought:
@@ -63,7 +63,7 @@ def marked(value: Nested, names: Iterable[str]) -> Nested:
 
 
 def masked(value: Nested, names: Iterable[str]) -> Nested:
-    """With `$NAME` wherever the value of one of these variables stands."""
+    """A copy with `$NAME` wherever the value of one of these variables stands."""
     return shown(marked(value, names))
 
 

@@ -101,7 +101,7 @@ def to_json(content: Any) -> str:
 
 
 def read_json(path: Path) -> Json | None:
-    """None if the file is missing or holds no JSON object."""
+    """The JSON object in a file. None if the file is missing or holds none."""
     try:
         content = json.loads(path.read_bytes())
     except (FileNotFoundError, NotADirectoryError, ValueError):
@@ -154,7 +154,7 @@ def try_lock(path: Path, patience: float) -> int | None:
 
 @contextlib.contextmanager
 def locked(path: Path) -> Iterator[None]:
-    """For short stretches of work."""
+    """Hold the lock on this file, for a short stretch of work."""
     path.parent.mkdir(parents=True, exist_ok=True)
     descriptor = try_lock(path, patience=120)
     if descriptor is None:

@@ -27,7 +27,7 @@ _NO_DATA = ("/proc/", "/sys/", "/dev/std", "/dev/fd/")
 
 
 def variable_digest(name: str) -> str:
-    """Of the variable's present value, as `SALT:HASH`."""
+    """A digest of the variable's present value, as `SALT:HASH`."""
     return _digest(os.environ.get(name, ""), secrets.token_hex(16))
 
 
@@ -69,7 +69,7 @@ class Fingerprints:
         return f"./{path.relative_to(self._workdir)}" if inside else str(path)
 
     def path(self, label: str) -> str | None:
-        """None for a name that is not on PATH."""
+        """The file that a label names. None for a program that is not on PATH."""
         if "$" in label and not os.path.exists(self._workdir / label):
             label = os.path.expandvars(label)
         if os.sep not in label and not self._on_path.get(label):

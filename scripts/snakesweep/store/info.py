@@ -37,7 +37,10 @@ def provenance(cwd: Path) -> Json:
 
 
 def git_state(cwd: Path) -> Json:
-    """Empty outside a repository, and in one so large that asking would eat the deadline."""
+    """The commit, the branch, and whether files are modified.
+
+    Empty outside a repository, and in one so large that asking would eat the deadline.
+    """
     try:
         lines = git(cwd, "status", "--porcelain=v2", "--branch", "-uno", timeout=1).splitlines()
     except (OSError, subprocess.SubprocessError):
@@ -123,7 +126,7 @@ class RoundInfo:
 
     @property
     def last_invocation(self) -> Json:
-        """Empty if there has been none."""
+        """The record of the last invocation; empty if there has been none."""
         return dict(self.invocations[-1]) if self.invocations else {}
 
     @property
@@ -133,7 +136,7 @@ class RoundInfo:
 
     @property
     def levels(self) -> tuple[str, ...]:
-        """Of `fidelity`, the cheapest first."""
+        """The levels of `fidelity`, the cheapest first."""
         return tuple(self.recipe.get("levels", ()))
 
     @property

@@ -23,7 +23,7 @@ class Programs:
         return cls(data.round, Recipe.from_json(data.info.recipe))
 
     def digest(self, config: Config) -> str | None:
-        """Of what the config's build left in `{build_dir}`."""
+        """A digest of what the config's build left in `{build_dir}`."""
         if config.id not in self._keys:
             self._keys[config.id] = self._recipe.build_key(config)
         key = self._keys[config.id]

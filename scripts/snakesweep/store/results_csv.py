@@ -36,7 +36,7 @@ def result_line(row: Summary) -> str:
 
 
 def under(objective: Objective, row: Summary) -> Summary:
-    """A row as read from results.csv, which names no objective, with its estimate."""
+    """A row of results.csv, with its estimate under this objective."""
     if row.outcome != "ok":
         return row
     if objective.metric.formula is None:  # results.csv holds no other metric
@@ -178,7 +178,7 @@ def decision_lines(rows: Iterable[Summary]) -> str:
 
 
 def read_decisions(path: Path) -> dict[str, Decision]:
-    """By id, in the order of each one's first decision. The last one holds."""
+    """The last decision on each id, in the order in which the ids were first decided."""
     decisions = {}
     for record in files.read_json_lines(path):
         with contextlib.suppress(KeyError):

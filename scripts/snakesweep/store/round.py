@@ -97,7 +97,7 @@ class Round:
         files.append(self.errors_log, "".join(f"{line}\n" for line in lines))
 
     def log_once(self, lines: Sequence[str]) -> None:
-        """For complaints that every rerun would repeat."""
+        """Add to errors.log those lines that it lacks, as every rerun would repeat them."""
         self.errors_log.touch()
         if lines:
             logged = set(self.errors_log.read_text(encoding="utf-8", errors="replace").split("\n"))

@@ -25,7 +25,7 @@ class Scan(NamedTuple):
 
 
 def read_meta(folder: Path) -> files.Json | None:
-    """A snapshot's meta.json. A program that works in that folder may have written one too."""
+    """A snapshot's meta.json. None if it is missing, or is one that the program itself wrote."""
     meta = files.read_json(folder / "meta.json")
     return meta if meta and {"run_id", "outcome", "busy_sec", "measure"} <= meta.keys() else None
 

@@ -33,7 +33,7 @@ class Job:
 
     @property
     def label(self) -> str:
-        """For messages."""
+        """The job's name in messages."""
         return self.folder.name
 
     @property
@@ -71,7 +71,10 @@ class Site(NamedTuple):
     cluster: bool = False
 
     def one_at_a_time(self, settings: Settings) -> bool:
-        """On a cluster, `exclusive` asks for a whole node for each run instead."""
+        """Whether runs may not overlap.
+
+        On a cluster, `exclusive` asks for a whole node for each run instead.
+        """
         if settings.shares_result_file or settings.shares_service_address:
             return True
         return settings.exclusive and not self.cluster

@@ -22,7 +22,10 @@ _POLL_SECONDS = 0.5
 
 
 def carry_out(path: Path, signals: int | None) -> None:
-    """`signals` becomes readable when the scheduler signals this process."""
+    """Carry out the job in this file.
+
+    `signals` becomes readable when the scheduler signals this process.
+    """
     stored = files.read_json(path)
     if stored is None:
         return
@@ -65,7 +68,7 @@ def _refusal(job: JobFile, spec: RunSpec) -> str | None:
 
 @contextlib.contextmanager
 def runner(path: Path, signals: int | None) -> Iterator[tuple[RunnerPool, threading.Event]]:
-    """It stops on a signal, or when the job's file is removed. The event is then set."""
+    """A runner that stops on a signal, or when the job's file is removed; and an event set then."""
     pool, stopped = RunnerPool(), threading.Event()
 
     def watch() -> None:

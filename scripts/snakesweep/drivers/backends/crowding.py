@@ -43,7 +43,7 @@ class CrowdingWatch:
 
     @contextlib.contextmanager
     def watching(self, job: Job, runner: int) -> Iterator[None]:
-        """In the end it sets the job's `was_crowded`. A build can crowd runs, but is not timed."""
+        """Count a job's threads while it runs. For a run, set `was_crowded` in the end."""
         with self._lock:
             self._granted[runner] = job.width
             self._ask(f"+{runner}")

@@ -52,7 +52,7 @@ def pending_reasons(ids: Collection[str]) -> dict[str, str]:
 
 
 def states_of(ids: Collection[str]) -> dict[str, str] | None:
-    """In hidden partitions and other clusters too. None if Slurm does not answer."""
+    """The states of jobs by id, in any partition or cluster. None if Slurm does not answer."""
     command = ["squeue", "-h", "--all", "-t", "all", "-o", "%i %T", "-j", ",".join(ids)]
     for clusters in (["-M", "all"], []):  # the first needs accounting
         with contextlib.suppress(OSError, subprocess.SubprocessError):
@@ -66,7 +66,10 @@ def states_of(ids: Collection[str]) -> dict[str, str] | None:
 
 
 def plain_id(printed: str) -> str:
-    """`sbatch --parsable` may print ID;cluster. Slurm's other commands then go to that cluster."""
+    """The job id in what `sbatch --parsable` printed.
+
+    That may be ID;cluster. Slurm's other commands then go to that cluster.
+    """
     if not (match := re.fullmatch(r"(\d+);([\w.-]+)", printed)):
         return printed
     os.environ["SLURM_CLUSTERS"] = match[2]

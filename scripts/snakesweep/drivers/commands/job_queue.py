@@ -48,7 +48,10 @@ class Wave(NamedTuple):
 
 
 class JobQueue:
-    """`cores` gives the cores that a run of a config needs."""
+    """The jobs that are admitted and not yet finished.
+
+    `cores` gives the cores that a run of a config needs.
+    """
 
     def __init__(
         self,
@@ -110,7 +113,7 @@ class JobQueue:
         return job.key in self.jobs and not ended
 
     def end(self, job: Job, meta: Meta | None, *, stopped: bool = False) -> None:
-        """`stopped` says that time ran out while it was at work."""
+        """Tell the core a job's result. `stopped` says that time ran out while it was at work."""
         if not meta:
             self.unfinished.add(job.folder)
         if isinstance(job, RunJob) and stopped and not meta:
@@ -218,7 +221,7 @@ class JobQueue:
         return key
 
     def unfinished_builds(self) -> list[str]:
-        """For each, the id of a config that waits for it."""
+        """For each build that has not ended, the id of a config that waits for it."""
         return [
             job.config.id
             for job in self._builds()
@@ -241,14 +244,15 @@ class JobQueue:
         return True
 
     def _add_build(self, config: Config) -> list[BuildJob]:
-        """It waits behind the runs already admitted."""
+        """A job for the config's build, if one is needed. It waits behind the runs admitted."""
         key = self._settings.recipe.build_key(config)
         if not key or self._is_building(key) or self._is_built(config):
             return []
         spec = self.specs.build(config)
         self._writer.watch.before_build(self._build_files(spec))
         alone = self._settings.exclusive and not self._site.cluster
-        width, build = self._site.slots if alone else 1, PlannedBuild(key, config.id)
+        width = self._site.slots if alone else 1
+        build = PlannedBuild(key, config.id)
         job = BuildJob(next(self._keys), spec, config, width, _BUILD_RANK, build)
         self.jobs[job.key] = job
         return [job]

@@ -35,7 +35,7 @@ class MachineTurns:
         self._alone = self._is_limited = True
 
     def own_work(self) -> contextlib.AbstractContextManager[None]:
-        """A refresh of the reports, an import or a model's fit. `exclusive` keeps runs from it."""
+        """A turn for our own work, such as a model's fit. Under `exclusive` no run overlaps it."""
         return self._turn(self._cpus) if self._holds_back else contextlib.nullcontext()
 
     def _has_room(self, cpus: int) -> bool:

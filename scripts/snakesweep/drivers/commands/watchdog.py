@@ -64,7 +64,10 @@ def _listeners() -> list[int]:
 
 
 class Watchdog:
-    """`leave` ends the process. It is None in a host workflow, whose own jobs must go on."""
+    """A thread that closes the sweep in time.
+
+    `leave` ends the process. It is None in a host workflow, whose own jobs must go on.
+    """
 
     def __init__(self, controller: Controller, leave: Callable[[int], None] | None) -> None:
         self._controller, self._leave = controller, leave

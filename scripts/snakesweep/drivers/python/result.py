@@ -101,7 +101,7 @@ class Result:
 
     @cached_property
     def analysis(self) -> "Analysis":
-        """For marginals, interactions and heatmaps."""
+        """The round's marginals, interactions and heatmaps."""
         from snakesweep.analysis.api import Analysis
 
         return Analysis(self.data)

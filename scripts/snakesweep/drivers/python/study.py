@@ -233,7 +233,7 @@ class Study:
             self._plan_ahead()
 
     def _plan_ahead(self) -> None:
-        """With no trial out, only the next one shows whether the study has finished."""
+        """If no trial is out, plan the next one, or finish the study if there is none."""
         if not self._out:
             self._next = self._start_next()
             if not self._next:

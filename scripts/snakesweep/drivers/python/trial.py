@@ -63,7 +63,7 @@ def _number(name: str, value: Any) -> float:
 
 
 def with_figures(run: Run, figures: Mapping[str, float], objective: Objective) -> Run:
-    """`run` has completed. If it lacks a figure that is needed, its `detail` says which."""
+    """A completed run with the figures told. If a needed one is missing, `detail` says which."""
     known = {name: value for name, value in figures.items() if math.isfinite(value)}
     elapsed = figures.get("elapsed", run.wall)
     run = run._replace(

@@ -81,7 +81,7 @@ class TrialsOut:
     def take_back(
         self, trial: Trial, status: str, told: Mapping[str, Any]
     ) -> tuple[Started, dict[str, float]]:
-        """With its figures. After a SweepError the trial is still out."""
+        """The trial as it was started, and its figures. After a SweepError it is still out."""
         if not isinstance(trial, Trial) or not trial.key.startswith(self._token):
             raise SweepError(f"{trial!r:.80} is no trial of this study. Tell what its `ask` gave.")
         if trial.key not in self._by_key:
@@ -94,7 +94,10 @@ class TrialsOut:
     def run_of(
         self, started: Started, status: str, figures: Mapping[str, float], detail: str
     ) -> Run | None:
-        """None for a trial that the deadline stopped. It warns of a new kind of failure."""
+        """The run that a told trial amounts to; None if the deadline stopped it.
+
+        A new kind of failure gets a warning.
+        """
         planned, now = started.run, self._clock.spent()
         wall, level = max(now - started.began, 0.0), self._level(planned)
         name = run_name(planned, level)

@@ -78,7 +78,7 @@ def snakemake_argv(cores: str | None, profile: str | None) -> list[str]:
 
 
 def saved(settings: Mapping[str, object], workdir: Path) -> Path:
-    """A settings file in the working directory, as a cluster's nodes read it too."""
+    """Write the settings to a file below `workdir`, where a cluster's nodes can read it too."""
     text = json.dumps(settings)
     path = workdir / ".snakemake" / f"sweep-{hashlib.sha256(text.encode()).hexdigest()[:12]}.json"
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -29,7 +29,10 @@ _EARLY = 6
 
 
 class Core:
-    """`width` gives the slots that a config's run takes; `is_built` whether it can run yet."""
+    """The planner and its record, which every driver asks for runs and tells their results.
+
+    `width` gives the slots that a config's run takes; `is_built` whether it can run yet.
+    """
 
     def __init__(
         self,
@@ -70,11 +73,14 @@ class Core:
         return proposal
 
     def start(self, run: PlannedRun) -> Permit | None:
-        """A run has got its slot. None if it is no longer wanted: it must still be told."""
+        """The permit for a run that has got its slot.
+
+        None if the run is no longer wanted. It must then still be told.
+        """
         return self.planner.start(run, self._spent()) if self.times.time_to_start() > 0 else None
 
     def tell(self, run: PlannedRun, result: Run | None) -> None:
-        """None for a run that did not start, or was lost."""
+        """Record a run's result, which is None if it did not start or was lost."""
         result = result and self.journal.comparable(result._replace(stage=run.stage))
         self.planner.end(run, result)
         if result:

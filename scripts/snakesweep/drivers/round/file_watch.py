@@ -58,7 +58,7 @@ class FileWatch:
         return info.data.get(label) or self._undecided[label]
 
     def note_unchanged(self, paths: Iterable[str]) -> None:
-        """A run that watched these has ended, and so shown which of them are its inputs."""
+        """After a run that watched these files: tell its inputs from the files that it writes."""
         for path in paths:
             self._steady.add(path)
             if not (before := self._undecided.get(label := self._labels.get(path, ""))):
@@ -127,7 +127,7 @@ class FileWatch:
                 raise self.changed(label)
 
     def changed(self, name: str) -> SweepError:
-        """`name` is a label or a path."""
+        """The error that ends a sweep whose file has changed. `name` is a label or a path."""
         label = self._fingerprints.label(name) if os.path.isabs(name) else name
         label = self._labels.get(name, label)
         advice = f"To go on editing while a sweep runs, set freeze: [{label}]"

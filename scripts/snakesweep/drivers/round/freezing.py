@@ -31,7 +31,7 @@ class Frozen:
         ]
 
     def copy(self) -> None:
-        """A copy that is there stays as it is."""
+        """Make the frozen copies. One that is there already stays as it is."""
         for root in (root for root in self.roots if not self._place(root).exists()):
             if sum(map(os.path.getsize, members(str(root)))) > limits.FROZEN_BYTES:
                 raise SweepError(
@@ -55,7 +55,10 @@ class Frozen:
     def command(
         self, argv: Sequence[str], values: Collection[str], search: str | None
     ) -> list[str]:
-        """`values` are the parameters'; and `search` is the PATH of a bare program's name."""
+        """The command with each frozen path replaced by its copy.
+
+        `values` are those of the parameters, and `search` is the PATH for a bare program's name.
+        """
         moved = []
         for before, word in zip(["", *argv], argv, strict=False):
             if not before and os.sep not in word:
@@ -68,7 +71,7 @@ class Frozen:
         return moved
 
     def text(self, text: str, values: Collection[str]) -> str:
-        """With each path in it replaced by its copy."""
+        """The text with each frozen path replaced by its copy."""
         if (whole := self._word(text, values)) != text:
             return whole
         is_script, before = bool(re.search(r"\s", text)), ""
@@ -83,7 +86,10 @@ class Frozen:
         return _PART.sub(replaced, text)
 
     def _word(self, word: str, values: Collection[str]) -> str:
-        """A parameter's value must look like a path to count as one."""
+        """The copy's path if the word names a frozen file, and else the word.
+
+        A parameter's value counts as a path only if it has a slash or a dot.
+        """
         if not word or len(word) > _LONGEST or (word in values and not re.search(r"[/.]", word)):
             return word
         path = Path(os.path.normpath(self._settings.cwd / word))
@@ -97,7 +103,7 @@ class Frozen:
 
 
 def _copy(source: Path, target: Path) -> None:
-    """A link to a file becomes a copy of that file, and a link to a folder stays a link."""
+    """Copy a file or folder. A link to a file becomes a copy; one to a folder stays a link."""
     if not source.is_dir():
         shutil.copy2(source, target)
         return

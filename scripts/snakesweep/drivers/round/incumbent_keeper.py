@@ -68,7 +68,11 @@ class IncumbentKeeper:
         self.incumbent.update(record, backing, beaten)
 
     def _has_earlier_lost(self, judgement: Judgement) -> bool:
-        """It has if it took part in this round; or if this round's advice leaves it no place."""
+        """Whether this round's winner replaces the earlier incumbent, whatever their figures.
+
+        It does if the two have met in this round. If they cannot meet, it does only in a round with
+        a baseline whose settings let it replace a stale result.
+        """
         if not (rival := self.earlier_config):
             return bool(self._standings.policy.baseline) and self._settings.replaces_stale
         return rival.id in self._standings.rows or bool(judgement.evidence.runs(rival.id, CONFIRM))
@@ -119,7 +123,10 @@ class IncumbentKeeper:
 
 
 def earlier_config(found: Resumption, incumbent: Incumbent, record: Json) -> Config | None:
-    """One of this round's configs if that is the same; else one named after its round."""
+    """An earlier incumbent as a config of this round; None if this round cannot run it.
+
+    It is one of this round's configs if that is the same, and else is named after its round.
+    """
     try:
         source = incumbent.round_of(record)
         info = source.info() if source else None

@@ -35,7 +35,10 @@ class Relocator:
         return moved
 
     def links(self, argv: Sequence[str], inputs: Sequence[Path]) -> dict[str, str]:
-        """For paths that cannot be rewritten: those inside a script, and those in input files."""
+        """The links to make in the run's folder: by name, their targets.
+
+        They serve the paths that cannot be rewritten: those in a script, or in an input file.
+        """
         names = [os.path.relpath(path, self._workdir) for path in inputs]
         for script in (
             word for place, word in enumerate(argv) if " " in word or _is_script(argv, place)

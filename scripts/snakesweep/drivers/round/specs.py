@@ -107,7 +107,7 @@ class SpecMaker:
         return spec
 
     def _adapt(self, spec: RunSpec, config: Config) -> None:
-        """To a revision's own repository, the conda environment, and the frozen copies."""
+        """Point the spec at a revision's repository, the conda environment and frozen copies."""
         if self._recipe.revision:
             spec["unset"] = list(REPOSITORY_VARIABLES)
         if environment := self._settings.environment:
@@ -282,5 +282,5 @@ def _rewritten(words: list[str], change: Callable[[list[str]], list[str]]) -> li
 
 
 def _search_path(spec: RunSpec) -> str | None:
-    """None if it is the sweep's own PATH."""
+    """The PATH that a run gets; None if it is the sweep's own."""
     return spec["env"].get("PATH") or spec.get("activation", {}).get("PATH")

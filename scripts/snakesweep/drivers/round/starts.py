@@ -65,7 +65,7 @@ def _named_round(settings: Settings, name: str) -> Round:
 
 
 def _fitted(settings: Settings, starts: list[Params]) -> list[Params]:
-    """Each at the nearest point of the space. One that shares no parameter with it is dropped."""
+    """Each start at the nearest point of the space, if it shares any parameter with that."""
     if not (space := settings.space):
         return starts
     shared = (start for start in starts if start.keys() & set(space.names))

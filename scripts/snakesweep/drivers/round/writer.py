@@ -217,7 +217,7 @@ class RoundWriter(Journal):
 
 
 def repair_round(found: Resumption, console: Console) -> None:
-    """Also say what is wrong with the table."""
+    """Clear away unfinished and damaged runs, and say what is wrong with the table."""
     round_, snapshots = found.round, found.round.snapshots
     snapshots.path.mkdir(exist_ok=True)
     for name in found.scan.unfinished:

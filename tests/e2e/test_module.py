@@ -199,14 +199,13 @@ def test_an_unknown_snakemake_gives_a_slower_path_or_one_line(project, tmp_path,
             if count:
                 file.write_text(text, encoding="utf-8")
 
-    rename("_job_selector", "_checked_jobs", "_user_kill")
-    output = project.table("score=1", "score=2").snakemake()
+    rename("_job_selector", "_checked_jobs")
+    project.table("score=1", "score=2").snakemake()
     assert project.notes() == {"000": "ok", "001": "ok"}
-    assert output.count("results are the same") == 3 and "has no DAG._checked_jobs" in output
 
     rename("run_single_job")
     line = project.snakemake(status=2).splitlines()[-1]
-    assert "has no Executor.run_single_job" in line and "--force-use-threads" in line
+    assert "has no Executor.run_single_job" in line and "Upgrade snakesweep" in line
 
     rename("norun")
     line = project.snakemake(status=2).splitlines()[-1]

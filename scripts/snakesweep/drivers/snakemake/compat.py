@@ -24,8 +24,8 @@ ALWAYS = {
     _DAG: "jobs needrun finished",
     _RULE: "name norun run_func wildcard_names is_checkpoint is_producer output",
     _JOB: "rule is_group is_shadow threads jobid",
-    _SCHEDULER: "_job_selector job_selector_greedy _user_kill _executor_error failed keepgoing "
-    "running exit_gracefully",
+    _SCHEDULER: "job_selector_greedy _user_kill _executor_error failed keepgoing running "
+    "exit_gracefully",
     "snakemake.executors.local:Executor": "run_single_job use_threads cores get_job_args",
 }
 ON_A_CLUSTER = {

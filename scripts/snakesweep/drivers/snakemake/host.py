@@ -134,6 +134,7 @@ class Host:
         """For a sweep that was started with no profile. Call it once the scheduler exists."""
         if self.standalone:
             scheduler = self.workflow.scheduler
+            # Should Snakemake rename this, nothing reads it, and runs only start more slowly.
             scheduler._job_selector = scheduler.job_selector_greedy
 
     def unblock_term_handler(self) -> None:

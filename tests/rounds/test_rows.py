@@ -111,7 +111,7 @@ def test_the_leaderboard(project):
 
 @pytest.mark.parametrize("baseline", ["002", {"score": "4.0"}])
 def test_the_baseline_runs_first_and_sets_the_gain(project, capsys, baseline):
-    project.table("score=1", "score=6", "score=4", rep=2).sweep(baseline=baseline)
+    project.table("score=1", "score=6", "score=4", rep=2).sweep(baseline=baseline, confirm=True)
     assert project.launches()[0] == "002 1"
     assert "50% better than the baseline" in capsys.readouterr().out
 

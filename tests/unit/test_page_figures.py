@@ -87,7 +87,7 @@ def test_finalists_have_the_figures_of_their_fresh_runs():
     record = Confirmation("rows", "true", 2, 2, "a", finalists=("b", "a"), estimate_from=5)
     found = finalists(claims_of(searched, fresh, record, baseline="c"))
     assert [(one.id, one.fresh) for one in found] == [("a", True), ("b", True), ("c", False)]
-    assert 10 <= found[1].interval.low < found[1].interval.high <= 12
+    assert found[1].interval.low < found[1].estimate == 11 < found[1].interval.high < 20
     assert (found[2].estimate, found[2].interval) == (1, None)
     assert finalists(claims_of(searched))[0][:2] == ("b", False)
 

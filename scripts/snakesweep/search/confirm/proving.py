@@ -128,7 +128,8 @@ class Proving:
             if self._context.deadline.elapse is None or self._budget.limit.runs:
                 wanted = min(wanted, planned + max(self._left, 0) // len(self._ids))
         in_time = self._budget.runs_in_time(self._ids, self._context.spent) // len(self._ids)
-        return self._add(TEST, min(wanted - made, in_time), made)
+        unmet = count - len({run.instance for run in self._evidence.runs(proof.id, TEST)})
+        return self._add(TEST, min(max(wanted - made, unmet), in_time), made)
 
     def _for_worths(self) -> bool:
         """It runs against itself with one change taken back, with runs that safety can spare."""

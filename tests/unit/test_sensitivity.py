@@ -2,7 +2,6 @@ import itertools
 import math
 import random
 
-import pandas as pd
 import pytest
 from scipy import stats
 
@@ -79,7 +78,7 @@ def test_marginals_and_heatmaps_equal_a_plain_recomputation(tmp_path, objective)
             assert found(cell) == expected(**where)
 
 
-def test_shares_are_exact_on_a_grid_and_omega_squared_off_it(tmp_path):
+def test_shares_are_exact_on_a_grid_and_modelled_off_it(tmp_path):
     points = grid(a=[-1, 1], b=[-1, 1], c=[1, 2, 3])
     whole = analysed(tmp_path, points, lambda a, b, c: 3 * a + b + 2 * a * b)
     assert whole.importance["importance"].to_dict() == pytest.approx(
@@ -88,10 +87,8 @@ def test_shares_are_exact_on_a_grid_and_omega_squared_off_it(tmp_path):
     assert list(whole.interactions.iloc[0]) == ["a", "b", pytest.approx(4 / 14)]
     assert whole.heatmap("a", "b", "best").loc[1, -1] == 0
 
-    frame = pd.DataFrame(points[1:]).eval("y = 3 * a + b + 2 * a * b")
-    ratio = stats.f_oneway(*(group for _, group in frame.groupby("a")["y"])).statistic
     part = analysed(tmp_path, points[1:], lambda a, b, c: 3 * a + b + 2 * a * b)
-    assert part.importance["importance"]["a"] == pytest.approx((ratio - 1) / (ratio - 1 + 11))
+    assert part.importance["importance"]["a"] == pytest.approx(9 / 14, abs=1e-3)
 
 
 @pytest.mark.parametrize("objective", ["max-score", "min-elapsed"])
@@ -155,7 +152,7 @@ def test_only_the_strongest_pairs_are_kept_and_none_while_running(tmp_path):
     assert (report["heatmaps"][0]["param_a"], report["heatmaps"][0]["param_b"]) == ("p16", "p17")
     progress = Analysis(analysis.data, with_pairs=False)
     assert progress.json["heatmaps"] == [] and progress.json["heatmaps_truncated"]
-    assert verdicts(progress)["p16"] == "unknown"
+    assert verdicts(progress)["p16"] == "interacts"
 
 
 @pytest.mark.parametrize(

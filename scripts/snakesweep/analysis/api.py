@@ -3,12 +3,14 @@
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from snakesweep.analysis.claims import Claims
 from snakesweep.analysis.leaderboard import Columns, leaderboard
 from snakesweep.analysis.sensitivity.axes import Axis
-from snakesweep.analysis.sensitivity.marginals import heatmap_cells, sensitivity
+from snakesweep.analysis.sensitivity.content import Sensitivity
+from snakesweep.analysis.sensitivity.marginals import heatmap_cells
 from snakesweep.errors import SweepError, suggestion
 from snakesweep.model.numbers import typed
 from snakesweep.model.objective import objective_named
@@ -29,7 +31,7 @@ class Analysis:
     @cached_property
     def json(self) -> Json:
         """The content of sensitivity.json."""
-        return sensitivity(self.claims, with_pairs=self._with_pairs)
+        return Sensitivity(self.claims).to_json(with_pairs=self._with_pairs)
 
     @cached_property
     def leaderboard(self) -> pd.DataFrame:
@@ -56,6 +58,16 @@ class Analysis:
             for point in marginal["points"]
         ]
         return pd.DataFrame(points, columns=["param", "value", "lo", "hi", *_STATISTICS])
+
+    @property
+    def effects(self) -> pd.DataFrame:
+        """A row per value of each axis that acts: the modelled change, and its band."""
+        points = [
+            {"param": marginal["param"], **point}
+            for marginal in self.json["marginals"]
+            for point in marginal["effect"] or ()
+        ]
+        return pd.DataFrame(points, columns=["param", "value", "change", "low", "high"])
 
     @property
     def interactions(self) -> pd.DataFrame:
@@ -86,6 +98,16 @@ class Analysis:
         listed = (h for h in self.json["heatmaps"] if {h["param_a"], h["param_b"]} == {a, b})
         share = next((heatmap["interaction"] for heatmap in listed), None)
         return {"param_a": a, "param_b": b, "interaction": share, "cells": self.cells(a, b)}
+
+    def place_in_effect(self, marginal: Json, config_id: str | None) -> float | None:
+        """Where a config's value lies among those of `effect`, as an index. None if it has none."""
+        axis, row = self.axis(marginal["param"]), self.data.places.get(config_id or "")
+        if row is None or not axis.active[row]:
+            return None
+        if axis.numbers is None:
+            return float(axis.codes[row])
+        values = [point["value"] for point in marginal["effect"]]
+        return float(np.interp(axis.numbers[row], values, range(len(values))))
 
     def axis(self, name: str) -> Axis:
         axes = {axis.name: axis for axis in self.evidence.axes}

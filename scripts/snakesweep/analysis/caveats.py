@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from snakesweep.analysis.claims import Claims
+from snakesweep.analysis.edges import edge_caveat
 from snakesweep.analysis.leaderboard import ranked_rows
 from snakesweep.model.limit import metric_of
 from snakesweep.model.numbers import brief
@@ -73,6 +74,8 @@ def caveats_of(claims: Claims, best: Summary) -> list[str]:
         )
     caveats += _failure_caveats(claims, best)
     caveats += _limit_caveats(claims, best)
+    if edge := edge_caveat(data, best.id):
+        caveats.append(edge)
     if claims.drift.detected:
         caveats.append(drift_warning(claims))
     return caveats

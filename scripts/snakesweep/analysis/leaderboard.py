@@ -10,6 +10,7 @@ from snakesweep.model.config import as_text
 from snakesweep.model.limit import BUILT_IN_METRICS
 from snakesweep.model.plan import Standing
 from snakesweep.model.run import Run
+from snakesweep.stats.equal_terms import scaled_figures
 from snakesweep.stats.fold import Summary
 from snakesweep.stats.noise import deviation
 from snakesweep.store.programs import Programs
@@ -84,10 +85,11 @@ def leaderboard(data: RoundData) -> Columns:
         board["build:sha256"] = digests
     if data.objective.aggregate:
         board |= instance_columns(data, rows)
+    figures = [scaled_figures(row, rows[0], data.objective) for row in rows]
     folded = [name for name in data.objective.figures if name not in ("elapsed", "score")]
     for name in folded:  # what the objective and the limits went by
         is_taken = name in (*board, *_FACTS) and name not in ("cpu_sec", "maxrss_mb")
-        board[f"metric:{name}" if is_taken else name] = [row.figures.get(name) for row in rows]
+        board[f"metric:{name}" if is_taken else name] = [one.get(name) for one in figures]
     for name in dict.fromkeys(n for runs in launched for run in runs for n in _metrics(run)):
         if name not in folded or name in BUILT_IN_METRICS:
             board[f"metric:{name}" if name in (*board, *_FACTS) else name] = [

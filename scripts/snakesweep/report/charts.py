@@ -11,6 +11,7 @@ from snakesweep.analysis.api import Analysis
 from snakesweep.analysis.run_tables import eligible_rows
 from snakesweep.model.objective import objective_named
 from snakesweep.model.plan import Standing
+from snakesweep.report.findings import effect_labels, most_telling, reference_text
 from snakesweep.report.labels import axis_labels
 from snakesweep.stats.fold import Summary
 from snakesweep.stats.pareto import front
@@ -22,7 +23,9 @@ SCATTER_POINTS = 2_000
 #: Keeps the page small: axes with more values than this get no chart, and pairs past this many
 #: cells in all are left to sensitivity.json.
 _CHART_LEVELS, _CELLS = 200, 30_000
-_STATISTICS = ("count", "excluded", "best", "mean", "worst")
+#: A raced config with fewer runs than this does not move the line of the best so far.
+_LEADER_RUNS = 3
+_STATISTICS = ("count", "excluded", "best", "mean", "worst", "cheap")
 
 Point = TypeVar("Point")
 
@@ -58,9 +61,24 @@ def chart_data(analysis: Analysis) -> Json:
             for marginal in report["marginals"]
             if len((axis := axes[marginal["param"]]).levels) <= _CHART_LEVELS
         ],
+        "effects": [_effect(analysis, m) for m in most_telling(analysis) if m["effect"]],
         "heatmaps": heatmaps,
         "progress": _progress(data),
         "tradeoff": _tradeoff(data, best),
+    }
+
+
+def _effect(analysis: Analysis, marginal: Json) -> Json:
+    name, winner = marginal["param"], analysis.claims.winner
+    roles = {"baseline": analysis.data.info.baseline, "winner": winner and winner.id}
+    places = {role: analysis.place_in_effect(marginal, config) for role, config in roles.items()}
+    return {
+        "param": name,
+        "points": marginal["effect"],
+        "labels": effect_labels(analysis, marginal),
+        "numeric": analysis.axis(name).numeric,
+        "reference": reference_text(analysis, name),
+        "marks": {role: place for role, place in places.items() if place is not None},
     }
 
 
@@ -73,12 +91,16 @@ def _progress(data: RoundData) -> Json:
     else:
         numbers = {config_id: number for number, config_id in enumerate(data.rows, start=1)}
         places = [numbers[row.id] for row in rows]
+    sign = data.objective.sign
+    best = max((sign * (row.estimate or 0.0) for row in rows if row.correct), default=-math.inf)
     points, line, record = [], [], -math.inf
     for place, row in sorted(zip(places, rows, strict=True), key=lambda pair: pair[0]):
         value = row.estimate or 0.0
         points.append([place, value, row.id])
-        if row.correct and data.objective.sign * value > record:
-            record = data.objective.sign * value
+        # An earlier leader ends up raced. One that seems to beat the last had luck in few runs.
+        has_led = row.is_contender and row.runs_done >= _LEADER_RUNS and sign * value <= best
+        if (row.correct or has_led) and sign * value > record:
+            record = sign * value
             line.append(points[-1])
     end = points[-1][0] if points else 0
     return {
@@ -91,9 +113,9 @@ def _progress(data: RoundData) -> Json:
 
 
 def _sweeping_times(data: RoundData, rows: list[Summary]) -> list[float]:
-    """Seconds of sweeping until each row, without the pauses between invocations."""
+    """Seconds of sweeping until each row's first run, without the pauses between invocations."""
     starts = sorted(invocation["began"] for invocation in data.info.invocations)
-    ends = [max(run.ended for run in data.runs[row.id]) for row in rows]
+    ends = [min(run.ended for run in data.runs[row.id]) for row in rows]
     during = [max(bisect.bisect(starts, end) - 1, 0) for end in ends]
     lengths = [0.0] * len(starts)
     for index, end in zip(during, ends, strict=True):

@@ -32,7 +32,7 @@ def finalist_table(claims: Claims, summary: Json) -> Json | None:
 
     def text(value: float) -> str:
         if not paired:
-            return show(value)
+            return show(value) + (" s" if claims.data.objective.is_time else "")
         plus = "+" if value > 0 else ""
         percent = "%" if relative else ""
         return plus + show(value) + percent

@@ -115,14 +115,16 @@ def _live(data: RoundData) -> Json:
 def _analysed(analysis: "Analysis | None", summary: Json) -> Json:
     if analysis is None:
         return {"findings": [], "charts": {}, "instances": None, "plotly": ""}
+    from snakesweep.report import findings
     from snakesweep.report.charts import chart_data
     from snakesweep.report.contenders import finalist_table, instance_table
-    from snakesweep.report.findings import findings, most_telling, verdict_text
 
     return {
-        "findings": findings(analysis),
+        "findings": findings.findings(analysis),
         "charts": chart_data(analysis),
-        "telling": {m["param"]: verdict_text(m) for m in most_telling(analysis.json["marginals"])},
+        "telling": {m["param"]: findings.verdict_text(m) for m in findings.most_telling(analysis)},
+        "plain": [marginal["param"] for marginal in findings.with_plain_figures(analysis)],
+        "led_by_model": findings.is_led_by_model(analysis),
         "finalists": finalist_table(analysis.claims, summary),
         "instances": instance_table(analysis.claims),
         "front": _front(analysis.data, summary),

@@ -52,6 +52,7 @@ class Reports:
             "rows_excluded": len(data.rows) - analysed,
             "rows_capped": sum(row.standing is Standing.CAPPED for row in data.rows.values()),
             "exact": False,
+            "model": None,
             "marginals": [],
             "heatmaps": [],
             "heatmaps_truncated": True,

@@ -1,5 +1,6 @@
 """Terminal views of a round, drawn with Rich."""
 
+import math
 import textwrap
 from collections.abc import Iterable, Sequence
 
@@ -12,16 +13,18 @@ from snakesweep.analysis.api import Analysis
 from snakesweep.model.config import as_text
 from snakesweep.model.numbers import brief
 from snakesweep.model.objective import Objective
+from snakesweep.report import findings
 from snakesweep.report.console import printable
-from snakesweep.report.findings import findings, most_telling, verdict_text
 from snakesweep.report.labels import axis_labels
-from snakesweep.report.words import percent
+from snakesweep.report.words import count, percent
 from snakesweep.store.files import Json
 
 _BAR = 20
 _PARAMETER_COLUMNS = 8
 #: In a wide round, this many parameters get a table of their own.
 _DETAILED = 4
+#: The effect of a number is listed in at most so many steps.
+_EFFECT_STEPS = 5
 
 
 def show_table(
@@ -67,21 +70,52 @@ def show_top(summary: Json, objective: Objective) -> None:
 
 
 def show_marginals(analysis: Analysis) -> None:
-    marginals, sign = analysis.json["marginals"], analysis.data.objective.sign
-    for finding in findings(analysis):
+    for finding in findings.findings(analysis):
         print(printable(f"- {finding.text}"))
-    if not marginals:
-        return
-    print()
-    count, marginals = len(marginals), most_telling(marginals)
-    shares = (
-        [m["param"], percent(m["importance"]), verdict_text(m), _bar(m["importance"] or 0)]
+    if telling := findings.most_telling(analysis):
+        print()
+        _show_shares(telling)
+    plain = findings.with_plain_figures(analysis)
+    if len(plain) < len(analysis.json["marginals"]):
+        plain = plain[:_DETAILED]
+    if findings.is_led_by_model(analysis):
+        for marginal in [one for one in telling if one["effect"]][:_DETAILED]:
+            print()
+            _show_effect(analysis, marginal)
+        plain = telling[:_DETAILED]
+        if plain:
+            print(
+                "\nThe rows' plain figures, which show the search's taste as much as the program:"
+            )
+    _show_plain_figures(analysis, plain)
+    if more := len(analysis.json["marginals"]) - len(plain):
+        print(f"\n--json has the figures of {count(more, 'more parameter')}.")
+
+
+def _show_shares(marginals: list[Json]) -> None:
+    rows = (
+        [m["param"], percent(m["importance"]), findings.verdict_text(m), _bar(m["importance"] or 0)]
         for m in marginals
     )
-    show_table(["parameter", "importance", "verdict", ""], shares, left=(0, 2, 3))
-    if count > len(marginals):
-        print(f"and {count - len(marginals):,} more that matter less; --json has them all")
-        marginals = [m for m in marginals if m["verdict"] == "matters"][:_DETAILED]
+    show_table(["parameter", "importance", "verdict", ""], rows, left=(0, 2, 3))
+
+
+def _show_effect(analysis: Analysis, marginal: Json) -> None:
+    name = marginal["param"]
+    rows = [
+        [text, *(findings.change_text(point[key]) for key in ("change", "low", "high"))]
+        for text, point in zip(
+            findings.effect_labels(analysis, marginal), marginal["effect"], strict=True
+        )
+    ]
+    if analysis.axis(name).numeric:
+        rows = rows[:: math.ceil((len(rows) - 1) / _EFFECT_STEPS)]
+    against = f"{analysis.data.objective.label} against {findings.reference_text(analysis, name)}"
+    show_table([name, against, "95% from", "to"], rows)
+
+
+def _show_plain_figures(analysis: Analysis, marginals: list[Json]) -> None:
+    sign = analysis.data.objective.sign
     # One scale for all axes, so that a flat axis looks flat.
     means = [sign * point["mean"] for m in marginals for point in m["points"] if point["count"]]
     low, span = min(means, default=0), max(means, default=0) - min(means, default=0)

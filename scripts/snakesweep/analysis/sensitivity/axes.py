@@ -1,7 +1,7 @@
 """The axes of a round: the parameters that vary, and each row's place on them."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -31,6 +31,8 @@ class Axis:
     planned: Codes
     #: For a binned axis, each level's lowest and highest value.
     bins: list[tuple[float, float]] | None = None
+    #: For a binned axis, each row's own value; NaN where the parameter is inactive.
+    numbers: Floats | None = None
 
     @property
     def numeric(self) -> bool:
@@ -54,17 +56,12 @@ class Observations:
     #: The objective; NaN where a row is excluded.
     values: Floats
     capped: NDArray[np.bool_]
+    #: Whether a row ran well at a cheap level of fidelity, and was left there.
+    cheap: NDArray[np.bool_]
 
     @property
     def usable(self) -> NDArray[np.bool_]:
         return ~np.isnan(self.values)
-
-    def where(self, rows: NDArray[np.bool_]) -> "Observations":
-        """Just these rows, with the axes that are active throughout them."""
-        if rows.all() and all(axis.active.all() for axis in self.axes):
-            return self
-        axes = [replace(a, codes=a.codes[rows]) for a in self.axes if a.active[rows].all()]
-        return Observations(axes, self.values[rows], self.capped[rows])
 
 
 def label(level: Level) -> str:
@@ -84,6 +81,7 @@ def gather_observations(data: RoundData) -> Observations:
         axes=[axis for axis in axes if axis],
         values=np.array([row.estimate for row in rows], dtype=float),
         capped=np.array([row.standing is Standing.CAPPED for row in rows], dtype=bool),
+        cheap=np.array([bool(row.level) and not row.failed for row in rows], dtype=bool),
     )
 
 
@@ -139,4 +137,6 @@ def _binned(axis: Axis) -> Axis:
     levels: list[Level] = [float(np.median(group)) for group in groups]
     everywhere = np.full(len(axis.codes), -1)
     everywhere[axis.active] = codes
-    return Axis(axis.name, levels, everywhere, np.full(len(axis.planned), -1), bins)
+    own = np.full(len(axis.codes), np.nan)
+    own[axis.active] = numbers
+    return Axis(axis.name, levels, everywhere, np.full(len(axis.planned), -1), bins, own)

@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 
 from snakesweep.analysis.sensitivity.axes import Codes, Floats, Observations
-from snakesweep.analysis.sensitivity.effects import affordable
 from snakesweep.analysis.sensitivity.variance import Factor, LinearModel
 from snakesweep.model.plan import Standing
 from snakesweep.stats.distributions import f_tail, t_tail
@@ -24,6 +23,8 @@ _ALPHA = 0.015
 _SMALLEST, _LARGEST = 0.03, 0.5
 #: Below this share of its variance left by the axes, the order cannot be told from them.
 _SEPARABLE = 0.2
+#: The axes that are allowed for have at most this many levels in all, and leave so many rows over.
+_MOST_LEVELS, _LEAST_FREEDOM = 400, 3
 
 
 class Drift(NamedTuple):
@@ -98,7 +99,7 @@ def find_drift(data: RoundData, evidence: Observations, timeline: Timeline) -> D
         loss = -data.objective.sign * np.log(evidence.values[measured])
         loss -= loss.mean()
         factors = [Factor.of(axis.codes[measured] + 1) for axis in evidence.axes]
-        chosen = [factors[index] for index in affordable(factors, loss)]
+        chosen = _affordable(factors, loss)
         free = _left_by(chosen, place)
         follows = [
             factor
@@ -136,6 +137,20 @@ def order_may_explain(codes: Codes, values: Floats, place: Floats) -> bool:
     between = float(np.var((early + late) / 2, ddof=1))
     is_small = np.ptp(early + late) / 2 < _LARGEST
     return bool(is_small) and f_tail(2 * between / within, factor.size - 1, factor.size) > 0.01
+
+
+def _affordable(factors: list[Factor], y: Floats) -> list[Factor]:
+    """The strongest axes that the rows can carry."""
+    room = min(_MOST_LEVELS, len(y) - 1 - _LEAST_FREEDOM)
+    varying = [factor for factor in factors if factor.size > 1]
+    if sum(factor.size - 1 for factor in varying) > len(y):  # a saturated model shows nothing
+        room = min(room, len(y) // 4)
+    chosen = []
+    for factor in sorted(varying, key=lambda one: -one.explained(y) / (one.size - 1)):
+        if factor.size - 1 <= room:
+            room -= factor.size - 1
+            chosen.append(factor)
+    return chosen
 
 
 def _follows(factor: Factor, place: Floats) -> bool:

@@ -94,48 +94,15 @@ def is_complete_grid(factors: Sequence[Factor]) -> bool:
     return not np.ptp(np.bincount(codes, minlength=cells))
 
 
-def importance(factor: Factor, y: Floats, exact: bool) -> float | None:
-    if factor.size < 2:
-        return None
-    between = factor.explained(y)
-    return _share(between, factor.size - 1, between, factor.size, y, exact)
-
-
-def unexplained(factors: Sequence[Factor], y: Floats) -> tuple[Floats, int]:
-    """What the factors' own effects leave of `y`, and its degrees of freedom."""
-    fit = LinearModel(factors, y).fit()
-    return y - sum(own[f.codes] for f, own in zip(factors, fit.effects, strict=True)), len(
-        y
-    ) - fit.rank
-
-
-def interaction(
-    a: Factor, b: Factor, y: Floats, exact: bool, rest: tuple[Floats, int]
-) -> float | None:
-    """`rest` is `unexplained`, so that the other axes' effects are not taken for noise."""
-    cells, additive = a.crossed(b), LinearModel([a, b], y).fit()
-    if cells.size <= additive.rank:
-        return None
-    between = cells.explained(y)
-    freedom = cells.size - additive.rank
-    if not exact and y.any() and (left := rest[1] - freedom) > freedom:
-        effect = cells.explained(rest[0])
-        chance = max(float(rest[0] @ rest[0]) - effect, 0) / left
-        share = (effect - freedom * chance) / (float(y @ y) + chance)
-        return min(share, 1.0) if share > NEGLIGIBLE else 0.0
-    return _share(between - additive.explained, freedom, between, cells.size, y, exact)
-
-
-def _share(
-    effect: float, freedom: int, between: float, groups: int, y: Floats, exact: bool
-) -> float | None:
-    """Eta squared if `exact`, else omega squared."""
+def share_on_grid(factors: Sequence[Factor], y: Floats) -> float | None:
+    """Eta squared of one factor; or of a pair, beyond that of each. For a complete grid."""
     total = float(y @ y)
-    if not total or (not exact and len(y) <= groups):
+    if not total:
         return None
-    chance = 0.0 if exact else max(total - between, 0) / (len(y) - groups)
-    share = (effect - freedom * chance) / (total + chance)
-    return min(share, 1.0) if share > NEGLIGIBLE else 0.0
+    squares = sum(factor.explained(y) for factor in factors)
+    if len(factors) == 2:
+        squares = factors[0].crossed(factors[1]).explained(y) - squares
+    return min(squares / total, 1.0) if squares / total > NEGLIGIBLE else 0.0
 
 
 def association(a: Factor, b: Factor) -> tuple[float, float]:

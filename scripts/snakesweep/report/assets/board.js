@@ -7,6 +7,9 @@ const everyRow = places(idColumn.cells), logNames = decoded(data.board.logs);
 const hasResult = (row) => data.board.evidence.includes(notesColumn.cells[row]);
 // The time of a capped run, or the score of a wrong answer, is no value of the objective.
 objectiveColumn.cells = objectiveColumn.cells.map((cell, row) => (hasResult(row) ? cell : null));
+// A raced row with fewer runs than this may owe its figures to luck.
+const FEW_RUNS = 3, runCounts = columns.find((column) => column.name === "rep_done").cells;
+const doubtOf = (row) => (!hasResult(row) ? 2 : Number(notesColumn.cells[row] === "raced" && runCounts[row] < FEW_RUNS));
 let matching = everyRow;
 
 // A column's distinct values in order, and each row's place among them.
@@ -38,14 +41,16 @@ function wordTest(word) {
   const lower = (cell) => String(cell ?? "").toLowerCase();
   if (!column) {
     const text = lower(word), holds = (row) => columns.some(({ cells }) => lower(cells[row]).includes(text));
-    if (name && !everyRow.some(holds)) misread = `No column is named ${name}`;
+    const advice = name ? `No column is named ${name}` : `No cell holds “${word}”. Each word must match: text, name=value or name<5`;
+    if (!everyRow.some(holds)) misread ||= advice;
     return holds;
   }
   const number = quantity(wanted), { cells } = column;
   const equals = (row) => lower(cells[row]) === lower(wanted) || asNumber(cells[row]) === number;
   if (!(sign in COMPARISONS)) return (row) => equals(row) !== (sign === "!=");
   if (Number.isNaN(number)) misread = `${name}${sign} needs a number, or a time such as 2s`;
-  return (row) => COMPARISONS[sign](asNumber(cells[row]), number);
+  // A run that was cut short says nothing of whether its config meets a limit.
+  return (row) => (!column.figures || hasResult(row)) && COMPARISONS[sign](asNumber(cells[row]), number);
 }
 
 // The first and the last of a column's ordered values that the reader has kept; null for no filter.
@@ -68,9 +73,10 @@ function selectRows() {
 
 function sortedRows() {
   const column = columns.find((one) => one.name === state.sort?.name);
-  if (!column) return matching;
+  const surestFirst = (a, b) => doubtOf(a) - doubtOf(b);
+  if (!column) return matching.length < everyRow.length ? [...matching].sort(surestFirst) : matching;
   const { ranks } = ordered(column), { cells } = column;
-  return [...matching].sort((a, b) => (cells[a] === null) - (cells[b] === null) || state.sort.way * (ranks[a] - ranks[b]));
+  return [...matching].sort((a, b) => (cells[a] === null) - (cells[b] === null) || (column.figures && surestFirst(a, b)) || state.sort.way * (ranks[a] - ranks[b]));
 }
 
 function logLinks(row) {

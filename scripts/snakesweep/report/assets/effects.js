@@ -1,9 +1,44 @@
-// The chart of each parameter, and the heatmap of a pair.
+// The charts of each parameter, and the heatmap of a pair.
+const signed = (change) => `${change > 0 ? "+" : ""}${rounded(100 * change, 3)}%`;
+
+function drawEffects() {
+  data.effects.forEach((effect, index) => drawEffect(`effect-${index}`, effect));
+}
+
+function drawEffect(id, { points, labels, numeric, marks }) {
+  const x = places(points), percents = (name) => points.map((point) => 100 * point[name]);
+  const [y, low, high] = ["change", "low", "high"].map(percents), ink = colour("mean");
+  const isCurve = numeric && points.length > 6;
+  const edge = { x, mode: "lines", line: { width: 0 }, hoverinfo: "skip" };
+  const band = [{ ...edge, y: low }, { ...edge, y: high, fill: "tonexty", fillcolor: colour("mean-tint") }];
+  const bars = { array: x.map((at) => high[at] - y[at]), arrayminus: x.map((at) => y[at] - low[at]), color: ink, thickness: 1.5 };
+  const estimate = {
+    x, y, mode: isCurve ? "lines" : "markers", line: { color: ink, width: 2 }, marker: { color: ink, size: 8 },
+    error_y: { ...bars, visible: !isCurve }, hoverinfo: "text",
+    hovertext: points.map((p, at) => `<b>${plain(labels[at])}</b><br>${signed(p.change)} (${signed(p.low)} to ${signed(p.high)})`),
+  };
+  const heightAt = (place) => y[Math.floor(place)] + (place % 1) * (y[Math.ceil(place)] - y[Math.floor(place)]);
+  const roles = marks.winner === marks.baseline && "winner" in marks ? { "winner, baseline": marks.winner } : marks;
+  const marked = Object.entries(roles).map(([role, place]) => ({
+    x: [place], y: [heightAt(place)], text: [role], mode: "markers+text", hoverinfo: "skip", cliponaxis: false,
+    textposition: `${role === "baseline" ? "top" : "bottom"} ${place > 0.6 * (x.length - 1) ? "left" : "right"}`,
+    textfont: { color: colour("ink") },
+    marker: { color: colour(role === "baseline" ? "soft" : "mark"), symbol: "circle-open", size: 16, line: { width: 2 } },
+  }));
+  const every = numeric ? Math.ceil((x.length - 1) / 5) : 1, shown = x.filter((at) => at % every === 0);
+  const texts = numeric ? labels : shortened(labels, 16);
+  draw(id, [...(isCurve ? band : []), estimate, ...marked], {
+    xaxis: { range: [-0.5, x.length - 0.5], showgrid: false, tickvals: shown, ticktext: shown.map((at) => plain(texts[at])) },
+    yaxis: { title: { text: "change (%)" }, ...figureAxis([0, ...low, ...high], false, 280, true), zeroline: true, zerolinecolor: colour("soft") },
+  });
+}
+
 // More numbers than this are an ordered scale, which needs no label for each.
 const LABELLED_NUMBERS = 40;
 const labelStep = (axis) => (axis.numeric ? Math.ceil(axis.labels.length / LABELLED_NUMBERS) : 1);
 
 function drawAxes() {
+  if (!byId("plain").open) return;
   const known = data.axes.flatMap((axis, index) => (byId(`axis-${index}`) ? axis.points : [])).filter((point) => point.count);
   const ends = known.flatMap((point) => [point.best, point.worst]);
   // All heights come first, as a chart grows to that of its neighbours.
@@ -32,7 +67,7 @@ function drawAxis(id, axis, ends) {
   };
   const shown = y.filter((at) => at % every === 0);
   const labels = axis.numeric ? axis.labels : shortened(axis.labels, labelRoom(id));
-  const tally = ({ count, excluded }) => (excluded && !count ? "×" : counted(count));
+  const tally = ({ count, excluded, cheap }) => (count ? counted(count) : cheap ? "↓" : excluded ? "×" : "0");
   const taken = 50 + 6.5 * Math.max(...labels.map((label) => label.length * (WIDE_LETTER.test(label) ? 2 : 1)));
   draw(id, [stems, series("worst", "worst", "circle-open"), series("mean", "mean", "diamond"), series("best", "good", "circle")], {
     xaxis: figureAxis(ends, data.timed, byId(id).clientWidth - taken),
@@ -70,6 +105,8 @@ function drawHeatmap() {
       z[y][x] = data.sign > 0 ? scale.share(value) : 1 - scale.share(value);
       marks[y][x] = roomy ? show(value) : "";
       hover[y][x] = `${statistic} ${show(value)}<br>${count} results, ${excluded} excluded`;
+    } else if (cell[7]) {
+      [marks[y][x], hover[y][x]] = ["↓", `${cell[7]} left at a cheap level`];
     } else if (excluded) {
       [failed[y][x], marks[y][x], hover[y][x]] = [1, "×", `all ${excluded} failed or were capped`];
     }

@@ -1,6 +1,6 @@
 // Starts the page.
 function drawCharts() {
-  const charts = { tradeoff: drawTradeoff, gains: drawGains, axes: drawAxes, heatmap: drawHeatmap, progress: drawProgress, parallel: layOutParallel };
+  const charts = { tradeoff: drawTradeoff, gains: drawGains, effects: drawEffects, axes: drawAxes, heatmap: drawHeatmap, progress: drawProgress, parallel: layOutParallel };
   for (const [id, drawChart] of Object.entries(charts)) if (byId(id)) drawChart();
 }
 
@@ -33,6 +33,7 @@ restorePlace();
 addEventListener("pagehide", saveState);
 theme.system.addEventListener("change", showTheme);
 byId("theme").addEventListener("click", () => { theme.toggle(); showTheme(); });
+byId("plain")?.addEventListener("toggle", drawAxes);
 byId("filters")?.addEventListener("toggle", layOutParallel);
 for (const id of ["pair", "statistic"]) byId(id)?.addEventListener("change", drawHeatmap);
 for (const id of ["across", "up"]) byId(id)?.addEventListener("change", drawTradeoff);

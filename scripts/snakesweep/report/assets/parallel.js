@@ -114,7 +114,7 @@ function drawSelection() {
   drawLines();
   byId("parallel-note").textContent = [
     matching.length > MOST_LINES ? `The lines are a sample of the ${counted(matching.length)} rows, with the best; the filters apply to all.` : "",
-    data.axes.length > MOST_AXES ? `These are the ${MOST_AXES} most important parameters; the search takes any.` : "",
+    data.axes.length > MOST_AXES ? `These are the ${WIDE_AXES} most important parameters; the search takes any.` : "",
   ].join(" ");
 }
 

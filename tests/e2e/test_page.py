@@ -165,7 +165,7 @@ def test_every_row_can_be_searched_sorted_and_filtered(tmp_path, visit, without_
     assert column(page, "id") == ["0", "1", "2"]
     assert page.get_attribute("#board a", "href") == "./runs/0_rep001/stdout.txt"
     page.fill("#search", "nowhere")
-    assert page.inner_text("#shown") == "No row matches"
+    assert page.inner_text("#shown").startswith("No cell holds “nowhere”")
     page.click("#clear")
 
     axis = page.locator("#filter-1")
@@ -219,7 +219,7 @@ def test_a_real_round_with_instances_limits_and_conditions(project, visit, witho
     assert "baseline" in page.inner_text("#finalists")
     assert "Better on 2, worse on 1 of the 3" in page.inner_text("#instances")
     assert texts(page, "#worse td")[:4] == ["c", "40%", "3", "5"]
-    assert "of the 6 rows where it is active" in page.inner_text("#importance")
+    assert "Active in 6 of 9 results" in page.inner_text("#axes")
     assert column(page, "notes")[-3:] == ["over-limit"] * 3
     assert column(page, "depth").count("–") == 3 and "(empty)" not in page.inner_text("main")
     for link in page.eval_on_selector_all("main a", "links => links.map((link) => link.href)"):
@@ -288,7 +288,7 @@ def test_a_wide_round_fits_and_the_search_says_what_it_cannot_read(visit, tmp_pa
     )
     page = visit(folder, **PHONE)
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["viewport"]["width"]
-    assert len(texts(page, "#axes h3")) == 12 and "Leaderboard" in texts(page, "#sections a")
+    assert len(texts(page, "#effects h3")) == 3 and "Leaderboard" in texts(page, "#sections a")
     assert texts(page, "#board th").index("logs") == 3
     for words, shown in (
         ("notes != ok", "1 to 1 of 1"),

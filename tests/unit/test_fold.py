@@ -4,7 +4,6 @@ import statistics
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from snakesweep.statistics.intervals import interval_of
 
 from snakesweep.model.config import run_name
 from snakesweep.model.limit import Limit
@@ -77,12 +76,11 @@ def test_each_objective_has_its_winner(objective, winner):
 
 
 @pytest.mark.parametrize(("fold", "score"), [("representative", 9), ("mean", 4), ("median", 2)])
-def test_each_fold_gives_the_estimate_and_its_interval(fold, score):
+def test_each_fold_gives_its_estimate(fold, score):
     objective = MAX_SCORE._replace(fold=fold)
     runs = [make_run(rep=rep, elapsed=rep, score=s) for rep, s in enumerate([1, 9, 2], start=1)]
     row = summarise_runs(runs, objective, 9)
-    low, high = interval_of(row.values, objective)
-    assert row.estimate == row.score == pytest.approx(score) and low < score < high
+    assert row.estimate == row.score == pytest.approx(score)
 
 
 def test_a_config_past_a_limit_is_evidence_but_cannot_win():

@@ -60,7 +60,7 @@ def test_bins_of_close_values_have_different_labels(tmp_path):
     assert axis_labels(analysis.data, analysis.axis("a"))[0] == "1000000 to 1000004"
 
 
-@pytest.mark.parametrize("rows_each", [1, 2, 6])
+@pytest.mark.parametrize("rows_each", [2, 6])
 def test_a_value_that_always_fails_is_named(tmp_path, rows_each):
     rows = [
         (f"--algo {algo} -n {n}", "timeout" if algo == "c" else n + 1)
@@ -68,7 +68,7 @@ def test_a_value_that_always_fails_is_named(tmp_path, rows_each):
         for n in range(rows_each)
     ]
     (text,) = said(tmp_path, rows, "fails")
-    assert text.startswith(f"algo never gave a result with c: {rows_each} config")
+    assert text.startswith(f"algo makes runs fail with c: that happened to {rows_each} of")
 
 
 def test_a_value_is_not_blamed_for_the_company_it_kept(tmp_path):

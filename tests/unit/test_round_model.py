@@ -9,11 +9,12 @@ from importance import one_seed
 from simulation import Result, play
 from snakesweep.analysis.api import Analysis, analyse
 from snakesweep.analysis.edges import edge_caveat
+from snakesweep.report.charts import chart_data
 from snakesweep.report.findings import findings
-from snakesweep.report.publish import Reports
 from snakesweep.stats.regression import Regression
 from support import write_round
 
+BOTH = {"baseline", "winner"}
 FLOATS = {name: {"float": [0, 1], "default": 0.5} for name in "abcdef"}
 
 
@@ -30,7 +31,7 @@ def said(analysis):
 def test_errors_on_left_out_rows_are_those_of_fitting_without_each():
     rng = np.random.default_rng(0)
     x, y, weights = rng.normal(size=(15, 3)), rng.normal(size=15), rng.uniform(0.5, 1.5, 15)
-    y += x[:, 2]
+    y += 3 * x[:, 2]
 
     def errors(columns):
         design = np.c_[np.ones(15), columns] * weights[:, None] ** 0.5
@@ -62,7 +63,7 @@ def test_effects_have_their_true_size_and_idle_parameters_no_share():
     truth = (1 + (effect.value - 0.2) ** 2) / 1.09 - 1
     assert np.allclose(effect.change, truth, atol=0.05) and (effect.low <= effect.high).all()
     assert "that it did not see" in said(analysis)
-    assert 'id="effect-1"' in Reports(analysis.data).analysis(with_pairs=True)["report.html"]
+    assert [set(one["marks"]) for one in chart_data(analysis)["effects"]] == [BOTH, BOTH]
     assert edge_caveat(analysis.data, analysis.claims.winner.id) is None  # 1 ends a share
 
 

@@ -82,7 +82,7 @@ class Program:
         self.active = set(alone) | self.special
         self._multiplies = rng.random() < 0.5
         self._lengths = [rng.lognormvariate(0, 1) for _ in range(case.instances)] or [1.0]
-        self.seconds = case.runs * statistics.fmean(self._lengths) * self._time(self.baseline)
+        self.seconds = case.runs * statistics.fmean(self._lengths) * self.time(self.baseline)
 
     @property
     def space(self) -> dict[str, Any]:
@@ -95,7 +95,7 @@ class Program:
     def __call__(self, trial: Trial) -> Result:
         case, instance = self._case, int(trial.instance or 0)
         self._count += 1
-        seconds = self._time(trial.params) * self._lengths[instance]
+        seconds = self.time(trial.params) * self._lengths[instance]
         seconds *= self._rng.lognormvariate(0, case.noise)
         if case.twist == "drift":
             seconds *= 1 + 0.3 * self._count / case.runs
@@ -103,7 +103,7 @@ class Program:
             return Result(seconds, status="incorrect")
         return Result(seconds)
 
-    def _time(self, params: Params) -> float:
+    def time(self, params: Params) -> float:
         costs = [cost(params[name]) for name, cost in self._costs.items()]
         if self._case.twist == "pair":
             a, b = self._places(params)

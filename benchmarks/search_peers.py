@@ -1,6 +1,7 @@
 """Other tuners on the problems of problems.py. Each starts from the baseline, and has all the time.
 
 - `tpe`: Optuna's, multivariate and grouped, told the limits as constraints.
+- `gp` and `random`: Optuna's Gaussian process, and its random search. See few_runs.py.
 - `cma`: Optuna's CMA-ES from the baseline, with a first step of a sixth of the ranges.
 - `smac`: SMAC3's facade for hyperparameters, with ten initial configs.
 - `irace`: its t-test and capping, on problems with instances. See peer_irace.R.
@@ -33,17 +34,22 @@ from snakesweep.settings.from_python import StudySettings
 
 #: The winner, and every config tried.
 Answer = tuple[Params | None, Sequence[Params]]
+Seen = list[tuple[float, Params]]
 
 
 class Runs:
-    def __init__(self, problem: Problem, budget: float, seed: int) -> None:
+    """`seen` is a list to which each run's loss and config are added."""
+
+    def __init__(
+        self, problem: Problem, budget: float, seed: int, seen: Seen | None = None
+    ) -> None:
         self.problem, self.left, self._rng = problem, budget, random.Random(seed)
         space = StudySettings(
             {"space": problem.space, "search": "random", "samples": 1}, None
         ).settings.space
         assert space
         self.space: Space = space
-        self.seen: list[tuple[float, Params]] = []
+        self.seen: Seen = [] if seen is None else seen
 
     def params(self, point: Floats) -> Params:
         return {name: typed(as_text(value)) for name, value in self.space.params(point).items()}
@@ -77,19 +83,36 @@ def suggest(trial: Any, one: Parameter) -> Any:
     return trial.suggest_int(one.name, int(one.low), int(one.high))
 
 
-def optuna_search(kind: str, problem: Problem, budget: int, seed: int) -> Answer:
+def optuna_search(
+    kind: str,
+    problem: Problem,
+    budget: int,
+    seed: int,
+    start_up: int = 10,
+    seen: Seen | None = None,
+) -> Answer:
     import optuna
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    runs, limited = Runs(problem, budget, seed), "require" in problem.settings
+    runs, limited = Runs(problem, budget, seed, seen), "require" in problem.settings
     if kind == "cma":
         sampler = optuna.samplers.CmaEsSampler(
             x0=problem.baseline, seed=seed, with_margin=not problem.baseline
         )
+    elif kind == "gp":
+        sampler = optuna.samplers.GPSampler(
+            seed=seed, n_startup_trials=start_up, deterministic_objective=not problem.noise
+        )
+    elif kind == "random":
+        sampler = optuna.samplers.RandomSampler(seed)
     else:
         limits = (lambda trial: [runs.excess(trial.params)]) if limited else None
         sampler = optuna.samplers.TPESampler(
-            seed=seed, multivariate=True, group=True, constraints_func=limits
+            seed=seed,
+            n_startup_trials=start_up,
+            multivariate=True,
+            group=True,
+            constraints_func=limits,
         )
     study = optuna.create_study(
         sampler=sampler, directions=["minimize"] * (1 + bool(problem.of_all))
@@ -125,7 +148,12 @@ def _configuration_space(runs: Runs, seed: int) -> Any:
 
 
 def run_smac(
-    runs: Runs, facade_name: str, cost: Callable[[Params, Any], float], seed: int, **scenario: Any
+    runs: Runs,
+    facade_name: str,
+    cost: Callable[[Params, Any], float],
+    seed: int,
+    start_up: int = 10,
+    **scenario: Any,
 ) -> Answer:
     """`cost` takes a config and its budget, which is None without levels."""
     import smac
@@ -147,7 +175,7 @@ def run_smac(
         tuner = facade(
             setting,
             lambda config, seed=0, budget=0: 0.0,
-            initial_design=facade.get_initial_design(setting, n_configs=10),
+            initial_design=facade.get_initial_design(setting, n_configs=start_up),
             acquisition_maximizer=LocalAndSortedRandomSearch(
                 space, challengers=500, local_search_iterations=3, max_steps=20, seed=seed
             ),
@@ -162,9 +190,13 @@ def run_smac(
     return runs.answer()
 
 
-def smac_search(problem: Problem, budget: int, seed: int) -> Answer:
-    runs = Runs(problem, budget, seed)
-    return run_smac(runs, "HyperparameterOptimizationFacade", lambda p, _: runs.loss(p), seed)
+def smac_search(
+    problem: Problem, budget: int, seed: int, start_up: int = 10, seen: Seen | None = None
+) -> Answer:
+    runs = Runs(problem, budget, seed, seen)
+    return run_smac(
+        runs, "HyperparameterOptimizationFacade", lambda p, _: runs.loss(p), seed, start_up
+    )
 
 
 def climb(problem: Problem, budget: int, seed: int) -> Answer:

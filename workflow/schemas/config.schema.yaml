@@ -19,6 +19,8 @@ properties:
     - {type: string, pattern: ^allocation$}
     description: 'When the whole sweep must be done, from now: 90, 30m, 2h. It takes a duration, such
       as 90, 90s, 30m, 2h or 01:30:00, or the word allocation.'
+  max_runs: {type: integer, minimum: 1, description: The most runs that the round may make. It takes a
+      whole number from 1 up.}
   margin: {type: number, minimum: 0, description: 'Seconds before the deadline at which runs are stopped.
       It takes a duration, such as 2 or 1m.', default: 2.0}
   warmup: {type: integer, minimum: 0, maximum: 1000, description: Discarded runs before each repetition.

@@ -110,6 +110,9 @@ def _blocks_needed(proof: Proof) -> int | None:
 
 def _remedy(data: RoundData, blocks: int | None = None) -> str:
     needed = f"About {2 * blocks:,} more runs would decide it: " if blocks else "For more runs, "
+    if data.is_out_of_runs:
+        total = data.run_count + 2 * (blocks or _USUAL_BLOCKS)
+        return f"{needed}raise 'max_runs' to {total:,}, and run the same command again"
     if data.status != "complete":
         return f"{needed}run the same command again"
     advised = max(2 * (blocks or _USUAL_BLOCKS), _FEWEST_ADVISED)

@@ -65,6 +65,10 @@ class InFlight:
     def configs(self) -> int:
         return len(self._per_config)
 
+    def waiting(self) -> int:
+        """The runs that have not begun."""
+        return len(self._waiting)
+
     def widest_waiting(self) -> int:
         return max((self._batches[run].width for run in self._waiting), default=0)
 

@@ -46,7 +46,7 @@ class Intake:
     def peek(self, spent: float, room: int, proposal: Proposal) -> Config | None:
         """The next one, now first in `queue`. None if it is still to be chosen, or to be built."""
         if not self.queue and self.sampler and not self.sampler.exhausted:
-            proposal.computation = self.sampler.prepare(room, self._results)
+            proposal.computation = self.sampler.prepare(room, self._results, self._runs_left(spent))
             taken = [] if proposal.computation else self.sampler.take(room)
             for config in taken:
                 self._context.standings.add_config(config)
@@ -70,6 +70,17 @@ class Intake:
         config = next(iter(self.queue), None)
         return bool(
             config and not self._context.is_built(config) and not self._is_overdue(config, spent)
+        )
+
+    def _runs_left(self, spent: float) -> float:
+        """Before any run has been timed, each is taken to need its `budget`."""
+        context, policy = self._context, self._context.standings.policy
+        if policy.levels or policy.objective.aggregate:
+            return math.inf  # runs differ so much in cost that they cannot be counted ahead
+        if context.deadline.run_cost or context.standings.runs:
+            return context.runs_in_time([], spent)
+        return min(
+            (context.deadline.end - spent) * context.slots / policy.budget, context.runs_left
         )
 
     def _is_overdue(self, config: Config, spent: float) -> bool:

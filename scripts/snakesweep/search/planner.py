@@ -20,6 +20,8 @@ _MOST_RESERVED = 0.4
 _OVERRUN = 0.25
 #: After a request to stop, each later stage gets this share of the time so far, or this many runs.
 _AFTER_STOP_SHARE, _AFTER_STOP_RUNS = 0.25, 30
+#: Seconds, so that runs which take no time can still be counted as time.
+_LEAST_RUN_COST = 1e-6
 
 
 class Planner:
@@ -68,6 +70,11 @@ class Planner:
         # Start-up can take much of a short sweep, and the search must keep its share of the rest.
         usable = (deadline.elapse or 0.0) - deadline.margin - self._began
         context.deadline = deadline
+        if max_runs := self.standings.policy.max_runs:
+            left = max_runs - context.launched
+            run_cost = max(context.pace([]), _LEAST_RUN_COST)
+            context.deadline = deadline = deadline.for_runs(spent, left, max_runs, run_cost)
+            usable = max_runs * run_cost if deadline.run_cost else usable
         wanted, most = sum(one.reserve() for one in later), self._most * max(usable, 0)
         context.deadline = deadline._replace(reserved=min(wanted, most))
         return self.stage.propose(spent, room)
@@ -75,10 +82,14 @@ class Planner:
     def start(self, run: PlannedRun, spent: float) -> Permit | None:
         context = self.context
         context.in_flight.start(run)
+        if context.launched >= (self.standings.policy.max_runs or math.inf):
+            self.stage.cut_off(spent, run.config_id)
+            return None
         if not (permit := self.stage.permit(run, spent)):
             return None
+        context.launched += 1
         self._started[run], deadline = spent, context.deadline
-        if not deadline.reserved:
+        if not deadline.reserved or deadline.run_cost:
             return permit
         overdue = spent + self.standings.durations.overdue_after(run.config_id, run.instance)
         return permit._replace(stop_by=max(deadline.end + _OVERRUN * deadline.reserved, overdue))

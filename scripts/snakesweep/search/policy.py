@@ -29,6 +29,7 @@ class Policy:
     race: bool = False
     interleaved: bool = False
     seed: int = 0
+    max_runs: int | None = None
     baseline: str | None = None
     confirm: ConfirmLimit | None = None
     simplify: Simplify | None = None

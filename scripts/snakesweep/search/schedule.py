@@ -124,7 +124,7 @@ class ScheduleStage:
         if config.id not in self._active or self._standings.given_up(config.id):
             return None
         seconds = self._of_run() if run.instance else self._estimate(config)
-        return Permit(None, self._context.deadline.end - seconds)
+        return Permit(None, self._context.deadline.last_moment - seconds)
 
     def observe(self, batch: Batch) -> None:
         standings, config_id = self._standings, batch.config_id
@@ -190,11 +190,17 @@ class ScheduleStage:
         context, queue = self._context, self.intake.queue
         if self.cutoff or not self.intake:
             return None
+        if not self._has_runs_for(next(iter(queue), None)):
+            if not context.in_flight:  # until then, a failure may still save some
+                self.cut_off(spent, queue[0].id if queue else None)
+            return None
         if not queue and not context.deadline.fits(spent, self._of_run()):
             self.cut_off(spent)
             return None
         config = self.intake.peek(spent, room, proposal)
-        if not queue or not self._passes_cutoff(queue[0], spent) or not config:
+        if not queue or not self._has_runs_for(queue[0]):
+            return self._start_next(spent, room, proposal) if queue else None
+        if not self._passes_cutoff(queue[0], spent) or not config:
             return None
         # Snakemake would start a narrow job before a wider one that is ahead of it.
         overtakes = context.width(config) < context.in_flight.widest_waiting()
@@ -205,6 +211,13 @@ class ScheduleStage:
             return None
         self._active[config.id] = self._untested[config.id] = queue.popleft()
         return config
+
+    def _has_runs_for(self, config: Config | None) -> bool:
+        """Whether `max_runs` leaves all the runs of a new config, beside those of active ones."""
+        if math.isinf(left := self._context.runs_left):
+            return True
+        promised = sum(1 for other in self._active.values() for _ in self._due(other))
+        return promised + (self._standings.count_missing(config) if config else 1) <= left
 
     def _due(self, config: Config) -> Iterator[PlannedRun]:
         in_flight = self._context.in_flight

@@ -19,27 +19,49 @@ class Cutoff(NamedTuple):
     estimate: float
     margin: float
     reserved: float
+    #: Whether it is `max_runs` that is used up, and not the time.
+    is_out_of_runs: bool = False
 
 
 class Deadline(NamedTuple):
-    """All in seconds from the start of the process."""
+    """All in seconds from the start of the process.
+
+    Where `max_runs` will end the round before its time does, the stages plan by a deadline that
+    stands for it: one that comes after so many runs of `run_cost` seconds each.
+    """
 
     elapse: float | None = None
     #: The setting, or the time that closing is expected to take if that is more.
     margin: float = 2.0
     #: Kept for the stages that follow the present one.
     reserved: float = 0.0
+    run_cost: float | None = None
+    #: With `run_cost`: when runs must have ended, by the real deadline.
+    real_end: float = math.inf
 
     @property
     def end(self) -> float:
         """When the present stage must be done."""
         return math.inf if self.elapse is None else self.elapse - self.margin - self.reserved
 
+    @property
+    def last_moment(self) -> float:
+        """When a run of the present stage must have ended."""
+        return self.real_end if self.run_cost else self.end
+
     def fits(self, spent: float, estimate: float) -> bool:
-        return spent + estimate <= self.end
+        return spent + estimate <= self.last_moment
+
+    def for_runs(self, spent: float, left: float, total: int, run_cost: float) -> "Deadline":
+        """The one to plan by, if `left` of `total` runs remain."""
+        if spent + left * run_cost >= self.end:
+            return self
+        elapse = total * run_cost
+        return Deadline(elapse, elapse - spent - left * run_cost, 0.0, run_cost, self.end)
 
     def cutoff(self, config_id: str, spent: float, estimate: float) -> Cutoff:
-        return Cutoff(config_id, spent, estimate, self.margin, self.reserved)
+        is_out_of_runs = bool(self.run_cost) and self.fits(spent, estimate)
+        return Cutoff(config_id, spent, estimate, self.margin, self.reserved, is_out_of_runs)
 
 
 @dataclass
@@ -84,11 +106,36 @@ class Context:
     in_flight: InFlight = field(default_factory=InFlight)
     #: Ids that get no more runs in this invocation.
     withdrawn: set[str] = field(default_factory=set)
+    #: The runs that the round has begun, in all invocations.
+    launched: int = 0
+
+    @property
+    def runs_left(self) -> float:
+        """How many more runs `max_runs` lets the present stage admit."""
+        if (most := self.standings.policy.max_runs) is None:
+            return math.inf
+        cost = self.deadline.run_cost
+        kept = round(self.deadline.reserved / cost) if cost else 0
+        return most - self.launched - self.in_flight.waiting() - kept
+
+    def runs_in_time(self, ids: Collection[str], spent: float) -> float:
+        """How many more runs of these configs the present stage can admit, after `spent`."""
+        if cost := self.deadline.run_cost:
+            return self.runs_left - round((spent - self.spent) / cost)
+        runs = (self.deadline.end - spent) / max(self.pace(ids), 1e-9)
+        return min(runs - len(self.in_flight), self.runs_left)
 
     def pace(self, ids: Collection[str]) -> float:
         """What one run of these configs takes from the deadline, with all slots at work."""
+        if self.deadline.run_cost:
+            return self.deadline.run_cost
         width = max((self.width(self.standings.configs[name]) for name in ids), default=1)
         return self.standings.durations.pace(ids, self.slots // width)
+
+    @property
+    def per_config(self) -> float:
+        """What a new config takes from the deadline besides its runs."""
+        return 0.0 if self.deadline.run_cost else self.standings.durations.per_config
 
     def wall_time_tells(self, config_id: str) -> bool:
         """Whether a run of this config that has taken long will also report a long time."""

@@ -93,6 +93,7 @@ class PlainSettings:
         also_named="deadline",
         flag="TIME",
     )
+    max_runs: forms.Count | None = setting("The most runs that the round may make.", flag="N")
     margin: forms.Margin = setting("Seconds before the deadline at which runs are stopped.", 2.0)
     warmup: forms.Warmups = command_setting(
         "Discarded runs before each repetition.", 0, new_round=ON_CHANGE, flag="N"

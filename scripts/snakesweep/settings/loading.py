@@ -223,8 +223,10 @@ def _check_search(given: Mapping[str, Any], space: Space) -> None:
         return
     if search != "adaptive":
         raise SweepError(f"search: {search} needs 'samples', the number of configs to draw.")
-    if "elapse" not in given and space.size > limits.CONFIGS:
-        raise SweepError("search: adaptive would never end here. Set 'samples' or 'deadline'.")
+    if not given.keys() & {"elapse", "max_runs"} and space.size > limits.CONFIGS:
+        raise SweepError(
+            "search: adaptive would never end here. Set 'deadline', 'max_runs' or 'samples'."
+        )
 
 
 def _check_paths(settings: Settings) -> None:

@@ -113,7 +113,7 @@ class Settings(PlainSettings):
     def simplifies(self) -> bool:
         by_default = (
             self.adaptive
-            and self.elapse is not None
+            and (self.elapse is not None or self.max_runs is not None)
             and not self.samples
             and not self.objective.tradeoff
         )

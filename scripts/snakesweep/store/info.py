@@ -82,6 +82,8 @@ class RoundInfo:
     schema_version: int = FORMAT
     uid: str | None = None
     status: str | None = None
+    #: Whether the status `cutoff` is due to `max_runs`.
+    is_out_of_runs: bool = False
     opened_because: str | None = None
     objective: str | None = None
     fold: str | None = None

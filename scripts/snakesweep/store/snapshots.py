@@ -136,6 +136,10 @@ class Snapshots:
         self._attempts.mkdir(exist_ok=True)
         folder.rename(files.unused_name(self._attempts / folder.name))
 
+    def count_attempts(self) -> int:
+        """The runs that have been set aside."""
+        return sum(1 for _ in self._attempts.glob("*_rep*"))
+
     def discard_unfinished(self, name: str) -> None:
         if not (self.path / name / "meta.json").exists():
             shutil.rmtree(self.path / name, ignore_errors=True)

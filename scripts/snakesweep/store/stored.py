@@ -100,6 +100,11 @@ class RoundData:
     def run_count(self) -> int:
         return len(self.all_runs)
 
+    @property
+    def is_out_of_runs(self) -> bool:
+        """Whether `max_runs` has ended it, so that the same settings would add nothing."""
+        return self.status == "cutoff" and self.info.is_out_of_runs
+
     def runs_of(self, row: Summary) -> Sequence[Run]:
         """The search's runs of a row, at its level of fidelity."""
         if row.level:

@@ -67,6 +67,7 @@ class ProgressReporter:
             self._objective.name,
             words.count(site.capacity, "cluster job" if site.cluster else "core"),
             f"deadline in {words.duration(elapse - self._began)}" if elapse else "",
+            f"at most {words.count(settings.max_runs, 'run')}" if settings.max_runs else "",
         ]
         self._console.say(f"{found.round.name}: {', '.join(filter(None, facts))}")
         if is_warm and not found.scan.runs:
@@ -212,6 +213,10 @@ class ProgressReporter:
 
     def cutoff(self, cutoff: Cutoff, launched: bool) -> None:
         settings, kept = self._found.settings, cutoff.margin + cutoff.reserved
+        if cutoff.is_out_of_runs or self._elapse is None:
+            self._writer.round.log(f"max_runs reached before id {cutoff.id}")
+            self._console.say(f"'max_runs' is {settings.max_runs:,}, so nothing more starts.")
+            return
         line = (
             f"anytime cutoff before id {cutoff.id}: spent={cutoff.spent:.2f}s "
             f"est={cutoff.estimate:.2f}s margin={round(kept, 2):g}s elapse={self._elapse:.2f}s"
@@ -268,7 +273,9 @@ class ProgressReporter:
         lines.append(f"Files: {words.near(data.round.path)}/ ({present})")
         if record:
             lines.append(f"Incumbent: {words.near(incumbent.path)}")
-        if data.status != "complete":
+        if data.is_out_of_runs:
+            lines.append("With a higher 'max_runs', the same command goes on from here.")
+        elif data.status != "complete":
             lines.append("The same command again goes on from here.")
         self._console.result("\n" + "\n".join(lines))
 

@@ -283,5 +283,5 @@ class Study:
             self._folder.close(self._times.time_to_close)
         if not self._core.standings.rows and self._core.cutoff:
             self._journal.warn(
-                "no config was measured before the deadline. Give 'deadline' more time."
+                "no config was measured in time. Raise 'deadline', or 'max_runs' if it is set."
             )

@@ -53,6 +53,7 @@ class Core:
             is_built,
             Programs(found.round, found.settings.recipe).identity,
             found.settings.recipe.measure["kind"] in ("wall", "study"),
+            launched=found.runs_made(),
         )
         self.planner = Planner(context, found.queue(), self.sampler, journal.earlier_config())
         self.in_flight = context.in_flight
@@ -118,6 +119,7 @@ class Core:
         self.journal.write_decisions()
         is_complete = self.planner.finished and not incomplete
         if self.cutoff:
+            self.journal.info.is_out_of_runs = self.cutoff.is_out_of_runs
             self.journal.finish("cutoff")
         else:
             self.journal.finish("complete" if is_complete else "interrupted")

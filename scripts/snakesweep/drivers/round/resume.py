@@ -97,6 +97,14 @@ class Resumption:
             configs[fixed:] = rest
         return configs
 
+    def runs_made(self) -> int:
+        """In all invocations so far, with those that were stopped or have been made again."""
+        if not self.info:
+            return 0
+        return (
+            len(self.scan.runs) + self.round.snapshots.count_attempts() + len(self.round.stopped())
+        )
+
     def later_runs_to_retry(self) -> list[Run]:
         later = (run for run in self.scan.runs if run.stage != SEARCH)
         return [run for run in later if run.status(self.settings.objective) in self.settings.retry]
@@ -140,6 +148,7 @@ class Resumption:
             race=settings.race,
             interleaved=settings.interleaved,
             seed=settings.seed,
+            max_runs=settings.max_runs,
             baseline=self.selection.baseline,
             confirm=settings.confirm,
             simplify=_simplify(settings),

@@ -50,6 +50,8 @@ class Budget:
         best = self._standings.best
         if self._context.deadline.elapse is None or best is None:
             return 0.0
+        if self._is_too_short(best.id):
+            return self.to_test()
         return self._to_confirm(best.id, contenders) + self._to_simplify(best.id) + self.to_test()
 
     def to_test(self) -> float:
@@ -82,9 +84,7 @@ class Budget:
         return min(allowed, self.runs_in_time(ids, spent + self.to_test()))
 
     def runs_in_time(self, ids: Sequence[str], spent: float) -> int:
-        context = self._context
-        runs = (context.deadline.end - spent) / max(context.pace(ids), 1e-9)
-        return int(min(runs, 1e9)) - len(context.in_flight)
+        return int(min(self._context.runs_in_time(ids, spent), 1e9))
 
     def runs_to_choose(self, ids: Sequence[str], spent: float) -> int:
         """Of those that are left now."""
@@ -105,8 +105,15 @@ class Budget:
             return max(self._searched // 2, 8 * changes * min(len(self._policy.instances), 8))
         share = 1.0 if any(self._standings.variation.limit_noise) else _PROVING_SHARE
         spent += share * self._to_confirm(ids[0], 0) + self.to_test()
-        spent += 2 * self._standings.durations.per_config
+        spent += 2 * context.per_config
         return self.runs_in_time(ids, spent) - self._standings.configs[ids[0]].rep
+
+    def _is_too_short(self, best: str) -> bool:
+        """Whether a fifth of the budget could not show a gain, so that the search needs it more."""
+        if self.limit.runs or self.limit.share:
+            return False
+        needed = _FEWEST_RUNS * self._context.pace(self._pair(best))
+        return needed > _SHARE * (self._context.deadline.elapse or 0.0) * (1 + 1e-9)
 
     def _to_confirm(self, best: str, contenders: int) -> float:
         elapse, limit, ids = self._context.deadline.elapse or 0.0, self.limit, self._pair(best)
@@ -125,7 +132,8 @@ class Budget:
             wanted = max(runs * pace, for_small_gains)
         fewest = (_FEWEST_RUNS * len(ids) // 2 + self._for_instances(best)) * pace
         affordable = min(wanted, _SHARE * elapse)
-        return max(affordable, fewest) + self._standings.durations.of(best)
+        last_run = 0.0 if self._context.deadline.run_cost else self._standings.durations.of(best)
+        return max(affordable, fewest) + last_run
 
     def _to_simplify(self, best: str) -> float:
         standings, policy = self._standings, self._policy
@@ -139,7 +147,7 @@ class Budget:
             runs_each = _RUNS_PER_CHANGE_ON_INSTANCES
         elif policy.simplify.is_strict or standings.variation.is_exact:
             runs_each = 1
-        each = runs_each * self._context.pace([best]) + standings.durations.per_config
+        each = runs_each * self._context.pace([best]) + self._context.per_config
         seconds, most = (changes + 2) * each, _SIMPLIFY_SHARE * (self._context.deadline.elapse or 0)
         if policy.simplify.is_strict and seconds > most:
             return 0.0  # numeric ranges seldom go back for free, so the search needs it more

@@ -162,8 +162,9 @@ class Choosing:
             key=lambda row: (
                 not row.correct,
                 -len(row.instances),
-                row is not standings.best,
+                bool(row.instances) and row is not standings.best,
                 -sign * self._belief(row)[0],
+                row is not standings.best,
             )
         )
         programs: dict[str, Summary] = {}
@@ -208,7 +209,7 @@ class Choosing:
 
     def _could_win(self, row: Summary) -> bool:
         """Whether chance can have put it behind the best row."""
-        best, objective = self._rows[0].estimate or 0.0, self._objective
+        best, objective = self._belief(self._rows[0])[0], self._objective
         if self._standings.variation.is_exact and len(row.instances) == len(
             self._rows[0].instances
         ):

@@ -80,7 +80,7 @@ class ConfirmStage:
         if self.cutoff or not self._is_wanted(run) or not self._fits(run, spent):
             return None
         seconds = self._standings.durations.of(run.config_id)
-        return Permit(None, self._context.deadline.end - seconds)
+        return Permit(None, self._context.deadline.last_moment - seconds)
 
     def observe(self, batch: Batch) -> None:
         run = batch.runs[0]
@@ -121,7 +121,12 @@ class ConfirmStage:
             self._standings.note_confirmation(changed)
 
     def _fits(self, run: PlannedRun, spent: float) -> bool:
-        if not self._context.deadline.fits(spent, self._standings.durations.of(run.config_id)):
+        context = self._context
+        is_out_of_runs = run not in context.in_flight and context.runs_left <= 0
+        if is_out_of_runs and context.in_flight:
+            return False
+        seconds = self._standings.durations.of(run.config_id)
+        if is_out_of_runs or not context.deadline.fits(spent, seconds):
             self._note_cutoff(spent, run.config_id)
         return self.cutoff is None
 

@@ -28,7 +28,7 @@ class CheapFirstStage(RaceStage):
     def propose(self, spent: float, room: int) -> Proposal:
         """What has come through goes first, and cheap runs next. Contenders get what is left."""
         proposal, levels = Proposal(), self._levels
-        while room > 0 and not self._is_late and not proposal.computation:
+        while self._has_room(room) and not proposal.computation:
             is_ready = self.intake.queue or (
                 not self.cutoff and levels.has_one_ready(spent, room, proposal)
             )
@@ -61,7 +61,7 @@ class CheapFirstStage(RaceStage):
             return super().permit(run, spent)
         race, deadline = self._levels.races[run.level], self._context.deadline
         is_wanted = not self._is_late and run.config_id not in race.out
-        return Permit(race.cap(run), deadline.end) if is_wanted else None
+        return Permit(race.cap(run), deadline.last_moment) if is_wanted else None
 
     def observe(self, batch: Batch) -> None:
         if level := batch.runs[0].level:

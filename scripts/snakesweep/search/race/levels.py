@@ -65,7 +65,7 @@ class Levels:
         is_busy = any(run.level for run in self._context.in_flight)
         return not (is_busy or self.intake or any(map(self._next_for, self._steps()[::-1])))
 
-    def prepare(self, count: int, results: Callable[[], Results]) -> None:
+    def prepare(self, count: int, results: Callable[[], Results], runs_left: float) -> None:
         return None
 
     def take(self, count: int) -> list[Config]:
@@ -160,7 +160,9 @@ class Levels:
     def _is_short_of_time(self) -> bool:
         """Whether a config that started now could no longer reach the last level."""
         seconds = sum(map(self._seconds, self._steps())) + self._seconds(self._last)
-        return not self._context.deadline.fits(self._context.spent, seconds)
+        runs = (len(self._steps()) + 1) * len(self._instances)
+        context = self._context
+        return not context.deadline.fits(context.spent, seconds) or runs > context.runs_left
 
     def _seconds(self, level: str) -> float:
         """Of one run."""
@@ -176,6 +178,8 @@ class Levels:
         if all(self.outlook.of(level).is_clear for level in self._cheap):
             return 0
         each, deadline = self._seconds(self._last) / self._context.slots, self._context.deadline
+        if deadline.run_cost:
+            return int(min(count, _CHECKED_SHARE * (deadline.elapse or 0) / deadline.run_cost))
         return int(min(count, _CHECKED_SHARE * deadline.end / each)) if each else count
 
     def _next_for(self, level: str) -> Config | None:

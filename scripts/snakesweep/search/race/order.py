@@ -3,11 +3,12 @@
 import itertools
 import math
 import statistics
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterator
 
 from snakesweep.model.config import Config
 from snakesweep.model.plan import PlannedRun
+from snakesweep.model.run import Run
 from snakesweep.search.race.race import Race
 from snakesweep.search.stage import Context
 from snakesweep.search.standings import Standings
@@ -17,10 +18,13 @@ _BATCH_GROWTH, _BATCH_RUNS = 24, 16
 #: New configs start on no instance that takes less than this share of the mean. Of the others,
 #: they start on this share: the quickest.
 _TOO_QUICK, _ENTRIES = 0.15, 0.5
+#: An instance goes first while it has caught a config in so many runs; up to so many instances.
+_CATCHES_KEPT, _MOST_CATCHING = 16, 3
 
 
 class InstanceOrder:
-    """The seeded order, but that an instance too slow for the time at hand is put off to the end.
+    """The seeded order, but that an instance too slow for the time at hand is put off to the end,
+    and that one which catches wrong answers comes first.
 
     A resumed round goes on with the instances that the most configs have met.
     """
@@ -42,12 +46,35 @@ class InstanceOrder:
         #: See `entry`; and the best config then, with its number of instances.
         self._entries: list[str] = []
         self._known = "", 0
+        #: For each instance that has caught a config which worked elsewhere: whether each of the
+        #: latest runs on it was wrong, or failed.
+        self._catches: dict[str, deque[bool]] = {}
+        for runs in standings.runs.values():
+            for run in runs.values():
+                self.note(run)
+
+    def note(self, run: Run) -> None:
+        if not run.instance or run.is_bound:
+            return
+        is_caught = not run.is_sound(self._standings.policy.objective)
+        if is_caught and len(self._standings.runs.get(run.id, ())) > 1:
+            self._catches.setdefault(run.instance, deque(maxlen=_CATCHES_KEPT))
+        if run.instance in self._catches:
+            self._catches[run.instance].append(is_caught)
+
+    @property
+    def catching(self) -> list[str]:
+        """The instances that have lately caught a config, the surest first."""
+        counts = {name: sum(catches) for name, catches in self._catches.items() if any(catches)}
+        return sorted(counts, key=lambda name: -counts[name])[:_MOST_CATCHING]
 
     def entry(self, turn: int) -> list[str]:
         """Where a search's new config starts: in turn, on the best's instances of middling length.
 
         The quickest say little of the aggregate, and the slowest cost too much.
         """
+        if (catching := self.catching) and sum(self._catches[catching[0]]) > 1:
+            return catching[:1]  # else the search would learn only that wrong answers are quick
         best = self._standings.best
         if best and self._known != (best.id, len(best.instances)):
             walls = {run.instance: run.wall for run in self._standings.runs[best.id].values()}
@@ -67,10 +94,13 @@ class InstanceOrder:
         self._sequence.append(instance)
 
     def remaining(self, config_id: str, is_done: Callable[[str], bool]) -> Iterator[str]:
+        catching = self.catching
+        yield from itertools.filterfalse(is_done, catching)
         start = self._cursors.get(config_id, 0)
         for place in range(start, len(self._sequence)):
             if place not in self._moved and not is_done(self._sequence[place]):
-                yield self._sequence[place]
+                if self._sequence[place] not in catching:
+                    yield self._sequence[place]
             elif place == self._cursors.get(config_id, 0):
                 self._cursors[config_id] = place + 1
 

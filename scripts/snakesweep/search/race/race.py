@@ -17,6 +17,7 @@ from snakesweep.model.numbers import clamped
 from snakesweep.model.plan import PlannedRun
 from snakesweep.model.run import CAPPED, Run
 from snakesweep.search.durations import SLACK
+from snakesweep.search.race.speed import Speed
 from snakesweep.search.samplers.sampler import Results
 from snakesweep.search.stage import Context
 from snakesweep.stats.fold import fold_instance
@@ -73,6 +74,14 @@ class Race:
         self._figures: dict[int, tuple[list[float], list[float]]] = {}
         self._timed_out: set[int] = set()
         self._changes = 0
+        self.speed: Speed | None = None
+
+    def follow_speed(self) -> None:
+        """From now on, put all runs on the terms of the machine's present speed."""
+        self.speed = Speed(self._objective)
+        earlier = (run for runs in self._standings.runs.values() for run in runs.values())
+        for run in sorted(earlier, key=lambda run: run.ended):
+            self.speed.add(run)
 
     def enter(self, config_id: str, runs: Iterable[Run] = ()) -> None:
         """`runs` are those that it has had already."""
@@ -96,7 +105,10 @@ class Race:
             else:
                 entry.progress -= 1
             entry.waiting.popleft()
+        has_moved = [self.speed.add(run) for run in ended] if self.speed else []
         self._count(config_id, ended)
+        for name in self.entries.keys() - self.out if any(has_moved) else ():
+            self._put(name, "")
         return ended
 
     def remove(self, config_id: str) -> None:
@@ -146,7 +158,10 @@ class Race:
     def belief(self, config_id: str) -> tuple[float, float] | None:
         """On one input, the value that its loss stands for, and the runs that this is worth."""
         ranking, loss = self.ranking, self.loss(config_id)
-        if math.isinf(loss) or loss == ranking.own[index := self.table.ids[config_id]]:
+        if math.isinf(loss):
+            return None
+        index = self.table.ids[config_id]
+        if loss == ranking.own[index] and not (self.speed and self.speed.has_changed):
             return None
         signed = -self._objective.sign * loss
         runs = (ranking.scatter / max(ranking.error[index], 1e-9)) ** 2
@@ -236,27 +251,29 @@ class Race:
         if config_id in self.out:
             return
         for instance in touched:
-            self._changes += 1
-            if bound := entry.bounds.get(instance):
-                self._put_bound(bound)
-            else:
-                values = [run.value(objective) or 0.0 for run in entry.runs[instance]]
-                is_robust = not objective.folds_runs_by_mean and objective.penalty not in values
-                found = location(values, robust=is_robust)
-                value = (
-                    found.middle
-                    if len(values) >= _TRIMMED_FROM
-                    else self._value(entry.runs[instance])
-                )
-                if is_robust and objective.is_time and not instance and len(values) < _FEW:
-                    value = statistics.median_low(values)  # a machine only ever adds time
-                self.table.put(
-                    config_id,
-                    instance,
-                    value,
-                    len(values),
-                    found.deviation,
-                )
+            self._put(config_id, instance)
+
+    def _put(self, config_id: str, instance: str) -> None:
+        entry, objective = self.entries[config_id], self._objective
+        self._changes += 1
+        if bound := entry.bounds.get(instance):
+            self._put_bound(bound)
+            return
+        if not (runs := entry.runs.get(instance)):
+            return
+        values = [run.value(objective) or 0.0 for run in runs]
+        is_robust = not objective.folds_runs_by_mean and objective.penalty not in values
+        has_changed = self.speed is not None and self.speed.has_changed
+        if self.speed and has_changed:
+            values = [v * self.speed.factor(run) for v, run in zip(values, runs, strict=True)]
+        found = location(values, robust=is_robust)
+        if is_robust and objective.is_time and not instance and len(values) < _FEW:
+            value = statistics.median_low(values)  # a machine only ever adds time
+        elif len(values) >= _TRIMMED_FROM or has_changed:
+            value = found.middle
+        else:
+            value = self._value(runs)
+        self.table.put(config_id, instance, value, len(values), found.deviation)
 
     def _put_bound(self, run: Run) -> None:
         if run.outcome == CAPPED or (self._objective.is_time and self._objective.penalty is None):

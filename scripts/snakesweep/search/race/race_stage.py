@@ -19,6 +19,7 @@ from snakesweep.search.intake import Intake
 from snakesweep.search.race.order import InstanceOrder, NextRuns
 from snakesweep.search.race.race import Race, halving
 from snakesweep.search.race.rows import Rows
+from snakesweep.search.race.speed import Speed
 from snakesweep.search.samplers.sampler import Results, Sampler
 from snakesweep.search.stage import Context, Cutoff, Permit, Proposal
 from snakesweep.stats.claims.proof import SAFE_RUNS
@@ -38,8 +39,8 @@ _SECOND_LOOKS = 6
 _BREADTH = 0.7
 #: Its leaders then need no more than this many runs for each of those.
 _FINAL_RUNS = 6
-#: A known config is run again so often at first, and then once for so many new ones.
-_FIRST_REPEATS, _REPEAT_EVERY = 2, 30
+#: A known config is run again once in so many runs; and with limits, so often at the start.
+_REPEAT_EVERY, _FIRST_REPEATS = 25, 2
 #: The winner gets about this share of the runs that follow the search, and at least so many.
 PROOF_SHARE, _FEWEST_PROOF_RUNS = 0.75, 8
 #: With nothing to compare it to, a run gets this share of the stage: on one input, and on many.
@@ -61,6 +62,8 @@ class RaceStage:
         self._policy = context.standings.policy
         self._on_instances = bool(self._policy.objective.aggregate)
         self._order, self.race = InstanceOrder(self._standings), Race(context)
+        if sampler and sampler.adaptive and not self._on_instances:
+            self.race.follow_speed()
         self._rows = Rows(self._standings, self.race)
         self.intake = Intake(context, sampler, self._results)
         self._next_runs = NextRuns(context, self.race, self._order)
@@ -96,11 +99,15 @@ class RaceStage:
 
     def propose(self, spent: float, room: int) -> Proposal:
         proposal, self._began = Proposal(), min(self._began, spent)
-        if room > 0 and (run := self._repeat_of_reference()) and self._fits(run, spent):
+        context = self._context
+        if context.runs_left <= 0 and not context.in_flight:
+            self.cut_off(spent)
+        if self._has_room(room) and (run := self._repeat()) and self._fits(run, spent):
             self.race.give([run])
             room -= self._context.admit(proposal, [run])
-        while room > 0 and not self._is_late and (config := self._next(spent, room, proposal)):
+        while self._has_room(room) and (config := self._next(spent, room, proposal)):
             runs = self._next_runs.of(config, self.intake.is_adaptive)
+            runs = runs[: int(min(len(runs), context.runs_left))]
             if not self._context.is_built(config):
                 proposal.upcoming.append(config)
                 break
@@ -123,16 +130,18 @@ class RaceStage:
             return None
         return Permit(
             self._first_cap(run) or self.race.cap(run),
-            self._context.deadline.end - self._expected(run),
+            self._context.deadline.last_moment - self._expected(run),
         )
 
     def observe(self, batch: Batch) -> None:
         name, race, standings = batch.config_id, self.race, self._standings
         results = [run for run in map(standings.result, batch.runs) if run]
-        is_timed = self._context.deadline.elapse is not None
+        deadline = self._context.deadline
+        is_timed = deadline.elapse is not None and not deadline.run_cost
         self._effort[name in self._entering] += sum(run.busy if is_timed else 1 for run in results)
         self._order.met.update(run.instance for run in results if not run.is_bound)
         for run in race.collect(name):
+            self._order.note(run)
             if run.instance and run.outcome == CAPPED and run.instance not in self._order.met:
                 if self._order.may_put_off(run.instance):
                     self._order.move_to_end(run.instance)
@@ -183,24 +192,32 @@ class RaceStage:
         margin = deviations_to_show(max(int(runs), _FEWEST_PROOF_RUNS) if runs else SAFE_RUNS // 2)
         return results._replace(limit_noise=noise, margin=margin)
 
-    def _repeat_of_reference(self) -> PlannedRun | None:
-        """Now and then, one more run of a known config. It shows how noisy the limits are."""
-        standings, best = self._standings, self._standings.best
-        is_wanted = self._policy.objective.limits and self.intake.is_adaptive and not self.cutoff
-        if not is_wanted or self._on_instances or not best or len(self.race.entries) < _SCOUTED:
+    def _has_room(self, room: int) -> bool:
+        return room > 0 and not self._is_late and self._context.runs_left > 0
+
+    def _repeat(self) -> PlannedRun | None:
+        """One more run of a known config, to see how noisy runs are and if the machine changes."""
+        context, speed = self._context, self.race.speed
+        if not speed or not self.intake.is_adaptive or self.cutoff or not self.intake:
             return None
-        name = self._policy.baseline if self._policy.baseline in self.race.table.ids else best.id
-        assert name
-        repeats = standings.variation.repeats
-        wanted = _FIRST_REPEATS
-        if any(standings.variation.limit_noise):
-            wanted += len(self.race.entries) // _REPEAT_EVERY
-        is_busy = self._context.in_flight.count(name) or name in self._context.withdrawn
-        if repeats >= wanted or is_busy or name in self.race.out or not self.intake:
+        name = speed.in_doubt or (speed.reference if self._is_reference_due(speed) else None)
+        if (
+            not name
+            or context.in_flight.count(name)
+            or name in {*context.withdrawn, *self.race.out}
+        ):
             return None
-        if standings.count_missing(standings.configs[name]):
-            return None
-        return PlannedRun(name, 1 + max(run.rep for run in standings.runs[name]))
+        return PlannedRun(name, 1 + max(run.rep for run in self._standings.runs[name]))
+
+    def _is_reference_due(self, speed: Speed) -> bool:
+        variation, durations = self._standings.variation, self._standings.durations
+        if self._policy.objective.limits and variation.repeats < _FIRST_REPEATS:
+            return len(self.race.entries) >= _SCOUTED
+        if variation.is_steady and not any(variation.limit_noise):
+            return False
+        dearness = max(durations.of(speed.reference) / max(durations.of(), 1e-9), 1.0)
+        has_use = self._context.runs_in_time([], self._context.spent) >= _REPEAT_EVERY
+        return has_use and speed.runs_since_reference > _REPEAT_EVERY * dearness
 
     def _rank(self, *, at_once: bool, decide: bool = True) -> None:
         race = self.race
@@ -270,7 +287,7 @@ class RaceStage:
         # On one input, a listed config starts only if all its repetitions fit.
         runs = coming.rep if coming and not (self._on_instances or self.intake.is_adaptive) else 1
         seconds = runs * self._expected(PlannedRun("", 1))
-        if not self._context.deadline.fits(spent, seconds):
+        if not self._context.deadline.fits(spent, seconds) or runs > self._context.runs_left:
             self.cutoff = self._context.deadline.cutoff(
                 coming.id if coming else "(the next)", spent, seconds
             )
@@ -328,9 +345,9 @@ class RaceStage:
         if self.intake.is_adaptive and self._on_instances and (best := self._standings.best):
             runs = _FINAL_RUNS * max(len(self._standings.runs[best.id]), 4 * _LEADERS)
             seconds = min(seconds, runs * self._context.pace([best.id]))
-        return bool(seconds) and not self._context.deadline.fits(
-            spent, seconds + self._expected(PlannedRun("", 1))
-        )
+        deadline = self._context.deadline
+        one_more = deadline.run_cost or self._expected(PlannedRun("", 1))
+        return bool(seconds) and spent + seconds + one_more > deadline.end
 
     def _leaders_at(self, passed: float) -> int | None:
         if math.isinf(self._length()):
@@ -352,13 +369,14 @@ class RaceStage:
             and policy.races(run.config_id)
             and self._context.wall_time_tells(run.config_id)
         )
-        if not (policy.caps and is_spare and order.may_put_off(run.instance)) or math.isinf(
-            self._length()
-        ):
+        if not (policy.caps and is_spare and order.may_put_off(run.instance)):
+            return None
+        seconds = self._context.deadline.last_moment - self._began
+        if not math.isfinite(seconds):
             return None
         if self.race.ranking.is_erratic:  # the slow instances are then the ones that decide
             return None
-        slot_seconds = self._length() * self._context.slots
+        slot_seconds = seconds * self._context.slots
         if self._on_instances:
             usual = self._standings.durations.quantile(0.5)
             limit = max(_FIRST_SHARE_ON_INSTANCES * slot_seconds, 2 * usual, _SHORTEST_FIRST_CAP)

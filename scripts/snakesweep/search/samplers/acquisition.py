@@ -51,11 +51,16 @@ class Acquisition:
         if self._traded:
             score = np.log(self._hypervolume_gain(places) + 1e-300)
         elif self._best is not None:
-            score = _log_improvement(self._best - margin, *self.process.predict(places))
+            score = log_improvement(self._best - margin, *self.process.predict(places))
+        return score + self.log_chance_within(places)
+
+    def log_chance_within(self, places: Floats) -> Floats:
+        """Of meeting every limit."""
+        chance = np.zeros(len(places))
         for predict in self._limits:
             mean, deviation = predict(places)
-            score += special.log_ndtr(-mean / deviation)
-        return score
+            chance += special.log_ndtr(-mean / deviation)
+        return chance
 
     def apart(self, places: Floats, taken: Floats) -> Floats:
         """What to add to the score, to keep away from points that have no result yet."""
@@ -116,7 +121,7 @@ class Acquisition:
         )
 
 
-def _log_improvement(best: float, mean: Floats, deviation: Floats) -> Floats:
+def log_improvement(best: float | Floats, mean: Floats, deviation: Floats) -> Floats:
     """Far above the best, the expectation underflows, and its asymptote stands in."""
     z = (best - mean) / deviation
     near = np.maximum(z, -6)

@@ -19,7 +19,9 @@ if TYPE_CHECKING:
     from snakesweep.search.samplers.limit_model import LimitModel
     from snakesweep.search.samplers.portfolio import Portfolio
 
-#: Configs drawn at random before a model is asked.
+#: A search with time for no more configs than this is short: a model makes all its picks.
+_SHORT = 72
+#: In a longer one, so many configs are drawn at random before a model is asked.
 _RANDOM_START = 6
 #: After that, one pick in this many is random, so that a wrong model cannot trap the search.
 _RANDOM_EVERY = 24
@@ -72,6 +74,7 @@ class AdaptiveSampler:
         )
         self._next = self._draw()
         self._portfolio: Portfolio | None = None
+        self._is_short = False
         #: The models' choices, once `prepare` has made them.
         self._picks: list[Floats] | None = None
 
@@ -83,14 +86,17 @@ class AdaptiveSampler:
         """Loading SciPy takes a while, which the caller may have to spare."""
         import snakesweep.search.samplers.portfolio  # noqa: F401
 
-    def prepare(self, count: int, results: Callable[[], Results]) -> Callable[[], None] | None:
-        if self._picks is not None or self._count < _RANDOM_START:
+    def prepare(
+        self, count: int, results: Callable[[], Results], runs_left: float
+    ) -> Callable[[], None] | None:
+        if self._picks is not None:
+            return None
+        is_short = self._origin is not None and self._count + min(self.left, runs_left) <= _SHORT
+        if self._count < _RANDOM_START and not is_short:
             return None
         known = self._outcomes(found := results())
-        losses = known.losses[np.isfinite(known.losses)]
-        if len(losses) < 2 or (
-            losses.min() == losses.max() and not known.excess.shape[1] + known.traded.shape[1]
-        ):
+        self._is_short = is_short = is_short and not known.traded.shape[1]
+        if not is_short and (self._count < _RANDOM_START or not _has_lessons(known)):
             return None
         pending = np.reshape([*self._pending.values()][-64:], (-1, len(self._space.parameters)))
         places, size = self._places, len(found.ids)
@@ -100,9 +106,10 @@ class AdaptiveSampler:
             from snakesweep.search.samplers.portfolio import Portfolio
 
             origin = known.points[0] if self._origin is None else self._origin
-            self._portfolio = self._portfolio or Portfolio(
-                self._space, self._rng, self._allowed, origin
-            )
+            if not self._portfolio or self._portfolio.is_short != is_short:
+                self._portfolio = Portfolio(
+                    self._space, self._rng, self._allowed, origin, is_short=is_short
+                )
             seen = self._with_margins(known, found, places) if any(found.limit_noise) else known
             picks = list(self._portfolio.picks(seen, pending, min(count, _PICKS_AT_ONCE)))
             if beliefs := self._portfolio.beliefs:
@@ -123,7 +130,8 @@ class AdaptiveSampler:
         taken: list[Config] = []
         while len(taken) < count and not self.exhausted:
             point = None
-            if self._count % _RANDOM_EVERY and all(map(self._is_tried, self._starts)):
+            is_models_turn = self._is_short or self._count % _RANDOM_EVERY
+            if is_models_turn and all(map(self._is_tried, self._starts)):
                 point = next((pick for pick in picks if not self._is_tried(pick)), None)
             point = self._next if point is None else point
             assert point is not None
@@ -186,3 +194,10 @@ class AdaptiveSampler:
 
     def _draw(self) -> Floats | None:
         return next((point for point in self._fresh if not self._is_tried(point)), None)
+
+
+def _has_lessons(known: Outcomes) -> bool:
+    """Whether the results differ in any way that a model could learn."""
+    losses = known.losses[np.isfinite(known.losses)]
+    has_metrics = known.excess.shape[1] + known.traded.shape[1] > 0
+    return len(losses) > 1 and (has_metrics or losses.min() < losses.max())

@@ -10,6 +10,8 @@ from snakesweep.model.space.parameter import INACTIVE, Floats, Parameter
 #: Up to this many ordered values, each may also have an effect of its own.
 _MAX_INDIVIDUAL = 64
 _MAX_LISTED = 4096
+#: A range is wide if its ends differ by this factor.
+_WIDE_RANGE = 16
 
 #: SciPy's names. The first suits a smooth effect, the second steps, and the third categories.
 Metric = Literal["sqeuclidean", "cityblock", "hamming"]
@@ -28,6 +30,26 @@ def features_of(axis: int, parameter: Parameter) -> Iterator[Feature]:
     for feature in _features(axis, parameter):
         is_averaged = parameter.when and feature.metric != "hamming"
         yield _conditional(feature, parameter) if is_averaged else feature
+
+
+def log_feature(axis: int, parameter: Parameter) -> Iterator[Feature]:
+    """For a wide range that is drawn evenly: its effect may still be smooth in the logarithm."""
+    low, high = parameter.low, parameter.high
+    if (
+        parameter.values
+        or parameter.log
+        or parameter.kind == "log"
+        or not 0 < _WIDE_RANGE * low <= high
+    ):
+        return
+
+    def encode(codes: Floats) -> Floats:
+        return np.asarray(
+            np.log(np.maximum(parameter.column(codes), low) / low) / np.log(high / low)
+        )
+
+    feature = Feature(axis, encode, "sqeuclidean", 0.56)
+    yield _conditional(feature, parameter) if parameter.when else feature
 
 
 def _conditional(feature: Feature, parameter: Parameter) -> Feature:

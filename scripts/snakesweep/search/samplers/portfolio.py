@@ -1,6 +1,6 @@
-"""The three models that pick a point, and whose turn it is.
+"""The models that pick a point, and whose turn it is.
 
-The space's shape says which of them suit it. Each then gets more turns while its picks do well.
+The space's shape and the budget say which of them suit it. Each then gets more turns while its picks do well.
 """
 
 from collections.abc import Callable, Iterator
@@ -13,6 +13,7 @@ from snakesweep.model.space.parameter import Floats
 from snakesweep.model.space.space import Space
 from snakesweep.search.samplers.additive import Additive
 from snakesweep.search.samplers.features import is_ordered
+from snakesweep.search.samplers.few_runs import FewRuns
 from snakesweep.search.samplers.neighbourhood import Neighbourhood
 from snakesweep.search.samplers.outcomes import Beliefs, Outcomes
 from snakesweep.search.samplers.whole_space import WholeSpace
@@ -45,22 +46,11 @@ class Portfolio:
         rng: np.random.Generator,
         allowed: Callable[[Floats], Floats],
         origin: Floats,
+        *,
+        is_short: bool,
     ) -> None:
-        self._rng, self._threads = rng, ThreadpoolController()
-        varying = [one for one in space.parameters if one.size > 1]
-        sizes = [one.size for one in varying if is_ordered(one)]
-        #: The share of the parameters that need closing in on.
-        fine = sum(size > _FINE for size in sizes) / len(varying)
-        if not fine and not space.listable:
-            fine = _COARSE_WEIGHT * sum(size > _COARSE for size in sizes) / len(varying)
-        is_narrow = len(varying) <= _TOO_WIDE or space.listable
-        self._models: list[tuple[Model, float]] = []
-        if is_narrow:
-            self._models.append((WholeSpace(space, rng, allowed), 1.0))
-        if fine and len(varying) <= 2 * _TOO_WIDE and (is_narrow or fine > 0.75):
-            self._models.append((Neighbourhood(space, rng, allowed), 8 * fine**2 + 0.5))
-        if len(varying) >= _WIDE and not space.listable:
-            self._models.append((Additive(space, rng, allowed, origin), len(varying) / 5))
+        self._rng, self._threads, self.is_short = rng, ThreadpoolController(), is_short
+        self._models = _models_for(space, rng, allowed, origin, is_short)
         #: For each model: its recent successes and picks. And by point, whose pick it was.
         self._successes, self._picks = np.ones(len(self._models)), np.full(len(self._models), 3.0)
         self._pickers: dict[bytes, int] = {}
@@ -99,3 +89,30 @@ class Portfolio:
                 self._successes[number] = _MEMORY * self._successes[number] + is_success
                 self._picks[number] = _MEMORY * self._picks[number] + 1
         self._seen = len(losses)
+
+
+def _models_for(
+    space: Space,
+    rng: np.random.Generator,
+    allowed: Callable[[Floats], Floats],
+    origin: Floats,
+    is_short: bool,
+) -> list[tuple[Model, float]]:
+    """Those that suit the space and the budget, each with its weight."""
+    if is_short:
+        return [(FewRuns(space, rng, allowed, origin), 1.0)]
+    varying = [one for one in space.parameters if one.size > 1]
+    sizes = [one.size for one in varying if is_ordered(one)]
+    #: The share of the parameters that need closing in on.
+    fine = sum(size > _FINE for size in sizes) / len(varying)
+    if not fine and not space.listable:
+        fine = _COARSE_WEIGHT * sum(size > _COARSE for size in sizes) / len(varying)
+    is_narrow = len(varying) <= _TOO_WIDE or space.listable
+    models: list[tuple[Model, float]] = []
+    if is_narrow:
+        models.append((WholeSpace(space, rng, allowed), 1.0))
+    if fine and len(varying) <= 2 * _TOO_WIDE and (is_narrow or fine > 0.75):
+        models.append((Neighbourhood(space, rng, allowed), 8 * fine**2 + 0.5))
+    if len(varying) >= _WIDE and not space.listable:
+        models.append((Additive(space, rng, allowed, origin), len(varying) / 5))
+    return models

@@ -47,8 +47,13 @@ class Sampler(Protocol):
     @property
     def exhausted(self) -> bool: ...
 
-    def prepare(self, count: int, results: Callable[[], Results]) -> Callable[[], None] | None:
-        """The slow work, if any, that must precede `take`. That work reads no shared state."""
+    def prepare(
+        self, count: int, results: Callable[[], Results], runs_left: float
+    ) -> Callable[[], None] | None:
+        """The slow work, if any, that must precede `take`. That work reads no shared state.
+
+        `runs_left` is about how many more runs the search can afford.
+        """
 
     def take(self, count: int) -> list[Config]: ...
 
@@ -68,7 +73,7 @@ class ListSampler:
     def exhausted(self) -> bool:
         return self._next is None
 
-    def prepare(self, count: int, results: Callable[[], Results]) -> None:
+    def prepare(self, count: int, results: Callable[[], Results], runs_left: float) -> None:
         return None
 
     def take(self, count: int) -> list[Config]:

@@ -55,12 +55,7 @@ class WholeSpace:
         rng = self._rng
         margin = next(self._margins)
         taken = self._encode(pending)
-        if self._listing is not None:
-            anywhere = self._listing[
-                rng.choice(len(self._listing), min(len(self._listing), _ANYWHERE), replace=False)
-            ]
-        else:
-            anywhere = space.from_unit(rng.random((_ANYWHERE, len(space.parameters))))
+        anywhere = self._anywhere(_ANYWHERE)
         near = self._near(
             self._parents[np.minimum(rng.geometric(0.4, _NEAR), len(self._parents)) - 1]
         )
@@ -82,6 +77,11 @@ class WholeSpace:
         return Beliefs(
             self._rows, self._target.loss(mean), self._acquisition.process.noise / variance
         )
+
+    def _anywhere(self, count: int) -> Floats:
+        if (listing := self._listing) is None:
+            return self._space.from_unit(self._rng.random((count, len(self._space.parameters))))
+        return listing[self._rng.choice(len(listing), min(len(listing), count), replace=False)]
 
     def _encode(self, points: Floats) -> Floats:
         return np.column_stack([f.encode(points[:, f.axis]) for f in self._features])

@@ -3,8 +3,8 @@
     python benchmarks/few_runs.py [PROBLEM ...] [--methods NAME ...] [--seeds N] [--slots N]
                                   [--by-time] [--tables FOLDER] [--store FILE] [--plot FILE]
 
-`chosen` and `unseen` are the two halves of the suite. A peer's picks do not depend on its budget, so
-it runs once, and names the config with the best run so far. `--store` keeps what has been measured.
+`chosen` and `unseen` are the two halves of the suite. A peer's picks do not depend on its budget,
+so it runs once, and names the config with the best run so far. `--store` keeps the peers' results.
 """
 
 import argparse
@@ -16,7 +16,7 @@ import os
 import random
 import statistics
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -128,7 +128,7 @@ def problem_named(name: str, seed: int, tables: Path) -> Problem:
     kind, _, argument = name.partition(":")
     if kind in ("drawn", "other"):
         return drawn(int(argument), seed + 10_000 * (kind == "other"))
-    makers = {
+    makers: dict[str, Callable[[], Problem]] = {
         "four": lambda: four(seed),
         "svc": lambda: svc(argument),
         "xz": xz,

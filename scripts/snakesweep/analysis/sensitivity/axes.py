@@ -102,7 +102,7 @@ def _axis(name: str, column: list[Any], rows: int, is_conditional: bool) -> Axis
     axis = Axis(name, levels, codes[:rows], codes[rows:])
     counts = np.unique(axis.codes[axis.active], return_counts=True)[1]
     # A search comes back to a few values, such as a range's ends, and tries the others once.
-    is_scattered = (counts == 1).sum() > max(2 * _MAX_BINS, 0.6 * len(counts))
+    is_scattered = (counts == 1).sum() > max(_MAX_BINS, 0.6 * len(counts))
     if axis.numeric and (
         is_scattered or len(counts) > min(_MAX_LEVELS, max(8, 0.6 * counts.sum()))
     ):

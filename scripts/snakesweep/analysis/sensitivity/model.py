@@ -67,7 +67,7 @@ class RoundModel:
         self._coefficients, self._covariance = self._fit.coefficients(self._expected_sizes())
         #: Those that are shown to have an effect, alone or in a pair.
         self.parameters = [name for name in self._selection.widths if name != _DRIFT]
-        self.pairs = self._selection.pairs
+        self.pairs = list(self._selection.pairs)
         #: The number of standard errors in a 95% band.
         self.reach = t_quantile(0.975, max(len(rows) - self._fit.width, 1))
 
@@ -144,8 +144,9 @@ class RoundModel:
 
     def _pair_table(self, pair: Term) -> Floats:
         a, b = (self._selection.shapes[name] for name in pair)
-        weights = self._coefficients[self._fit.places[pair]].reshape(a.pair_width, b.pair_width)
-        return np.asarray(a.grid[:, : a.pair_width] @ weights @ b.grid[:, : b.pair_width].T)
+        down, across = self._selection.pairs[pair]
+        weights = self._coefficients[self._fit.places[pair]].reshape(down, across)
+        return np.asarray(a.grid[:, :down] @ weights @ b.grid[:, :across].T)
 
 
 def model_of_objective(axes: Sequence[Axis], response: Response) -> RoundModel | None:

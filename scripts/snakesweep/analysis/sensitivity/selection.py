@@ -6,7 +6,7 @@ that is not shown, with all the others allowed for, is taken out again.
 
 import itertools
 import math
-from collections.abc import Mapping, Sized
+from collections.abc import Collection, Mapping, Sized
 
 import numpy as np
 
@@ -22,6 +22,8 @@ _ALPHA = 0.02
 #: A term must improve the predictions by this many standard errors. One or two odd configs, and
 #: the far ends of a search where any model fits badly, cannot give so many.
 _SURENESS = 1.5
+#: There are so many pairs that one of them will fit those ends, so a pair needs more.
+_PAIR_SURENESS = 2.0
 #: In each pass, this many of the most promising parameters and pairs are tried; and this many
 #: terms that are not shown yet may be added.
 _TRIED, _ON_A_HINT = 8, 3
@@ -37,9 +39,10 @@ class Selection:
         """`count` is the number of rows."""
         self.shapes, self._count = shapes, count
         self.fit: Regression[Term]
-        #: The parameters in the model, each with the number of its columns; and the pairs.
+        #: The parameters in the model, each with the number of its columns; and the same for the
+        #: two sides of each pair.
         self.widths: dict[str, int] = {}
-        self.pairs: list[Term] = []
+        self.pairs: dict[Term, tuple[int, ...]] = {}
         self._probes = _Probes(shapes, count)
 
     def run(self, y: Floats, weights: Floats) -> Regression[Term]:
@@ -52,18 +55,19 @@ class Selection:
             self._hints = _ON_A_HINT
             for name in self._probes.promising(self.fit.weighted_residuals, self.widths):
                 self._try_parameter(name)
-            for name in list(self.widths):
-                self._refine(name)
             for pair in self._probes.promising_pairs(self.fit.weighted_residuals, self.pairs):
                 self._try_pair(pair)
             for pair in self._pairs_of_the_first():
                 self._try_pair(pair)
+            for name in list(self.widths):
+                self._refine(name)
             self._prune()
         return self.fit
 
     def is_shown(self, gain: Improvement, term: Term) -> bool:
-        candidates = len(self.shapes) if len(term) == 1 else _pairs_of(self.shapes)
-        return gain.sureness >= _SURENESS and gain.chance * candidates <= _ALPHA
+        if len(term) == 1:
+            return gain.sureness >= _SURENESS and gain.chance * len(self.shapes) <= _ALPHA
+        return gain.sureness >= _PAIR_SURENESS and gain.chance * _pairs_of(self.shapes) <= _ALPHA
 
     def _stays(self, gain: Improvement, term: Term) -> bool:
         """A pair of two parameters that surely act needs less: it cannot name an idle one."""
@@ -81,8 +85,11 @@ class Selection:
         if len(term) == 1:
             shape = self.shapes[term[0]]
             return shape.columns[:, : self.widths.get(term[0], _plain_width(shape))]
-        a, b = (self.shapes[name] for name in term)
-        return products(a.columns[:, : a.pair_width], b.columns[:, : b.pair_width])
+        return self._products(term, self.pairs[term])
+
+    def _products(self, pair: Term, sides: tuple[int, ...]) -> Floats:
+        a, b = (self.shapes[name].columns[:, :side] for name, side in zip(pair, sides, strict=True))
+        return products(a, b)
 
     def _pairs_of_the_first(self) -> list[Term]:
         """A search ties the parameters that act to each other, which hides them from the probes."""
@@ -112,19 +119,26 @@ class Selection:
             self.fit = self._fitted()
 
     def _try_pair(self, pair: Term) -> None:
-        widths = {
-            name: max(self.widths.get(name, 0), self.shapes[name].pair_width) for name in pair
-        }
-        together = self.columns(pair)
-        own = [self.shapes[n].columns[:, self.widths.get(n, 0) : widths[n]] for n in pair]
-        new = np.column_stack([together, *own])
-        if together.shape[1] > _MOST_PAIR_COLUMNS or not self._has_room(new.shape[1]):
+        """With straight lines for its numbers, or with all the columns that a pair may have."""
+        plainest = tuple(self.shapes[name].widths[0] for name in pair)
+        fullest = tuple(self.shapes[name].pair_width for name in pair)
+        gains = {}
+        for sides in {plainest, fullest}:
+            own = [
+                self.shapes[name].columns[:, self.widths.get(name, 0) : side]
+                for name, side in zip(pair, sides, strict=True)
+            ]
+            new = np.column_stack([self._products(pair, sides), *own])
+            if math.prod(sides) <= _MOST_PAIR_COLUMNS and self._has_room(new.shape[1]):
+                gains[sides] = self.fit.gain_from_adding(new)
+        if not gains:
             return
-        gain = self.fit.gain_from_adding(new)
-        is_among_known = self.widths.keys() >= set(pair) and self._is_likely_pair(gain)
-        if is_among_known or self._is_worth_adding(gain, pair):
-            self.widths |= widths
-            self.pairs.append(pair)
+        sides = max(gains, key=lambda sides: (gains[sides].size, sides))
+        is_among_known = self.widths.keys() >= set(pair) and self._is_likely_pair(gains[sides])
+        if is_among_known or self._is_worth_adding(gains[sides], pair):
+            for name, side in zip(pair, sides, strict=True):
+                self.widths[name] = max(self.widths.get(name, 0), side)
+            self.pairs[pair] = sides
             self.fit = self._fitted()
 
     def _is_worth_adding(self, gain: Improvement, term: Term) -> bool:
@@ -139,14 +153,14 @@ class Selection:
         """The weakest first. A parameter stays as long as it is in a pair."""
         while True:
             paired = set(itertools.chain(*self.pairs))
-            terms = self.pairs + [(name,) for name in self.widths if name not in paired]
+            terms = [*self.pairs, *((name,) for name in self.widths if name not in paired)]
             gains = {term: self.fit.gain_from_keeping([term]) for term in terms}
             weak = [term for term in terms if not self._stays(gains[term], term)]
             if not weak:
                 return
             weakest = max(weak, key=lambda term: gains[term].chance)
             if len(weakest) == 2:
-                self.pairs.remove(weakest)
+                del self.pairs[weakest]
             else:
                 del self.widths[weakest[0]]
             self.fit = self._fitted()
@@ -190,7 +204,7 @@ class _Probes:
         ranked = [self._names[index] for index in np.argsort(-scores)]
         return [name for name in ranked if name not in known][: _TRIED + len(known)]
 
-    def promising_pairs(self, residuals: Floats, known: list[Term]) -> list[Term]:
+    def promising_pairs(self, residuals: Floats, known: Collection[Term]) -> list[Term]:
         if len(self._names) < 2:
             return []
         sums = (self._columns.T * _standardised(residuals)) @ self._columns

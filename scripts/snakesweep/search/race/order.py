@@ -20,6 +20,7 @@ _BATCH_GROWTH, _BATCH_RUNS = 24, 16
 _TOO_QUICK, _ENTRIES = 0.15, 0.5
 #: An instance goes first while it has caught a config in so many runs; up to so many instances.
 _CATCHES_KEPT, _MOST_CATCHING = 16, 3
+_MANY_CATCHES = 3
 
 
 class InstanceOrder:
@@ -49,6 +50,8 @@ class InstanceOrder:
         #: For each instance that has caught a config which worked elsewhere: whether each of the
         #: latest runs on it was wrong, or failed.
         self._catches: dict[str, deque[bool]] = {}
+        #: The first that has caught many in a short while. No config counts for much without it.
+        self.decisive: str | None = None
         for runs in standings.runs.values():
             for run in runs.values():
                 self.note(run)
@@ -61,6 +64,8 @@ class InstanceOrder:
             self._catches.setdefault(run.instance, deque(maxlen=_CATCHES_KEPT))
         if run.instance in self._catches:
             self._catches[run.instance].append(is_caught)
+            if sum(self._catches[run.instance]) >= _MANY_CATCHES and not self.decisive:
+                self.decisive = run.instance
 
     @property
     def catching(self) -> list[str]:
@@ -73,8 +78,8 @@ class InstanceOrder:
 
         The quickest say little of the aggregate, and the slowest cost too much.
         """
-        if (catching := self.catching) and sum(self._catches[catching[0]]) > 1:
-            return catching[:1]  # else the search would learn only that wrong answers are quick
+        if self.decisive and self.decisive in self.catching:
+            return [self.decisive]  # else the search would learn only that wrong answers are quick
         best = self._standings.best
         if best and self._known != (best.id, len(best.instances)):
             walls = {run.instance: run.wall for run in self._standings.runs[best.id].values()}
@@ -94,7 +99,7 @@ class InstanceOrder:
         self._sequence.append(instance)
 
     def remaining(self, config_id: str, is_done: Callable[[str], bool]) -> Iterator[str]:
-        catching = self.catching
+        catching = dict.fromkeys(filter(None, [self.decisive, *self.catching]))
         yield from itertools.filterfalse(is_done, catching)
         start = self._cursors.get(config_id, 0)
         for place in range(start, len(self._sequence)):

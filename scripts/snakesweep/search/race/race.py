@@ -12,6 +12,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import NDArray
 
 from snakesweep.model.numbers import clamped
 from snakesweep.model.plan import PlannedRun
@@ -75,6 +76,9 @@ class Race:
         self._timed_out: set[int] = set()
         self._changes = 0
         self.speed: Speed | None = None
+        #: An instance that keeps catching wrong answers, and the configs that had begun before that
+        #: was known. Those must pass it to lead; later ones meet it early anyway.
+        self._decisive, self._doubted = "", frozenset[str]()
 
     def follow_speed(self) -> None:
         """From now on, put all runs on the terms of the machine's present speed."""
@@ -82,6 +86,13 @@ class Race:
         earlier = (run for runs in self._standings.runs.values() for run in runs.values())
         for run in sorted(earlier, key=lambda run: run.ended):
             self.speed.add(run)
+
+    def doubt_until_passed(self, instance: str) -> None:
+        if not self._decisive:
+            self._decisive, self._doubted = (
+                instance,
+                frozenset(filter(self._policy.races, self.entries)),
+            )
 
     def enter(self, config_id: str, runs: Iterable[Run] = ()) -> None:
         """`runs` are those that it has had already."""
@@ -142,6 +153,9 @@ class Race:
             return
         errors = _ERRORS_IF_SHORT if is_short_of_time else _ERRORS
         errors *= 1 + 2 / (1 + ranking.freedom)  # as Student's t widens with few runs
+        if (untested := self._untested()) is not None:
+            order = order[np.argsort(untested[order], kind="stable")]
+            within = within if untested[within].all() else within[~untested[within]]
         candidates = within if len(within) else order[:1]
         leader = candidates[np.argmin((ranking.loss + errors * ranking.error)[candidates])]
         # A config with nothing but bounds can only turn out worse than it stands.
@@ -203,7 +217,15 @@ class Race:
             timed_out,
             excess,
             traded * objective.traded_signs,
+            untested=self._untested(),
         )
+
+    def _untested(self) -> NDArray[np.bool_] | None:
+        """For each ranked config, whether it is doubted and has yet to meet that instance."""
+        if not self._decisive:
+            return None
+        untested = {name for name in self._doubted if self._decisive not in self.entries[name].runs}
+        return np.array([name in untested for name in self.table.ids][: len(self.ranking.loss)])
 
     def cap(self, run: PlannedRun) -> float | None:
         """The seconds after which the config has lost to the leader, whatever it then gives."""

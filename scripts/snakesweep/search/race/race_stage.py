@@ -221,6 +221,8 @@ class RaceStage:
 
     def _rank(self, *, at_once: bool, decide: bool = True) -> None:
         race = self.race
+        if self._order.decisive:
+            race.doubt_until_passed(self._order.decisive)
         if not (race.is_due or (at_once and race.is_stale)):
             return
         if self._on_instances and self._policy.objective.limits:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
 from snakesweep.model.config import Config, Params
 from snakesweep.model.space.parameter import Floats
@@ -16,6 +17,7 @@ from snakesweep.search.samplers.spreading import around, spread_first
 from snakesweep.stats.ranking import Prior
 
 if TYPE_CHECKING:
+    from snakesweep.search.samplers.hazards import Hazard
     from snakesweep.search.samplers.limit_model import LimitModel
     from snakesweep.search.samplers.portfolio import Portfolio
 
@@ -25,6 +27,8 @@ _SHORT = 72
 _RANDOM_START = 6
 #: After that, one pick in this many is random, so that a wrong model cannot trap the search.
 _RANDOM_EVERY = 24
+#: While answers go wrong for no known cause, up to so many picks are random.
+_MOST_DIAGNOSES = 40
 #: From this many parameters on, a random config is a few changes to the first one.
 _WIDE = 25
 #: A computation makes at most this many picks, so that the first slots do not wait for the last.
@@ -75,6 +79,10 @@ class AdaptiveSampler:
         self._next = self._draw()
         self._portfolio: Portfolio | None = None
         self._is_short = False
+        self._hazards: list[Hazard] = []
+        self._diagnoses = 0
+        #: The rows of the results that the portfolio has seen.
+        self._shown = np.empty(0, dtype=np.intp)
         #: The models' choices, once `prepare` has made them.
         self._picks: list[Floats] | None = None
 
@@ -106,19 +114,27 @@ class AdaptiveSampler:
             from snakesweep.search.samplers.portfolio import Portfolio
 
             origin = known.points[0] if self._origin is None else self._origin
-            if not self._portfolio or self._portfolio.is_short != is_short:
+            seen = self._with_margins(known, found, places) if any(found.limit_noise) else known
+            untested = np.zeros(size, dtype=bool) if found.untested is None else found.untested
+            shown = self._outside_hazards(seen, untested[places])
+            is_continued = np.array_equal(shown[: len(self._shown)], self._shown)
+            if not (self._portfolio and self._portfolio.is_short == is_short and is_continued):
                 self._portfolio = Portfolio(
                     self._space, self._rng, self._allowed, origin, is_short=is_short
                 )
-            seen = self._with_margins(known, found, places) if any(found.limit_noise) else known
-            picks = list(self._portfolio.picks(seen, pending, min(count, _PICKS_AT_ONCE)))
+            self._shown = shown
+            picks = list(self._portfolio.picks(seen.at(shown), pending, min(count, _PICKS_AT_ONCE)))
             if beliefs := self._portfolio.beliefs:
+                believed = places[shown[beliefs.rows]]
                 prior = Prior(np.zeros(size), np.zeros(size), found.ranking.by_ratio)
-                prior.loss[places[beliefs.rows]], prior.runs[places[beliefs.rows]] = (
+                prior.loss[believed], prior.runs[believed] = (
                     beliefs.losses,
                     np.nan_to_num(beliefs.runs),
                 )
                 self.prior = prior
+            # The models' picks are too much alike to show what makes answers wrong.
+            if untested.any() and not self._hazards and self._diagnoses < _MOST_DIAGNOSES:
+                self._diagnoses, picks = self._diagnoses + 1, []
             self._picks = picks
 
         return choose
@@ -141,6 +157,20 @@ class AdaptiveSampler:
             if self._next is not None and self._is_tried(self._next):
                 self._next = self._draw()
         return taken
+
+    def _outside_hazards(self, known: Outcomes, untested: NDArray[np.bool_]) -> Indices:
+        """The rows that the models learn from. Those in a hazard would only mislead them."""
+        from snakesweep.search.samplers.hazards import find_hazards
+
+        self._hazards = find_hazards(self._space, known, untested)
+        is_shown = ~self._is_hazardous(known.points) | (np.isfinite(known.losses) & ~untested)
+        return np.flatnonzero(is_shown | (np.isfinite(known.losses[is_shown]).sum() < 2))
+
+    def _is_hazardous(self, points: Floats) -> NDArray[np.bool_]:
+        found = np.zeros(len(points), dtype=bool)
+        for hazard in self._hazards:
+            found |= hazard.holds(points)
+        return found
 
     def _with_margins(self, known: Outcomes, results: Results, places: Indices) -> Outcomes:
         """With each noisy limit drawn in to where a config can be shown to meet it."""
@@ -177,10 +207,10 @@ class AdaptiveSampler:
         return Outcomes.of(results, self._measured, self._places)
 
     def _allowed(self, points: Floats) -> Floats:
-        """Those that are feasible and untried, each once."""
+        """Those that are feasible, untried and in no hazard, each once."""
         first = {point.tobytes(): place for place, point in enumerate(points)}
         points = points[[place for known, place in first.items() if known not in self._tried]]
-        return points[self._space.feasible(points)]
+        return points[self._space.feasible(points) & ~self._is_hazardous(points)]
 
     def _note(self, config: Config, point: Floats | None) -> None:
         self._tried.add(key(config.params or {}))

@@ -20,7 +20,7 @@ from snakesweep.search.samplers.features import Feature, features_of, log_featur
 _MEMBERS, _STEPS = 12, 16
 #: The deviation of the bottom's distance from the default, as a share of the range; that of the
 #: bowl's curvature, as a share of the expected; and the size and the length of its ripples.
-_BOTTOM, _CURVATURE, _RIPPLE, _RIPPLE_LENGTH = 0.3, 0.4, 0.04, 0.15
+_BOTTOM, _CURVATURE, _RIPPLE, _RIPPLE_LENGTH = 0.45, 0.4, 0.08, 0.15
 #: On the same scale: how much worse another choice than the default is, and the deviation of that.
 _OTHER_CHOICE, _CHOICE_DEVIATION = 0.06, 0.2
 #: The deviation of the logarithm of each feature's importance.
@@ -28,7 +28,7 @@ _UNEVENNESS = 1.2
 #: The logarithms of the deviations of what parameters do together, and of a run's noise, against
 #: that of their own effects: each with its mean and its deviation. Then the same for the reach of
 #: what they do together.
-_TOGETHER, _NOISE, _REACH = (-1.0, 1.0), (-2.0, 1.2), (0.7, 0.7)
+_TOGETHER, _NOISE, _REACH = (0.0, 1.0), (-2.0, 1.2), (0.7, 0.7)
 #: A typical effect's deviation; and the variance of the level, which the results alone decide.
 _USUAL_EFFECT, _LEVEL = 0.2, 100.0
 
@@ -108,7 +108,7 @@ class Ensemble:
         each = _own_covariance(offsets**2, 0.0 * offsets, self._is_choice[:, None])
         prior = self._importances(guesses) ** 2 @ each + self._together(guesses)[:, None] + _LEVEL
         variance = prior - np.einsum("kij,kij->kj", shared, shared)
-        return scales * mean, scales * np.sqrt(np.maximum(variance, 1e-12))
+        return np.asarray(scales * mean), np.asarray(scales * np.sqrt(np.maximum(variance, 1e-12)))
 
     def _log_likelihoods(self, guesses: Floats) -> Floats:
         factor = self._factor(guesses, self._own, self._worth)

@@ -14,7 +14,9 @@ from snakesweep.search.samplers.targets import by_gap
 from snakesweep.search.samplers.whole_space import WholeSpace
 
 #: `by_gap`'s softness.
-_SOFTNESS = 3.0
+_SOFTNESS = 2.0
+#: In turn, a pick must improve on the best by so many deviations of the results.
+_MARGINS = (0.0, 0.0, 0.5)
 #: A pick is the best of so many rounds of so many candidates, each drawn about the last's best.
 _ROUNDS, _CANDIDATES, _ELITE = 4, 120, 4
 
@@ -52,6 +54,7 @@ class FewRuns(WholeSpace):
     def pick(self, pending: Floats) -> Floats | None:
         rng = self._rng
         self._ensemble.expect(np.r_[self._failed, pending])
+        self._margin = _MARGINS[(len(self._rows) + len(pending)) % len(_MARGINS)]
         best, elite = (-np.inf, None), self._parents
         for turn in range(_ROUNDS):
             pool = self._near(elite[rng.integers(len(elite), size=_CANDIDATES)])
@@ -79,5 +82,5 @@ class FewRuns(WholeSpace):
             if not len(self._within):
                 return scores
             best = self._ensemble.predict(self._within)[0].min(axis=1, keepdims=True)
-        improvements = log_improvement(best, *self._ensemble.predict(pool))
+        improvements = log_improvement(best - self._margin, *self._ensemble.predict(pool))
         return np.asarray(scores + special.logsumexp(improvements, axis=0))

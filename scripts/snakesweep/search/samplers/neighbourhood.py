@@ -93,9 +93,10 @@ class Neighbourhood:
         self._units = np.r_[self._units, self._unit(known.points[len(self._units) :])]
         believed = known.losses.copy()
         if self._is_noisy:
-            believed[: len(self._smoothed)] = np.where(
-                np.isnan(self._smoothed), believed[: len(self._smoothed)], self._smoothed
-            )
+            # A leader that has since failed has no loss any more, whatever was believed of it.
+            earlier = believed[: len(self._smoothed)]
+            is_smoothed = np.isfinite(self._smoothed) & np.isfinite(earlier)
+            earlier[is_smoothed] = self._smoothed[is_smoothed]
         order = known.best_first(self._rng, believed)
         has_improved = known.losses[order[0]] < self._reached - _REACHED * self._gained()
         if has_improved and order[0] not in self._elsewhere(order):
@@ -158,7 +159,9 @@ class Neighbourhood:
 
     def beliefs(self) -> Beliefs:
         process = self._acquisition.process
-        rest = np.setdiff1d(np.arange(len(self._units)), self._rows)[-_MOST_RESULTS:]
+        # Of the others, those that look best: with no belief, a lucky one would lead the race.
+        rest = np.setdiff1d(np.arange(len(self._units)), self._rows)
+        rest = rest[np.argsort(self._known.losses[rest], kind="stable")[:_MOST_RESULTS]]
         mean, variance = process.left_out()
         beyond, deviation = process.predict(self._encode(self._known.points[rest]))
         losses = self._target.loss(np.r_[mean, beyond])

@@ -1,6 +1,7 @@
 """The models that pick a point, and whose turn it is.
 
-The space's shape and the budget say which of them suit it. Each then gets more turns while its picks do well.
+The space's shape and the budget say which of them suit it. Each then gets more turns while its
+picks do well.
 """
 
 from collections.abc import Callable, Iterator

@@ -26,6 +26,8 @@ class Results(NamedTuple):
     #: within it, for the runs after the search to show that it does.
     limit_noise: Sequence[float] = ()
     margin: float = 0.0
+    #: Whether each has yet to meet an instance that keeps catching others. None without one.
+    untested: NDArray[np.bool_] | None = None
 
 
 class ExpectedLimits(NamedTuple):

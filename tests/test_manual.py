@@ -33,6 +33,11 @@ def test_cheap_levels_first(tmp_path):
     assert "raced" in project.notes().values() and project.incumbent()["params"]["preset"] == 6
 
 
+def test_a_slow_program(tmp_path):
+    project = follow("docs/tasks/slow-program.md", tmp_path)
+    assert 15 < len(project.runs()) <= 27
+
+
 def test_compiler_flags(tmp_path):
     project = follow("docs/tasks/compiler-flags.md", tmp_path)
     assert project.call(["sh", "winner.sh"]) == (tmp_path / "expected.txt").read_text()

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from snakesweep.analysis.claims import Claims
 from snakesweep.analysis.edges import edge_caveat
+from snakesweep.analysis.last_winner import against_last_winner
 from snakesweep.analysis.leaderboard import ranked_rows
 from snakesweep.model.limit import metric_of
 from snakesweep.model.numbers import brief
@@ -74,6 +75,8 @@ def caveats_of(claims: Claims, best: Summary) -> list[str]:
         )
     caveats += _failure_caveats(claims, best)
     caveats += _limit_caveats(claims, best)
+    if comparison := against_last_winner(claims, best):
+        caveats.append(comparison)
     if edge := edge_caveat(data, best.id):
         caveats.append(edge)
     if claims.drift.detected:

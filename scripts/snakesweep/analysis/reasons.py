@@ -13,6 +13,8 @@ from snakesweep.store.stored import RoundData
 _USUAL_BLOCKS, _FEWEST_ADVISED = 100, 20
 #: The blocks that show a clear gain; and more than are worth naming.
 _FEWEST_BLOCKS, _TOO_MANY_BLOCKS = 6, 20_000
+#: A round with fewer runs would give a rerun's to the search too.
+_SHORT_ROUND = 60
 
 
 def advice_reason(claims: Claims) -> str:
@@ -110,10 +112,12 @@ def _blocks_needed(proof: Proof) -> int | None:
 
 def _remedy(data: RoundData, blocks: int | None = None) -> str:
     needed = f"About {2 * blocks:,} more runs would decide it: " if blocks else "For more runs, "
-    if data.is_out_of_runs:
-        total = data.run_count + 2 * (blocks or _USUAL_BLOCKS)
-        return f"{needed}raise 'max_runs' to {total:,}, and run the same command again"
     if data.status != "complete":
-        return f"{needed}run the same command again"
+        steps = ["run the same command again"]
+        if data.is_out_of_runs:
+            steps.insert(0, f"raise 'max_runs' to {data.run_count + 2 * (blocks or _USUAL_BLOCKS)}")
+        if data.info.settings.get("search") == "adaptive" and data.run_count < _SHORT_ROUND:
+            steps.insert(0, f"set samples: {len(data.rows)} to end the search")
+        return needed + ", then ".join(steps)
     advised = max(2 * (blocks or _USUAL_BLOCKS), _FEWEST_ADVISED)
     return f"{needed}set confirm: {advised}"

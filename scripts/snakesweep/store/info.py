@@ -85,6 +85,8 @@ class RoundInfo:
     #: Whether the status `cutoff` is due to `max_runs`.
     is_out_of_runs: bool = False
     opened_because: str | None = None
+    #: An earlier round's winner that this one runs too.
+    last_winner: Json | None = None
     objective: str | None = None
     fold: str | None = None
     aggregate: str | None = None

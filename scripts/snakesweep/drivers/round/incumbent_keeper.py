@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Callable, Iterable
 
+from snakesweep.analysis.last_winner import texts_of
 from snakesweep.drivers.round.file_watch import FileWatch
 from snakesweep.drivers.round.resume import Resumption
 from snakesweep.drivers.round.selection import is_allowed
@@ -45,6 +46,9 @@ class IncumbentKeeper:
             self._gives_way = True
         elif self._earlier and found.settings.confirm:
             self.earlier_config = earlier_config(found, self.incumbent, self._earlier)
+        if self._earlier and (config := self.earlier_config):
+            source = {"sweep": self._earlier["source_sweep"], "id": self._earlier["id"]}
+            info.last_winner = source | {"as": config.id, "params": texts_of(config)}
 
     def is_due(self) -> bool:
         """Whether there may be something new to offer, or the incumbent has been deleted."""

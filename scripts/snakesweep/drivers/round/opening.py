@@ -72,6 +72,7 @@ def describe_round(found: Resumption) -> RoundInfo:
         uid=before.uid or uuid.uuid4().hex,
         status=before.status,
         opened_because=before.opened_because if before else found.reason,
+        last_winner=before.last_winner,
         objective=settings.objective.name,
         fold=settings.objective.fold,
         aggregate=settings.objective.aggregate,

@@ -23,9 +23,10 @@ import peer_irace
 import snakesweep
 from harness import scratch, sweep
 from instance_table import OutOfTime
-from snakesweep.settings.draft import draft
+from snakesweep.settings.drafts.draft import draft
+from snakesweep.settings.drafts.entries import entries_of
+from snakesweep.settings.drafts.help_text import read_help
 from snakesweep.settings.from_python import StudySettings
-from snakesweep.settings.help_text import read_options
 
 COMMAND = ["cadical", "-q", "-n"]
 VARIABLES, SEARCHED, UNSEEN, TIMEOUT = 190, 100, 100, 5
@@ -86,7 +87,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=int, default=300)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    text = draft(read_options(subprocess.check_output(["cadical", "--help"], text=True)))
+    text = draft(entries_of(read_help(subprocess.check_output(["cadical", "--help"], text=True))))
     drafted = yaml.load(text, yaml.BaseLoader)["space"]
     space = {name: drafted[name] for name in OPTIONS.split()}
     defaults = {name: one["default"] for name, one in space.items()}

@@ -147,6 +147,9 @@ class Project:
     def json(self, name):
         return strict_json(self.text(name))
 
+    def metas(self):
+        return [path.relative_to(self.round) for path in self.round.glob("runs/*/meta.json")]
+
     def rows(self):
         with (self.round / "results.csv").open(encoding="utf-8", newline="") as file:
             rows = list(csv.DictReader(file))

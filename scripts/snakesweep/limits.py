@@ -30,6 +30,7 @@ MATCH_LENGTH = 65_536
 MATCH_SECONDS = 2.0
 EXTRA_METRICS = 100
 TRADED = 6
+TRIED_INPUT_BYTES = 256 * MIB
 HEATMAPS = 120
 HEATMAP_CELLS = 2_500
 #: Pairs are examined among this many axes, the most important ones.

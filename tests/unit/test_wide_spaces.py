@@ -55,8 +55,9 @@ def test_a_draft_of_clicks_help(project):
         "mode": {"choice": ["slow", "fast"], "default": "slow"},
         "cache": {"flag": ["--cache", "--no-cache"], "default": True},
         "sorted": {"choice": [False, True], "default": True},
+        "count": {"int": [1, 12], "log": True, "default": 3},
     }
-    assert "# --count:" in draft.partition("Left out")[2]
+    assert "a guess about the default" in draft
     project.write("space.yaml", draft).set(space="space.yaml", search="random", samples=5)
     project.sweep(command=[sys.executable, "program.py"], confirm=False)
     assert set(project.notes().values()) == {"ok"}
@@ -81,7 +82,7 @@ def test_gccs_flags_and_params_make_one_space(project):
     ("script", "cause"),
     [
         ("echo usage: program FILE", "It names no option"),
-        ("echo '  --size N  the size'", "gives the values of none"),
+        ("echo '  --size N  the size'", "--size (its values are not given)"),
         ("echo no such option >&2; exit 3", "exited with 3 (no such option)"),
         ("seq -f '  --o%g=bool  a switch [true]' 5000", "has 5,000 options"),
         pytest.param("sleep 60", "had not ended after 10 s", marks=pytest.mark.slow),

@@ -25,6 +25,11 @@ properties:
       It takes a duration, such as 2 or 1m.', default: 2.0}
   warmup: {type: integer, minimum: 0, maximum: 1000, description: Discarded runs before each repetition.
       It takes a whole number from 0 to 1000., default: 0}
+  agree:
+    type: array
+    items: {type: string}
+    description: 'What must equal the baseline''s: stdout, exit_code or a metric. It takes stdout, exit_code,
+      a metric, or a list of these.'
   exclusive: {type: boolean, description: One run at a time. It takes true or false., default: false}
   pin: {type: boolean, description: CPUs of its own for each run. It takes true or false., default: false}
   memory: {type: integer, minimum: 33554432, description: 'The most memory that a run may hold. It takes

@@ -2,52 +2,80 @@
 
 import contextlib
 import os
+import re
+import shlex
 import signal
 import subprocess
 import sys
 import tempfile
+from pathlib import Path
 
 import click
 
 from snakesweep import limits
 from snakesweep.errors import SweepError
+from snakesweep.model.textfile import read_lines
 
 _SECONDS = 10
 
 
 @click.command(context_settings={"ignore_unknown_options": True, "allow_interspersed_args": False})
-@click.argument("command", nargs=-1, required=True, metavar="-- CMD... | -")
-def space(command: tuple[str, ...]) -> None:
+@click.option("--try", "tried", metavar="'CMD {args}'", help="Let this command correct the draft.")
+@click.option("--timeout", type=click.FloatRange(0, min_open=True), help="Seconds for each try.")
+@click.argument("command", nargs=-1, required=True, metavar="-- CMD... | FILE.pcs | -")
+def space(command: tuple[str, ...], tried: str | None, timeout: float | None) -> None:
     """Draft a space from a program's help, and print it as YAML.
 
     \b
     snakesweep space -- cadical --help > space.yaml
+    snakesweep space --try 'xz -c {args} data' -- xz --long-help
     gcc -O2 -Q --help=optimizers | snakesweep space -
     """
-    from snakesweep.settings.draft import draft
-    from snakesweep.settings.help_text import read_options
+    from snakesweep.settings.drafts.draft import check_size, draft
+    from snakesweep.settings.drafts.entries import entries_of
+    from snakesweep.settings.drafts.listings import read_listing
 
-    data, status = (
-        (sys.stdin.buffer.read(limits.SETTINGS_BYTES + 1), 0)
-        if command == ("-",)
-        else _output(command)
-    )
+    text, status = _text(command)
+    listing = read_listing(text)
+    entries, remarks = entries_of(listing.options), _kept_options(command)
+    if status and not entries:  # many exit with 1 after their help
+        last = text.strip().rpartition("\n")[2][:200]
+        raise SweepError(
+            f"{command[0]} exited with {status}{f' ({last})' if last else ''}, and listed no "
+            "option. Name the option that prints its help, or write 'space' by hand."
+        )
+    check_size(entries)
+    if tried is not None:
+        from snakesweep.cli.try_draft import Trier
+
+        trier = Trier(tried, timeout)
+        trier.correct(entries)
+        remarks += trier.remarks
+    click.echo(draft(entries, listing.constraints, remarks), nl=False)
+
+
+def _text(command: tuple[str, ...]) -> tuple[str, int]:
+    """With the exit status of the command that printed it."""
+    if command == ("-",):
+        data, status = sys.stdin.buffer.read(limits.SETTINGS_BYTES + 1), 0
+    elif len(command) == 1 and command[0].lower().endswith(".pcs"):
+        return "\n".join(read_lines(Path(command[0]), "the space", limits.SETTINGS_BYTES)), 0
+    else:
+        data, status = _output(command)
     if len(data) > limits.SETTINGS_BYTES:
         raise SweepError(
             f"the text is over {limits.SETTINGS_BYTES // limits.MIB} MiB, which no help is. Name "
             "the option that prints the help."
         )
-    text = data.decode("utf-8-sig", errors="replace")
-    options = read_options(text)
-    if status and not any(
-        option.is_usable for option in options
-    ):  # some exit with 1 after their help
-        last = text.strip().rpartition("\n")[2][:200]
-        raise SweepError(
-            f"{command[0]} exited with {status}{f' ({last})' if last else ''}. Name the option "
-            "that prints its help."
-        )
-    click.echo(draft(options), nl=False)
+    return data.decode("utf-8-sig", errors="replace"), status
+
+
+def _kept_options(command: tuple[str, ...]) -> list[str]:
+    """A remark on the options beside the request for help, as the defaults may depend on them."""
+    others = [word for word in command[1:] if re.match(r"-(O|m|f|X(?!X:\+Print)|std)", word)]
+    if not others:
+        return []
+    return [f"Its defaults are those of {command[0]} {shlex.join(others)}. Keep that in 'command'."]
 
 
 def _output(command: tuple[str, ...]) -> tuple[bytes, int]:

@@ -7,6 +7,8 @@ from enum import StrEnum
 from typing import NamedTuple
 
 SEARCH, CONFIRM, SIMPLIFY, TEST = "search", "confirm", "simplify", "test"
+#: A run of the baseline that only gives the answer for `agree`. It counts for nothing else.
+AGREE = "agree"
 #: In memory, a run at a cheap level of fidelity has a stage of its own. On disk it is a search run.
 _CHEAP = "level "
 

@@ -62,6 +62,8 @@ class Run(NamedTuple):
     printed_units: Mapping[str, str] = {}
     #: By the name of a figure that it printed, why that is of no use to us, and the remedy.
     unread: Mapping[str, str] = {}
+    #: By name, what it gave for each thing in `agree`. Empty unless it ended well.
+    answer: Mapping[str, str | float | None] = {}
 
     @classmethod
     def from_meta(cls, meta: Mapping[str, Any]) -> "Run":
@@ -102,6 +104,7 @@ class Run(NamedTuple):
             fidelity=meta.get("fidelity", ""),
             units=measure.get("units") or None,
             unread=unread,
+            answer=meta.get("answer", {}),
         )
 
     @classmethod
@@ -121,6 +124,7 @@ class Run(NamedTuple):
             "instance": self.instance,
             "stage": self.planned.public_stage,
             **({"fidelity": self.fidelity} if self.fidelity else {}),
+            **({"answer": dict(self.answer)} if self.answer else {}),
             "ended_at": self.ended,
             "exit_code": self.exit_code,
             "outcome": self.outcome,

@@ -9,6 +9,7 @@ from datetime import datetime
 from typing import Any, cast
 
 from snakesweep.run import run_folder, variables
+from snakesweep.run.answer import EXIT_CODE, STDOUT, OutputDigest, difference, figure_named
 from snakesweep.run.confinement import claimed_cpus
 from snakesweep.run.content import ContentWatch
 from snakesweep.run.measure import Reading, reading_for
@@ -109,8 +110,9 @@ def _measure(
     if not refusal:
         refusal, hint = make_ready(spec, supervisor, env, reading, confines, service)
     sizes = SizeReading(spec.get("sizes", {}), built=bool(spec.get("build")))
+    output = OutputDigest() if STDOUT in spec.get("agree", ()) else None
     outcome, exit_code, detail, ended = _attempt(
-        spec, supervisor, env, reading, confines, refusal, names
+        spec, supervisor, env, reading, confines, refusal, names, output
     )
     if death := service.death():
         outcome, exit_code, detail = death["outcome"], death["exit_code"], death["detail"]
@@ -133,6 +135,15 @@ def _measure(
     measure["metrics"] |= service.metrics
     if outcome == "completed" and not measure["unreadable"]:
         detail = "; ".join(filter(None, [detail, reading.complaint, no_size]))
+    answer: dict[str, str | float | None] = {}
+    if outcome == "completed" and not (check_code or judge_code or measure["correct"] is False):
+        figures = {**measure["metrics"], "score": measure["score"], EXIT_CODE: exit_code}
+        figures["stdout_bytes"] = ended.stdout_bytes
+        answer = {name: figure_named(name, figures) for name in spec.get("agree", ())}
+        if output:
+            answer[STDOUT] = variables.masked_excerpt(output.described(), names)
+        if differing := difference(answer, with_marks.get("expected", {})):
+            measure["correct"], detail = False, differing
     failing_code = 0 if outcome == "completed" else exit_code
     _await_preemption(spec, supervisor, ended, failing_code or judge_code or check_code or 0)
 
@@ -198,6 +209,8 @@ def _measure(
         "files": list(spec.get("files", ())),
     }
     meta |= {key: value for key, value in spec.items() if key in _IF_SET and value}
+    if answer:
+        meta["answer"] = answer
     if "product" in spec:
         meta["product"] = run_folder.digest(spec["product"])
     if log_ends := run_folder.masked_log_ends(folder, names):
@@ -222,6 +235,7 @@ def _attempt(
     confines: Confines,
     refusal: Refusal | None,
     names: set[str],
+    output: OutputDigest | None,
 ) -> tuple[str, int, str, Exit]:
     """Run once. Returns the outcome, the exit code, a reason and the figures.
 
@@ -232,12 +246,18 @@ def _attempt(
     is_own_folder = run_folder.is_own_folder(spec)
     prefix = run_folder.CAPTURING if is_own_folder else ""
     stdout, stderr = captures(spec, prefix, None if spec.get("judge") else reading)
+
+    def write_stdout(data: bytes) -> None:
+        stdout.write(data)
+        if output:
+            output.add(data)
+
     try:
         if refusal:
             said = f"{refusal['detail']}\n{refusal.get('log', '')}"
             stderr.write(variables.masked(said, names).encode(errors="replace"))
             return refusal["outcome"], refusal["exit_code"], refusal["detail"], Exit(0, 0.0)
-        ended = supervisor.run(argv, env, stdin, (stdout.write, stderr.write), limit, confines)
+        ended = supervisor.run(argv, env, stdin, (write_stdout, stderr.write), limit, confines)
     except CannotLaunch as cause:
         stderr.write(variables.masked(f"{cause}\n", names).encode(errors="replace"))
         return "missing-bin", 127, str(cause), Exit(0, 0.0)

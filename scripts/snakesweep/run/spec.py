@@ -51,6 +51,9 @@ class RunSpec(TypedDict):
     stdin: NotRequired[str | None]
     warmup: NotRequired[int]
     check: NotRequired[list[str]]
+    #: The names in `agree`; and the baseline's answer, once it is known.
+    agree: NotRequired[list[str]]
+    expected: NotRequired[dict[str, str | float | None]]
     #: A command whose output `measure` reads in place of the program's.
     judge: NotRequired[list[str]]
     #: By the name of a metric, the file whose size it is.

@@ -24,6 +24,8 @@ class InFlight:
         self._batches: dict[PlannedRun, Batch] = {}
         self._waiting: set[PlannedRun] = set()
         self._ended: set[PlannedRun] = set()
+        #: The first run of each batch that no driver has been given yet.
+        self._held: set[PlannedRun] = set()
         self._per_config: Counter[str] = Counter()
 
     def __contains__(self, run: PlannedRun) -> bool:
@@ -39,6 +41,12 @@ class InFlight:
         self._batches.update(dict.fromkeys(batch.runs, batch))
         self._waiting.update(batch.runs)
         self._per_config[batch.config_id] += len(batch.runs)
+
+    def hold(self, batch: Batch, *, is_held: bool) -> None:
+        if is_held:
+            self._held.add(batch.runs[0])
+        else:
+            self._held.discard(batch.runs[0])
 
     def start(self, run: PlannedRun) -> None:
         self._waiting.discard(run)
@@ -77,5 +85,5 @@ class InFlight:
         return sum(
             batch.width * max(sum(run not in self._ended for run in batch.runs), 1)
             for first, batch in self._batches.items()
-            if first == batch.runs[0]
+            if first == batch.runs[0] and first not in self._held
         )

@@ -4,8 +4,9 @@ import math
 from collections.abc import Iterable
 
 from snakesweep.model.config import Config
-from snakesweep.model.plan import PlannedRun
+from snakesweep.model.plan import AGREE, PlannedRun
 from snakesweep.model.run import Run
+from snakesweep.search.agreement import Agreement
 from snakesweep.search.confirm.confirm_stage import ConfirmStage
 from snakesweep.search.in_flight import Batch
 from snakesweep.search.race.cheap_first import CheapFirstStage
@@ -25,7 +26,7 @@ _LEAST_RUN_COST = 1e-6
 
 
 class Planner:
-    """`earlier` is an earlier round's incumbent, if this round can run it."""
+    """`earlier` is an earlier round's incumbent, if this round can run it; `runs` are its own."""
 
     def __init__(
         self,
@@ -33,6 +34,7 @@ class Planner:
         configs: Iterable[Config],
         sampler: Sampler | None = None,
         earlier: Config | None = None,
+        runs: Iterable[Run] = (),
     ) -> None:
         self.context, self.standings = context, context.standings
         policy = self.standings.policy
@@ -48,12 +50,17 @@ class Planner:
             self._stages.append(ConfirmStage(context, policy.confirm, self.search, earlier))
         #: The one that was last asked for runs.
         self.stage: Stage = self.search
+        self._agreement: Agreement | None = None
+        if policy.agrees and policy.baseline:
+            self._agreement = Agreement(context, policy.baseline, runs)
         self._began = math.inf
         self._started: dict[PlannedRun, float] = {}
         self._most = max(_MOST_RESERVED, (policy.confirm and policy.confirm.share) or 0)
 
     @property
     def finished(self) -> bool:
+        if self._agreement and self._agreement.is_busy:
+            return False
         return not self.context.in_flight and all(stage.finished for stage in self._stages)
 
     @property
@@ -77,16 +84,27 @@ class Planner:
             usable = max_runs * run_cost if deadline.run_cost else usable
         wanted, most = sum(one.reserve() for one in later), self._most * max(usable, 0)
         context.deadline = deadline._replace(reserved=min(wanted, most))
-        return self.stage.propose(spent, room)
+        if not self._agreement:
+            return self.stage.propose(spent, room)
+        room -= self._agreement.held_slots
+        proposal = self.stage.propose(spent, room) if room > 0 else Proposal()
+        self._agreement.hold_back(proposal)
+        return proposal
 
     def start(self, run: PlannedRun, spent: float) -> Permit | None:
         context = self.context
         context.in_flight.start(run)
         if context.launched >= (self.standings.policy.max_runs or math.inf):
-            self.stage.cut_off(spent, run.config_id)
+            self.drop_held(spent)
+            self.withdraw(run.config_id, spent)
             return None
+        if run.stage == AGREE:
+            context.launched += 1
+            return Permit(None, context.deadline.last_moment + context.deadline.reserved)
         if not (permit := self.stage.permit(run, spent)):
             return None
+        if self._agreement:
+            permit = permit._replace(expected=self._agreement.expected(run) or {})
         context.launched += 1
         self._started[run], deadline = spent, context.deadline
         if not deadline.reserved or deadline.run_cost:
@@ -100,9 +118,22 @@ class Planner:
         if result:
             self.standings.add(result)
 
+    def check_answer(self, result: Run) -> None:
+        """Raises SweepError if it shows that the baseline's answers are of no use."""
+        if self._agreement:
+            self._agreement.add(result)
+
+    def drop_held(self, spent: float) -> None:
+        """End the runs that still wait for the baseline's answer, as if they had been lost."""
+        for batch in self._agreement.release() if self._agreement else ():
+            self.context.in_flight.hold(batch, is_held=False)
+            self.finish_batch(batch, spent)
+
     def bound(self, run: PlannedRun, spent: float) -> Run | None:
         """For a run that time has stopped: its length as a result, if it was overdue."""
         self.context.given_up.add(run)
+        if run.stage == AGREE:
+            return None
         seconds = spent - self._started.get(run, spent)
         is_overdue = seconds >= 0.99 * self.standings.durations.overdue_after(
             run.config_id, run.instance
@@ -119,7 +150,8 @@ class Planner:
     def finish_batch(self, batch: Batch, spent: float) -> None:
         self.context.spent = spent
         self.context.in_flight.remove(batch)
-        self.stage.observe(batch)
+        if batch.runs[0].stage != AGREE:
+            self.stage.observe(batch)
 
     def cut_off(self, spent: float) -> None:
         self._advance()

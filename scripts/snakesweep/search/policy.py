@@ -31,6 +31,8 @@ class Policy:
     seed: int = 0
     max_runs: int | None = None
     baseline: str | None = None
+    #: Whether each run's answer must equal the baseline's.
+    agrees: bool = False
     confirm: ConfirmLimit | None = None
     simplify: Simplify | None = None
     #: Ids that are never raced or capped.

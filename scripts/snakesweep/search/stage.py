@@ -1,7 +1,7 @@
 """What a stage is, and what it is given. A stage touches no file and reads no clock."""
 
 import math
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
@@ -82,6 +82,8 @@ class Permit(NamedTuple):
     start_by: float
     #: When it is stopped for the sake of the later stages.
     stop_by: float = math.inf
+    #: Under `agree`, the baseline's answer on its instance.
+    expected: Mapping[str, str | float | None] = {}
 
 
 @dataclass

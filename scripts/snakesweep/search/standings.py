@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from snakesweep.model.config import Config
 from snakesweep.model.confirmation import Confirmation
 from snakesweep.model.limit import Figures
-from snakesweep.model.plan import SEARCH, TEST, PlannedRun, Standing
+from snakesweep.model.plan import AGREE, SEARCH, TEST, PlannedRun, Standing
 from snakesweep.model.run import CAPPED, FINAL_OUTCOMES, STOPPED, Run
 from snakesweep.search.durations import Clocks, Durations
 from snakesweep.search.policy import Policy
@@ -84,6 +84,8 @@ class Standings:
 
     def add(self, run: Run) -> None:
         planned, self._last_rep = run.planned, max(self._last_rep, run.rep)
+        if run.stage == AGREE:
+            return
         self.clocks.add(run)
         if planned.level:
             self.cheap.setdefault(run.id, {})[planned] = run

@@ -98,6 +98,12 @@ class PlainSettings:
     warmup: forms.Warmups = command_setting(
         "Discarded runs before each repetition.", 0, new_round=ON_CHANGE, flag="N"
     )
+    agree: forms.Answers = setting(
+        "What must equal the baseline's: stdout, exit_code or a metric.",
+        (),
+        new_round=ON_CHANGE,
+        flag="NAME",
+    )
     exclusive: forms.Switch = setting("One run at a time.", False)
     pin: forms.Switch = command_setting("CPUs of its own for each run.", False, new_round=ON_CHANGE)
     memory: forms.Memory | None = command_setting(

@@ -195,6 +195,10 @@ Objectives = Annotated[
 Limits = Annotated[
     Sequence[str], Form("a list of comparisons of metrics, such as maxrss_mb <= 512", is_list=True)
 ]
+Answers = Annotated[
+    Sequence[str],
+    Form("stdout, exit_code, a metric, or a list of these", str.lower, is_list=True, separator=","),
+]
 Sizes = Annotated[
     Mapping[str, str],
     Form("a mapping from metric names to paths; quote a path that starts with a brace"),

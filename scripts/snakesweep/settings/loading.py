@@ -7,10 +7,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 from snakesweep import limits
 from snakesweep.errors import SweepError
 from snakesweep.model.config import Config, Params, named_values
 from snakesweep.model.space.space import Space
+from snakesweep.model.textfile import read_lines
 from snakesweep.settings import space_reader
 from snakesweep.settings.advice import advice
 from snakesweep.settings.checks import (
@@ -23,6 +26,9 @@ from snakesweep.settings.checks import (
     check_values,
 )
 from snakesweep.settings.declaration import SETTINGS, plain_values, value_of
+from snakesweep.settings.drafts.draft import draft
+from snakesweep.settings.drafts.entries import entries_of
+from snakesweep.settings.drafts.pcs import read_pcs
 from snakesweep.settings.fidelity import check_fidelity_used, read_fidelity
 from snakesweep.settings.files import read_templates
 from snakesweep.settings.goal import check_metrics, read_goal
@@ -115,6 +121,7 @@ def load_settings(config: Mapping[str, Any], workdir: Path, *, study: bool = Fal
             "simplify: true needs a 'space' and a baseline. Set 'baseline', or give each parameter "
             "its 'default'."
         )
+    _check_agree(settings)
     _check_paths(settings)
     return settings
 
@@ -229,6 +236,18 @@ def _check_search(given: Mapping[str, Any], space: Space) -> None:
         )
 
 
+def _check_agree(settings: Settings) -> None:
+    if settings.agree and settings.baseline is None:
+        raise SweepError(
+            "'agree' compares each run with the baseline's. Set 'baseline', or give each parameter "
+            "its 'default'."
+        )
+    if varying := {"elapsed", "wall_sec", "cpu_sec", "maxrss_mb"} & set(settings.agree):
+        raise SweepError(f"'agree' names {min(varying)}, which is no answer. Use 'require' for it.")
+    if settings.recipe.is_study and (printed := {"stdout", "exit_code"} & set(settings.agree)):
+        raise SweepError(f"a study has no {min(printed)}. In 'agree', name a metric that you tell.")
+
+
 def _check_paths(settings: Settings) -> None:
     if not settings.cwd.is_dir():
         raise SweepError(
@@ -261,13 +280,23 @@ def _check_paths(settings: Settings) -> None:
         )
 
 
+def _pcs_settings(path: Path) -> dict[str, Any]:
+    """Those of its draft."""
+    listing = read_pcs("\n".join(read_lines(path, "the space", limits.SETTINGS_BYTES)))
+    if not listing:
+        raise SweepError(f"{path} defines no parameter. Write one like `a real [0, 1] [0.5]`.")
+    text = draft(entries_of(listing.options), listing.constraints)
+    return dict(yaml.load(text, yaml.BaseLoader))
+
+
 def _with_space_file(given: dict[str, Any], workdir: Path) -> dict[str, Any]:
     """The settings with a YAML space's content in place of its path. Their own `style` wins."""
     name = given.get("space")
-    if not isinstance(name, str) or not name.lower().endswith((".yaml", ".yml", ".json")):
+    if not isinstance(name, str) or not name.lower().endswith((".yaml", ".yml", ".json", ".pcs")):
         return given
     path = workdir / os.path.expanduser(name)
-    content = as_typed(check_yaml(path), [path])
+    is_pcs = name.lower().endswith(".pcs")
+    content = _pcs_settings(path) if is_pcs else as_typed(check_yaml(path), [path])
     content = content if "space" in map(canonical_key, content) else {"space": content}
     if other := [key for key in content if canonical_key(key) not in _SPACE_FILE_KEYS]:
         raise SweepError(

@@ -92,7 +92,7 @@ def read_recipe(
 def _arguments(
     given: Mapping[str, Any], space: Space, words: Mapping[str, Words], in_files: set[str]
 ) -> Words:
-    """By default, one for each parameter that no file takes.
+    """By default, one for each parameter that no file takes, and that the command does not name.
 
     A level of fidelity, and any parameter of a sweep with a service, gets one only if no other
     template names it.
@@ -102,7 +102,8 @@ def _arguments(
     named = in_files | placeholders(
         [*itertools.chain(*words.values()), *given.get("env", {}).values()]
     )
-    taken = named if words["start"] else in_files
+    in_command = placeholders([*words["command"], *words["bin_template"]])
+    taken = named if words["start"] else in_files | in_command
     passed = [one for one in space.parameters if one.name not in taken and not one.is_git]
     levels = {name: own for name, own in given.get("fidelity", {}).items() if name not in named}
     return default_args([*passed, *space_reader.from_mapping(levels)], value_of(given, "style"))

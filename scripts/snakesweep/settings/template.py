@@ -130,7 +130,7 @@ def default_args(parameters: Iterable[Parameter], style: str = STYLE) -> Words:
             words += [*(may_go + word for word in options), last]
         elif name in ("omp", "ranks", "bin"):
             continue
-        elif parameter.kind == "flag":
+        elif parameter.kind == "flag" or (own == STYLE and _chooses_options(parameter)):
             words.append(f"{{{name}}}")
         elif own == STYLE:
             is_always = all(map(any, parameter.values)) and not may_go
@@ -146,6 +146,12 @@ def default_args(parameters: Iterable[Parameter], style: str = STYLE) -> Words:
                 )
                 words.append(filled if "{value}" in word else may_go + filled)
     return tuple(words)
+
+
+def _chooses_options(parameter: Parameter) -> bool:
+    """Whether its values are options themselves, as in [--first, --pcost]."""
+    texts = [as_text(value) for value in parameter.values if value]
+    return not parameter.style and bool(texts) and all(re.match(r"--?[A-Za-z]", t) for t in texts)
 
 
 def placeholders(words: Sequence[str]) -> set[str]:

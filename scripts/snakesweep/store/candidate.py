@@ -1,12 +1,16 @@
 """The record of a winner: what incumbent.json holds."""
 
+import functools
 import json
 import math
+import os
+import re
+import shutil
 from pathlib import Path
 from typing import Any
 
 from snakesweep.errors import SweepError
-from snakesweep.model.arguments import loose_words, read_parameters
+from snakesweep.model.arguments import loose_words, read_parameters, script_words
 from snakesweep.model.config import Config
 from snakesweep.model.numbers import typed
 from snakesweep.model.objective import Objective, objective_named
@@ -22,6 +26,9 @@ from snakesweep.store.round import Round
 from snakesweep.store.stored import RoundData
 
 _IF_SET = ("service", "ready", "port", "instance", "links", "needs", "prepares_service")
+#: A program names its libraries near its start, and a script its imports.
+_THREADED = re.compile(rb"lib[gi]?omp|OMP_|blas|mkl|numpy|scipy|torch|sklearn")
+_SCANNED_BYTES, _MOST_SCANNED = 1 << 18, 16
 
 
 def candidate(
@@ -45,6 +52,7 @@ def candidate(
         **{key: meta.get(key) for key in _IF_SET},
         "elsewhere": bool(meta.get("cwd")) and has_own_cwd,
         "terms": info.terms,
+        "omp_is_idle": bool(command) and not _heeds_omp(info, config, command, meta.get("cwd")),
     }
     record = {
         "schema_version": 1,
@@ -81,6 +89,25 @@ def candidate(
         **({"variables": info.variables} if info.variables else {}),
     }
     return as_stored(record)
+
+
+def _heeds_omp(info: RoundInfo, config: Config, command: list[str], cwd: str | None) -> bool:
+    """Whether `omp` was asked for, or a file of the command names a library that reads it."""
+    if config.omp != 1 or "omp" in info.settings or "omp" in (config.params or {}):
+        return True
+    paths = [shutil.which(command[0]) or command[0], *command[1:], *script_words(" ".join(command))]
+    return any(_names_threads(os.path.join(cwd or "", path)) for path in paths[:_MOST_SCANNED])
+
+
+@functools.lru_cache(maxsize=64)
+def _names_threads(path: str) -> bool:
+    try:
+        with open(
+            path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)
+        ) as file:
+            return os.path.isfile(path) and bool(_THREADED.search(file.read(_SCANNED_BYTES)))
+    except (OSError, ValueError):
+        return False
 
 
 def _launched(folder: Path, recipe: Recipe) -> files.Json:

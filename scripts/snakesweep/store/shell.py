@@ -100,7 +100,7 @@ class _Script:
         if record.get("command") == []:  # a study's, which has only its values
             return str(record["args"])
         argv = record.get("command") or [record["bin"], *loose_words(record["args"])]
-        line = self._in_environment(argv, variables_of(record))
+        line = self._in_environment(argv, _shown_variables(record))
         return line + (f" < {self.word(record['stdin'])}" if record.get("stdin") else "")
 
     def _in_background(self) -> list[str]:
@@ -113,7 +113,7 @@ class _Script:
         return [start, "trap 'kill -TERM -$! 2>/dev/null' EXIT", wait]
 
     def _step(self, key: str) -> str:
-        return self._in_environment(self._record[key], variables_of(self._record))
+        return self._in_environment(self._record[key], _shown_variables(self._record))
 
     def _in_environment(self, argv: Iterable[str], variables: Mapping[str, str]) -> str:
         return self.command([*(self._record.get("conda") or ()), *argv], variables)
@@ -123,6 +123,12 @@ def variables_of(record: Json) -> dict[str, str]:
     """runledger's records name no thread count."""
     threads = {"OMP_NUM_THREADS": str(record["omp"])} if "omp" in record else {}
     return {**threads, **as_launched(record).get("env", {})}
+
+
+def _shown_variables(record: Json) -> dict[str, str]:
+    if record.get("omp_is_idle"):
+        return dict(as_launched(record).get("env", {}))
+    return variables_of(record)
 
 
 def command_line(record: Json, last: str = "command", *, anywhere: bool = False) -> str:

@@ -14,7 +14,7 @@ from snakesweep.model.config import Config, Params, changed_names, setting_text
 from snakesweep.model.confirmation import Confirmation
 from snakesweep.model.limit import Limit
 from snakesweep.model.objective import Objective, objective_named
-from snakesweep.model.plan import SEARCH, Standing
+from snakesweep.model.plan import AGREE, SEARCH, Standing
 from snakesweep.model.run import Run, check_figures
 from snakesweep.stats.claims.evidence import Evidence, basis_of
 from snakesweep.stats.claims.judgement import Judgement
@@ -73,7 +73,7 @@ class RoundData:
             self.objective,
             self.rows,
             self.runs,
-            self.later_runs,
+            [run for run in self.later_runs if run.stage != AGREE],
             self.confirmation,
             baseline=info.baseline,
             instances=info.instances,

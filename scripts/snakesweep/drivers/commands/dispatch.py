@@ -154,6 +154,7 @@ class Dispatcher:
                 return False
             self.queue.clear_way(job)
             job.spec["cap"], start_by = permit.cap, permit.start_by
+            job.spec["expected"] = dict(permit.expected)
             if self._starts_at_once:
                 stop_by = min(stop_by, permit.stop_by)
             self.launched += 1

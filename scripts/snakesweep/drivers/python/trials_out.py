@@ -13,6 +13,7 @@ from snakesweep.errors import SweepError
 from snakesweep.model.config import run_name
 from snakesweep.model.plan import PlannedRun
 from snakesweep.model.run import CAPPED, Run
+from snakesweep.run.answer import difference
 from snakesweep.search.in_flight import Batch
 from snakesweep.search.stage import Permit
 from snakesweep.settings.from_python import StudySettings
@@ -111,6 +112,7 @@ class TrialsOut:
         elif status != "stopped":
             run = with_figures(run, figures, self._found.settings.objective)
             run = run._replace(correct=status == "ok")
+            run = self._judged(run, started) if run.correct else run
         elif started.when_stopped:
             detail = f"stopped after {wall:.4g} s"
             run = run._replace(outcome=started.when_stopped, exit_code=124, detail=detail)
@@ -118,6 +120,12 @@ class TrialsOut:
             return None
         self._warn_of(run)
         return run
+
+    def _judged(self, run: Run, started: Started) -> Run:
+        """With its answer, and incorrect if that is not the baseline's."""
+        answer = {name: run.figure(name) for name in self._found.settings.agree}
+        differing = difference(answer, started.permit.expected)
+        return run._replace(answer=answer, correct=not differing, detail=differing or run.detail)
 
     def _level(self, run: PlannedRun) -> str:
         return run.level or self._core.standings.policy.last_level

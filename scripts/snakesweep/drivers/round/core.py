@@ -55,7 +55,8 @@ class Core:
             found.settings.recipe.measure["kind"] in ("wall", "study"),
             launched=found.runs_made(),
         )
-        self.planner = Planner(context, found.queue(), self.sampler, journal.earlier_config())
+        earlier = journal.earlier_config()
+        self.planner = Planner(context, found.queue(), self.sampler, earlier, found.scan.runs)
         self.in_flight = context.in_flight
 
     @property
@@ -83,6 +84,8 @@ class Core:
     def tell(self, run: PlannedRun, result: Run | None) -> None:
         """Record a run's result, which is None if it did not start or was lost."""
         result = result and self.journal.comparable(result._replace(stage=run.stage))
+        if result:
+            self.planner.check_answer(result)
         self.planner.end(run, result)
         if result:
             self.journal.add_run(result)
@@ -114,6 +117,7 @@ class Core:
         Work that is left is put down to the deadline, unless the sweep was `interrupted`.
         """
         self.times.halt()
+        self.planner.drop_held(self._spent())
         if not (self.planner.finished or interrupted) and self.times.deadline().elapse is not None:
             self.planner.cut_off(self._spent())
         self.journal.write_decisions()

@@ -150,6 +150,7 @@ class Resumption:
             seed=settings.seed,
             max_runs=settings.max_runs,
             baseline=self.selection.baseline,
+            agrees=bool(settings.agree),
             confirm=settings.confirm,
             simplify=_simplify(settings),
             instances=self.instances.searched or ("",),

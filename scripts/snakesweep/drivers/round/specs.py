@@ -71,6 +71,7 @@ class SpecMaker:
             omp=config.omp,
             stdin=stdin or None,
             warmup=settings.warmup,
+            agree=list(settings.agree),
             check=fill(recipe.check, values),
             judge=fill(recipe.judge, values),
             prepare=fill(recipe.prepare, values),

@@ -1,0 +1,1 @@
+"""Drafting a space from what a program says of its options."""

@@ -1,0 +1,109 @@
+"""From what a text says of an option to the values that a draft gives it."""
+
+import math
+import re
+from dataclasses import dataclass, field
+
+from snakesweep.model.numbers import parse_number
+from snakesweep.settings.drafts.option import Option, Range
+from snakesweep.settings.drafts.tuning import why_no_tuning
+from snakesweep.settings.template import BUILT_IN, PER_INSTANCE
+
+#: A range is huge if it has over this many values. It is narrowed to this factor about the default.
+_HUGE, _NARROWED = 1000, 10
+#: A number with no range gets this factor about its default.
+_GUESSED = 4
+#: A whole number whose default is 1 is a switch, unless its help has one of these.
+_AMOUNT = re.compile(r"(?i)number of|threads|jobs|multipl|factor|size|count|level")
+#: A default of this size stands for no limit.
+_UNLIMITED = 2**31 - 1
+_TAKEN = (*BUILT_IN, *PER_INSTANCE, "args", "port")
+
+
+@dataclass
+class Entry:
+    """A parameter of the draft, or else a comment."""
+
+    option: Option
+    name: str
+    #: The texts of a flag or a choice; or the ends of a range.
+    texts: tuple[str, ...] = ()
+    ends: tuple[float, float] | None = None
+    is_flag: bool = False
+    is_whole: bool = True
+    is_log: bool = False
+    notes: list[str] = field(default_factory=list)
+    #: Why it is a comment.
+    left_out: str = ""
+
+    def text_of(self, number: float) -> str:
+        return str(round(number)) if self.is_whole else f"{number:.6g}"
+
+
+def entries_of(options: list[Option]) -> list[Entry]:
+    """Each has a valid name, and no two have the same."""
+    entries, taken = [], set(_TAKEN)
+    for option in options:
+        name = re.sub(r"[^\w.-]", "_", option.name or option.word.lstrip("-"))
+        while name in taken or not re.match(r"[^\W\d]", name):
+            name = f"opt_{name}"
+        entry = Entry(option, name, left_out=option.left_out or why_no_tuning(option))
+        entry.left_out = entry.left_out or _give_values(entry)
+        if not entry.left_out:
+            taken.add(name)
+        entries.append(entry)
+    return entries
+
+
+def _give_values(entry: Entry) -> str:
+    """Returns the reason if it can have none."""
+    option = entry.option
+    if option.flag or option.choices:
+        entry.texts, entry.is_flag = option.flag or option.choices, bool(option.flag)
+        if not option.is_chosen and option.default in (None, "None"):  # then it is no argument
+            others = (text for text in entry.texts if text != "None")
+            entry.texts, entry.is_flag, option.default = ("", *others), False, ""
+            option.style = option.style or "{value}"
+        return "" if entry.is_flag or entry.texts[1:] else "it has only one value"
+    default, stated = parse_number(option.default or ""), option.range or Range()
+    if default is None and not option.range:
+        return "its values are not given"
+    if option.is_whole is None:
+        numbers = [end for end in stated[:2] if math.isfinite(end)] + [default or 0.0]
+        is_written_whole = "." not in (option.default or "")
+        entry.is_whole = is_written_whole and all(float(one).is_integer() for one in numbers)
+    else:
+        entry.is_whole = option.is_whole
+    entry.is_log = option.is_log
+    low, high = stated[:2]
+    if not option.is_chosen and high - low > _HUGE * (1 if entry.is_whole else 1e3):
+        if not (narrowed := _narrowed(entry, default, stated)):
+            return "its range is huge or unknown, and no default says where to look"
+        low, high = narrowed
+    inward = 1 if entry.is_whole else (high - low) / 1000
+    low += inward if stated.is_open[0] and low == stated.low else 0
+    high -= inward if stated.is_open[1] and high == stated.high else 0
+    entry.ends = (math.ceil(low), math.floor(high)) if entry.is_whole else (low, high)
+    entry.is_log = entry.is_log and entry.ends[0] > 0
+    return "" if entry.ends[0] < entry.ends[1] else "it has only one value"
+
+
+def _narrowed(entry: Entry, default: float | None, stated: Range) -> tuple[float, float] | None:
+    is_guess = entry.option.range is None or (stated.low == 0 and math.isinf(stated.high))
+    is_guess = is_guess and not stated.is_open[0]
+    if is_guess:
+        entry.notes.append("the help gives no range, so this one is a guess about the default")
+    else:
+        entry.notes.append(f"narrowed from {stated.low:g} to {stated.high:g}")
+    if default is None and stated.low > 0:
+        entry.is_log = True
+        return stated.low, min(stated.low * _HUGE, stated.high)
+    if default is None or abs(default) >= _UNLIMITED:
+        return None
+    if default <= 0:
+        return max(stated.low, default), _NARROWED if entry.is_whole and not is_guess else 1
+    if is_guess and default == 1 and entry.is_whole and not _AMOUNT.search(entry.option.help):
+        return 0, 1
+    factor, entry.is_log = _GUESSED if is_guess else _NARROWED, True
+    highest = 1 if is_guess and 0.01 <= default < 1 else stated.high  # it is likely a share
+    return max(stated.low, default / factor), min(highest, default * factor)

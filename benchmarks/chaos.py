@@ -115,7 +115,8 @@ class ConfirmChaos(Chaos):
         winner = self.winner = summary["winner"]
         assert summary["rows"] == len(self.rows) and winner["id"] == summary["best"]["id"], summary
         assert self.is_score_of(winner["id"], winner["estimate"]), winner
-        assert winner["low"] <= winner["estimate"] <= winner["high"], winner
+        if winner["low"] is not None:  # a few fresh runs give no interval
+            assert winner["low"] <= winner["estimate"] <= winner["high"], winner
         gain = winner["baseline"]
         assert gain["low"] <= gain["gain"] <= gain["high"] and gain["verdict"] != "worse", winner
 

@@ -78,7 +78,7 @@ def main() -> None:
             )
             count = len(valued.split())
             figures = len(drafted), accepted, len(kept), count, count - len(missed)
-            print(program, *figures, " ".join(sorted(missed)), sep=" | ")
+            print(program, *figures, " ".join(sorted(missed)), sep=" | ", flush=True)
 
 
 if __name__ == "__main__":

@@ -42,7 +42,7 @@ class TableSpace(Space):
 
     def row(self, params: Mapping[str, object]) -> int:
         """`params` are a trial's."""
-        codes = [self._codes[p.name][params[p.name]] for p in self.parameters]
+        codes = [self._codes[p.name][str(params[p.name])] for p in self.parameters]
         return self._rows[np.array(codes, dtype=float).tobytes()]
 
     def winner(self, study: Study) -> int | None:

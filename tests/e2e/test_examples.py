@@ -102,7 +102,7 @@ def test_redis(example):
 def test_contest(example):
     project, best, again = example("contest", "samples=5", generator="make_cases.py 8")
     test = project.json("winner.json")["test"]
-    assert best["instances_done"] == 6 and test["instances_done"] == 2 and test["gain"] > 0
+    assert best["instances_done"] == 6 and test["instances_done"] == 2 and test["estimate"] > 0
     run = f"runs/{best['source_run']}"
     assert again.stdout.decode() == project.text(f"{run}/stdout.txt")
     assert project.text(f"{run}/judge-stdout.txt").startswith("Score = ")

@@ -23,7 +23,7 @@ def test_status_watches_and_stop_ends_a_sweep(project, flags):
     assert (status["alive"], status["stage"], status["pid"]) == (True, "search", sweep.pid)
     assert status["configs"] == 5000 and status["best"]["value"] > 0
     assert (status["seconds_to_deadline"] or 0) == pytest.approx(3600 * bool(flags), abs=60)
-    assert "Best: id" in project.cli("stop", *flags)
+    assert "Best guess: id" in project.cli("stop", *flags)
     assert project.json("winner.json")["confirmed"] == (not flags)
     assert project.json("sensitivity.json")["status"] == "cutoff"
     output = sweep.communicate(timeout=60)[0]
@@ -38,7 +38,7 @@ def test_tune_runs_the_workflow_and_raises_its_errors(project):
         "space": {"n": range(3), "on": [True]},
     }
     result = snakesweep.tune(settings, cores=2, directory=project.path, quiet=True)
-    assert result.winner["params"] == {"n": 2, "on": "True"} and len(result.runs) == 3
+    assert result.winner["params"] == {"n": 2, "on": True} and len(result.runs) == 3
     with pytest.raises(snakesweep.SweepError, match="Did you mean 'budget'"):
         snakesweep.tune({"budgett": 1}, directory=project.path)
     with pytest.raises(snakesweep.SweepError, match=r"^cannot read the table"):

@@ -129,7 +129,7 @@ def test_pytest_benchmark_with_a_large_report(project):
     project.sweep(
         space={"n": [1, 100_000]},
         command=[sys.executable, "-m", "pytest", "--benchmark-json={run_dir}/r.json"],
-        env={"N": "{n}"},
+        env={"N": "{n}", "PYTEST_XDIST_WORKER": ""},  # in a worker, it would not measure
         args="",
         measure={"kind": "json", "path": "{run_dir}/r.json", "elapsed": "benchmarks.0.stats.min"},
         objective="min-elapsed",

@@ -42,7 +42,7 @@ STYLES = {
     "  --walk <string>  How to walk [zig]\n          - zig: so\n          - zag: else": (
         "--walk {value} choice zig,zag @zig"
     ),
-    "  --hash=KIND  one of `fnv' (default), `crc' or `sip'": "--hash={value} choice fnv,crc,sip @fnv",
+    "  --hash=KIND  one of `fnv' (default), or `sip'": "--hash={value} choice fnv,sip @fnv",
     "  -p [ --passes ] arg (=8)   [1..20] Passes to make": "--passes {value} int 1,20 @8",
     "  -keep-len = <int32> [  -1 .. imax] (default: 50)": "-keep-len={value} int 5,500 @50",
     "  --threads, -j N   workers (default: 2)": "--threads {value} int 1,8 @2",

@@ -124,9 +124,9 @@ def test_the_gain_in_the_worst_case_is_that_of_the_worst_instance(elapse):
     winner = sweep(
         program, instances=range(200), aggregate="worst", objective="min-score", elapse=elapse
     ).study.winner
-    assert (
-        winner["baseline"]["gain"] == pytest.approx(0.0085) and winner["advice"] == "keep-baseline"
-    )
+    # Without a deadline, the fresh runs are too few to reach every instance.
+    assert winner["baseline"]["gain"] == (pytest.approx(0.0085) if elapse else None)
+    assert winner["advice"] == ("switch" if elapse else "undecided")
 
 
 @pytest.mark.parametrize("odds", [0.5, 0.2, 0.8])

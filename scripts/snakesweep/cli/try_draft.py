@@ -79,7 +79,9 @@ class Trier:
         pool, console = ThreadPoolExecutor(len(os.sched_getaffinity(0))), Console(stderr=True)
         try:
             done = pool.map(self._correct, usable)
-            for _ in track(done, "Trying", len(usable), console=console, transient=True):
+            for _ in track(
+                done, "Trying", len(usable), console=console, disable=not console.is_terminal
+            ):
                 pass
         finally:
             pool.shutdown(cancel_futures=True)

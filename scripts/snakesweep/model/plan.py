@@ -9,6 +9,8 @@ from typing import NamedTuple
 SEARCH, CONFIRM, SIMPLIFY, TEST = "search", "confirm", "simplify", "test"
 #: A run of the baseline that only gives the answer for `agree`. It counts for nothing else.
 AGREE = "agree"
+#: One more run of a known config during the search, to check the machine. It is in no row.
+REPEAT = "repeat"
 #: In memory, a run at a cheap level of fidelity has a stage of its own. On disk it is a search run.
 _CHEAP = "level "
 

@@ -11,7 +11,7 @@ from snakesweep.search.stage import Context, Proposal
 
 
 class Agreement:
-    """`runs` are those that the round has made. A cheap level of fidelity cannot win, and is free."""
+    """`runs` are those that the round has made. Cheap levels cannot win, and go unchecked."""
 
     def __init__(self, context: Context, baseline: str, runs: Iterable[Run]) -> None:
         self._context, self._baseline = context, baseline
@@ -65,7 +65,7 @@ class Agreement:
                 )
 
     def hold_back(self, proposal: Proposal) -> None:
-        """Leave only the batches that can be judged, and add the baseline's runs that are missing."""
+        """Leave only the batches that can be judged, and add the baseline's missing runs."""
         waiting, proposal.batches, self._held = [*self._held, *proposal.batches], [], []
         for batch in waiting:
             is_ready = not self._unanswered(batch)

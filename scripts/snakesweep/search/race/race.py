@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from snakesweep.model.numbers import clamped
-from snakesweep.model.plan import PlannedRun
+from snakesweep.model.plan import REPEAT, PlannedRun
 from snakesweep.model.run import CAPPED, Run
 from snakesweep.search.durations import SLACK
 from snakesweep.search.race.speed import Speed
@@ -83,7 +83,8 @@ class Race:
     def follow_speed(self) -> None:
         """From now on, put all runs on the terms of the machine's present speed."""
         self.speed = Speed(self._objective)
-        earlier = (run for runs in self._standings.runs.values() for run in runs.values())
+        earlier = [run for runs in self._standings.runs.values() for run in runs.values()]
+        earlier += (run for run in self._standings.later.values() if run.stage == REPEAT)
         for run in sorted(earlier, key=lambda run: run.ended):
             self.speed.add(run)
 
@@ -116,11 +117,14 @@ class Race:
             else:
                 entry.progress -= 1
             entry.waiting.popleft()
-        has_moved = [self.speed.add(run) for run in ended] if self.speed else []
         self._count(config_id, ended)
+        self.note_speed(ended)
+        return ended
+
+    def note_speed(self, runs: Iterable[Run]) -> None:
+        has_moved = [self.speed.add(run) for run in runs] if self.speed else []
         for name in self.entries.keys() - self.out if any(has_moved) else ():
             self._put(name, "")
-        return ended
 
     def remove(self, config_id: str) -> None:
         self.out.add(config_id)

@@ -12,7 +12,7 @@ import numpy as np
 
 from snakesweep.model.config import Config
 from snakesweep.model.numbers import clamped
-from snakesweep.model.plan import PlannedRun
+from snakesweep.model.plan import REPEAT, PlannedRun
 from snakesweep.model.run import CAPPED
 from snakesweep.search.in_flight import Batch
 from snakesweep.search.intake import Intake
@@ -103,7 +103,6 @@ class RaceStage:
         if context.runs_left <= 0 and not context.in_flight:
             self.cut_off(spent)
         if self._has_room(room) and (run := self._repeat()) and self._fits(run, spent):
-            self.race.give([run])
             room -= self._context.admit(proposal, [run])
         while self._has_room(room) and (config := self._next(spent, room, proposal)):
             runs = self._next_runs.of(config, self.intake.is_adaptive)
@@ -129,7 +128,7 @@ class RaceStage:
         if self._is_late or self._standings.given_up(run.config_id) or not self._fits(run, spent):
             return None
         return Permit(
-            self._first_cap(run) or self.race.cap(run),
+            None if run.stage == REPEAT else self._first_cap(run) or self.race.cap(run),
             self._context.deadline.last_moment - self._expected(run),
         )
 
@@ -140,6 +139,8 @@ class RaceStage:
         is_timed = deadline.elapse is not None and not deadline.run_cost
         self._effort[name in self._entering] += sum(run.busy if is_timed else 1 for run in results)
         self._order.met.update(run.instance for run in results if not run.is_bound)
+        if batch.runs[0].stage == REPEAT:
+            race.note_speed(results)
         for run in race.collect(name):
             self._order.note(run)
             if run.instance and run.outcome == CAPPED and run.instance not in self._order.met:
@@ -204,10 +205,10 @@ class RaceStage:
         if (
             not name
             or context.in_flight.count(name)
-            or name in {*context.withdrawn, *self.race.out}
+            or name in {*context.withdrawn, *self._standings.failed_later}
         ):
             return None
-        return PlannedRun(name, 1 + max(run.rep for run in self._standings.runs[name]))
+        return PlannedRun(name, self._standings.next_rep(), stage=REPEAT)
 
     def _is_reference_due(self, speed: Speed) -> bool:
         variation, durations = self._standings.variation, self._standings.durations

@@ -98,7 +98,8 @@ class Ensemble:
         noise = self._noise(self._guesses)[:, None]
         doubt = np.maximum(1 / precision - noise / self._worth, 1e-9) * self._scales[:, None] ** 2
         usual_noise = np.median(noise[:, 0] * self._scales**2)
-        return means.mean(axis=0), usual_noise / (doubt.mean(axis=0) + means.var(axis=0))
+        runs = usual_noise / (doubt.mean(axis=0) + means.var(axis=0))
+        return np.asarray(means.mean(axis=0)), np.asarray(runs)
 
     def _predict(self, places: Floats) -> tuple[Floats, Floats]:
         guesses, scales = self._guesses, self._scales[:, None]

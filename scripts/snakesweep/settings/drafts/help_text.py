@@ -136,7 +136,7 @@ def _switch(word: str, words: list[str], negated: list[str], is_pair: bool) -> O
 
 
 def _add_listed_arguments(options: dict[str, Option], text: str) -> None:
-    """Choices that stand apart from their options, under a line such as `Known ABIs for -mabi=:`."""
+    """Choices that stand apart, under a line such as `Known ABIs for -mabi=:`."""
     for heading, listed in re.findall(r"(?m)^ *((?:Known|Valid) .*:)\n((?: {4,}\S.*\n?)+)", text):
         for word in re.findall(r"(-[\w-]+)=", heading):
             if word in options and not options[word].choices:

@@ -32,7 +32,7 @@ def read_listing(text: str) -> Listing:
 
 
 def _postgres(text: str) -> Iterator[Option]:
-    """`postgres --describe-config`. It prints 0 or FALSE in place of a number's or a switch's default."""
+    """`postgres --describe-config`. It prints 0 or FALSE in place of most defaults."""
     for cells in (line.split("\t") for line in text.splitlines()):
         if len(cells) < 8 or cells[3] not in ("BOOLEAN", "INTEGER", "REAL", "STRING", "ENUM"):
             continue

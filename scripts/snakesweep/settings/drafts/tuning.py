@@ -34,8 +34,8 @@ _KINDS = [
     ),
     _Kind(
         "it sets logging",
-        name=r"verb\w*|\w*quiet|silent|log ?level|logging|debug\w*|trace|tracing|\w*print\w*|dump\w*"
-        r"|stats|statistics|progress|colou?rs?|\w*warn\w*|report\w*|display|show",
+        name=r"verb\w*|\w*quiet|silent|log ?level|logging|debug\w*|trace|tracing|\w*print\w*"
+        r"|dump\w*|stats|statistics|progress|colou?rs?|\w*warn\w*|report\w*|display|show",
         first_word=r"logs?|pp",
         help=r"^(do not |don't )?(print|display|show|report|log|dump)s?\b|\bverbos|\bmessages\b",
         section=r"print|logging|debug",
@@ -45,8 +45,8 @@ _KINDS = [
         "it is a resource limit",
         name=r"\w*time ?outs?|(mem|cpu|tm|time|memory) ?lim\w*|rlimit|memory max",
         first_word=r"max ?(time|mem|memory|confl\w*)|seconds",
-        help=r"\b(time|memory|cpu|resource)( usage)? limit\b|^limit (on )?(cpu|memory|solution time)"
-        r"|^stop (\w+ )?after\b",
+        help=r"\b(time|memory|cpu|resource)( usage)? limit\b"
+        r"|^limit (on )?(cpu|memory|solution time)|^stop (\w+ )?after\b",
     ),
     _Kind(
         "it changes what the program does",

@@ -135,6 +135,9 @@ class Judgement:
         proof = self.proof(config_id)
         if proof.is_beaten or not self._seems_within_limits(config_id):
             return False
+        stopped = [run.id for run in self.evidence.stopped]
+        if stopped.count(config_id) > stopped.count(self.evidence.baseline or ""):
+            return proof.shows(proof.gain)  # its figures leave out how badly those runs would end
         for compared in (proof.held_out, proof.listed):
             if gain := compared.gain:
                 doubt = gain.error if len(compared.blocks) < SAFE_RUNS else 0.0

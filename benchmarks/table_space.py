@@ -25,8 +25,7 @@ class TableSpace(Space):
         columns = [frame[p.name].map(p.values.index) for p in self.parameters]
         self._points = np.column_stack(columns).astype(float)
         self._codes: dict[str, dict[object, int]] = {
-            p.name: {typed(as_text(v)): code for code, v in enumerate(p.values)}
-            for p in self.parameters
+            p.name: {as_text(v): code for code, v in enumerate(p.values)} for p in self.parameters
         }
         self._rows = {point.tobytes(): row for row, point in enumerate(self._points)}
 

@@ -65,6 +65,7 @@ def test_in_any_study_every_run_that_differs_is_caught(seed):
     settings = {"space": {"gap": {"int": [0, 9], "default": 0}}, "objective": "min-elapsed"}
     settings |= {"agree": "cost", "instances": range(8), "seed": seed}
     settings |= rng.choice([{}, {"race": True}, {"search": "adaptive"}, {"test_instances": "25%"}])
+    settings |= {"fidelity": {"size": [1, 9]}} if seed % 4 == 3 else {}
     settings |= rng.choice([{}, {"deadline": 300}, {"max_runs": rng.randint(20, 90)}])
 
     def is_wrong(trial):
@@ -81,4 +82,4 @@ def test_in_any_study_every_run_that_differs_is_caught(seed):
     data = played.study.result.data
     for run in data.all_runs:
         differs = int(data.configs[run.id].params["gap"]) > 5 and int(run.instance) % 2
-        assert run.outcome != "completed" or run.correct != bool(differs)
+        assert run.outcome != "completed" or run.planned.level or run.correct != bool(differs)

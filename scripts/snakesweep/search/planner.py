@@ -150,8 +150,7 @@ class Planner:
     def finish_batch(self, batch: Batch, spent: float) -> None:
         self.context.spent = spent
         self.context.in_flight.remove(batch)
-        if batch.runs[0].stage != AGREE:
-            self.stage.observe(batch)
+        self.stage.observe(batch)
 
     def cut_off(self, spent: float) -> None:
         self._advance()

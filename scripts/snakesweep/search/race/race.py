@@ -108,7 +108,7 @@ class Race:
 
     def collect(self, config_id: str) -> list[Run]:
         """Count what can be counted of the config's runs, and return those."""
-        entry, ended = self.entries[config_id], []
+        entry, ended = self.entries.setdefault(config_id, Entry()), []
         while entry.waiting and entry.waiting[0] not in self._context.in_flight:
             if run := self._standings.result(entry.waiting[0]):
                 ended.append(run)

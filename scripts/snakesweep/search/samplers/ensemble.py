@@ -122,7 +122,7 @@ class Ensemble:
 
     def _factor(self, guesses: Floats, own: _Pairs, worth: Floats) -> Floats:
         noise = self._noise(guesses)[:, None, None] * np.diag(1 / worth)
-        return np.linalg.cholesky(self._covariance(guesses, own) + noise)
+        return np.asarray(np.linalg.cholesky(self._covariance(guesses, own) + noise))
 
     def _covariance(self, guesses: Floats, pairs: _Pairs) -> Floats:
         importances = self._importances(guesses)

@@ -91,7 +91,7 @@ def test_a_mistake_is_named(filed, settings, message):
 def test_values_that_arrive_twice_or_never_are_pointed_out(filed):
     with pytest.raises(SweepError, match="no command names that folder"):
         filed.set(cwd=None).settings()
-    (warning,) = filed.set(files=None, command="gzip -{n}").settings().warnings
+    (warning,) = filed.set(files=None, command="gzip", env={"N": "{n}"}).settings().warnings
     assert 'args: ""' in warning and not filed.set(args="").settings().warnings
 
 

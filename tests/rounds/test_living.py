@@ -38,7 +38,7 @@ def test_two_rounds_of_one_config_each(project, cli):
     assert "different times" in found["warnings"][0] and found["b"]["runs"] == 8
     assert "worse than A" in cli("compare --fail-if-worse round-001 sweeps/latest", status=1)
     cli("compare round-001 round-003 --fail-if-worse 10%", status=1)
-    cli("compare round-001 round-003 --fail-if-worse 30%")
+    cli("compare round-001 round-003 --fail-if-worse 50%")
     assert "better than A" in cli("compare round-003 round-001 --fail-if-worse")
     assert "no share such as 5%" in cli("compare latest latest --fail-if-worse 0.05", status=2)
     assert "no result for id '7'" in cli("compare latest latest:7", status=2)

@@ -158,6 +158,8 @@ class Proving:
         """The blocks up to the next look: enough to keep every slot at work, and at most `most`."""
         step = max(_FIRST_LOOK - made, math.ceil(_GROWTH * made), self._context.slots)
         count = min(step, most)
+        if stage == CONFIRM and (limit := self._budget.limit.runs):
+            count = min(count, limit - self._budget.made[self._proof.id])
         if count > 0:
             self._blocks.add(self._evidence, stage, self._ids, count, alone=alone)
         return count > 0

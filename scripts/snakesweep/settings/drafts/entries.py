@@ -17,6 +17,8 @@ _GUESSED = 4
 _AMOUNT = re.compile(r"(?i)number of|threads|jobs|multipl|factor|size|count|level")
 #: A default of this size stands for no limit.
 _UNLIMITED = 2**31 - 1
+#: Up to this share of the numbers are left out for lack of a default, to keep a baseline.
+_FEW_UNKNOWN = 0.1
 _TAKEN = (*BUILT_IN, *PER_INSTANCE, "args", "port")
 
 
@@ -52,6 +54,10 @@ def entries_of(options: list[Option]) -> list[Entry]:
         if not entry.left_out:
             taken.add(name)
         entries.append(entry)
+    ranges = [entry for entry in entries if entry.ends and not entry.left_out]
+    unknown = [entry for entry in ranges if parse_number(entry.option.default or "") is None]
+    for entry in unknown if len(unknown) <= _FEW_UNKNOWN * len(ranges) else ():
+        entry.left_out = "its default is not given, and the baseline needs one"
     return entries
 
 

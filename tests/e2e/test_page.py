@@ -116,6 +116,7 @@ def test_the_page_works_offline_and_shows_values_as_text(project, visit):
     expect_cards("rgb(26, 34, 43)")
 
 
+@pytest.mark.slow
 def test_figures_and_values_that_differ_look_different_on_a_phone(tmp_path, visit):
     names = [f"a-very-long-common-start-{end}-and-a-long-common-end" for end in "xyz"]
     names += ["lz4", "zstd", "brotli", "snappy", "gzip", "bzip2", "lzma"]

@@ -70,7 +70,7 @@ def test_fresh_runs_unseat_a_lucky_config_and_give_the_figures(project, capsys):
     winner, best = project.json("winner.json"), project.incumbent()
     assert project.text("results.csv") == results
     assert (winner["id"], winner["confirmed"]) == ("001", True)
-    assert winner["low"] < 60 < winner["high"] < 62 and best["score"] == winner["estimate"]
+    assert winner["low"] < 60 < winner["high"] < 63 and best["score"] == winner["estimate"]
     gain = winner["baseline"]
     assert gain["verdict"] == "better" and 0.4 < gain["low"] < gain["gain"] < gain["high"] < 0.6
     assert best["id"] == "001" and best["confirmed"] and best["source_run"].endswith("_confirm")

@@ -52,6 +52,7 @@ def test_each_run_gets_its_file_and_its_own_folder(filed, capsys):
     assert filed.round_name == "round-002" and "'files'" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_files_and_own_folders_with_instances_and_confirmation(filed):
     filed.write("data/other", "20").set(command="bin/prog {instance}", instances="data")
     filed.sweep(cores=2, rep=2, baseline={"n": 1})

@@ -65,6 +65,7 @@ os.close(filling)
 """
 
 
+@pytest.mark.slow
 def test_memory_covers_the_tree_and_counts_what_is_held_once(project):
     project.write("hold.py", HOLD).table("reserve 8000", "share 60", "own 60", rep=2)
     project.sweep(2, command=[sys.executable, "-IS", "hold.py"], memory="120M", **TIMED)

@@ -76,6 +76,7 @@ def commit(project, seconds=None):
     project.call([*git, "commit", "-q", "--allow-empty", "-m", "work"])
 
 
+@pytest.mark.slow
 def test_a_gate_between_revisions(project):
     project.set(space={"rev": {"git": ["base", "HEAD"]}}, command="sh {build_dir}/work.sh")
     project.set(objective="min-elapsed", baseline={"rev": "base"}, rep=3, env=None)

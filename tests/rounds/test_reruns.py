@@ -148,6 +148,7 @@ def test_a_retried_config_is_not_raced_instead(project):
     assert project.notes()["001"] == "failed" and project.launches()[6:] == ["001 2"]
 
 
+@pytest.mark.slow
 def test_a_retry_that_is_cut_off_leaves_the_old_attempt_in_place(project):
     project.table("sleep=1.2 exit=1", "exit=1").sweep(budget=3, timeout=30)
     for _ in range(2):

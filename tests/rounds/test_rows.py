@@ -214,6 +214,7 @@ def test_another_objective_reopens_raced_configs(project):
     assert project.notes()["001"] == "ok" and project.incumbent()["id"] == "001"
 
 
+@pytest.mark.slow
 def test_a_search_starts_from_the_baseline_and_the_incumbent(project):
     project.table("score=77").sweep()
     space = {"score": {"int": [1, 1000]}}

@@ -27,6 +27,7 @@ def median_loss(method, name, seeds):
         "lucky:3:14@400",
     ],
 )
+@pytest.mark.slow
 def test_the_search_beats_hill_climbing(name):
     assert median_loss("ours", name, 3) < median_loss("climb", name, 9)
 
@@ -38,6 +39,7 @@ def test_a_front_is_wider_than_that_of_random_search():
     assert median_loss("ours", "tradeoff:3@80", 1) < random_loss / 3
 
 
+@pytest.mark.slow
 def test_new_configs_start_on_many_instances():
     problem, first = named("lucky:3:14"), {}
     for trial in search.ours(problem, 800, 0).trials:
@@ -45,5 +47,6 @@ def test_new_configs_start_on_many_instances():
     assert len({trial.instance for trial in first.values() if trial.stage == "search"}) >= 8
 
 
+@pytest.mark.slow
 def test_with_many_slots_a_better_config_still_overtakes_the_baseline():
     assert search.one_seed("ours", "lucky:3:14@1200", 0, 16)["loss"] < 0.8

@@ -28,6 +28,7 @@ def caveats(played):
 
 
 @pytest.mark.parametrize("program", PROGRAMS)
+@pytest.mark.slow
 def test_random_sweeps_make_no_false_claim(program):
     """A small sample of benchmarks/honesty.py. Its bounds allow for chance at the stated rates."""
     found = [

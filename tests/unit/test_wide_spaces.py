@@ -64,6 +64,7 @@ def test_a_draft_of_clicks_help(project):
 
 
 @pytest.mark.skipif(not shutil.which("gcc"), reason="needs gcc")
+@pytest.mark.slow
 def test_gccs_flags_and_params_make_one_space(project):
     draft = project.cli("space", "--", "gcc", "-O2", "-Q", "--help=optimizers", "--help=params")
     project.write("space.yaml", draft).write("a.c", "int main(void) { return 0; }\n")

@@ -104,9 +104,10 @@ class Analysis:
         axis, row = self.axis(marginal["param"]), self.data.places.get(config_id or "")
         if row is None or not axis.active[row]:
             return None
-        if axis.numbers is None:
-            return float(axis.codes[row])
         values = [point["value"] for point in marginal["effect"]]
+        if axis.numbers is None:
+            level = axis.levels[axis.codes[row]]
+            return float(values.index(level)) if level in values else None
         return float(np.interp(axis.numbers[row], values, range(len(values))))
 
     def axis(self, name: str) -> Axis:

@@ -75,9 +75,10 @@ def verdict_text(marginal: Json) -> str:
 def effect_labels(analysis: Analysis, marginal: Json) -> list[str]:
     """For each value of the marginal's `effect`."""
     axis = analysis.axis(marginal["param"])
-    if not axis.bins:
-        return axis_labels(analysis.data, axis)
     values = [point["value"] for point in marginal["effect"]]
+    if not axis.bins:
+        labels = axis_labels(analysis.data, axis)
+        return [labels[axis.levels.index(value)] for value in values]
     return [*map(formatter(values, 3), values)]
 
 
@@ -135,7 +136,7 @@ def reference_text(analysis: Analysis, name: str) -> str:
     """What a parameter's `effect` is measured from."""
     data = analysis.data
     row = data.places.get(data.info.baseline or "")
-    has_value = row is not None and analysis.axis(name).active[row]
+    has_value = row is not None and (analysis.axis(name).active & analysis.evidence.usable)[row]
     return "the baseline's value" if has_value else "its average"
 
 

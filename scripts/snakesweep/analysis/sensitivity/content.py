@@ -14,7 +14,12 @@ from snakesweep.analysis.sensitivity.axes import Axis, Floats
 from snakesweep.analysis.sensitivity.drift import order_may_explain
 from snakesweep.analysis.sensitivity.faults import fault_json
 from snakesweep.analysis.sensitivity.marginals import heatmap_cells, marginal_points
-from snakesweep.analysis.sensitivity.model import RoundModel, can_be_fitted, model_of_objective
+from snakesweep.analysis.sensitivity.model import (
+    Effect,
+    RoundModel,
+    can_be_fitted,
+    model_of_objective,
+)
 from snakesweep.analysis.sensitivity.responses import gather_responses
 from snakesweep.analysis.sensitivity.variance import Factor
 from snakesweep.analysis.sensitivity.verdicts import FLAT_SHARE, Verdict, notable_pairs, verdict_of
@@ -108,8 +113,11 @@ class Sensitivity:
 
     def _verdict(self, axis: Axis, share: float | None) -> Verdict:
         verdict = verdict_of(axis.name, self._model, self._faults, self._proven)
-        if verdict.word == "flat" and (share or 0) >= FLAT_SHARE:
-            return Verdict("unknown")  # a few extreme values make up that share
+        has_gaps = len(np.unique(axis.codes[axis.active & self._evidence.usable])) < len(
+            axis.levels
+        )
+        if verdict.word == "flat" and (has_gaps or (share or 0) >= FLAT_SHARE):
+            return Verdict("unknown")  # some values gave no result, or a few extreme ones
         if verdict.moves not in ("failures", "best") and self._may_be_drift(axis, verdict):
             return Verdict("matters", "best") if axis.name in self._proven else Verdict("unknown")
         return verdict
@@ -129,8 +137,10 @@ class Sensitivity:
         model = self._model
         effect = model and model.effect(axis.name)
         assert model and effect
-        values: Sequence[object] = effect.values or axis.levels
-        contrasts = np.eye(len(values)) - self._baseline_weights(axis, effect.values)
+        values: Sequence[object] = effect.values or [
+            axis.levels[code] for code in effect.codes or ()
+        ]
+        contrasts = np.eye(len(values)) - self._baseline_weights(axis, effect)
         curve = contrasts @ effect.curve
         variances = np.einsum("ij,jk,ik->i", contrasts, effect.covariance, contrasts)
         doubt = model.reach * np.sqrt(np.maximum(variances, 0))
@@ -142,15 +152,15 @@ class Sensitivity:
             for value, (change, low, high) in zip(values, figures.T.tolist(), strict=True)
         ]
 
-    def _baseline_weights(self, axis: Axis, values: list[float] | None) -> Floats:
+    def _baseline_weights(self, axis: Axis, effect: Effect) -> Floats:
         """For each value of the effect's grid, its part in the baseline's value."""
-        count = len(values or axis.levels)
+        units = np.eye(len(effect.curve))
         row = self._data.places.get(self._data.info.baseline or "")
-        if row is None or not axis.active[row]:
-            return np.full(count, 1 / count)
-        if values is None or axis.numbers is None:
-            return np.asarray(np.eye(count)[axis.codes[row]])
-        return np.array([np.interp(axis.numbers[row], values, unit) for unit in np.eye(count)])
+        if row is None or not axis.active[row] or not self._evidence.usable[row]:
+            return np.asarray(units.mean(axis=0))
+        if effect.values is None or axis.numbers is None:
+            return np.asarray(np.equal(effect.codes, axis.codes[row]), dtype=float)
+        return np.array([np.interp(axis.numbers[row], effect.values, unit) for unit in units])
 
     def _pairs(self, ranked: list[str]) -> list[tuple[Axis, Axis]]:
         """Those that can have a heatmap, the pairs of the most important axes first."""

@@ -38,8 +38,9 @@ _SMOOTHNESS = 2
 class Effect(NamedTuple):
     """On the model's scale, at each value of an even grid, against their average."""
 
-    #: Of a continuous parameter. Otherwise the grid is the axis's levels.
+    #: Of a continuous parameter; or else the codes of its levels that have results.
     values: list[float] | None
+    codes: list[int] | None
     curve: Floats
     covariance: Floats
 
@@ -94,7 +95,7 @@ class RoundModel:
         else:
             weights, covariance = self._fit.coefficients_if_added(self._selection.columns((name,)))
         grid = shape.grid[:, : len(weights)]
-        return Effect(shape.values, grid @ weights, grid @ covariance @ grid.T)
+        return Effect(shape.values, shape.codes, grid @ weights, grid @ covariance @ grid.T)
 
     def effect_by_row(self, name: str) -> Floats:
         """Of one of `parameters`, with its pairs, at each of `rows`."""

@@ -29,7 +29,7 @@ class Shape:
 
     #: For each row; zeros where the parameter is inactive.
     columns: Floats
-    #: For each value of an even grid over its range: every level, or `values` if it is continuous.
+    #: For each value of an even grid over its range: `values` if it is continuous, else `codes`.
     grid: Floats
     values: list[float] | None
     #: How many of the first columns make an effect; and how many go into a pair.
@@ -37,13 +37,16 @@ class Shape:
     pair_width: int
     #: The share of the rows in which it is active.
     active: float
+    #: Unless it is continuous: the codes of the levels that make the grid, as rows have them.
+    codes: list[int] | None = None
 
 
 def shape_of(axis: Axis, rows: np.ndarray) -> Shape | None:
     """Over these rows of the round. None if they cannot show an effect of it."""
     codes = axis.codes[rows]
-    is_active, count = codes >= 0, len(axis.levels)
-    if len(np.unique(codes[is_active])) < 2:
+    is_active = codes >= 0
+    seen = np.unique(codes[is_active])
+    if (count := len(seen)) < 2:
         return None
     if axis.numbers is not None:
         return continuous_shape(axis.numbers[rows])
@@ -58,8 +61,10 @@ def shape_of(axis: Axis, rows: np.ndarray) -> Shape | None:
     else:
         return None
     grid = (grid - grid.mean(axis=0)) / grid.std(axis=0)
-    columns = grid[codes] * is_active[:, None]
-    return Shape(columns, grid, None, tuple(widths), pair_width, float(is_active.mean()))
+    columns = grid[np.searchsorted(seen, codes)] * is_active[:, None]
+    return Shape(
+        columns, grid, None, tuple(widths), pair_width, float(is_active.mean()), seen.tolist()
+    )
 
 
 def continuous_shape(numbers: Floats) -> Shape:

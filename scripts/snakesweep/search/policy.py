@@ -17,6 +17,8 @@ class Simplify(NamedTuple):
     make: Callable[[str, Params], Config]
     #: Take back only what is shown to cost next to nothing.
     is_strict: bool = False
+    #: Whether the user has set it, so that it holds for a short budget too.
+    is_asked: bool = False
 
 
 @dataclass(frozen=True)

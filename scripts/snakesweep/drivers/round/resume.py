@@ -192,7 +192,8 @@ def _simplify(settings: Settings) -> Simplify | None:
         one.size > _FEW_VALUES for one in space.parameters
     )
     make = functools.partial(settings.recipe.generate, settings.defaults)
-    return Simplify(make, is_numeric and "simplify" not in settings.given)
+    is_asked = "simplify" in settings.given
+    return Simplify(make, is_numeric and not is_asked, is_asked)
 
 
 def round_to_resume(settings: Settings) -> Round | None:

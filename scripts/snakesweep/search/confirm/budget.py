@@ -108,6 +108,12 @@ class Budget:
         spent += 2 * context.per_config
         return self.runs_in_time(ids, spent) - self._standings.configs[ids[0]].rep
 
+    def can_simplify(self, best: str) -> bool:
+        """With a handful of runs, it would take back changes that matter."""
+        simplify, elapse = self._policy.simplify, self._context.deadline.elapse or math.inf
+        is_affordable = _SIMPLIFY_SHARE * elapse >= _FEWEST_RUNS * self._context.pace([best])
+        return bool(simplify and (simplify.is_asked or is_affordable))
+
     def _is_too_short(self, best: str) -> bool:
         """Whether a fifth of the budget could not show a gain, so that the search needs it more."""
         if self.limit.runs or self.limit.share:
@@ -137,7 +143,7 @@ class Budget:
 
     def _to_simplify(self, best: str) -> float:
         standings, policy = self._standings, self._policy
-        if not (policy.simplify and policy.baseline):
+        if not (policy.simplify and policy.baseline and self.can_simplify(best)):
             return 0.0
         before, after = (standings.configs[name].params or {} for name in (policy.baseline, best))
         if (changes := len(changed_names(before, after))) < 2:

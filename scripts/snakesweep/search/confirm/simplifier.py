@@ -31,7 +31,7 @@ class Simplifier:
         has_both = (
             policy.baseline in self._standings.rows and self._standings.configs[leader].params
         )
-        return bool(policy.simplify and has_both and self._changes(leader) > 1)
+        return bool(self._budget.can_simplify(leader) and has_both and self._changes(leader) > 1)
 
     def propose(
         self, record: Confirmation, spent: float, room: int, fits: Callable[[PlannedRun], bool]

@@ -89,7 +89,9 @@ class Choosing:
             return None
         behind = min(self._given[name] for name in active)
         due = [name for name in active if self._given[name] == behind]
-        if left < len(due) or (limit and max(self._budget.made[n] for n in due) >= limit // 2):
+        # The winner keeps half of its runs for its own figures, and at least two.
+        most = min(limit // 2, limit - 2) if limit else math.inf
+        if left < len(due) or max(self._budget.made[name] for name in due) >= most:
             return None
         while behind >= len(self._blocks):
             self._blocks.append(next(self._passes))

@@ -110,6 +110,8 @@ class Context:
     withdrawn: set[str] = field(default_factory=set)
     #: The runs that the round has begun, in all invocations.
     launched: int = 0
+    #: Whether each run waits in a cluster's queue, so that none is quick.
+    is_queued: bool = False
 
     @property
     def runs_left(self) -> float:

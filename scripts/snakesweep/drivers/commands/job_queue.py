@@ -74,6 +74,7 @@ class JobQueue:
         self.unfinished: set[Path] = set()
         self._built: set[str] = set()
         self.core = Core(found, writer, times, site.slots, self._width, self._is_built)
+        self.core.planner.context.is_queued = bool(site.cluster) and not self._settings.pack
 
     def new_key(self) -> str:
         return next(self._keys)

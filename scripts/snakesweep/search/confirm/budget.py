@@ -78,6 +78,8 @@ class Budget:
             allowed = int(self._searched * limit.share / (1 - limit.share)) - self.made.total()
         elif elapse is None:
             quick = min(int(_QUICK_SECONDS / pace + 1e-6), _QUICK_RUNS)
+            if self._context.is_queued:
+                quick = _FEWEST_RUNS
             allowed = max(self._searched // 2, quick) - self.made.total()
         else:
             return self.runs_in_time(ids, spent + self.to_test())

@@ -118,7 +118,8 @@ class ConfirmChaos(Chaos):
         if winner["low"] is not None:  # a few fresh runs give no interval
             assert winner["low"] <= winner["estimate"] <= winner["high"], winner
         gain = winner["baseline"]
-        assert gain["low"] <= gain["gain"] <= gain["high"] and gain["verdict"] != "worse", winner
+        assert gain["gain"] is None or gain["low"] <= gain["gain"] <= gain["high"], winner
+        assert gain["verdict"] != "worse", winner
 
     def check_confirmed(self) -> None:
         winner, held = self.winner, self.incumbent

@@ -151,7 +151,7 @@ def test_any_sweep_over_instances_ends_and_its_best_has_met_the_most(
     settings |= {
         "objective": objective,
         "aggregate": aggregate,
-        "penalty": penalty,
+        "penalty": penalty and -OBJECTIVES[objective].sign * penalty,
         "elapse": elapse,
     }
     settings |= {"instances": list("abcdefghi"[:instances]), "test_instances": ["x", "y"]}

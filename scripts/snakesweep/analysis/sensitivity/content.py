@@ -159,7 +159,7 @@ class Sensitivity:
         if row is None or not axis.active[row] or not self._evidence.usable[row]:
             return np.asarray(units.mean(axis=0))
         if effect.values is None or axis.numbers is None:
-            return np.asarray(np.equal(effect.codes, axis.codes[row]), dtype=float)
+            return np.array([float(code == axis.codes[row]) for code in effect.codes or ()])
         return np.array([np.interp(axis.numbers[row], effect.values, unit) for unit in units])
 
     def _pairs(self, ranked: list[str]) -> list[tuple[Axis, Axis]]:

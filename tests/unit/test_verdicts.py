@@ -204,7 +204,7 @@ def test_the_search_leaves_a_fifth_of_the_time_and_all_is_used(noise):
         settings,
         lambda t: Result(1, 1.5 + t.params["x"] * (1 - t.params["x"]) + rng.gauss(0, noise)),
     )
-    searched = sum(trial.stage == "search" for trial in played.trials)
+    searched = sum(trial.stage in ("search", "repeat") for trial in played.trials)
     assert played.seconds > 280 and played.study.winner["advice"] == "switch" and searched > 230
 
 

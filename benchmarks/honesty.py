@@ -26,7 +26,8 @@ from simulation import Result, play
 from snakesweep import Trial
 from snakesweep.analysis.api import Analysis
 from snakesweep.analysis.claims import Claims
-from snakesweep.analysis.comparison import Comparison, Side
+from snakesweep.analysis.comparison import Comparison
+from snakesweep.analysis.side import Side
 from snakesweep.store.round import Round
 from snakesweep.store.stored import RoundData
 from traps import TRAPS

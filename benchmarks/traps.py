@@ -12,7 +12,8 @@ from typing import Any
 
 from simulation import Played, Result, play
 from snakesweep import Trial
-from snakesweep.analysis.comparison import Comparison, Side
+from snakesweep.analysis.comparison import Comparison
+from snakesweep.analysis.side import Side
 
 Figures = dict[str, float]
 TIME = {"objective": "min-elapsed"}

@@ -29,6 +29,8 @@ MATCH_LENGTH = 65_536
 #: CPU time for one pattern on one block of output, which is some 300,000 characters.
 MATCH_SECONDS = 2.0
 EXTRA_METRICS = 100
+#: The benchmarks of one run of a suite, and the characters that are kept of a name.
+BENCHMARKS, BENCHMARK_NAME = 10_000, 1_000
 TRADED = 6
 TRIED_INPUT_BYTES = 256 * MIB
 HEATMAPS = 120

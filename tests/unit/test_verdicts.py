@@ -11,8 +11,9 @@ from simulation import Result, play
 from snakesweep import SweepError
 from snakesweep.analysis.answer import summarise
 from snakesweep.analysis.claims import Claims
-from snakesweep.analysis.comparison import Comparison, Side
+from snakesweep.analysis.comparison import Comparison
 from snakesweep.analysis.finalists import finalists
+from snakesweep.analysis.side import Side
 
 TIME = {"objective": "min-elapsed"}
 

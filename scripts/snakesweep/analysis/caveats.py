@@ -6,13 +6,15 @@ from snakesweep.analysis.claims import Claims
 from snakesweep.analysis.edges import edge_caveat
 from snakesweep.analysis.last_winner import against_last_winner
 from snakesweep.analysis.leaderboard import ranked_rows
+from snakesweep.analysis.suite import main_comparison
 from snakesweep.model.limit import metric_of
 from snakesweep.model.numbers import brief
 from snakesweep.model.plan import CONFIRM, SEARCH, TEST, Standing
 from snakesweep.model.run import Run, described
 from snakesweep.stats.fold import Summary
 
-_INSTANCES_NAMED = 5
+#: A caveat names at most so many instances, configs or benchmarks.
+_NAMED = 5
 
 
 def caveats_of(claims: Claims, best: Summary) -> list[str]:
@@ -75,6 +77,7 @@ def caveats_of(claims: Claims, best: Summary) -> list[str]:
         )
     caveats += _failure_caveats(claims, best)
     caveats += _limit_caveats(claims, best)
+    caveats += _suite_caveats(claims)
     if comparison := against_last_winner(claims, best):
         caveats.append(comparison)
     if edge := edge_caveat(data, best.id):
@@ -99,6 +102,20 @@ def drift_warning(claims: Claims) -> str:
             "free of it."
         )
     return f"{found} Sweep again with order: interleaved and round=new."
+
+
+def _suite_caveats(claims: Claims) -> Iterator[str]:
+    for name, benchmark in list(claims.data.evidence.incomplete.items())[:_NAMED]:
+        yield f"Id {name} is out: it has no figure for the benchmark {benchmark}."
+    if not (comparison := main_comparison(claims.data)):
+        return
+    if worse := [one.name for one in comparison.benchmarks if one.verdict == "worse"]:
+        others = f" and {len(worse) - _NAMED:,} more" if worse[_NAMED:] else ""
+        a, b = comparison.a.id, comparison.b.id
+        yield (
+            f"Id {b} is worse than id {a} in {', '.join(worse[:_NAMED])}{others}. "
+            f"`snakesweep compare {a} {b}` has the figures."
+        )
 
 
 def _limit_caveats(claims: Claims, best: Summary) -> Iterator[str]:
@@ -147,8 +164,8 @@ def _failure_caveats(claims: Claims, best: Summary) -> Iterator[str]:
         by_id.setdefault(run.id, []).append(run)
     for name in sorted(by_id, key=lambda name: name not in (best.id, data.info.baseline))[:3]:
         runs = by_id[name]
-        instances = [run.instance for run in runs[:_INSTANCES_NAMED]]
-        if len(runs) > _INSTANCES_NAMED:
+        instances = [run.instance for run in runs[:_NAMED]]
+        if len(runs) > _NAMED:
             instances.append("others")
         where = f", on {', '.join(instances)}" if runs[0].instance else ""
         yield (

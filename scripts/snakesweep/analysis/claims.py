@@ -30,20 +30,24 @@ class Claims(Survey):
         self._programs = Programs.of(data)
 
     def compared(self, a: str, b: str, *, chosen: bool = False) -> Compared:
-        """The gain of `a` over `b`, by their runs in blocks. Empty if they have none.
+        """The gain of `a` over `b`, by their runs in blocks. Empty if they have none."""
+        stages, alpha = self.runs_that_count(a, b, chosen=chosen)
+        found = self.data.evidence.compared(a, b, *stages, alpha=alpha)
+        return found._replace(gain=NO_GAIN) if self.is_one_program(a, b) else found
+
+    def runs_that_count(self, a: str, b: str, *, chosen: bool) -> tuple[list[str], float]:
+        """The stages whose blocks compare the two, and the chance of error that is left for that.
 
         The search's runs count if both were planned to have them. If those runs picked one of the
         two, as `chosen` says, or a race did, all configs share the chance of error.
         """
-        data, evidence = self.data, self.data.evidence
-        if self._is_one_program(a, b):
-            return evidence.compared(a, b, SEARCH, CONFIRM)._replace(gain=NO_GAIN)
-        is_planned = data.info.is_plain and not chosen
-        fresh = evidence.compared(a, b, CONFIRM, alpha=min(map(evidence.alpha, (a, b))))
-        if self.back_to_back or (fresh.blocks and not is_planned):
-            return fresh
-        alpha = ALPHA if is_planned else self._shared_alpha
-        return evidence.compared(a, b, SEARCH, CONFIRM, alpha=alpha)
+        evidence = self.data.evidence
+        if self.is_one_program(a, b):
+            return [SEARCH, CONFIRM], ALPHA
+        is_planned = self.data.info.is_plain and not chosen
+        if self.back_to_back or (not is_planned and evidence.blocks(a, b, CONFIRM)):
+            return [CONFIRM], min(map(evidence.alpha, (a, b)))
+        return [SEARCH, CONFIRM], ALPHA if is_planned else self._shared_alpha
 
     @cached_property
     def twins(self) -> list[str]:
@@ -51,7 +55,7 @@ class Claims(Survey):
         if not (winner := self.winner) or not self._programs.digest(self.data.configs[winner.id]):
             return []
         others = (name for name in self.data.rows if name != winner.id)
-        return [name for name in others if self._is_one_program(name, winner.id)]
+        return [name for name in others if self.is_one_program(name, winner.id)]
 
     @cached_property
     def interval(self) -> Interval | None:
@@ -81,7 +85,7 @@ class Claims(Survey):
         """Over the baseline, on the listed instances. None if no claim can be made."""
         if not self.proof or not self.baseline:
             return None
-        if self._is_one_program(self.proof.id, self.baseline.id):
+        if self.is_one_program(self.proof.id, self.baseline.id):
             return NO_GAIN
         return self.proof.listed.gain
 
@@ -181,5 +185,5 @@ class Claims(Survey):
     def _shared_alpha(self) -> float:
         return ALPHA / max(len(self.data.rows) - 1, 1)
 
-    def _is_one_program(self, a: str, b: str) -> bool:
+    def is_one_program(self, a: str, b: str) -> bool:
         return len({self._programs.identity(self.data.configs[name]) for name in (a, b)}) == 1

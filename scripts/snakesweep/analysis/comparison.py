@@ -6,92 +6,23 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from snakesweep.analysis.claims import Claims
-from snakesweep.errors import SweepError, suggestion
-from snakesweep.model.plan import CONFIRM, TEST, Standing
+from snakesweep.analysis.side import Side
+from snakesweep.errors import SweepError
+from snakesweep.model.plan import TEST, Standing
 from snakesweep.model.run import Run
 from snakesweep.model.units import clash
+from snakesweep.stats.claims.benchmarks import GONE, Benchmark, all_pass, compare_benchmarks
 from snakesweep.stats.claims.intervals import Block, Compared, compare
-from snakesweep.stats.fold import summarise_runs
 from snakesweep.stats.gain import NO_GAIN, Gain, gain_json
 from snakesweep.stats.sequential import ALPHA
-from snakesweep.store.files import Json, read_json, read_json_lines
-from snakesweep.store.naming import id_named
-from snakesweep.store.stored import RoundData
+from snakesweep.stats.suite import SuiteFigures
+from snakesweep.store.files import Json
 
 #: Times from two occasions may differ by this share for no reason that their runs can show.
 _DRIFT = 0.03
 _FAR = 0.1
 _TREND_RUNS = 8
 _MOVED_SHOWN = 5
-_HOSTS_READ = 30
-#: Fresh runs stand for a winner if they cover this many of its instances, or all.
-_ENOUGH_INSTANCES = 20
-
-
-class Side:
-    """A config of a round; with no `config_id`, its winner."""
-
-    def __init__(self, data: RoundData, config_id: str | None = None) -> None:
-        self.data, winner = data, data.best()
-        config_id = config_id and id_named(data, config_id)
-        only = next(iter(data.rows)) if len(data.rows) == 1 else None
-        if not (name := config_id or (winner.id if winner else only)):
-            raise SweepError(f"{data.round.name} has no winner. Name a config as ROUND:ID.")
-        later = [run for run in data.later_runs if run.id == name and run.stage == CONFIRM]
-        if name not in data.rows and not later:
-            remedy = suggestion(name, list(data.rows)[:50])
-            raise SweepError(f"{data.round.name} has no result for id '{name}'. {remedy}")
-        self.is_winner = not config_id
-        self.id, self.label = name, f"{data.round.name}:{name}"
-        self.runs = sorted([*data.runs.get(name, ()), *later], key=lambda run: run.ended)
-        #: Of how many configs it was picked as the best, by these very runs.
-        self.picked_from = 1 if config_id else len(data.rows)
-        if self.picked_from > 1 and data.judgement.is_confirmed:
-            fresh = data.evidence.fresh(name)
-            covered = len({run.instance for run in fresh})
-            if covered >= min(data.info.instances, _ENOUGH_INSTANCES):
-                self.runs, self.picked_from = fresh, 1
-
-    @cached_property
-    def fault(self) -> str | None:
-        """Why it has no result."""
-        objective, row = self.data.objective, self.data.rows.get(self.id)
-        if row and row.estimate is None:
-            return row.status
-        bad = (run for run in self.runs if not run.is_sound(objective) and not run.is_bound)
-        return next((run.status(objective) for run in bad), None)
-
-    @cached_property
-    def sound(self) -> list[Run]:
-        return [run for run in self.runs if run.is_sound(self.data.objective)]
-
-    @cached_property
-    def values(self) -> list[float]:
-        return [run.value(self.data.objective) or 0.0 for run in self.sound]
-
-    @cached_property
-    def by_instance(self) -> dict[str, float]:
-        if not self.sound:
-            return {}
-        row = summarise_runs(self.sound, self.data.objective, 0.0)
-        return dict(zip(row.instances, row.values, strict=False))
-
-    @property
-    def estimate(self) -> float | None:
-        if self.sound:
-            return summarise_runs(self.sound, self.data.objective, 0.0).estimate
-        return self.data.rows[self.id].estimate if self.id in self.data.rows else None
-
-    @cached_property
-    def hosts(self) -> list[str]:
-        sample = self.runs[:: len(self.runs) // _HOSTS_READ + 1]
-        metas = (read_json(self.data.round.snapshots.path / r.name / "meta.json") for r in sample)
-        return sorted({meta["host"] for meta in metas if meta and "host" in meta})
-
-    @cached_property
-    def digests(self) -> dict[str, str | None]:
-        lines = read_json_lines(self.data.round.instances_jsonl)
-        return {line["instance"]: line["sha256"] for line in lines}
 
 
 class Comparison:
@@ -110,9 +41,12 @@ class Comparison:
                 f"{a.label} has {name} in '{units[0][name]}', and {b.label} in '{units[1][name]}'. "
                 "Measure both in one round, which converts them."
             )
+        self.is_same_round = a.data.round.path == b.data.round.path
+        if self._objective.suite and not self.is_same_round:  # B's figure is of A's benchmarks
+            figures = SuiteFigures(self._objective)
+            a.runs, b.runs = figures.of_all(a.runs), figures.of_all(b.runs)
         if a.fault and b.fault:
             raise SweepError(f"neither has a result: {a.label} is {a.fault}, {b.label} {b.fault}.")
-        self.is_same_round = a.data.round.path == b.data.round.path
         self._alpha = ALPHA / (a.picked_from + b.picked_from - 1)
         self._common = [name for name in a.by_instance if name in b.by_instance]
         #: The instances that both have run, with the same content.
@@ -130,15 +64,32 @@ class Comparison:
             return Compared()
         if self._side_by_side.blocks:
             return self._side_by_side
-        blocks = [
-            block
-            for name in self.shared or [""]
-            for block in _in_running_order(
-                *([r for r in s.sound if r.instance == name] for s in (b, a))
-            )
-        ]
+        blocks = _in_running_order(b.sound, a.sound, self.shared or [""])
         found = compare(blocks, objective, self._alpha, max(len(self.shared), 1))
         return found._replace(gain=found.gain and found.gain.widened(self.drift_allowance))
+
+    @cached_property
+    def benchmarks(self) -> list[Benchmark]:
+        """Of a suite, the worst first."""
+        a, b, objective = self.a, self.b, self._objective
+        if not objective.is_of_benchmarks:
+            return []
+        claims = Claims(a.data)
+        blocks, alpha, drift = self._suite_blocks(claims)
+        found = compare_benchmarks(blocks, objective, alpha, drift)
+        if self.is_same_round and claims.is_one_program(a.id, b.id):
+            return [Benchmark(one.name, "unclear", NO_GAIN, one.figures) for one in found]
+        return found
+
+    def _suite_blocks(self, claims: Claims) -> tuple[list[Block], float, float]:
+        """With their chance of error, and the allowance for drift. A run may lack benchmarks."""
+        a, b = self.a, self.b
+        if self._ran_together:
+            stages, alpha = claims.runs_that_count(b.id, a.id, chosen=self._was_chosen)
+            if blocks := a.data.evidence.blocks(b.id, a.id, *stages):
+                return blocks, alpha, 0.0
+        own, other = ([run for run in side.runs if run.benchmarks] for side in (b, a))
+        return _in_running_order(own, other, self.shared or [""]), self._alpha, self.drift_allowance
 
     @property
     def gain(self) -> Gain | None:
@@ -154,7 +105,7 @@ class Comparison:
 
         A machine that slowed steadily during both sets of runs did so between them too.
         """
-        if not self._objective.uses_time or self._side_by_side.blocks:
+        if not self._objective.is_timed or self._side_by_side.blocks:
             return 0.0
         return max(_DRIFT, 0.0 if self.shared[1:] else _trend(self.a.values, self.b.values))
 
@@ -167,13 +118,25 @@ class Comparison:
 
     def passes(self, tolerance: float) -> bool | None:
         """Whether B's loss is shown to be under that share. None while that is undecided."""
-        if self.a.fault or self.b.fault:
-            return not self.b.fault
+        if self.b.fault:
+            return False
+        if self.benchmarks:
+            return all_pass(self.benchmarks, tolerance)
+        if self.a.fault:
+            return True
         return self.gain.passes(tolerance) if self.gain else None
 
     @property
+    def is_anything_worse(self) -> bool:
+        """Whether B is shown to be worse, as a whole or in one benchmark."""
+        verdicts = {self.verdict, *(one.verdict for one in self.benchmarks)}
+        return bool(verdicts & {"worse", GONE})
+
+    @property
     def is_untested_loss(self) -> bool:
-        """Whether B's figure is far worse than A's, with no interval to judge that by."""
+        """Whether a figure of B is far worse than A's, with no interval to judge that by."""
+        if any(not one.gain and one.seeming_gain < -_FAR for one in self.benchmarks):
+            return True
         then, now = self.a.estimate or 0.0, self.b.estimate or 0.0
         is_far = self._objective.sign * (then - now) > _FAR * abs(then)
         return self.gain is None and self.verdict == "unclear" and is_far
@@ -188,20 +151,28 @@ class Comparison:
             "verdict": self.verdict,
             "instances": self.compared.instances or len(self.shared) or None,
             "moved": self._moved(),
+            "benchmarks": [_benchmark_json(one) for one in self.benchmarks] or None,
             "warnings": list(self._warnings()),
         }
 
     @cached_property
     def _side_by_side(self) -> Compared:
         """The comparison on runs that the two made in blocks. Empty if they ran at other times."""
-        a, b = self.a, self.b
+        if not self._ran_together:
+            return Compared()
+        return Claims(self.a.data).compared(self.b.id, self.a.id, chosen=self._was_chosen)
+
+    @property
+    def _was_chosen(self) -> bool:
+        return self.a.is_winner or self.b.is_winner
+
+    @cached_property
+    def _ran_together(self) -> bool:
         if not self.is_same_round or self.is_itself:
-            return Compared()
-        spans = [[run.ended for run in side.runs] or [0.0] for side in (a, b)]
+            return False
+        spans = [[run.ended for run in side.runs] or [0.0] for side in (self.a, self.b)]
         is_apart = max(map(min, spans)) >= min(map(max, spans))  # as when one was added later
-        if is_apart and self._objective.uses_time and not a.data.is_steady:
-            return Compared()
-        return Claims(a.data).compared(b.id, a.id, chosen=a.is_winner or b.is_winner)
+        return not (is_apart and self._objective.is_timed and not self.a.data.is_steady)
 
     def _described(self, side: Side) -> Json:
         """One side as JSON, with the figure and the runs that gave the gain."""
@@ -244,6 +215,9 @@ class Comparison:
             )
         if changed := sorted(set(self._common) - set(self.shared)):
             yield f"{len(changed):,} instance(s), such as {changed[0]}, changed and are left out."
+        compared = {one.name for one in self.benchmarks}
+        if skipped := {name for run in b.runs[:1] for name in run.benchmarks} - compared:
+            yield f"{len(skipped):,} benchmark(s) were skipped or failed in both, and do not count."
         for side in (a, b):
             if (
                 side.id in side.data.rows
@@ -269,10 +243,21 @@ class Comparison:
             )
 
 
-def _in_running_order(own: list[Run], other: list[Run]) -> list[Block]:
+def _benchmark_json(one: Benchmark) -> Json:
+    own, other = one.figures or (None, None)
+    return {"name": one.name, **gain_json(one.gain), "verdict": one.verdict, "a": other, "b": own}
+
+
+def _in_running_order(own: list[Run], other: list[Run], instances: list[str]) -> list[Block]:
     """Runs that were made at different times, in pairs. Of more runs, an even spread is taken."""
-    count = min(len(own), len(other))
-    return [(own[n * len(own) // count], other[n * len(other) // count]) for n in range(count)]
+    blocks: list[Block] = []
+    for instance in instances:
+        ours, theirs = ([run for run in runs if run.instance == instance] for runs in (own, other))
+        count = min(len(ours), len(theirs))
+        blocks += (
+            (ours[n * len(ours) // count], theirs[n * len(theirs) // count]) for n in range(count)
+        )
+    return blocks
 
 
 def _trend(*sets: list[float]) -> float:

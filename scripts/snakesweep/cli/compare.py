@@ -10,7 +10,8 @@ from snakesweep.cli import options, output
 from snakesweep.errors import SweepError
 
 if TYPE_CHECKING:
-    from snakesweep.analysis.comparison import Comparison, Side
+    from snakesweep.analysis.comparison import Comparison
+    from snakesweep.analysis.side import Side
 
 _FLAG = "--fail-if-worse"
 
@@ -37,8 +38,17 @@ class _WithOptionalShare(click.Command):
     metavar="[5%]",
     help="Exit 0 if B's loss is shown to be under this, 1 if it is worse, else 2.",
 )
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["text", "markdown", "json"], case_sensitive=False),
+    default="text",
+    help="markdown suits a pull request or a job summary.",
+)
 @options.as_json
-def compare(a: str, b: str, objective: str | None, tolerated: str | None, as_json: bool) -> None:
+def compare(
+    a: str, b: str, objective: str | None, tolerated: str | None, form: str, as_json: bool
+) -> None:
     """Say whether B is better than A, by how much and how surely.
 
     \b
@@ -49,7 +59,7 @@ def compare(a: str, b: str, objective: str | None, tolerated: str | None, as_jso
       snakesweep compare rev=main rev=HEAD
     """
     from snakesweep.analysis.comparison import Comparison
-    from snakesweep.report.compare_text import comparison_lines
+    from snakesweep.report.compare_text import comparison_lines, markdown_lines
 
     share = re.fullmatch(r"(\d+\.?\d*|\.\d+) ?%|0", tolerated or "0")
     if not share:
@@ -68,18 +78,21 @@ def compare(a: str, b: str, objective: str | None, tolerated: str | None, as_jso
             f"{a} and {b} are both id {found.a.id}, so the gate would always pass. "
             "Name each config by its id or its values, as in latest:000 latest:001."
         )
-    if as_json:
-        output.print_json(found.to_json())
-    else:
-        output.say("\n".join(comparison_lines(found)))
+    tolerance = None
     if tolerated is not None:
         tolerance = float(share[1] or 0) / 100 if tolerated else found.b.data.objective.tolerance
+    if as_json or form == "json":
+        output.print_json(found.to_json())
+    else:
+        lines = markdown_lines if form == "markdown" else comparison_lines
+        output.say("\n".join(lines(found, tolerance)))
+    if tolerated is not None:
         _apply_gate(found, tolerance)
 
 
 def _apply_gate(found: "Comparison", tolerance: float | None) -> None:
     if tolerance is None:
-        if found.verdict == "worse":
+        if found.is_anything_worse:
             raise SystemExit(1)
         if found.is_untested_loss:
             raise SweepError("B looks worse, but there are too few runs to tell. Raise 'rep'.")
@@ -95,7 +108,7 @@ def _apply_gate(found: "Comparison", tolerance: float | None) -> None:
 
 
 def _side(text: str, objective: str | None) -> "Side":
-    from snakesweep.analysis.comparison import Side
+    from snakesweep.analysis.side import Side
     from snakesweep.drivers.python.result import round_folder
 
     path, config_id = options.round_and_id(text)

@@ -41,6 +41,14 @@ class Metric(NamedTuple):
         return tuple(name for name, is_used in used.items() if is_used)
 
 
+class Suite(NamedTuple):
+    """What a run's named benchmarks are, and how they become its figure."""
+
+    #: Else they are scores. The score of a suite of times is its operations per second.
+    gives_times: bool
+    aggregate: str
+
+
 class Objective(NamedTuple):
     name: str
     metric: Metric
@@ -58,6 +66,15 @@ class Objective(NamedTuple):
     tradeoff: tuple[str, ...] = ()
     #: That setting, as a share.
     tolerance: float | None = None
+    suite: Suite | None = None
+    per_instance: bool = False
+
+    @property
+    def is_of_benchmarks(self) -> bool:
+        """Whether each benchmark of a suite has a value of it."""
+        if not self.suite:
+            return False
+        return self.metric is SCORE or (self.metric is ELAPSED and self.suite.gives_times)
 
     @property
     def least_gain(self) -> float:
@@ -88,9 +105,14 @@ class Objective(NamedTuple):
         return self.metric.is_time
 
     @property
+    def is_timed(self) -> bool:
+        """Whether the machine's speed moves it, as it does a suite's rates."""
+        return self.uses_time or self.is_of_benchmarks
+
+    @property
     def needs_time(self) -> bool:
         """Whether a time decides anything, if only through a limit or a trade-off."""
-        return self.uses_time or any(metric_of(name) in TIMES for name in self.figures)
+        return self.is_timed or any(metric_of(name) in TIMES for name in self.figures)
 
     @property
     def folds_runs_by_mean(self) -> bool:

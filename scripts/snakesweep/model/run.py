@@ -64,6 +64,8 @@ class Run(NamedTuple):
     unread: Mapping[str, str] = {}
     #: By name, what it gave for each thing in `agree`. Empty unless it ended well.
     answer: Mapping[str, str | float | None] = {}
+    #: Of a suite: by name, each benchmark's time or score. None if it was skipped or failed.
+    benchmarks: Mapping[str, float | None] = {}
 
     @classmethod
     def from_meta(cls, meta: Mapping[str, Any]) -> "Run":
@@ -105,6 +107,7 @@ class Run(NamedTuple):
             units=measure.get("units") or None,
             unread=unread,
             answer=meta.get("answer", {}),
+            benchmarks=measure.get("benchmarks", {}),
         )
 
     @classmethod

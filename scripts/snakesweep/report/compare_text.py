@@ -1,34 +1,101 @@
-"""A comparison in plain words."""
+"""A comparison in plain words, for the console or as Markdown."""
+
+import re
 
 from snakesweep.analysis.comparison import Comparison
 from snakesweep.model.numbers import brief
-from snakesweep.report import verdict, words
+from snakesweep.report import benchmarks, verdict, words
+
+#: A comment on a pull request has room for about this many rows.
+_MARKDOWN_ROWS = 150
 
 
-def comparison_lines(comparison: Comparison) -> list[str]:
-    found, objective = comparison.to_json(), comparison.a.data.objective
+def comparison_lines(comparison: Comparison, tolerance: float | None = None) -> list[str]:
+    """`tolerance` is that of a gate, if there is one."""
+    found = comparison.to_json()
     lines = [_headline(comparison)]
+    for letter, label, value, args in _sides(comparison):
+        lines.append(f"  {letter}  {label}  {value}  {args}".rstrip())
+    if comparison.benchmarks:
+        listed = benchmarks.listed(comparison, tolerance)
+        lines.append(benchmarks.tally(comparison.benchmarks, tolerance))
+        cells = [(one.name, one.change, f"{one.a} to {one.b}" if one.a else "") for one in listed]
+        lines += (f"  {line}" for line in words.aligned(cells))
+    if found["instances"]:
+        moved = " Those that moved most, from A to B:" if found["moved"] else ""
+        lines.append(f"Paired on {words.count(found['instances'], 'instance')}.{moved}")
+    moves = [(name, change, f"{a} to {b}") for name, change, a, b in _moves(comparison)]
+    return [*lines, *(f"  {line}" for line in words.aligned(moves)), *found["warnings"]]
+
+
+def markdown_lines(comparison: Comparison, tolerance: float | None = None) -> list[str]:
+    lines = [f"**{_headline(comparison)}**", ""]
+    for letter, label, value, args in _sides(comparison):
+        lines.append(f"- {letter}: {_code(f'{label} {args}'.strip())}, {value}")
+    if comparison.benchmarks:
+        lines += ["", benchmarks.tally(comparison.benchmarks, tolerance)]
+        listed = benchmarks.listed(comparison, tolerance)
+        lines += _table("benchmark", [(one.name, one.change, one.a, one.b) for one in listed])
+    lines += _table("instance", _moves(comparison))
+    for warning in comparison.to_json()["warnings"]:
+        lines += ["", re.sub(r"[\\\[\]<>*_&|~@#]", _entity, warning)]
+    return lines
+
+
+def _table(heading: str, rows: list[tuple[str, str, str, str]]) -> list[str]:
+    if not rows:
+        return []
+    lines = ["", f"| {heading} | change | A | B |", "|---|---|--:|--:|"]
+    lines += (f"| {' | '.join([_code(name), *cells])} |" for name, *cells in rows[:_MARKDOWN_ROWS])
+    if len(rows) > _MARKDOWN_ROWS:
+        lines += ["", f"`--format json` has the other {len(rows) - _MARKDOWN_ROWS:,}."]
+    return lines
+
+
+def _code(text: str) -> str:
+    """Users' text as code, so that it can be no link, mention, tag or end of a cell."""
+    if re.fullmatch(r"[^`|\\<&\n\r]+", text):
+        return f"`{text}`"
+    return "<code>" + re.sub(r"[^\w ]|_", _entity, text) + "</code>"
+
+
+def _entity(character: re.Match[str]) -> str:
+    return f"&#{ord(character[0])};"
+
+
+def _sides(comparison: Comparison) -> list[tuple[str, str, str, str]]:
+    """For each: its letter, its label, its result and its arguments."""
+    found, objective = comparison.to_json(), comparison.a.data.objective
+    sides = []
     for letter, side in (("A", comparison.a), ("B", comparison.b)):
         facts = found[letter.lower()]
         estimate = facts["estimate"]
         value = facts["fault"] if estimate is None else words.figure(objective, estimate)
-        runs = words.count(facts["runs"], "run")
-        lines.append(f"  {letter}  {side.label}  {value}, {runs}  {facts['args']}".rstrip())
-    if found["instances"]:
-        moved = " Those that moved most, from A to B:" if found["moved"] else ""
-        lines.append(f"Paired on {words.count(found['instances'], 'instance')}.{moved}")
-    width = max((len(move["instance"]) for move in found["moved"]), default=0)
-    for move in found["moved"]:
-        change = f"{brief(100 * abs(move['gain']), 3)}% {'better' if move['gain'] > 0 else 'worse'}"
-        values = f"{brief(move['a'])} to {brief(move['b'])}"
-        lines.append(f"  {move['instance']:<{width}}  {change:>13}  {values}")
-    return [*lines, *found["warnings"]]
+        result = f"{value}, {words.count(facts['runs'], 'run')}"
+        sides.append((letter, side.label, result, facts["args"]))
+    return sides
+
+
+def _moves(comparison: Comparison) -> list[tuple[str, str, str, str]]:
+    """For each instance that moved most: its name, the change, and the two figures."""
+    return [
+        (
+            move["instance"],
+            f"{brief(100 * abs(move['gain']), 3)}% {'better' if move['gain'] > 0 else 'worse'}",
+            brief(move["a"]),
+            brief(move["b"]),
+        )
+        for move in comparison.to_json()["moved"]
+    ]
 
 
 def _headline(comparison: Comparison) -> str:
     gain, word = comparison.gain, comparison.verdict
     if fault := comparison.a.fault or comparison.b.fault:
         return f"B is {word} than A: {'A' if comparison.a.fault else 'B'} gave no result ({fault})."
+    if worse := sum(one.verdict == "worse" for one in comparison.benchmarks):
+        whole = f" Its gain over them all is {verdict.amounts(gain._asdict(), 1)}." if gain else ""
+        return f"B is worse than A in {words.count(worse, 'benchmark')}.{whole}"
     if not gain:
         return "Unclear: a difference between A and B can be neither shown nor ruled out."
     if gain.low == gain.high == 0:

@@ -85,6 +85,8 @@ def _standing(claims: Claims, summary: Json, name: str) -> str:
         return "out: fresh runs missed a limit"
     if name in data.evidence.excluded:
         return "out: no longer in the space"
+    if name in data.evidence.incomplete:
+        return "out: it lacks a benchmark"
     if name in data.judgement.barred:
         return "out: a fresh run failed"
     if row and not row.is_contender:

@@ -13,9 +13,10 @@ from urllib.parse import quote
 from snakesweep.analysis.answer import summarise
 from snakesweep.analysis.claims import Claims
 from snakesweep.analysis.leaderboard import Columns
+from snakesweep.analysis.suite import main_comparison
 from snakesweep.model.objective import Objective
 from snakesweep.model.plan import SEARCH
-from snakesweep.report import verdict, words
+from snakesweep.report import benchmarks, verdict, words
 from snakesweep.report.board import OUTLINE_ROWS, ROWS, board_data
 from snakesweep.report.labels import winner_labels
 from snakesweep.report.words import formatter
@@ -57,7 +58,7 @@ def render(
     best = summary["best"]
     is_live, objective = data.status == "running", data.objective
     round_url = quote(os.path.relpath(data.round.path, folder.resolve()))
-    analysed = _analysed(analysis, summary)
+    analysed, suite = _analysed(analysis, summary), main_comparison(data)
     page = {
         "label": f"{objective.label} (s)" if objective.is_time else objective.label,
         "sign": objective.sign,
@@ -92,6 +93,7 @@ def render(
         proof=verdict.proof(summary),
         notes=verdict.notes(summary),
         tally=words.tally(summary),
+        benchmarks=suite and benchmarks.page_table(suite),
         failures=_failures(data),
         info=data.info,
         round_url=round_url,

@@ -108,8 +108,7 @@ def change_lines(changes: list[Json], most: int) -> list[str]:
     rows = [
         (f"{name}: {old} -> {new}", worth) for name, old, new, worth in change_cells(changes[:most])
     ]
-    width = max((len(change) for change, _ in rows), default=0)
-    lines = [f"{change:<{width}}  {value}".rstrip() for change, value in rows]
+    lines = words.aligned(rows)
     if len(changes) > most:
         lines.append(f"and {len(changes) - most:,} more: snakesweep best --format diff")
     return lines

@@ -11,16 +11,16 @@ from snakesweep import limits
 CONTEXT = 1024
 
 
-class _TooSlow(Exception):
+class TooSlow(Exception):
     pass
 
 
 def _give_up(_signal: int, _frame: object) -> None:
-    raise _TooSlow
+    raise TooSlow
 
 
 @contextlib.contextmanager
-def _cpu_limit(seconds: float) -> Iterator[None]:
+def cpu_limit(seconds: float) -> Iterator[None]:
     """Interrupt the block, even inside `re`, once it has used this much CPU time."""
     before = signal.signal(signal.SIGVTALRM, _give_up)
     signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
@@ -72,7 +72,7 @@ class BoundedMatch(LastMatch):
         if self.gave_up:
             return
         try:
-            with _cpu_limit(limits.MATCH_SECONDS):
+            with cpu_limit(limits.MATCH_SECONDS):
                 super()._search(before)
-        except _TooSlow:
+        except TooSlow:
             self.gave_up, self._last = True, None

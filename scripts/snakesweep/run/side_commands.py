@@ -7,7 +7,7 @@ from typing import Literal
 from snakesweep import limits
 from snakesweep.run import run_folder
 from snakesweep.run.capture import Capture
-from snakesweep.run.measure import Reading
+from snakesweep.run.reading import Reading
 from snakesweep.run.service import Service
 from snakesweep.run.spec import Refusal, RunSpec
 from snakesweep.run.supervisor import CannotLaunch, Confines, Supervisor

@@ -12,7 +12,8 @@ from snakesweep.run import run_folder, variables
 from snakesweep.run.answer import EXIT_CODE, STDOUT, OutputDigest, difference, figure_named
 from snakesweep.run.confinement import claimed_cpus
 from snakesweep.run.content import ContentWatch
-from snakesweep.run.measure import Reading, reading_for
+from snakesweep.run.measure import reading_for
+from snakesweep.run.reading import Reading
 from snakesweep.run.result_file import SizeReading
 from snakesweep.run.service import Service, with_port
 from snakesweep.run.side_commands import captures, make_ready, run_untimed, time_limit
@@ -200,15 +201,14 @@ def _measure(
         "maxrss_kb": ended.maxrss_kb,
         "stdout_bytes": ended.stdout_bytes,
         "git": spec.get("git", {}),
-        "measure": {
-            key: variables.masked(value, names) if isinstance(value, str) else value
-            for key, value in measure.items()
-        },
+        "measure": measure,
         "tags": spec.get("tags", {}),
         "build": spec.get("build") or None,
         "files": list(spec.get("files", ())),
     }
     meta |= {key: value for key, value in spec.items() if key in _IF_SET and value}
+    if "benchmarks" in measure:
+        measure["benchmarks"] = variables.masked(measure["benchmarks"], names)
     if answer:
         meta["answer"] = answer
     if "product" in spec:

@@ -18,6 +18,8 @@ class Measure(TypedDict):
     path: NotRequired[str]
     stream: NotRequired[str]
     patterns: NotRequired[dict[str, str]]
+    #: Of a suite: it matches once for each benchmark.
+    pattern: NotRequired[str]
     #: Where a JSON file holds each figure, such as `results.0.elapsed`.
     keys_at: NotRequired[dict[str, str]]
     #: Of a time that is printed without one.

@@ -51,7 +51,7 @@ class Planner:
         #: The one that was last asked for runs.
         self.stage: Stage = self.search
         self._agreement: Agreement | None = None
-        if policy.agrees and policy.baseline:
+        if policy.baseline_first and policy.baseline:
             self._agreement = Agreement(context, policy.baseline, runs)
         self._began = math.inf
         self._started: dict[PlannedRun, float] = {}

@@ -33,8 +33,8 @@ class Policy:
     seed: int = 0
     max_runs: int | None = None
     baseline: str | None = None
-    #: Whether each run's answer must equal the baseline's.
-    agrees: bool = False
+    #: Whether each run is judged by the baseline's on its instance: its answer, or its benchmarks.
+    baseline_first: bool = False
     confirm: ConfirmLimit | None = None
     simplify: Simplify | None = None
     #: Ids that are never raced or capped.
@@ -51,7 +51,7 @@ class Policy:
     @property
     def runs_in_blocks(self) -> bool:
         """Whether the search's runs were all planned beforehand, and compare fairly in pairs."""
-        return not self.race and (self.interleaved or not self.objective.uses_time)
+        return not self.race and (self.interleaved or not self.objective.is_timed)
 
     @property
     def caps(self) -> bool:

@@ -104,6 +104,7 @@ class PlainSettings:
         new_round=ON_CHANGE,
         flag="NAME",
     )
+    per_instance: forms.Switch = setting("Each instance gets a winner of its own.", False)
     exclusive: forms.Switch = setting("One run at a time.", False)
     pin: forms.Switch = command_setting("CPUs of its own for each run.", False, new_round=ON_CHANGE)
     memory: forms.Memory | None = command_setting(
@@ -182,7 +183,7 @@ class _AllSettings(PlainSettings):
 
     # What is best
     measure: forms.Measure = command_setting(
-        "How a run's figures are read: tune-line, wall, json:PATH or file:PATH.",
+        "How a run's figures are read: tune-line, wall, json:PATH, file:PATH or a benchmark tool.",
         "tune-line",
         new_round=ON_CHANGE,
         flag="TEXT",
@@ -208,7 +209,7 @@ class _AllSettings(PlainSettings):
         "How the figures of repetitions become one.", "mean", table_default="representative"
     )
     aggregate: Literal["mean", "geomean", "median", "worst"] = setting(
-        "How the figures of instances become one.", "mean"
+        "How the figures of instances, or of a suite's benchmarks, become one.", "mean"
     )
     penalty: forms.Penalty | None = setting("What a failed run counts as.")
     tolerance: forms.Share | None = setting("The smallest difference that matters.")

@@ -7,8 +7,9 @@ from typing import Any
 from snakesweep import limits
 from snakesweep.errors import SweepError, suggestion
 from snakesweep.model.limit import BUILT_IN_METRICS, Limit, metric_of
-from snakesweep.model.objective import Objective, objective_named
+from snakesweep.model.objective import Objective, Suite, objective_named
 from snakesweep.settings.declaration import value_of
+from snakesweep.settings.measure_reader import parse_measure, suite_of
 from snakesweep.settings.recipe import Recipe
 
 
@@ -21,14 +22,33 @@ def read_goal(given: Mapping[str, Any]) -> Objective:
             f"the setting 'tradeoff' takes 2 to {limits.TRADED} objectives on different metrics, "
             "as in [min:elapsed, min:size]."
         )
+    suite = suite_of(parse_measure(value_of(given, "measure")), given.get("aggregate"))
     if traded and "objective" not in given:
         objective = traded[0]
+    elif suite and suite.gives_times:
+        objective = objective_named(given.get("objective", "min-elapsed"))
     else:
         objective = objective_named(value_of(given, "objective"))
     required = tuple(Limit(text.strip()) for text in dict.fromkeys(given.get("require", ())))
     for limit in required:
         limit.use_units(dict.fromkeys(given.get("sizes", ()), "B"))
-    return objective._replace(limits=required, tradeoff=tuple(one.name for one in traded))
+    if suite:
+        _check_suite(objective, suite)
+    tradeoff = tuple(one.name for one in traded)
+    return objective._replace(limits=required, tradeoff=tradeoff, suite=suite)
+
+
+def _check_suite(objective: Objective, suite: Suite) -> None:
+    if suite.gives_times and objective.name in ("min-score", "score-per-sec"):
+        raise SweepError(
+            f"this suite reports times, so {objective.name} would prefer the slower config. "
+            "Set objective: min-elapsed."
+        )
+    if not suite.gives_times and objective.name in ("min-elapsed", "score-per-sec"):
+        raise SweepError(
+            f"this suite's pattern reads scores, so {objective.name} would not judge its "
+            "benchmarks. Set objective: max-score or min-score, or name the group elapsed."
+        )
 
 
 def check_metrics(objective: Objective, recipe: Recipe) -> None:
@@ -41,6 +61,8 @@ def check_metrics(objective: Objective, recipe: Recipe) -> None:
             )
     measure = recipe.measure
     reported = {"wall": [], "file": ["score"], "regex": list(measure.get("patterns", ()))}
+    if objective.suite:
+        reported[measure["kind"]] = ["score"]
     known = [*BUILT_IN_METRICS, *recipe.sizes, *reported.get(measure["kind"], ())]
     if recipe.service:
         known += ["service_cpu_sec", "service_maxrss_mb"]

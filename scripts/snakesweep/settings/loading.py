@@ -12,6 +12,7 @@ import yaml
 from snakesweep import limits
 from snakesweep.errors import SweepError
 from snakesweep.model.config import Config, Params, named_values
+from snakesweep.model.objective import Objective
 from snakesweep.model.space.space import Space
 from snakesweep.model.textfile import read_lines
 from snakesweep.settings import space_reader
@@ -84,7 +85,7 @@ def load_settings(config: Mapping[str, Any], workdir: Path, *, study: bool = Fal
     warnings = _check_space(given, space, recipe) if space else []
     warnings += check_use(recipe, space.names if space and "args" not in given else [], own_folder)
     warnings += revisions.notes
-    warnings += _without_effect(given)
+    warnings += _without_effect(given, objective)
     if not study:
         warnings += advice(given, recipe, space, workdir)
     races_by_default = given.get("search") == "adaptive" or bool(levels)
@@ -114,7 +115,7 @@ def load_settings(config: Mapping[str, Any], workdir: Path, *, study: bool = Fal
         sweep_out=sweep_out(config, workdir),
         state=path("state"),
         warnings=tuple(warnings),
-        table_defaults=space is None and instances is None and not levels,
+        table_defaults=not (space or instances or levels or objective.suite),
     )
     if given.get("simplify") and (settings.baseline is None or not space):
         raise SweepError(
@@ -210,15 +211,15 @@ def _check_space(given: Mapping[str, Any], space: Space, recipe: Recipe) -> list
     return warnings + check_values(space) + check_conditions(recipe, space)
 
 
-def _without_effect(given: Mapping[str, Any]) -> list[str]:
+def _without_effect(given: Mapping[str, Any], objective: Objective) -> list[str]:
     """A warning for each setting that another one makes pointless."""
     found = []
     if "configs" in given:
         found += [(key, "on a table of configs") for key in given if SETTINGS[key].only_spaces]
     if "style" in given and "args" in given:
         found.append(("style", "where 'args' is set"))
-    if "aggregate" in given and "instances" not in given:
-        found.append(("aggregate", "without 'instances'"))
+    if "aggregate" in given and "instances" not in given and not objective.suite:
+        found.append(("aggregate", "without 'instances' or a suite"))
     if given.get("race") and "tradeoff" in given:
         found.append(("race", "with 'tradeoff': slow configs count too"))
     return [f"the setting '{key}' has no effect {where}" for key, where in found]

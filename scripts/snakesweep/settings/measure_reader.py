@@ -4,10 +4,12 @@ import re
 from collections.abc import Mapping
 
 from snakesweep.errors import SweepError, nearest, suggestion
+from snakesweep.model.objective import Suite
 from snakesweep.model.units import seconds_in
+from snakesweep.run.measure import KINDS
 from snakesweep.run.spec import Measure
+from snakesweep.run.suite_reading import BY_PATTERN, SUITE_KINDS, gives_times
 
-_KINDS = ("tune-line", "wall", "none", "json", "file", "regex")
 _FIGURES = ("score", "elapsed", "correct")
 _GOOGLE_BENCHMARK_TIME = r"(benchmarks\.-?\d+)\.(?:real|cpu)_time"
 
@@ -16,7 +18,7 @@ def parse_measure(setting: str | Mapping[str, str]) -> Measure:
     if isinstance(setting, str):
         kind, _, path = setting.partition(":")
         setting = {"kind": kind, "path": path.strip()} if path else {"kind": kind}
-    known = ("kind", "path", "stream", "unit", *_FIGURES)
+    known = ("kind", "path", "stream", "unit", "pattern", *_FIGURES)
     options = {key.lower() if key.lower() in known else key: text for key, text in setting.items()}
     unit = options.get("unit", "").strip()
     if seconds_in(unit):
@@ -34,8 +36,11 @@ def parse_measure(setting: str | Mapping[str, str]) -> Measure:
 
 def _measure(options: dict[str, str]) -> Measure:
     kind = options.pop("kind", "regex").strip().lower().replace("_", "-")
-    if kind not in _KINDS:
-        raise SweepError(f"the setting 'measure' cannot be '{kind}'. {suggestion(kind, _KINDS)}")
+    kind = "wall" if kind == "none" else kind
+    if kind not in KINDS:
+        raise SweepError(f"the setting 'measure' cannot be '{kind}'. {suggestion(kind, KINDS)}")
+    if kind in SUITE_KINDS:
+        return _suite(kind, options)
     if kind == "regex":
         return _patterns(options)
     if kind == "json" and "path" in options and len(options) > 1:
@@ -46,7 +51,7 @@ def _measure(options: dict[str, str]) -> Measure:
         return {"kind": kind, "path": options["path"]}
     if options:
         raise SweepError(f"the setting 'measure' takes nothing further with {kind}.")
-    return {"kind": "wall" if kind == "none" else kind}
+    return {"kind": kind}
 
 
 def _keys(options: dict[str, str]) -> dict[str, str]:
@@ -67,26 +72,62 @@ def _check_spelling(key: str, options: Mapping[str, str]) -> None:
         raise SweepError(f"measure: unknown key '{key}'. Did you mean '{meant}'?")
 
 
+def suite_of(measure: Measure, aggregate: str | None) -> Suite | None:
+    """None unless the measure reads many benchmarks. `aggregate` is that setting, if given."""
+    if measure["kind"] not in SUITE_KINDS:
+        return None
+    return Suite(gives_times(measure), aggregate or "geomean")
+
+
+def _suite(kind: str, options: dict[str, str]) -> Measure:
+    known = ["path", "stream", "pattern"] if kind == BY_PATTERN else ["path", "stream"]
+    for key in options.keys() - set(known):
+        raise SweepError(f"measure: {kind} takes no '{key}'. {suggestion(key, known)}")
+    measure: Measure = {"kind": kind}
+    if "path" in options:
+        measure["path"] = options["path"]
+    else:
+        measure["stream"] = _stream(options)
+    if kind == BY_PATTERN:
+        measure["pattern"] = options.get("pattern", "")
+        groups = _compiled(kind, measure["pattern"]).groupindex
+        if "name" not in groups or ("elapsed" in groups) == ("score" in groups):
+            raise SweepError(
+                "measure: a suite needs a pattern with the group name, and either elapsed or "
+                r"score, as in {kind: suite, pattern: '^(?P<name>\S+): (?P<elapsed>\S+)'}."
+            )
+    return measure
+
+
 def _patterns(options: dict[str, str]) -> Measure:
-    stream = options.pop("stream", "stdout").lower()
-    if stream not in ("stdout", "stderr"):
-        raise SweepError(f"measure: the stream is '{stream}'. Choose stdout or stderr.")
+    stream = _stream(options)
     if not options:
         raise SweepError(
             r"measure: regex needs a pattern, as in {kind: regex, score: 'best: (\S+)'}."
         )
     for key, pattern in options.items():
         _check_spelling(key, options)
-        try:
-            groups = re.compile(pattern).groups
-        except (re.error, OverflowError, RecursionError) as error:
-            raise SweepError(
-                f"measure: the {key} pattern '{pattern}' is no regular expression ({error}). "
-                "Put a backslash before a bracket that is meant literally."
-            ) from error
-        if not groups and key != "correct":
+        if not _compiled(key, pattern).groups and key != "correct":
             raise SweepError(
                 f"measure: the {key} pattern '{pattern}' has no group. "
                 r"Put parentheses around the number, as in 'best: (\S+)'."
             )
     return {"kind": "regex", "stream": stream, "patterns": options}
+
+
+def _stream(options: dict[str, str]) -> str:
+    """It is taken out of `options`."""
+    stream = options.pop("stream", "stdout").lower()
+    if stream not in ("stdout", "stderr"):
+        raise SweepError(f"measure: the stream is '{stream}'. Choose stdout or stderr.")
+    return stream
+
+
+def _compiled(key: str, pattern: str) -> re.Pattern[str]:
+    try:
+        return re.compile(pattern)
+    except (re.error, OverflowError, RecursionError) as error:
+        raise SweepError(
+            f"measure: the {key} pattern '{pattern}' is no regular expression ({error}). "
+            "Put a backslash before a bracket that is meant literally."
+        ) from error

@@ -69,9 +69,12 @@ class Settings(PlainSettings):
         if isinstance(penalty, str):
             penalty = float(penalty.rstrip("x ")) * self.timeout
         tolerance = self.given.get("tolerance")
-        return read_goal(self.given)._replace(
+        goal = read_goal(self.given)
+        aggregate = goal.suite.aggregate if goal.suite else self._value("aggregate")
+        return goal._replace(
             fold=self._value("fold"),
-            aggregate=self._value("aggregate") if self.instances else None,
+            aggregate=aggregate if self.instances else None,
+            per_instance=self.per_instance,
             penalty=penalty,
             tolerance=None if tolerance is None else _share(tolerance),
         )

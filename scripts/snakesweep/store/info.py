@@ -94,6 +94,9 @@ class RoundInfo:
     require: list[str] = field(default_factory=list)
     tradeoff: list[str] = field(default_factory=list)
     tolerance: float | None = None
+    #: The fields of `Suite`, if each run reports many benchmarks.
+    suite: Json | None = None
+    per_instance: bool = False
     instances: int = 0
     test_instances: int = 0
     terms: str | None = None

@@ -13,7 +13,7 @@ from snakesweep.model.arguments import parameter_columns
 from snakesweep.model.config import Config, Params, changed_names, setting_text
 from snakesweep.model.confirmation import Confirmation
 from snakesweep.model.limit import Limit
-from snakesweep.model.objective import Objective, objective_named
+from snakesweep.model.objective import Objective, Suite, objective_named
 from snakesweep.model.plan import AGREE, SEARCH, Standing
 from snakesweep.model.run import Run, check_figures
 from snakesweep.stats.claims.evidence import Evidence, basis_of
@@ -21,6 +21,7 @@ from snakesweep.stats.claims.judgement import Judgement
 from snakesweep.stats.equal_terms import on_equal_terms
 from snakesweep.stats.fold import Summary, summarise_cheap, summarise_runs
 from snakesweep.stats.noise import Variation
+from snakesweep.stats.suite import SuiteFigures
 from snakesweep.store import liveness, migration
 from snakesweep.store.info import RoundInfo
 from snakesweep.store.results_csv import Decision, read_decisions, read_results, result_line, under
@@ -179,7 +180,11 @@ class _RunsByKind(NamedTuple):
 def _read_runs(round_: Round, info: RoundInfo) -> _RunsByKind:
     runs = _RunsByKind({}, {}, [])
     last_level = info.levels[-1] if info.levels else ""
-    for indexed in round_.snapshots.indexed().values():
+    indexed_runs = list(round_.snapshots.indexed().values())
+    if info.suite and info.objective:
+        objective = _with_round_settings(objective_named(info.objective), info, "mean")
+        indexed_runs = SuiteFigures(objective).of_all(indexed_runs)
+    for indexed in indexed_runs:
         run = indexed.under(last_level)
         if run.planned.level:
             runs.cheap.setdefault(run.id, []).append(run)
@@ -200,6 +205,8 @@ def _with_round_settings(objective: Objective, info: RoundInfo, fold: str) -> Ob
         limits=tuple(Limit(text, units) for text in info.require),
         tradeoff=tuple(info.tradeoff),
         tolerance=info.tolerance,
+        suite=Suite(**info.suite) if info.suite else None,
+        per_instance=info.per_instance,
     )
 
 

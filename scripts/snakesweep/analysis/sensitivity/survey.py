@@ -31,4 +31,4 @@ class Survey:
     def back_to_back(self) -> bool:
         """Whether the search's repetitions show less noise than there is."""
         data = self.data
-        return data.objective.uses_time and not (data.info.interleaved or data.is_steady)
+        return data.objective.is_timed and not (data.info.interleaved or data.is_steady)

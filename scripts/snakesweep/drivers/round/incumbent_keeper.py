@@ -59,10 +59,11 @@ class IncumbentKeeper:
     def offer(self) -> None:
         standings = self._standings
         self._offered, judgement = standings.best, Judgement(standings.evidence())
-        best = judgement.winner if standings.later else standings.best
+        is_judged = bool(standings.later or standings.policy.objective.suite)
+        best = judgement.winner if is_judged else standings.best
         record = best and self._record(best)
         backing = standings.rows
-        if standings.later or standings.policy.excluded:  # only the winner can hold the title
+        if is_judged or standings.policy.excluded:  # only the winner can hold the title
             backing = {best.id: best} if best else {}
         has_lost = False
         if record and standings.later and judgement.is_confirmed:

@@ -10,6 +10,7 @@ from snakesweep.model.goal_check import GoalCheck
 from snakesweep.model.run import Run
 from snakesweep.report.console import Console
 from snakesweep.settings.model import Settings
+from snakesweep.stats.suite import SuiteFigures
 from snakesweep.store.files import Json
 from snakesweep.store.stored import RoundData
 
@@ -53,7 +54,8 @@ class FigureWatch:
 class Journal:
     def __init__(self, found: Resumption, console: Console) -> None:
         self._goal = GoalCheck(found.settings.objective)
-        for run in found.scan.runs:
+        self._suite = SuiteFigures(found.settings.objective)
+        for run in self._suite.of_all(found.scan.runs):
             self._goal.add(run)
         self.round, self.standings = found.round, found.standings()
         self.info = describe_round(found)
@@ -73,11 +75,11 @@ class Journal:
         """The standings have it already."""
 
     def comparable(self, run: Run) -> Run:
-        """A new run, with its figures in the round's units.
+        """A new run, with its figures in the round's units, and of the round's benchmarks.
 
         Raises SweepError if it shows that the round cannot go on with its goal.
         """
-        run = run.in_units(self.info.units)
+        run = self._suite.of(run.in_units(self.info.units))
         self._goal.add(run)
         for doubt in self._figures.doubts(run):
             self.warn(doubt)

@@ -80,6 +80,8 @@ def describe_round(found: Resumption) -> RoundInfo:
         require=[limit.text for limit in settings.objective.limits],
         tradeoff=list(settings.objective.tradeoff),
         tolerance=settings.objective.tolerance,
+        suite=settings.objective.suite and settings.objective.suite._asdict(),
+        per_instance=settings.per_instance,
         excluded=sorted(found.excluded),
         instances=len(found.instances.searched),
         test_instances=len(found.instances.held_out),

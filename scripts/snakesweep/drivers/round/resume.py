@@ -21,6 +21,7 @@ from snakesweep.model.run import CAPPED, Run, check_figures
 from snakesweep.search.policy import Policy, Simplify
 from snakesweep.search.standings import Standings
 from snakesweep.settings.model import Settings
+from snakesweep.stats.suite import SuiteFigures
 from snakesweep.store.files import ends_torn
 from snakesweep.store.fingerprint import Fingerprints, changed_variable
 from snakesweep.store.info import RoundInfo
@@ -150,7 +151,7 @@ class Resumption:
             seed=settings.seed,
             max_runs=settings.max_runs,
             baseline=self.selection.baseline,
-            agrees=bool(settings.agree),
+            baseline_first=bool(settings.agree or settings.objective.suite),
             confirm=settings.confirm,
             simplify=_simplify(settings),
             instances=self.instances.searched or ("",),
@@ -238,9 +239,8 @@ def _resumed(settings: Settings, round_: Round, live: bool) -> Resumption | str:
     with contextlib.suppress(SweepError):
         earlier = round_.configs()
     scan = round_.snapshots.scan()
-    scan = scan._replace(
-        runs=[run.under(settings.recipe.last_level).in_units(info.units) for run in scan.runs]
-    )
+    runs = (run.under(settings.recipe.last_level).in_units(info.units) for run in scan.runs)
+    scan = scan._replace(runs=SuiteFigures(settings.objective).of_all(runs))
     measured = {run.id for run in scan.runs} | (earlier.keys() if live else set())
     if not measured and not live:  # nothing to stay true to
         selection = select_configs(settings, {})

@@ -75,9 +75,10 @@ class RoundInstances:
         """A digest of a winner's instances, limits and level. Only equal ones compare."""
         objective = self._settings.objective
         level = self._settings.recipe.last_level
-        if not self.searched and not objective.limits and not level:
+        if not (self.searched or objective.limits or level or objective.suite):
             return None
         facts: list[object] = [objective.aggregate, objective.penalty, *filter(None, [level])]
+        facts += objective.suite or ()
         facts += sorted("".join(limit.text.split()) for limit in objective.limits)
         for key in sorted(self.searched):
             facts.append(key)

@@ -40,6 +40,8 @@ _REPORTED = (
     "retired",
     "excluded",
     "tolerance",
+    "suite",
+    "per_instance",
 )
 
 
@@ -203,7 +205,7 @@ class RoundWriter(Journal):
 
     def finish(self, status: str) -> None:
         self.flush()
-        if self.standings.later:
+        if self.standings.later or self._objective.suite:
             self.keeper.offer()
         self._set_status(status)
 

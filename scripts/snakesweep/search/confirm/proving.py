@@ -1,15 +1,18 @@
 """Proving one config: which fresh runs it needs next, until it is shown, refuted or out of time."""
 
 import math
+from functools import cached_property
 
 from snakesweep.model.plan import CONFIRM, SEARCH, TEST
 from snakesweep.search.confirm.blocks import Blocks
 from snakesweep.search.confirm.budget import Budget
 from snakesweep.search.confirm.variants import without_each_change
 from snakesweep.search.stage import Context
+from snakesweep.stats.claims.benchmarks import compare_benchmarks, need_more_runs
 from snakesweep.stats.claims.judgement import Judgement
 from snakesweep.stats.claims.limit_check import Meets
 from snakesweep.stats.claims.proof import SAFE_RUNS, Proof
+from snakesweep.stats.sequential import ALPHA
 
 #: The evidence is looked at after this many blocks, and then whenever it has grown by this share.
 _FIRST_LOOK, _GROWTH = 4, 0.25
@@ -40,7 +43,7 @@ class Proving:
     @property
     def is_decided(self) -> bool:
         """Whether further runs would only make surer what is known."""
-        if self._is_gate and self._gate_is_open():
+        if self._is_gate and self._gate_is_open:
             return False
         if self._policy.test_instances and not self._proof.test_runs:
             return False
@@ -50,7 +53,7 @@ class Proving:
 
     def plan_for_gate(self) -> bool:
         """With `tolerance` and two configs, they run until `compare` can pass or fail."""
-        if not self._is_gate or not self._gate_is_open():
+        if not self._is_gate or not self._gate_is_open:
             return False
         made = len(self._evidence.runs(self._proof.id, SEARCH, CONFIRM))
         if self._context.deadline.elapse is None:
@@ -77,10 +80,17 @@ class Proving:
         has_tolerance = self._policy.objective.tolerance is not None
         return has_tolerance and len(self._ids) == len(self._evidence.rows) == 2
 
+    @cached_property
     def _gate_is_open(self) -> bool:
+        evidence, objective = self._evidence, self._policy.objective
+        own, other = self._ids
         stages = (SEARCH, CONFIRM) if self._policy.runs_in_blocks else (CONFIRM,)
-        gain = self._evidence.compared(self._ids[0], self._ids[1], *stages).gain
-        return not gain or gain.passes(self._policy.objective.least_gain) is None
+        if objective.is_of_benchmarks:
+            blocks = evidence.blocks(own, other, *stages)
+            benchmarks = compare_benchmarks(blocks, objective, ALPHA)
+            return need_more_runs(benchmarks, objective.least_gain)
+        gain = evidence.compared(own, other, *stages).gain
+        return not gain or gain.passes(objective.least_gain) is None
 
     def _seems_to_gain(self) -> bool:
         found = self._evidence.compared(self._ids[0], self._ids[1], SEARCH, CONFIRM).gain

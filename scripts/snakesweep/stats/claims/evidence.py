@@ -13,6 +13,7 @@ from snakesweep.model.run import Run
 from snakesweep.stats.claims.intervals import Block, Compared, compare
 from snakesweep.stats.fold import Summary, fold_values
 from snakesweep.stats.sequential import ALPHA, figures_of
+from snakesweep.stats.suite import measured_benchmarks
 
 #: The stages that run on the listed instances.
 LISTED = (SEARCH, CONFIRM, SIMPLIFY)
@@ -60,18 +61,21 @@ class Evidence:
         """Its sound runs that had no part in choosing it: on the listed instances, or in `TEST`."""
         return [run for run in self.sound(config_id, stage) if self._is_fresh(run)]
 
-    def blocks(self, a: str, b: str, stage: str) -> list[Block]:
-        """The fresh ones; or for `SEARCH`, the runs that have the same instance and seed."""
-        theirs = {(run.instance, run.rep): run for run in self.runs(b, stage, bounds=True)}
-        return [
-            (run, theirs[run.instance, run.rep])
-            for run in self.runs(a, stage, bounds=True)
-            if (run.instance, run.rep) in theirs and (stage == SEARCH or self._is_fresh(run))
-        ]
+    def blocks(self, a: str, b: str, *stages: str) -> list[Block]:
+        """The fresh ones; and for `SEARCH`, the runs that have the same instance and seed."""
+        found: list[Block] = []
+        for stage in stages:
+            theirs = {(run.instance, run.rep): run for run in self.runs(b, stage, bounds=True)}
+            found += (
+                (run, theirs[run.instance, run.rep])
+                for run in self.runs(a, stage, bounds=True)
+                if (run.instance, run.rep) in theirs and (stage == SEARCH or self._is_fresh(run))
+            )
+        return found
 
     def compared(self, a: str, b: str, *stages: str, alpha: float = ALPHA) -> Compared:
         """The gain of `a` over `b`, in their blocks of these stages."""
-        blocks = [block for stage in stages for block in self.blocks(a, b, stage)]
+        blocks = self.blocks(a, b, *stages)
         may_fail = bool(blocks) and (self.has_failed(a) or self.has_failed(b))
         found = compare(blocks, self.objective, alpha, self.population(stages[0]), may_fail)
         # A sample of the instances may lack the one that decides. Other runs may have met it.
@@ -143,6 +147,28 @@ class Evidence:
             run.id: run
             for run in failed
             if run.is_wrong or run.stage != TEST or (self.baseline and run.instance not in too_hard)
+        }
+
+    @cached_property
+    def incomplete(self) -> dict[str, str]:
+        """By id, a benchmark that another config has measured, and this one has not.
+
+        With a baseline there are none, as its benchmarks are the ones that count.
+        """
+        if self.baseline or not self.objective.suite:
+            return {}
+        first_runs = {
+            (run.id, run.instance): run
+            for name in self.rows
+            for run in reversed(self.sound(name, SEARCH))
+        }
+        known: dict[str, set[str]] = {}
+        for run in first_runs.values():
+            known.setdefault(run.instance, set()).update(measured_benchmarks(run))
+        return {
+            run.id: min(lacking)
+            for run in first_runs.values()
+            if (lacking := known[run.instance] - measured_benchmarks(run).keys())
         }
 
     @cached_property

@@ -43,7 +43,7 @@ class Judgement:
         """The configs that cannot win, whatever their rows say."""
         evidence = self.evidence
         failed = () if evidence.cannot_confirm else evidence.failures
-        return {*failed, *self.over_limit, *evidence.excluded}
+        return {*failed, *self.over_limit, *evidence.excluded, *evidence.incomplete}
 
     @cached_property
     def fit_baseline(self) -> str | None:

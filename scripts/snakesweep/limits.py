@@ -5,6 +5,8 @@ MIB = 1 << 20
 CONFIGS = 1_000_000
 REPETITIONS = 10_000
 INSTANCES = 100_000
+#: Instances under `per_instance`.
+OWN_WINNERS = 500
 PARAMETERS = 1_000
 #: Points of a grid before its constraints thin it.
 GRID_POINTS = 5_000_000

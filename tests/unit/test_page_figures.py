@@ -5,7 +5,7 @@ import pytest
 from snakesweep.analysis.api import analyse
 from snakesweep.analysis.claims import Claims
 from snakesweep.analysis.finalists import finalists
-from snakesweep.analysis.per_instance import outcomes
+from snakesweep.analysis.instance_outcomes import outcomes
 from snakesweep.model.config import Config
 from snakesweep.model.confirmation import Confirmation
 from snakesweep.model.objective import OBJECTIVES

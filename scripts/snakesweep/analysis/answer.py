@@ -39,6 +39,7 @@ def summarise(claims: Claims, top: int = 10) -> Json:
         and record
         and {**record, "value": best.estimate, "command_line": command_line(record)},
         "winner": claims.to_json(),
+        "winners": claims.winners and claims.winners.to_json(),
         "same_program": claims.twins,
         "instances": data.info.instances or None,
         "test_instances": data.info.test_instances or None,

@@ -11,7 +11,9 @@ from snakesweep.analysis.leaderboard import Columns, leaderboard
 from snakesweep.analysis.sensitivity.axes import Axis
 from snakesweep.analysis.sensitivity.content import Sensitivity
 from snakesweep.analysis.sensitivity.marginals import heatmap_cells
+from snakesweep.analysis.winners import Winners
 from snakesweep.errors import SweepError, suggestion
+from snakesweep.model.instance_order import are_numbers
 from snakesweep.model.numbers import typed
 from snakesweep.model.objective import objective_named
 from snakesweep.store.files import Json
@@ -36,12 +38,15 @@ class Analysis:
     @cached_property
     def leaderboard(self) -> pd.DataFrame:
         """A row per config, best first. A parameter whose values are all numbers has numbers."""
-        columns = leaderboard(self.data)
-        for name in list(columns)[1 : 1 + len(self.data.parameters)]:
-            values = {text: typed(text) if text else None for text in set(columns[name])}
-            if {type(value) for value in values.values()} <= {int, float, type(None)}:
-                columns[name] = [values[text] for text in columns[name]]
-        return frame_of(columns)
+        return _with_numbers(leaderboard(self.data), slice(1, 1 + len(self.data.parameters)))
+
+    @cached_property
+    def winners(self) -> pd.DataFrame:
+        """A row per instance, under `per_instance`."""
+        columns = Winners(self.data).columns()
+        if are_numbers(columns["instance"]):
+            columns["instance"] = [typed(name) for name in columns["instance"]]
+        return _with_numbers(columns, slice(2, 2 + len(self.data.parameters)))
 
     @property
     def importance(self) -> pd.DataFrame:
@@ -116,6 +121,14 @@ class Analysis:
             hint = suggestion(name, axes) if axes else "Nothing varies in it."
             raise SweepError(f"this round has no axis '{name}'. {hint}")
         return axes[name]
+
+
+def _with_numbers(columns: Columns, parameters: slice) -> pd.DataFrame:
+    for name in list(columns)[parameters]:
+        values = {text: typed(text) if text else None for text in set(columns[name])}
+        if {type(value) for value in values.values()} <= {int, float, type(None)}:
+            columns[name] = [values[text] for text in columns[name]]
+    return frame_of(columns)
 
 
 def frame_of(columns: Columns) -> pd.DataFrame:

@@ -41,7 +41,7 @@ def caveats_of(claims: Claims, best: Summary) -> list[str]:
         and len(best.instances) <= 2 * len(row.instances) > 0
         and data.objective.beats(row.estimate or 0.0, searched)
     ]
-    if ahead:
+    if ahead and not data.objective.per_instance:
         caveats.append(
             f"Id {', '.join(ahead[:4])} did better on fewer instances, with no time for the rest. "
             "The same command again goes on with them."

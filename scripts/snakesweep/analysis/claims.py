@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from snakesweep.analysis.sensitivity.survey import Survey
+from snakesweep.analysis.winners import Winners
 from snakesweep.analysis.worth import changes
 from snakesweep.model.plan import CONFIRM, SEARCH, TEST
 from snakesweep.model.run import Run
@@ -48,6 +49,11 @@ class Claims(Survey):
         if self.back_to_back or (not is_planned and evidence.blocks(a, b, CONFIRM)):
             return [CONFIRM], min(map(evidence.alpha, (a, b)))
         return [SEARCH, CONFIRM], ALPHA if is_planned else self._shared_alpha
+
+    @cached_property
+    def winners(self) -> Winners | None:
+        """Under `per_instance`."""
+        return Winners(self.data) if self.data.info.per_instance else None
 
     @cached_property
     def twins(self) -> list[str]:

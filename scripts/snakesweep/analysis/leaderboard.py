@@ -5,9 +5,9 @@ import statistics
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from snakesweep.analysis.per_instance import instance_columns
 from snakesweep.model.config import as_text
 from snakesweep.model.limit import BUILT_IN_METRICS
+from snakesweep.model.numbers import mean
 from snakesweep.model.plan import Standing
 from snakesweep.model.run import Run
 from snakesweep.stats.equal_terms import scaled_figures
@@ -84,7 +84,7 @@ def leaderboard(data: RoundData) -> Columns:
     if any(digests):
         board["build:sha256"] = digests
     if data.objective.aggregate:
-        board |= instance_columns(data, rows)
+        board |= _instance_columns(data, rows)
     figures = [scaled_figures(row, rows[0], data.objective) for row in rows]
     folded = [name for name in data.objective.figures if name not in ("elapsed", "score")]
     for name in folded:  # what the objective and the limits went by
@@ -114,6 +114,44 @@ def leaderboard_parameters(
         label = f"param:{name}" if name in taken else name
         columns[label] = [texts[column[data.places[row.id]]] for row in rows]
     return columns
+
+
+def _instance_columns(data: RoundData, rows: Sequence[Summary]) -> dict[str, list[float | None]]:
+    """The leaderboard's columns for a round with instances."""
+    sign = data.objective.sign
+    best: dict[str, float] = {}
+    solved: list[dict[str, float]] = []
+    for row in rows:
+        runs = data.runs.get(row.id, ())
+        failed = {
+            run.instance for run in runs if not run.correct or run.measured(data.objective) is None
+        }
+        values = zip(row.instances, row.values, strict=True)
+        solved.append({name: value for name, value in values if name not in failed})
+        if row.estimate is None:
+            continue
+        for name, value in solved[-1].items():
+            if name not in best or sign * value > sign * best[name]:
+                best[name] = value
+
+    def share(value: float | None, top: float | None) -> float:
+        if value is None or top is None:
+            return 0.0
+        if min(value, top) <= 0:
+            return float(value == top)
+        return min(float((value / top) ** sign), 1.0)
+
+    return {
+        "instances_done": [len(row.instances) for row in rows],
+        "solved": [len(own) for own in solved],
+        "wins": [sum(value == best.get(name) for name, value in own.items()) for own in solved],
+        "relative": [
+            mean([share(own.get(name), best.get(name)) for name in row.instances])
+            if row.instances and row.estimate is not None
+            else None
+            for row, own in zip(rows, solved, strict=True)
+        ],
+    }
 
 
 def _metrics(run: Run) -> Any:

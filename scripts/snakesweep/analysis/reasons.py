@@ -5,16 +5,16 @@ import math
 from snakesweep.analysis.claims import Claims
 from snakesweep.stats.claims.judgement import Advice
 from snakesweep.stats.claims.limit_check import Meets
-from snakesweep.stats.claims.proof import Proof
+from snakesweep.stats.claims.proof import FEWEST_RUNS, Proof
 from snakesweep.stats.sequential import deviations_to_show
 from snakesweep.store.stored import RoundData
 
 #: `confirm` is advised at twice the blocks needed, or twice these if unknown; and at least this.
 _USUAL_BLOCKS, _FEWEST_ADVISED = 100, 20
 #: The blocks that show a clear gain; and more than are worth naming.
-_FEWEST_BLOCKS, _TOO_MANY_BLOCKS = 6, 20_000
-#: A round with fewer runs would give a rerun's to the search too.
-_SHORT_ROUND = 60
+_FEWEST_BLOCKS, _TOO_MANY_BLOCKS = FEWEST_RUNS // 2, 20_000
+#: A round with fewer runs keeps none back, and would give a rerun's to the search too.
+_SHORT_ROUND = 5 * FEWEST_RUNS
 
 
 def advice_reason(claims: Claims) -> str:

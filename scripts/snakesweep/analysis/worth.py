@@ -22,9 +22,20 @@ def changes(data: RoundData, proof: Proof) -> list[Json]:
         compared = proof.listed if len(names) == 1 else Compared()
         if name in without and len(names) > 1:
             compared = data.evidence.compared(proof.id, without[name], CONFIRM)
-        old, new = (as_text(side[name]) if name in side else None for side in (before, after))
-        found.append({"param": name, "from": old, "to": new, **_worth(compared, proof.listed)})
+        found.append(_change(name, before, after) | _worth(compared, proof.listed))
     return sorted(found, key=lambda one: (one["worth"] is None, -(one["worth"] or 0)))
+
+
+def changed_values(data: RoundData, config_id: str) -> list[Json]:
+    """Any config's changes from the baseline, with no worth."""
+    before, after = data.values_of(data.info.baseline or config_id), data.values_of(config_id)
+    unknown = _worth(Compared(), Compared())
+    return [_change(name, before, after) | unknown for name in changed_names(before, after)]
+
+
+def _change(name: str, before: Params, after: Params) -> Json:
+    old, new = (as_text(side[name]) if name in side else None for side in (before, after))
+    return {"param": name, "from": old, "to": new}
 
 
 def _taken_back(data: RoundData, before: Params, after: Params) -> dict[str, str]:

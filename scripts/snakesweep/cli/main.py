@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 import snakesweep
-from snakesweep.cli import compare, generate, init, inspect, run, space, steer, summary, sweep
+from snakesweep.cli import best, compare, generate, init, inspect, run, space, steer, summary, sweep
 from snakesweep.errors import SweepError, explain
 
 
@@ -39,7 +39,7 @@ def main() -> None:
 
 
 for _command in (
-    *(sweep.sweep, steer.status, steer.stop, summary.summary, steer.best, compare.compare),
+    *(sweep.sweep, steer.status, steer.stop, summary.summary, best.best, compare.compare),
     *(inspect.sensitivity, inspect.report, inspect.incumbent),
     *(init.init, space.space, generate.gen_configs, run.run),
 ):

@@ -1,4 +1,4 @@
-"""The commands for a sweep that may be running: status, stop and best."""
+"""The commands for a sweep that may be running: status and stop."""
 
 import time
 from pathlib import Path
@@ -69,7 +69,7 @@ def stop(round_path: Path, now: bool) -> None:
     from snakesweep.analysis.answer import summarise
     from snakesweep.analysis.claims import Claims
     from snakesweep.drivers.python.result import round_folder
-    from snakesweep.report import verdict
+    from snakesweep.report.summary import summary_lines
     from snakesweep.store import liveness
     from snakesweep.store.round import Round
 
@@ -91,63 +91,10 @@ def stop(round_path: Path, now: bool) -> None:
     while liveness.is_alive(round_) and time.monotonic() < until:
         time.sleep(_POLL_SECONDS)
     data = output.load(round_.path)
-    lines = verdict.winner_lines(summarise(Claims(data)), data.objective)
+    lines = summary_lines(summarise(Claims(data)), data.objective)
     output.say(
         "\n".join([*lines, f"{round_.name} has stopped. The same command goes on from here."])
     )
-
-
-@click.command()
-@options.round_argument
-@options.objective
-@click.option(
-    "--format",
-    "form",
-    type=click.Choice(["shell", "args", "env", "json", "diff"], case_sensitive=False),
-    default="shell",
-    show_default=True,
-)
-def best(round_path: Path, objective: str | None, form: str) -> None:
-    """Print a round's winner, ready to paste.
-
-    The shell form builds it, writes its input files and runs it, in new temporary folders.
-    """
-    from snakesweep.analysis.answer import summarise
-    from snakesweep.analysis.claims import Claims
-    from snakesweep.report import verdict
-    from snakesweep.run.variables import quoted, shell_line
-    from snakesweep.settings.recipe import Recipe
-    from snakesweep.stats.claims.judgement import Advice
-    from snakesweep.store import shell
-    from snakesweep.store.candidate import winner_of
-
-    data = output.load(round_path, objective)
-    if not (record := winner_of(data)):
-        raise SweepError(f"{data.round.name} has no winner. `snakesweep summary` shows why.")
-    if data.info.baseline and (claims := Claims(data)).advice != Advice.SWITCH:
-        click.echo(verdict.advice(summarise(claims)), err=True)
-    if form == "json":
-        output.print_json(record)
-        return
-    if form == "diff":
-        if (found := Claims(data).changes) is None:
-            raise SweepError(
-                f"{data.round.name} has no baseline to differ from. Set 'baseline', and rerun."
-            )
-        text = "".join(f"{line}\n" for line in verdict.change_lines(found, len(found)))
-    elif data.info.is_study:
-        text = record["args"] + "\n"
-    elif form == "shell":
-        text = shell.shell_script(record, data.round.snapshots.path / record["source_run"])
-    elif form == "env":
-        text = "".join(f"{n}={quoted(v)}\n" for n, v in shell.variables_of(record).items())
-    else:
-        # With no `args`, the parameters are in the command itself, or in the build's.
-        recipe, config = Recipe.from_json(data.info.recipe), data.configs[record["id"]]
-        is_inline = not record["args"] and not data.info.settings.get("launcher")
-        own = record["args"] or shell_line(recipe.build_arguments(config))
-        text = (shell.arguments(record) if is_inline and not own else own) + "\n"
-    click.echo(text.encode(errors="surrogateescape"), nl=False)
 
 
 def _check_begun(round_path: Path) -> None:

@@ -52,13 +52,14 @@ def summary(what: str, objective: str | None, top: int, as_json: bool) -> None:
 def _show_round(data: "RoundData", top: int, as_json: bool) -> None:
     from snakesweep.analysis.answer import summarise
     from snakesweep.analysis.claims import Claims
-    from snakesweep.report import verdict, words
+    from snakesweep.report import words
+    from snakesweep.report.summary import summary_lines
 
     found = summarise(Claims(data), top)
     if as_json:
         output.print_json(found)
         return
-    output.say("\n".join(verdict.winner_lines(found, data.objective)) or "No config is correct.")
+    output.say("\n".join(summary_lines(found, data.objective)) or "No config is correct.")
     output.say(f"{data.round.name} {data.status}, {data.objective.name}: {words.tally(found)}")
     if found["top"]:
         from snakesweep.report.tables import show_top

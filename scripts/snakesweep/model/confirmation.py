@@ -1,5 +1,6 @@
 """What a round's confirmation stage is asked to do, and how far it has got."""
 
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 
@@ -60,6 +61,24 @@ class Confirmation(NamedTuple):
     candidates: tuple[str, ...] = ()
     #: The fresh repetitions before this choosing: from each first number up to the second.
     earlier_fresh: tuple[tuple[int, int], ...] = ()
+    #: Under `per_instance`: each instance's own `leader`, and its own `candidates`.
+    winners: Mapping[str, str] = {}
+    tried: Mapping[str, Sequence[str]] = {}
+
+    @classmethod
+    def after(
+        cls, before: "Confirmation | None", basis: str, limit: str, rep: int, leader: str
+    ) -> "Confirmation":
+        """For a new choice from repetition `rep` on. Fresh runs stay so, and turns stay taken."""
+        record = cls(basis, limit, rep, rep, leader)
+        if not before:
+            return record
+        fresh = before.earlier_fresh
+        if before.estimate_from is not None:
+            fresh += ((before.estimate_from, rep),)
+        return record._replace(
+            candidates=before.candidates, earlier_fresh=fresh, tried=before.tried
+        )
 
     def is_fresh(self, rep: int) -> bool:
         if self.estimate_from is not None and rep >= self.estimate_from:

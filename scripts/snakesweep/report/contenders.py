@@ -5,7 +5,7 @@ from collections import Counter
 
 from snakesweep.analysis.claims import Claims
 from snakesweep.analysis.finalists import Finalist, finalists
-from snakesweep.analysis.per_instance import Outcome, outcomes
+from snakesweep.analysis.instance_outcomes import Outcome, outcomes
 from snakesweep.model.config import changed_names, setting_text
 from snakesweep.model.numbers import brief
 from snakesweep.report.charts import thinned

@@ -16,7 +16,7 @@ from snakesweep.analysis.leaderboard import Columns
 from snakesweep.analysis.suite import main_comparison
 from snakesweep.model.objective import Objective
 from snakesweep.model.plan import SEARCH
-from snakesweep.report import benchmarks, verdict, words
+from snakesweep.report import benchmarks, verdict, winners, words
 from snakesweep.report.board import OUTLINE_ROWS, ROWS, board_data
 from snakesweep.report.labels import winner_labels
 from snakesweep.report.words import formatter
@@ -93,6 +93,7 @@ def render(
         proof=verdict.proof(summary),
         notes=verdict.notes(summary),
         tally=words.tally(summary),
+        winners=claims.winners and winners.page_table(claims.winners),
         benchmarks=suite and benchmarks.page_table(suite),
         failures=_failures(data),
         info=data.info,

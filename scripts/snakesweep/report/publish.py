@@ -31,9 +31,12 @@ class Reports:
         self._data, self._board, self.claims = data, leaderboard(data), Claims(data)
 
     def tables(self) -> Texts:
-        data = self._data
-        front = {"pareto.csv": spreadsheet(pareto_table(data))} if data.objective.tradeoff else {}
-        return front | {
+        data, optional = self._data, {}
+        if data.objective.tradeoff:
+            optional["pareto.csv"] = spreadsheet(pareto_table(data))
+        if self.claims.winners:
+            optional["winners.csv"] = spreadsheet(self.claims.winners.columns())
+        return optional | {
             "leaderboard.csv": spreadsheet(self._board),
             "winner.json": files.to_json(self.claims.to_json()),
             "runs.csv": spreadsheet(run_table(self._data)),
@@ -79,6 +82,8 @@ def report_names(objective: Objective) -> list[str]:
     names = ["winner.json", "leaderboard.csv", "runs.csv", "sensitivity.json"]
     if objective.tradeoff:
         names.append("pareto.csv")
+    if objective.per_instance:
+        names.insert(0, "winners.csv")
     return [*names, "report.html"]
 
 
@@ -89,8 +94,9 @@ def publish(data: RoundData) -> None:
 
 
 def write(data: RoundData, texts: Texts) -> None:
-    if not data.objective.tradeoff:  # the front of earlier settings would pass for this one's
-        (data.round.path / "pareto.csv").unlink(missing_ok=True)
+    # A table of earlier settings would pass for this one's.
+    for name in {"pareto.csv", "winners.csv"} - set(report_names(data.objective)):
+        (data.round.path / name).unlink(missing_ok=True)
     for name, text in texts.items():
         files.write_atomic(data.round.path / name, text)
 

@@ -162,7 +162,7 @@ def gain(summary: Json) -> str | None:
         return None
     if found["id"] == summary["best"]["id"]:
         return None
-    return _compared(found["claim"], f"the baseline, id {found['id']}")
+    return compared(found["claim"], f"the baseline, id {found['id']}")
 
 
 def coverage(summary: Json) -> str:
@@ -189,11 +189,11 @@ def held_out(summary: Json) -> str | None:
     baseline = summary["winner"]["baseline"]
     if baseline and baseline["id"] != summary["best"]["id"]:
         other = f"the baseline, id {baseline['id']}"
-        return f"{where}: {_compared(summary['test_claim'], other)}."
+        return f"{where}: {compared(summary['test_claim'], other)}."
     return f"{where}: {'no result' if test['estimate'] is None else brief(test['estimate'])}."
 
 
-def _compared(claim: Json | None, other: str) -> str:
+def compared(claim: Json | None, other: str) -> str:
     if not claim:
         return f"neither shown nor ruled out, against {other}"
     if claim["low"] == claim["high"] == 0:

@@ -9,11 +9,13 @@ from snakesweep.model.run import Run
 from snakesweep.search.agreement import Agreement
 from snakesweep.search.confirm.confirm_stage import ConfirmStage
 from snakesweep.search.in_flight import Batch
+from snakesweep.search.per_instance.proof_stage import PerInstanceProof
+from snakesweep.search.per_instance.search_stage import PerInstanceSearch
 from snakesweep.search.race.cheap_first import CheapFirstStage
 from snakesweep.search.race.race_stage import RaceStage
 from snakesweep.search.samplers.sampler import Sampler
 from snakesweep.search.schedule import ScheduleStage
-from snakesweep.search.stage import Context, Cutoff, Deadline, Permit, Proposal, Stage
+from snakesweep.search.stage import Context, Cutoff, Deadline, Permit, Proposal, SearchStage, Stage
 
 #: Of the time for runs, the share that the later stages may keep, unless `confirm` asks for more.
 _MOST_RESERVED = 0.4
@@ -23,6 +25,26 @@ _OVERRUN = 0.25
 _AFTER_STOP_SHARE, _AFTER_STOP_RUNS = 0.25, 30
 #: Seconds, so that runs which take no time can still be counted as time.
 _LEAST_RUN_COST = 1e-6
+
+
+def _stages(
+    context: Context, configs: Iterable[Config], sampler: Sampler | None, earlier: Config | None
+) -> tuple[SearchStage, list[Stage]]:
+    """The search, and the stage after it if there is one."""
+    policy = context.standings.policy
+    if policy.objective.per_instance:
+        proof: list[Stage] = [PerInstanceProof(context, policy.confirm)] if policy.confirm else []
+        return PerInstanceSearch(context, configs, sampler), proof
+    search: RaceStage | ScheduleStage
+    if policy.levels:
+        search = CheapFirstStage(context, configs, sampler)
+    elif policy.race:
+        search = RaceStage(context, configs, sampler)
+    else:
+        search = ScheduleStage(context, configs, sampler)
+    if not policy.confirm:
+        return search, []
+    return search, [ConfirmStage(context, policy.confirm, search, earlier)]
 
 
 class Planner:
@@ -38,16 +60,8 @@ class Planner:
     ) -> None:
         self.context, self.standings = context, context.standings
         policy = self.standings.policy
-        self.search: RaceStage | ScheduleStage
-        if policy.levels:
-            self.search = CheapFirstStage(context, configs, sampler)
-        elif policy.race:
-            self.search = RaceStage(context, configs, sampler)
-        else:
-            self.search = ScheduleStage(context, configs, sampler)
-        self._stages: list[Stage] = [self.search]
-        if policy.confirm:
-            self._stages.append(ConfirmStage(context, policy.confirm, self.search, earlier))
+        self.search, later = _stages(context, configs, sampler, earlier)
+        self._stages: list[Stage] = [self.search, *later]
         #: The one that was last asked for runs.
         self.stage: Stage = self.search
         self._agreement: Agreement | None = None
@@ -158,8 +172,8 @@ class Planner:
 
     def end_search(self, spent: float) -> float:
         """As the deadline would. Returns the seconds that are still needed."""
-        is_racing = self.stage is self.search and isinstance(self.search, RaceStage)
-        if self.stage is self.search and (self.search.intake or not self.search.finished):
+        is_racing = self.stage is self.search and not isinstance(self.search, ScheduleStage)
+        if self.stage is self.search and not self.search.finished:
             self.search.end_intake(spent)
         typical = self.standings.durations.quantile(0.9)
         each = max(_AFTER_STOP_SHARE * spent, _AFTER_STOP_RUNS * self.context.pace([]), 3.0)

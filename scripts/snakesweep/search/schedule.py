@@ -89,8 +89,8 @@ class ScheduleStage:
         )
 
     @property
-    def pending(self) -> int:
-        return len(self.intake.queue)
+    def pending(self) -> Collection[Config]:
+        return self.intake.queue
 
     def reserve(self) -> float:
         return 0.0

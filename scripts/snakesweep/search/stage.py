@@ -195,3 +195,12 @@ class Stage(Protocol):
 
     def cut_off(self, spent: float, config_id: str | None = None) -> None:
         """Time has run out, for this config or for whatever was next."""
+
+
+class SearchStage(Stage, Protocol):
+    @property
+    def pending(self) -> Collection[Config]:
+        """The listed configs that have not begun."""
+
+    def end_intake(self, spent: float, config_id: str | None = None) -> None:
+        """Start no new config."""

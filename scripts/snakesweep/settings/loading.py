@@ -89,7 +89,7 @@ def load_settings(config: Mapping[str, Any], workdir: Path, *, study: bool = Fal
     if not study:
         warnings += advice(given, recipe, space, workdir)
     races_by_default = given.get("search") == "adaptive" or bool(levels)
-    start = given.get("start", [])
+    start, per_instance = given.get("start", []), value_of(given, "per_instance")
     settings = Settings(
         **plain_values(given),
         given=given,
@@ -102,7 +102,7 @@ def load_settings(config: Mapping[str, Any], workdir: Path, *, study: bool = Fal
         instances=instances,
         budget=given.get("budget", timeout),
         timeout=timeout,
-        race=given.get("race", races_by_default) and not objective.tradeoff,
+        race=given.get("race", races_by_default) and not (objective.tradeoff or per_instance),
         freeze=paths("freeze"),
         baseline=_baseline(given, space),
         start=tuple(map(_named_config, start if isinstance(start, list) else [start])),
@@ -123,6 +123,7 @@ def load_settings(config: Mapping[str, Any], workdir: Path, *, study: bool = Fal
             "its 'default'."
         )
     _check_agree(settings)
+    _check_per_instance(settings)
     _check_paths(settings)
     return settings
 
@@ -220,6 +221,10 @@ def _without_effect(given: Mapping[str, Any], objective: Objective) -> list[str]
         found.append(("style", "where 'args' is set"))
     if "aggregate" in given and "instances" not in given and not objective.suite:
         found.append(("aggregate", "without 'instances' or a suite"))
+    if given.get("per_instance"):
+        found += [
+            (key, "with 'per_instance'") for key in ("race", "simplify", "order") if key in given
+        ]
     if given.get("race") and "tradeoff" in given:
         found.append(("race", "with 'tradeoff': slow configs count too"))
     return [f"the setting '{key}' has no effect {where}" for key, where in found]
@@ -247,6 +252,20 @@ def _check_agree(settings: Settings) -> None:
         raise SweepError(f"'agree' names {min(varying)}, which is no answer. Use 'require' for it.")
     if settings.recipe.is_study and (printed := {"stdout", "exit_code"} & set(settings.agree)):
         raise SweepError(f"a study has no {min(printed)}. In 'agree', name a metric that you tell.")
+
+
+def _check_per_instance(settings: Settings) -> None:
+    if not settings.per_instance:
+        return
+    if not settings.instances:
+        raise SweepError("per_instance: true needs 'instances', as in instances: [64, 256, 1024].")
+    if len(settings.instances.searched) > limits.OWN_WINNERS:
+        raise SweepError(
+            f"per_instance: true takes up to {limits.OWN_WINNERS} instances. Take a sample, or "
+            "tune one config for all."
+        )
+    for name in sorted(settings.given.keys() & {"test_instances", "fidelity", "tradeoff"}):
+        raise SweepError(f"per_instance: true does not work with '{name}'. Remove one of them.")
 
 
 def _check_paths(settings: Settings) -> None:

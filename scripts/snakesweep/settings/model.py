@@ -86,6 +86,8 @@ class Settings(PlainSettings):
 
     @property
     def interleaved(self) -> bool:
+        if self.per_instance:
+            return False
         if order := self._value("order"):
             return bool(order == "interleaved")
         return self.objective.needs_time
@@ -114,6 +116,8 @@ class Settings(PlainSettings):
 
     @property
     def simplifies(self) -> bool:
+        if self.per_instance:
+            return False
         by_default = (
             self.adaptive
             and (self.elapse is not None or self.max_runs is not None)

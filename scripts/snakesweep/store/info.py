@@ -96,7 +96,8 @@ class RoundInfo:
     tolerance: float | None = None
     #: The fields of `Suite`, if each run reports many benchmarks.
     suite: Json | None = None
-    per_instance: bool = False
+    #: Under that setting, the instances in their order.
+    per_instance: list[str] = field(default_factory=list)
     instances: int = 0
     test_instances: int = 0
     terms: str | None = None
@@ -155,4 +156,5 @@ class RoundInfo:
     def is_plain(self) -> bool:
         """Whether the search planned each config's runs before it saw any result."""
         given = self.settings
-        return not (given.get("race") or given.get("search") == "adaptive" or "fidelity" in given)
+        adapts = given.get("race") or given.get("search") == "adaptive" or "fidelity" in given
+        return not (adapts or self.per_instance)

@@ -206,7 +206,7 @@ def _with_round_settings(objective: Objective, info: RoundInfo, fold: str) -> Ob
         tradeoff=tuple(info.tradeoff),
         tolerance=info.tolerance,
         suite=Suite(**info.suite) if info.suite else None,
-        per_instance=info.per_instance,
+        per_instance=bool(info.per_instance),
     )
 
 

@@ -149,7 +149,7 @@ class Controller(LiveRound):
         invocation = self._writer.begin(self.token, self.clock.spent(), deadline)
         self.dispatcher.queue.specs.git = invocation["git"]
         is_warm = isinstance(sampler, AdaptiveSampler) and sampler.is_warm
-        self._progress.opening(site, self._core.planner.search.pending, is_warm)
+        self._progress.opening(site, len(self._core.planner.search.pending), is_warm)
         if settings.race or settings.confirm:  # SciPy will be needed under the lock
             distributions.load()
         if site.slots > 1 and not settings.own_folder and not site.one_at_a_time(settings):
@@ -187,7 +187,9 @@ class Controller(LiveRound):
         reports = self._refresher.write_tables(data)
         self._progress.closing(reports.claims)
         cut_short = (Standing.CAPPED, Standing.RACED)
-        if not data.best() and any(row.standing not in cut_short for row in data.rows.values()):
+        table = reports.claims.winners
+        has_winner = data.best() or (table and any(one.row for one in table.rows))
+        if not has_winner and any(row.standing not in cut_short for row in data.rows.values()):
             self.stop(self._progress.no_winner())
         if skipped := self._refresher.write_analysis(data, reports, self.times.time_to_close):
             self._progress.skipped(skipped)

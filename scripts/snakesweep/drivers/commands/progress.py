@@ -14,9 +14,10 @@ from snakesweep.drivers.round.timetable import Clock
 from snakesweep.drivers.round.writer import RoundWriter
 from snakesweep.model.numbers import brief
 from snakesweep.model.plan import Standing
-from snakesweep.report import verdict, words
+from snakesweep.report import words
 from snakesweep.report.console import Console, Progress
 from snakesweep.report.publish import report_names
+from snakesweep.report.summary import summary_lines
 from snakesweep.search.stage import Cutoff
 from snakesweep.stats.fold import Summary
 from snakesweep.store import files
@@ -146,6 +147,8 @@ class ProgressReporter:
     def _result_of(self, row: Summary) -> str:
         """A row's figure, or why it has none."""
         instances = words.count(len(row.instances), "instance")
+        if self._objective.per_instance and row.estimate is not None and len(row.instances) == 1:
+            return f"{words.figure(self._objective, row.estimate)} on {row.instances[0]}"
         if row.standing is Standing.RACED and row.instances:
             result = f"behind after {instances}"  # its figure is not on the best's instances
         else:
@@ -187,7 +190,9 @@ class ProgressReporter:
         if step == self._step:
             return
         self._step = step
-        if record.estimate_from is None:
+        if record.winners:
+            self._console.say("Confirming: fresh runs of each instance's winner")
+        elif record.estimate_from is None:
             if len(record.finalists) < 2:
                 return
             finalists = words.listing(record.finalists, most=8)
@@ -228,7 +233,11 @@ class ProgressReporter:
         self._writer.round.log(line)
         if launched and not self._has_told_end:
             self._console.say("The deadline is near, so nothing more starts.")
-        if settings.instances and not settings.race and not self._writer.standings.rows:
+        if (
+            settings.instances
+            and not (settings.race or settings.per_instance)
+            and not self._writer.standings.rows
+        ):
             self._console.say(
                 "No config has time for every instance. Set race: true to get a winner."
             )
@@ -261,7 +270,7 @@ class ProgressReporter:
         if os.environ.get(JSON_VARIABLE):
             self._console.result(files.to_json(summary))
             return
-        lines = verdict.winner_lines(summary, self._objective)
+        lines = summary_lines(summary, self._objective)
         lines.append(f"{data.round.name} {data.status}: {words.tally(summary)}")
         incumbent = self._writer.incumbent
         if (record := incumbent.read()) and not incumbent.is_from_here(record):

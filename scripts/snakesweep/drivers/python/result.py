@@ -5,6 +5,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from snakesweep.model.config import Config
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -77,12 +79,22 @@ class Result:
     @property
     def leaderboard(self) -> "pd.DataFrame":
         """A row for each config, best first, with the columns of leaderboard.csv."""
+        return self._with_given_parameters(self.analysis.leaderboard.copy())
+
+    @property
+    def winners(self) -> "pd.DataFrame":
+        """Under `per_instance`, a row for each instance, with the columns of winners.csv."""
+        table = self._with_given_parameters(self.analysis.winners.copy())
+        if self._given:
+            table["instance"] = [self._given.instance(key) for key in self.data.info.per_instance]
+        return table
+
+    def _with_given_parameters(self, board: "pd.DataFrame") -> "pd.DataFrame":
         import pandas as pd
 
-        board, given = self.analysis.leaderboard.copy(), self._given
-        if not given:
+        if not (given := self._given):
             return board
-        configs = [self.data.configs[name] for name in board["id"]]
+        configs = [self.data.configs.get(name, Config("")) for name in board["id"]]
         listed = {n for c in configs for n, text in (c.params or {}).items() if given.has(n, text)}
         rows = list(map(given.params, configs))
         for name in listed:

@@ -195,6 +195,10 @@ class Study:
         return self.result.winner
 
     @property
+    def winners(self) -> "pd.DataFrame":
+        return self.result.winners
+
+    @property
     def runs(self) -> "pd.DataFrame":
         return self.result.runs
 

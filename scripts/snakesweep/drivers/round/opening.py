@@ -8,6 +8,7 @@ from snakesweep.drivers.round.compatibility import meaning_of
 from snakesweep.drivers.round.resume import Resumption, find_round, round_to_resume
 from snakesweep.drivers.round.selection import draw_signature
 from snakesweep.errors import SweepError
+from snakesweep.model.instance_order import in_order
 from snakesweep.settings.model import Settings
 from snakesweep.store import files, liveness, migration
 from snakesweep.store.fingerprint import variable_digest
@@ -81,7 +82,7 @@ def describe_round(found: Resumption) -> RoundInfo:
         tradeoff=list(settings.objective.tradeoff),
         tolerance=settings.objective.tolerance,
         suite=settings.objective.suite and settings.objective.suite._asdict(),
-        per_instance=settings.per_instance,
+        per_instance=in_order(found.instances.searched) if settings.per_instance else [],
         excluded=sorted(found.excluded),
         instances=len(found.instances.searched),
         test_instances=len(found.instances.held_out),

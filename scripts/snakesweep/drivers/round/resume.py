@@ -114,7 +114,9 @@ class Resumption:
         """The rows as they stand, less the runs that are to be measured again."""
         settings = self.settings
         policy = self._policy()
-        races_on = settings.race and self.info.objective == settings.objective.name
+        races_on = (
+            settings.race or settings.per_instance
+        ) and self.info.objective == settings.objective.name
         races_on &= self.info.require == [one.text for one in settings.objective.limits]
         decisions = {
             one.id: one

@@ -28,10 +28,9 @@ class DryRun:
         self._specs = SpecMaker(found)
         self._sampler = sampler = make_sampler(found, None)
         self._planner = Planner(Context(self._standings), found.queue(), sampler)
-        self._pending = list(self._planner.search.intake.queue)
-        if (
-            found.settings.instances or found.settings.race
-        ) and not self._planner.search.finished:  # any may go on
+        self._pending = list(self._planner.search.pending)
+        may_any_go_on = settings.race or (settings.instances and not settings.per_instance)
+        if may_any_go_on and not self._planner.search.finished:
             self._pending = list(filter(self._standings.count_missing, found.queue()))
         #: Configs that the sampler has yet to give, if their number is known.
         total = found.selection.total

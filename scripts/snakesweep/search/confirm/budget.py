@@ -9,14 +9,12 @@ from snakesweep.model.confirmation import ConfirmLimit
 from snakesweep.model.numbers import clamped
 from snakesweep.model.plan import CONFIRM
 from snakesweep.search.stage import Context
-from snakesweep.stats.claims.proof import SAFE_RUNS
+from snakesweep.stats.claims.proof import FEWEST_RUNS, SAFE_RUNS
 
 #: The most that the search leaves of the deadline: to confirm, to simplify, and for held-out runs.
-_SHARE, _SIMPLIFY_SHARE, _TEST_SHARE = 0.2, 0.1, 0.25
+SHARE, _SIMPLIFY_SHARE, _TEST_SHARE = 0.2, 0.1, 0.25
 #: A long sweep leaves at least this share, so that it can show a small gain; up to so many runs.
 _LEAST_SHARE, _MOST_RUNS = 0.05, 4_000
-#: The fewest runs that show a clear gain.
-_FEWEST_RUNS = 12
 #: Without a deadline, a quick program gets this many seconds, up to this many runs.
 _QUICK_SECONDS, _QUICK_RUNS = 10.0, 500
 #: The runs that a finalist should get while they are chosen among, and the most finalists.
@@ -73,13 +71,13 @@ class Budget:
         if limit.runs:
             allowed = len(ids) * (limit.runs - max(self.made[name] for name in ids))
         elif limit.share and elapse:
-            allowed = max(int(limit.share * elapse / pace), _FEWEST_RUNS) - self.made.total()
+            allowed = max(int(limit.share * elapse / pace), FEWEST_RUNS) - self.made.total()
         elif limit.share:
             allowed = int(self._searched * limit.share / (1 - limit.share)) - self.made.total()
         elif elapse is None:
             quick = min(int(_QUICK_SECONDS / pace + 1e-6), _QUICK_RUNS)
             if self._context.is_queued:
-                quick = _FEWEST_RUNS
+                quick = FEWEST_RUNS
             allowed = max(self._searched // 2, quick) - self.made.total()
         else:
             return self.runs_in_time(ids, spent + self.to_test())
@@ -113,15 +111,15 @@ class Budget:
     def can_simplify(self, best: str) -> bool:
         """With a handful of runs, it would take back changes that matter."""
         simplify, elapse = self._policy.simplify, self._context.deadline.elapse or math.inf
-        is_affordable = _SIMPLIFY_SHARE * elapse >= _FEWEST_RUNS * self._context.pace([best])
+        is_affordable = _SIMPLIFY_SHARE * elapse >= FEWEST_RUNS * self._context.pace([best])
         return bool(simplify and (simplify.is_asked or is_affordable))
 
     def _is_too_short(self, best: str) -> bool:
         """Whether a fifth of the budget could not show a gain, so that the search needs it more."""
         if self.limit.runs or self.limit.share:
             return False
-        needed = _FEWEST_RUNS * self._context.pace(self._pair(best))
-        return needed > _SHARE * (self._context.deadline.elapse or 0.0) * (1 + 1e-9)
+        needed = FEWEST_RUNS * self._context.pace(self._pair(best))
+        return needed > SHARE * (self._context.deadline.elapse or 0.0) * (1 + 1e-9)
 
     def _to_confirm(self, best: str, contenders: int) -> float:
         elapse, limit, ids = self._context.deadline.elapse or 0.0, self.limit, self._pair(best)
@@ -138,8 +136,8 @@ class Budget:
             runs = RUNS_EACH * min(contenders, MOST_FINALISTS) + len(ids) * SAFE_RUNS
             for_small_gains = min(_LEAST_SHARE * elapse, _MOST_RUNS * pace)
             wanted = max(runs * pace, for_small_gains)
-        fewest = (_FEWEST_RUNS * len(ids) // 2 + self._for_instances(best)) * pace
-        affordable = min(wanted, _SHARE * elapse)
+        fewest = (FEWEST_RUNS * len(ids) // 2 + self._for_instances(best)) * pace
+        affordable = min(wanted, SHARE * elapse)
         last_run = 0.0 if self._context.deadline.run_cost else self._standings.durations.of(best)
         return max(affordable, fewest) + last_run
 
@@ -173,7 +171,7 @@ class Budget:
         if self._policy.objective.aggregate == "worst":
             runs, times = listed, 2 * len(self._pair(config_id))
         elapse = self._context.deadline.elapse or math.inf
-        return times * runs if runs * self._context.pace([config_id]) <= _SHARE * elapse else 0
+        return times * runs if runs * self._context.pace([config_id]) <= SHARE * elapse else 0
 
     def _pair(self, config_id: str) -> list[str]:
         """With the baseline, if there is one; even if that is the same, as it may not stay so."""

@@ -155,19 +155,12 @@ class ConfirmStage:
             self._begin_choosing(first_rep)
 
     def _begin_choosing(self, counted_from: int) -> None:
-        """All fresh runs so far stay so, and the candidates so far keep their turns."""
         standings, rep = self._standings, self._blocks.next_rep()
         assert standings.best
-        record = Confirmation(
-            standings.basis(), self._budget.limit.text, counted_from, rep, standings.best.id
-        )
-        if before := standings.confirmation:
-            fresh = before.earlier_fresh
-            if before.estimate_from is not None:
-                fresh += ((before.estimate_from, rep),)
-            record = record._replace(candidates=before.candidates, earlier_fresh=fresh)
+        basis, limit = standings.basis(), self._budget.limit.text
+        record = Confirmation.after(standings.confirmation, basis, limit, rep, standings.best.id)
         self._choosing = None
-        standings.note_confirmation(record)
+        standings.note_confirmation(record._replace(counted_from=counted_from))
 
     def _choices(self, record: Confirmation) -> Iterator[PlannedRun]:
         if not self._choosing:

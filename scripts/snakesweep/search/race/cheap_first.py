@@ -1,6 +1,6 @@
 """The search stage under `fidelity`: the usual race at the last level, fed by the cheap ones."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from snakesweep.model.config import Config
 from snakesweep.model.plan import PlannedRun
@@ -22,8 +22,8 @@ class CheapFirstStage(RaceStage):
         self._levels.outlook.last = self.race
 
     @property
-    def pending(self) -> int:
-        return len(self._levels.intake.queue)
+    def pending(self) -> Collection[Config]:
+        return self._levels.intake.queue
 
     def propose(self, spent: float, room: int) -> Proposal:
         """What has come through goes first, and cheap runs next. Contenders get what is left."""

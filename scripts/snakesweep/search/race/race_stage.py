@@ -6,7 +6,7 @@ baseline always keeps up with the leaders.
 """
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 import numpy as np
 
@@ -90,9 +90,9 @@ class RaceStage:
         return not ((self.intake and not self.cutoff) or any(self._with_runs_due(self._waiting())))
 
     @property
-    def pending(self) -> int:
+    def pending(self) -> Collection[Config]:
         """The listed configs that have not begun."""
-        return len(self.intake.queue)
+        return self.intake.queue
 
     def reserve(self) -> float:
         return 0.0

@@ -62,6 +62,8 @@ class AdaptiveSampler:
         self._ids: list[str] = []
         self._dropped: dict[str, Floats] = {}
         self._tried: set[object] = set()
+        #: By the key of their values.
+        self._configs: dict[object, Config] = {}
         self._count = 0
         for config in known:
             self._note(config, space.nearest_point(config.params or {}))
@@ -158,6 +160,14 @@ class AdaptiveSampler:
                 self._next = self._draw()
         return taken
 
+    def config_at(self, point: Floats) -> Config:
+        """For a search that makes its own picks. The same point gives the same config."""
+        params = self._space.params(point)
+        if key(params) not in self._configs:
+            self._note(self._make(params), point)
+            self.left -= 1
+        return self._configs[key(params)]
+
     def _outside_hazards(self, known: Outcomes, untested: NDArray[np.bool_]) -> Indices:
         """The rows that the models learn from. Those in a hazard would only mislead them."""
         from snakesweep.search.samplers.hazards import find_hazards
@@ -214,6 +224,7 @@ class AdaptiveSampler:
 
     def _note(self, config: Config, point: Floats | None) -> None:
         self._tried.add(key(config.params or {}))
+        self._configs[key(config.params or {})] = config
         if point is not None:
             self._pending[config.id], self._count = point, self._count + 1
             if self._space.point(config.params or {}) is not None:

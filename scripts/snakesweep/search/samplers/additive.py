@@ -109,13 +109,7 @@ class Additive:
 
     def effects_at(self, point: Floats) -> list[tuple[float, float]]:
         """For each parameter, what its value there adds to the loss, and the deviation of that."""
-        row, (losses, y) = self.features(point[np.newaxis])[0], self._target.known
-        near = len(y) // 2  # the slope among the better half of the results
-        slope = (
-            (losses[near] - losses[0]) / (y[near] - y[0])
-            if y[near] > y[0]
-            else np.ptp(losses) / np.ptp(y)
-        )
+        row, slope = self.features(point[np.newaxis])[0], self._target.slope
         own = [self._owner == axis for axis in range(len(self._levels))]
         return [
             (

@@ -8,17 +8,16 @@ from scipy import special
 from snakesweep.model.space.parameter import Floats
 from snakesweep.model.space.space import Space
 from snakesweep.search.samplers.acquisition import log_improvement
+from snakesweep.search.samplers.candidates import ELITE
 from snakesweep.search.samplers.ensemble import Ensemble
 from snakesweep.search.samplers.outcomes import Beliefs, Outcomes
 from snakesweep.search.samplers.targets import by_gap
 from snakesweep.search.samplers.whole_space import WholeSpace
 
 #: `by_gap`'s softness.
-_SOFTNESS = 2.0
+SOFTNESS = 2.0
 #: In turn, a pick must improve on the best by so many deviations of the results.
 _MARGINS = (0.0, 0.0, 0.5)
-#: A pick is the best of so many rounds of so many candidates, each drawn about the last's best.
-_ROUNDS, _CANDIDATES, _ELITE = 4, 120, 4
 
 
 class FewRuns(WholeSpace):
@@ -44,29 +43,17 @@ class FewRuns(WholeSpace):
             self._failed = known.points
             return
         self._failed = known.points[:0]
-        self._target = by_gap(known, _SOFTNESS)
-        self._parents = known.points[known.best_first(self._rng)[:_ELITE]]
+        self._target = by_gap(known, SOFTNESS)
+        self._parents = known.points[known.best_first(self._rng)[:ELITE]]
         self._ensemble.fit(known.points, self._target.y, known.worth)
         self._within = known.points[known.is_within]
         if self._has_limits:
             self._acquisition.fit(known, self._encode(known.points), self._target, len(self._rows))
 
     def pick(self, pending: Floats) -> Floats | None:
-        rng = self._rng
         self._ensemble.expect(np.r_[self._failed, pending])
         self._margin = _MARGINS[(len(self._rows) + len(pending)) % len(_MARGINS)]
-        best, elite = (-np.inf, None), self._parents
-        for turn in range(_ROUNDS):
-            pool = self._near(elite[rng.integers(len(elite), size=_CANDIDATES)])
-            if not turn:
-                pool = np.r_[pool, self._anywhere(_CANDIDATES)]
-            if not len(pool := self._allowed(pool)):
-                break
-            scores = self._scores(pool)
-            top = np.argsort(-scores)[:_ELITE]
-            best = max(best, (scores[top[0]], pool[top[0]]), key=lambda found: found[0])
-            elite = pool[top]
-        return best[1]
+        return self._candidates.best(self._parents, self._allowed, self._scores)
 
     def beliefs(self) -> Beliefs:
         if not self._has_results:

@@ -25,6 +25,17 @@ class Target(NamedTuple):
     def loss(self, y: Floats) -> Floats:
         return np.interp(y, self.known[1], self.known[0])
 
+    @property
+    def slope(self) -> float:
+        """The loss for each unit of `y`, among the better half of the results."""
+        losses, y = self.known
+        near = len(y) // 2 if y[len(y) // 2] > y[0] else -1
+        return float((losses[near] - losses[0]) / (y[near] - y[0])) if y[near] > y[0] else 0.0
+
+    def unbounded_loss(self, y: Floats) -> Floats:
+        """As `loss`, but it goes on below the best result."""
+        return np.asarray(self.loss(y) + self.slope * np.minimum(y - self.known[1][0], 0))
+
 
 def by_rank(known: Outcomes) -> Target:
     """Ranks on a normal scale, which suit a whole space with its plateaus and cliffs."""

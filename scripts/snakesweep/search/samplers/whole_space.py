@@ -8,6 +8,7 @@ import numpy as np
 from snakesweep.model.space.parameter import Floats
 from snakesweep.model.space.space import Space
 from snakesweep.search.samplers.acquisition import Acquisition
+from snakesweep.search.samplers.candidates import Candidates
 from snakesweep.search.samplers.features import features_of
 from snakesweep.search.samplers.outcomes import Beliefs, Outcomes
 from snakesweep.search.samplers.process import Process
@@ -36,10 +37,8 @@ class WholeSpace:
         self._acquisition = Acquisition(
             lambda: Process([f.metric for f in self._features], weights, rng), rng
         )
-        self._listing = space.listing() if space.listable else None
+        self._candidates = Candidates(space, rng)
         self._margins = itertools.cycle(_MARGINS)
-        self._discrete = np.array([not p.continuous for p in space.parameters])
-        self._top = np.array([1.0 if p.continuous else p.size - 1 for p in space.parameters])
 
     def learn(self, known: Outcomes) -> None:
         order = known.best_first(self._rng)
@@ -55,8 +54,8 @@ class WholeSpace:
         rng = self._rng
         margin = next(self._margins)
         taken = self._encode(pending)
-        anywhere = self._anywhere(_ANYWHERE)
-        near = self._near(
+        anywhere = self._candidates.anywhere(_ANYWHERE)
+        near = self._candidates.near(
             self._parents[np.minimum(rng.geometric(0.4, _NEAR), len(self._parents)) - 1]
         )
         best, pool = (-np.inf, None), self._allowed(np.r_[near, anywhere])
@@ -69,7 +68,7 @@ class WholeSpace:
             )
             top = np.argsort(-scores)[:5]
             best = max(best, (scores[top[0]], pool[top[0]]), key=lambda found: found[0])
-            pool = self._allowed(self._near(pool[rng.choice(top, _REFINED)]))
+            pool = self._allowed(self._candidates.near(pool[rng.choice(top, _REFINED)]))
         return best[1]
 
     def beliefs(self) -> Beliefs:
@@ -78,31 +77,5 @@ class WholeSpace:
             self._rows, self._target.loss(mean), self._acquisition.process.noise / variance
         )
 
-    def _anywhere(self, count: int) -> Floats:
-        if (listing := self._listing) is None:
-            return self._space.from_unit(self._rng.random((count, len(self._space.parameters))))
-        return listing[self._rng.choice(len(listing), min(len(listing), count), replace=False)]
-
     def _encode(self, points: Floats) -> Floats:
         return np.column_stack([f.encode(points[:, f.axis]) for f in self._features])
-
-    def _near(self, points: Floats) -> Floats:
-        """About two parameters change: by a step from tiny to large, or to a new draw."""
-        rng, axes = self._rng, len(self._top)
-        moved = rng.random(points.shape) < 1 / axes
-        moved[np.arange(len(points)), rng.integers(axes, size=len(points))] = True
-        rows, columns = np.nonzero(moved)
-        steps = (
-            self._top[columns]
-            * rng.normal(size=len(rows))
-            * 10 ** rng.uniform(-2.5, -0.5, len(rows))
-        )
-        steps = np.where(self._discrete[columns], np.sign(steps) * np.ceil(np.abs(steps)), steps)
-        codes = np.clip(points[moved] + steps, 0, self._top[columns])
-        is_drawn = rng.random(len(rows)) < 0.5
-        for axis, parameter in enumerate(self._space.parameters):
-            drawn = is_drawn & (columns == axis)
-            codes[drawn] = parameter.codes(rng.random(drawn.sum()))
-        points = points.copy()
-        points[moved] = codes + 0.0
-        return self._space.canonical(points, rng)

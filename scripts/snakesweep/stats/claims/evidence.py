@@ -27,6 +27,8 @@ def basis_of(
     goal = [*(limit.text for limit in objective.limits), *sorted(excluded)]
     if objective.tolerance is not None:
         goal.append(str(objective.tolerance))
+    if objective.per_instance:
+        goal.append("per instance")
     digest = hashlib.sha256(repr((objective.name, baseline, facts, *goal)).encode())
     return digest.hexdigest()[:16]
 
@@ -47,6 +49,8 @@ class Evidence:
     stopped: Sequence[Run] = ()
     #: The ids that the space or its constraints no longer allow.
     excluded: frozenset[str] = frozenset()
+    #: How many answers share the round's chance of error.
+    answers: int = 1
 
     def runs(self, config_id: str, *stages: str, bounds: bool = False) -> list[Run]:
         """A config's runs in these stages; with `bounds`, also those that we stopped."""
@@ -117,7 +121,7 @@ class Evidence:
         """
         tried = self.record.candidates if self.record else ()
         turn = tried.index(config_id) + 1 if config_id in tried else 1
-        return 2 * ALPHA / (turn * (turn + 1))
+        return 2 * ALPHA / (turn * (turn + 1)) / self.answers
 
     def has_failed(self, config_id: str) -> bool:
         """Whether any of its runs counts as the penalty."""

@@ -12,6 +12,8 @@ from snakesweep.stats.sequential import ALPHA
 
 #: So many runs without a failure rule out one in 20, and so many one in 10.
 SAFE_RUNS, _WARY_RUNS = 60, 30
+#: The fewest runs, of two configs together, that show a clear gain.
+FEWEST_RUNS = 12
 #: A run is far off if it is this many times worse than its config usually is on that instance.
 _FAR_OFF = 2.0
 #: With so many more of those than twice the baseline's rate gives, a config is suspect; and out.

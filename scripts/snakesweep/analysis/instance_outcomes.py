@@ -1,15 +1,13 @@
-"""Results instance by instance: the winner against the baseline, and who did best where."""
+"""The winner against the baseline, instance by instance."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from snakesweep.analysis.claims import Claims
-from snakesweep.model.numbers import mean
 from snakesweep.model.objective import Objective
 from snakesweep.model.plan import TEST
 from snakesweep.model.run import CAPPED, Run
-from snakesweep.stats.fold import Summary, fold_instance
-from snakesweep.store.stored import RoundData
+from snakesweep.stats.fold import fold_instance
 
 
 class Result(NamedTuple):
@@ -64,41 +62,3 @@ def _results(runs: Iterable[Run], objective: Objective) -> dict[str, Result]:
             folded = fold_instance(own, objective)
             results[name] = Result(folded.value, folded.typical.name)
     return results
-
-
-def instance_columns(data: RoundData, rows: Sequence[Summary]) -> dict[str, list[float | None]]:
-    """The leaderboard's columns for a round with instances."""
-    sign = data.objective.sign
-    best: dict[str, float] = {}
-    solved: list[dict[str, float]] = []
-    for row in rows:
-        runs = data.runs.get(row.id, ())
-        failed = {
-            run.instance for run in runs if not run.correct or run.measured(data.objective) is None
-        }
-        values = zip(row.instances, row.values, strict=True)
-        solved.append({name: value for name, value in values if name not in failed})
-        if row.estimate is None:
-            continue
-        for name, value in solved[-1].items():
-            if name not in best or sign * value > sign * best[name]:
-                best[name] = value
-
-    def share(value: float | None, top: float | None) -> float:
-        if value is None or top is None:
-            return 0.0
-        if min(value, top) <= 0:
-            return float(value == top)
-        return min(float((value / top) ** sign), 1.0)
-
-    return {
-        "instances_done": [len(row.instances) for row in rows],
-        "solved": [len(own) for own in solved],
-        "wins": [sum(value == best.get(name) for name, value in own.items()) for own in solved],
-        "relative": [
-            mean([share(own.get(name), best.get(name)) for name in row.instances])
-            if row.instances and row.estimate is not None
-            else None
-            for row, own in zip(rows, solved, strict=True)
-        ],
-    }

@@ -1,0 +1,1 @@
+"""`per_instance`: one search for all instances, a short table of winners, and their proof."""

@@ -9,6 +9,7 @@ import sys
 import pytest
 from markdown_it import MarkdownIt
 
+import suites
 from support import wait_for
 
 #: It prints a line for each NAME=TIME among its arguments, with 2% noise.
@@ -201,3 +202,12 @@ def test_a_real_suite_fails_the_gate_by_name_after_a_kill(project):
     assert done == {path: project.text(path) for path in done}
     text = project.cli("compare", "rev=base", "rev=slowed", "--fail-if-worse", status=1)
     assert any(line.split()[0] == "BM_changed/repeats:3" for line in text.splitlines())
+
+
+def test_simulated_gates_pass_equal_suites_and_name_a_small_loss():
+    equal, slower = (
+        [suites.gate(suites.CASES[case], 30, seed) for seed in range(5)]
+        for case in ("equal", "loss-15")
+    )
+    assert all(one["passes"] and not one["an unchanged one called worse"] for one in equal)
+    assert all(one["fails and names it"] for one in slower)

@@ -103,6 +103,7 @@ class Winners:
         return {
             "instance": one.instance,
             "id": one.row.id if one.row else "",
+            "params": one.row and self.data.values_of(one.row.id),
             "args": one.row and self.data.described(one.row.id),
             "estimate": one.row and one.row.estimate,
             **gain_json(one.gain),

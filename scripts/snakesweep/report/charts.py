@@ -139,7 +139,7 @@ def _tradeoff(data: RoundData, best: Summary | None) -> Json | None:
         names = ("min-elapsed", "min-score" if objective.name == "min-score" else "max-score")
         rows = [row for row in data.rows.values() if row.correct and row.score is not None]
         rows, over = [row for row in rows if row.id not in data.judgement.barred], []
-        if len({row.score for row in rows}) < 2:
+        if len({row.score for row in rows}) < 2 or objective.suite:
             return None
     if not rows and not over:
         return None

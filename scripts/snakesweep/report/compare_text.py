@@ -56,7 +56,7 @@ def _code(text: str) -> str:
     """Users' text as code, so that it can be no link, mention, tag or end of a cell."""
     if re.fullmatch(r"[^`|\\<&\n\r]+", text):
         return f"`{text}`"
-    return "<code>" + re.sub(r"[^\w ]|_", _entity, text) + "</code>"
+    return "<code>" + re.sub(r"[^\w /,=-]|(?<![^\W_])_|_(?![^\W_])", _entity, text) + "</code>"
 
 
 def _entity(character: re.Match[str]) -> str:

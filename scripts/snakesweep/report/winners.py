@@ -3,12 +3,14 @@
 import itertools
 
 from snakesweep.analysis.winners import Winners
+from snakesweep.model.config import setting_text
 from snakesweep.model.numbers import brief, clamped
 from snakesweep.model.objective import Objective
 from snakesweep.report import verdict, words
 from snakesweep.stats.claims.judgement import Advice
 from snakesweep.stats.claims.proof import FEWEST_RUNS
 from snakesweep.store.files import Json
+from snakesweep.store.stored import WIDE
 
 #: The console lists this many instances.
 _SHOWN = 40
@@ -22,7 +24,7 @@ def table_lines(table: Json, objective: Objective) -> list[str]:
     has_advice = any(one["advice"] for one in listed)
     rows = [["instance", "id", objective.label, "gain over the baseline", "advice", "config"]]
     rows += (
-        [one["instance"], one["id"], *_cells(one, objective), one["advice"], one["args"] or ""]
+        [one["instance"], one["id"], *_cells(one, objective), one["advice"], _label(one)]
         for one in listed[:_SHOWN]
     )
     rows = rows if has_advice else [[*row[:3], row[-1]] for row in rows]
@@ -82,7 +84,11 @@ def page_table(winners: Winners) -> Json:
 
     rows = [
         one
-        | {"cells": _cells(one, objective), "colour": ids.index(one["id"]) % _COLOURS}
+        | {
+            "cells": _cells(one, objective),
+            "label": _label(one),
+            "colour": ids.index(one["id"]) % _COLOURS,
+        }
         | {"places": [*map(place, ends)], "seen": place(guess), "single": place(single)}
         for one, ends, guess, single in zip(table["instances"], own, seen, singles, strict=True)
     ]
@@ -95,6 +101,13 @@ def page_table(winners: Winners) -> Json:
         "over_single": over_single(table),
         "undecided": undecided(table),
     }
+
+
+def _label(one: Json) -> str:
+    """Its values by name; in a wide space, its changes from the baseline."""
+    if not one["params"] or len(one["params"]) > WIDE:
+        return str(one["args"] or "")
+    return " ".join(setting_text(name, value) for name, value in one["params"].items())
 
 
 def _cells(one: Json, objective: Objective) -> tuple[str, str]:

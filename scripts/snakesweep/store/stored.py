@@ -31,7 +31,7 @@ from snakesweep.store.round import Round
 _PLANNED = 2_000
 
 #: A space with more parameters than this is wide.
-_WIDE = 8
+WIDE = 8
 Runs = Mapping[str, Sequence[Run]]
 
 
@@ -134,11 +134,11 @@ class RoundData:
     def described(self, config_id: str) -> str:
         """A config in one line. In a wide space: its changes from the baseline, or the winner."""
         config, baseline = self.configs[config_id], self.configs.get(self.info.baseline or "")
-        if not baseline and len(config.params or ()) > _WIDE and (best := self.best()):
+        if not baseline and len(config.params or ()) > WIDE and (best := self.best()):
             if best.id == config_id:
                 return config.described
             baseline = self.configs[best.id]
-        if not (config.params and baseline and baseline.params) or len(config.params) <= _WIDE:
+        if not (config.params and baseline and baseline.params) or len(config.params) <= WIDE:
             return config.described
         names = (
             name for name in changed_names(baseline.params, config.params) if name in config.params

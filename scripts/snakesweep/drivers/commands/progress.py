@@ -109,11 +109,11 @@ class ProgressReporter:
             and not (self._found.settings.race and self._found.settings.instances)
         ):
             limits.append((spent - self._began) / fresh * (self._total - self._done))
-        leader = (
-            f"{words.with_interval(self._objective, best.estimate or 0)[0]} ({best.id})"
-            if best
-            else "none yet"
-        )
+        leader = "none yet"
+        if best:
+            leader = f"{words.with_interval(self._objective, best.estimate or 0)[0]} ({best.id})"
+        if best and self._objective.per_instance:
+            leader = f"single config {leader}"
         left = min(limits, default=None)
         return Progress(
             self._done, self._total, leader, spent, left, elapse is not None and left == limits[0]

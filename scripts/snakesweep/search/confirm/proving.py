@@ -70,15 +70,20 @@ class Proving:
             return self._to_decide() or self._on_held_out() or self._for_worths()
         if self._is_gate and self._context.deadline.elapse is None and not self._seems_to_gain():
             return False
+        if self._has_gate and not self._proof.rival:  # it is decided, and the baseline stays
+            return self._to_decide()
         if self._to_decide() or self._for_worths() or self._for_safety():
             return True
         has_room = fills_time and len(self._proof.runs) < _MOST_RUNS
         return has_room and self._add(CONFIRM, self._left // len(self._ids), len(self._proof.runs))
 
     @property
+    def _has_gate(self) -> bool:
+        return self._policy.objective.tolerance is not None and len(self._evidence.rows) == 2
+
+    @property
     def _is_gate(self) -> bool:
-        has_tolerance = self._policy.objective.tolerance is not None
-        return has_tolerance and len(self._ids) == len(self._evidence.rows) == 2
+        return self._has_gate and len(self._ids) == 2
 
     @cached_property
     def _gate_is_open(self) -> bool:

@@ -61,3 +61,8 @@ def test_coming_from_other_tools(tmp_path):
 def test_tuning_a_python_function(tmp_path):
     project = follow("docs/tasks/python.md", tmp_path)
     assert project.json("winner.json")["confirmed"]
+
+
+def test_guarding_a_suite(tmp_path):
+    project = follow("docs/tasks/suites.md", tmp_path)
+    assert "spin/sort" in project.cli("compare", "000", "001", "--fail-if-worse", status=1)

@@ -16,6 +16,8 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}
-      - run: sudo apt-get update -qq && sudo apt-get install -y -qq --no-install-recommends minisat ngspice
+      - run: >-
+          sudo apt-get update -qq && sudo apt-get install -y -qq --no-install-recommends minisat cadical glpk-utils
+          x264 z3 zstd ngspice redis-server fio wrk iperf3 postgresql libbenchmark-dev golang-go
       - run: make test
       - run: make test-slow

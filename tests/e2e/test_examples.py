@@ -56,6 +56,13 @@ def test_kernel(example):
     assert "gflops" in project.text("leaderboard.csv")
 
 
+def test_sizes(example):
+    project, _, again = example("sizes", "instances=[32, 96]", "max_runs=40")
+    table = [line.split(",") for line in project.text("winners.csv").splitlines()]
+    assert [row[0] for row in table] == ["instance", "32", "96"] and all(row[1] for row in table)
+    assert float(again.stdout) > 0 and "incorrect" not in project.notes().values()
+
+
 def test_regex(example):
     _, best, again = example("regex", "samples=16", "rep=1")
     assert best["score"] < 17 and b"tour is valid" in again.stdout

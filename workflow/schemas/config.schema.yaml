@@ -30,6 +30,8 @@ properties:
     items: {type: string}
     description: 'What must equal the baseline''s: stdout, exit_code or a metric. It takes stdout, exit_code,
       a metric, or a list of these.'
+  per_instance: {type: boolean, description: Each instance gets a winner of its own. It takes true or
+      false., default: false}
   exclusive: {type: boolean, description: One run at a time. It takes true or false., default: false}
   pin: {type: boolean, description: CPUs of its own for each run. It takes true or false., default: false}
   memory: {type: integer, minimum: 33554432, description: 'The most memory that a run may hold. It takes
@@ -169,8 +171,8 @@ properties:
     - {type: string}
     - type: object
       additionalProperties: {type: string}
-    description: 'How a run''s figures are read: tune-line, wall, json:PATH or file:PATH. It takes tune-line,
-      wall, json:PATH, file:PATH or {kind: regex, score: ''PATTERN''}.'
+    description: 'How a run''s figures are read: tune-line, wall, json:PATH, file:PATH or a benchmark
+      tool. It takes tune-line, wall, json:PATH, file:PATH or {kind: regex, score: ''PATTERN''}.'
     default: tune-line
   check:
     anyOf:
@@ -216,7 +218,8 @@ properties:
     description: How the figures of repetitions become one. It takes mean or median or representative.
   aggregate:
     enum: [geomean, mean, median, worst]
-    description: How the figures of instances become one. It takes mean or geomean or median or worst.
+    description: How the figures of instances, or of a suite's benchmarks, become one. It takes mean or
+      geomean or median or worst.
     default: mean
   penalty:
     anyOf:

@@ -62,6 +62,11 @@ STYLES = {
     "[module] hop, description: x\n    far.off (unsigned int) how far (default: 8)": (
         "hop.far.off={value} int 2,32 @8"
     ),
+    "  -s/--[no-]size <64|32>  of a block. Default 64": "--size {value} choice 64,32 @64",
+    "  --mode,-m <arg>: how to walk {near|far} [far]": "--mode {value} choice near,far @far",
+    "  -pace N[,...]  how fast (0..100; default is 75)": "-pace {value} int 0,100 @75",
+    "  --speed N  1=slow, 4=default, 11=fast": "--speed {value} int 1,11 @4",
+    "  --frame n  in ms (2.5, 5, 10, default: 5)": "--frame {value} choice 2.5,5,10 @5",
     "lanes\tuser\tQuery Tuning / X\tINTEGER\t0\t1\t64\tLanes.\t": "-c lanes={value} int 1,64 @None",
 }
 
@@ -81,6 +86,9 @@ def test_an_option_is_read_in_any_style(text, expected):
         "--purge  remove the input afterwards",
         "-d, --decompress  the other way",
         "-h  show this help",
+        "--best  alias for -9",
+        "--rate  Specify a rate to aim at",
+        "--share=<n>[,<m>]  how much to share [4]",
     ],
 )
 def test_what_is_no_tuning_is_a_comment(line):

@@ -14,7 +14,7 @@ _HUGE, _NARROWED = 1000, 10
 #: A number with no range gets this factor about its default.
 _GUESSED = 4
 #: A whole number whose default is 1 is a switch, unless its help has one of these.
-_AMOUNT = re.compile(r"(?i)number of|threads|jobs|multipl|factor|size|count|level")
+_AMOUNT = re.compile(r"(?i)number of|threads|jobs|multipl|factor|size|count|level|depth")
 #: A default of this size stands for no limit.
 _UNLIMITED = 2**31 - 1
 #: Up to this share of the numbers are left out for lack of a default, to keep a baseline.

@@ -10,13 +10,17 @@ from snakesweep.settings.drafts.values import read_values
 
 _ESCAPES = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|.\x08")
 _FRAME = re.compile(r"[─-╿]")
-_SPELLING = re.compile(r"(--?(?:\[no-?\])?[A-Za-z0-9#?][\w.+-]*)(\S*?)(,?)(?=\s|$)")
+_SPELLING = re.compile(
+    r"(--?(?:\[no-?\])?[A-Za-z0-9#?][\w.+-]*)(\S*?)(,(?=\s|$)|[,/|](?=--?[A-Za-z])|:?(?=\s|$))"
+)
+_OPTIONAL_NO = re.compile(r"\[(no-?)\]")
 _BETWEEN_SPELLINGS = re.compile(r"\s*(?:[,|/\[\]]|or\b)?\s*")
 #: What can only be the name of a value; and what is one if it stands right after an option.
 _TYPE = r"(?:INTEGER|FLOAT|TEXT|PATH|BOOLEAN|FILENAME)(?: RANGE)?"
 _PLACEHOLDER = re.compile(
-    rf"\s+(= *<\w+>|<[^>]*>\S*?|{_TYPE}|\[[\w.-]+(?:\|[\w.-]+)+\]|\{{[^{{}}\s]+\}})(?=[\s,]|$)"
-    r"| (\[\w+\]|[A-Z#][A-Z0-9_.:=|-]*|arg|[\w.-]+(?:\|[\w.-]+)+|[\w.:-]+(?=,|  |$))(?=[\s,]|$)"
+    rf"\s+(= *<\w+>|<[^>]*>\S*?|{_TYPE}|\[[\w.-]+(?:\|[\w.-]+)+\]|\{{[^{{}}\s]+\}})(?=:?(?:[\s,]|$))"
+    r"| (\[[\w-]+\]|[A-Z#][A-Zx0-9_.:=|-]*(?:\[\S+\])?|arg|n|[\w.-]+(?:[|=][\w.-]+)+"
+    r"|[\w.:-]+(?=,|  |$))(?=[\s,]|$)"
 )
 _LEVELS = re.compile(r"-(\d+) *(?:\.\.\.?|…|to|-) *-(\d+)(?: *\([^)]*\))?|-#(?=[\s,]|$)")
 #: An option's line is indented by no more than this, or than the last option's and this much.
@@ -89,7 +93,7 @@ def _usage(line: str) -> tuple[dict[str, str], str, str]:
         spellings[spelling[1]], place = spelling[2], spelling.end()
         if line.startswith(" ]", place):  # Boost's `-t [ --threads ] arg`
             place += 2
-        if not spelling[2] and not spelling[3] and (value := _PLACEHOLDER.match(line, place)):
+        if not spelling[2] and spelling[3] in ("", ":") and (value := _PLACEHOLDER.match(line, place)):
             placeholder, place = value[1] or value[2], value.end()
         between = _BETWEEN_SPELLINGS.match(line, place)
         is_range = bool(placeholder and between and "[" in between[0])
@@ -117,13 +121,14 @@ def _spelt(spellings: dict[str, str], placeholder: str, is_pair: bool) -> Option
             option = Option(word, placeholder=name, flag=(word,))
         return option
     if placeholder or any(spellings.values()):
+        word = _OPTIONAL_NO.sub("", word)
         name = placeholder or next(filter(None, spellings.values())).lstrip("=")
         return Option(word, "", f"{word} {{value}}", name)
     return _switch(word, [*spellings], negated, is_pair)
 
 
 def _switch(word: str, words: list[str], negated: list[str], is_pair: bool) -> Option:
-    if optional := re.search(r"\[(no-?)\]", word):
+    if optional := _OPTIONAL_NO.search(word):
         on = word.replace(optional[0], "")
         return Option(on, flag=(on, word.replace(optional[0], optional[1])))
     if negated:

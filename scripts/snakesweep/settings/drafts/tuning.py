@@ -40,6 +40,8 @@ _KINDS = [
         help=r"^(do not |don't )?(print|display|show|report|log|dump)s?\b|\bverbos|\bmessages\b",
         section=r"print|logging|debug",
     ),
+    _Kind("it is deprecated", help=r"^\W*(deprecated|obsolete)\b|\((deprecated|obsolete)\)"),
+    _Kind("it stands for another option", switch=r"alias for|same as|equivalent to|synonym"),
     _Kind("it is a seed", name=r"\w*seed\w*", help=r"\b(random|initial|prng|rng) seed\b|^seed\b"),
     _Kind(
         "it is a resource limit",
@@ -53,7 +55,7 @@ _KINDS = [
         first_word=r"(decompress|uncompress|decode|test|list|dry run|force|keep|rm|format|recursive"
         r"|interactive|password|user|host|port|url)$|train\w*|bench\w*",
         help=r"\b(delet|remov|overwrit|preserv)\w* .*\b(files?|input|source|output)\b",
-        switch=r"(force |perform )?(de)?compression$|test|list|benchmark|operate recursively",
+        switch=r"(force |perform )?(compression$|decompress\w*)|test|list|benchmark|operate recursively",
         section=r"benchmark|dictionary builder|decompression|operation mode:|input format",
     ),
 ]

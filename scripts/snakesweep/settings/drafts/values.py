@@ -18,26 +18,35 @@ _LIMITS = {"imax": 2.0**31 - 1, "imin": -(2.0**31), "inf": math.inf, "-inf": -ma
 _DEFAULTS = [
     rf"^\(=({_WORD})\)",
     rf"{_VALUE}['\"]?(?: *= *\w+)? *[(\[]default[)\]]",
+    rf"\b({_NUMBER}) ?= ?default\b",
     rf"\b(?:defaults?|def|current)\b(?: value| setting| level)?(?: is| to)?\s*[:=]?\s*{_VALUE}",
     rf"\([^()]*; *({_WORD})\)",
     rf"\[['\"]?([-+]?{_WORD})['\"]?\]",
 ]
 _RANGES = [
-    rf"(?<![\w.]){_N} *(?:\.\.\.?|…) *{_N}{_END}",
+    rf"(?<![\w.]){_N}(?:=[a-z]+)? *(?:\.\.\.?|…) *{_N}{_END}",
     rf"\bbetween {_N} and {_N}{_END}",
     rf"(?:[(\[<]|\brange(?: of values)?(?: is)?:? |\bfrom |^)"
     rf"{_N} *(?:-|to|,(?= *\S+[>\]])) *{_N}{_END}",
     rf"[(\[]{_N} *[:=] *[a-z ]+(?:\.\.\.?|,) *{_N} *[:=] *[a-z ]+[)\]]",
     rf"(?<![\w.]){_N} *<= *\w+ *<= *{_N}",
+    rf"(?<![\w.]){_N}=[a-z]+, \d+=default, {_N}=[a-z]",
 ]
 _INTERVAL = re.compile(rf"([(\[]) *{_N} *\.\. *{_N} *([)\]])")
 _COMPARISON = re.compile(rf"(?:{_N}(<=?))?\bx(<=?|>=?){_N}")
 _LISTS = [
     r"\{([\w.+-]+(?:(?:, ?|\|)[\w.+-]+)+)\}",
     r"(?:^|[(\[< ])([\w.+-]+(?: ?\| ?[\w.+-]+)+)(?:$|[)\]>.,; ])",
-    r"\((\w+(?:, \w+)+); \w+\)",
+    r"\(([\w.]+(?:, [\w.]+)+)(?:; \w+|, default: [\w.]+)\)",
     r"(?i)(?:one of|(?:values|options|choices)(?: for \S+)? are|choices|valid values):? ([^.;]+)",
 ]
+#: A value of several fields, such as `<n>[,<mode>]` or `<min> <max>`; and choices for the first.
+_FIELDS = re.compile(r"[>}]\[?,[<{]|^<\w+> [^:=]")
+_FIRST_FIELD = re.compile(r"<\w+>: (\{[^{}]*\})\[,")
+#: Such words show that what is spelt like a switch is none.
+_TAKES_A_VALUE = re.compile(
+    r'(?i)^(?:specify|choose|(?:name|number|\w+ number) (?:of|for))\b|^"\w+=|\bn =|\bwhere n\b'
+)
 _WHOLE = re.compile(r"(?i)\bu?int(?:eger|\d*)\b")
 _FRACTIONAL = re.compile(r"(?i)\b(?:float|double|real)\b")
 
@@ -48,6 +57,10 @@ def read_values(option: Option, lines: list[str]) -> None:
         _read_state(option)
         return
     said, placeholder = option.help, option.placeholder
+    if _FIELDS.search(placeholder) or _FIELDS.search(said):
+        option.choices = _choices(first[1]) if (first := _FIRST_FIELD.search(said)) else ()
+        option.left_out = "" if option.choices else "its value has several parts"
+        return
     option.choices = _choices(placeholder) or _bullets(lines) or _choices(said) or _quoted(said)
     stated = [*_defaults(said)]
     if option.style.endswith("={value}") and re.fullmatch(rf"-?{_WORD}", said):  # all that gcc says
@@ -90,8 +103,10 @@ def _read_state(option: Option) -> None:
         found = (states.get(text.lower(), parse_switch(text)) for text in _defaults(said))
         if (is_on := next((one for one in found if one is not None), None)) is not None:
             option.default = "on" if is_on else "off"
-    elif not said or re.fullmatch(r"[A-Z]{2,}S", option.placeholder):
-        option.left_out = "its values are not given" if said else "the help says nothing of it"
+    elif not said:
+        option.left_out = "the help says nothing of it"
+    elif re.fullmatch(r"[A-Z]{2,}S", option.placeholder) or _TAKES_A_VALUE.search(said):
+        option.left_out = "its values are not given"
     else:
         is_marked = re.search(r"(?i)[(\[;] ?default(?:[)\]]|; )", said)
         option.default = "on" if is_marked and not option.placeholder else "off"
@@ -142,7 +157,7 @@ def _choices(text: str) -> tuple[str, ...]:
             if (
                 len(words) > 1
                 and not is_type
-                and all(re.fullmatch(r"[\w.+-]+", word) for word in words)
+                and all(re.fullmatch(r"[.+-]*\w[\w.+-]*", word) for word in words)
             ):
                 return tuple(dict.fromkeys(words))
     return ()

@@ -22,32 +22,42 @@ from snakesweep.settings.drafts.listings import read_listing
 
 #: For each program: its request for help, a command to try, and those options.
 VALUED = {
-    "brotli": ("--help", "-c {args} data", "-# --quality --lgwin --large_window"),
-    "bzip2": ("--help", "-c {args} data", "-#"),
-    "clasp": ("--help=2", "{args} a.cnf", "--configuration --share --enum-mode"),
-    "cwebp": (
-        "-longhelp",
-        "{args} a.png -o out",
-        "-q -alpha_q -preset -z -m -segments -sns -f -sharpness -pass -alpha_method -alpha_filter "
-        "-near_lossless -hint",
-    ),
-    "flac": ("--help", "-c {args} a.wav", ""),
-    "lz4": ("-H", "-c {args} data", "-B"),
-    "optipng": ("-h", "{args} a.png", "-o -f -i -zc -zm -zs -zw"),
-    "opusenc": (
+    "avifenc": (
         "--help",
-        "{args} a.wav out",
-        "--bitrate --comp --framesize --expect-loss --max-delay --padding",
+        "{args} a.png out",
+        "--jobs --depth --yuv --range --min --max --minalpha --maxalpha --tilerowslog2 "
+        "--tilecolslog2 --speed",
     ),
-    "picosat": ("-h", "{args} a.cnf", "-i"),
-    "pigz": ("--help", "-c {args} data", "-# --blocksize"),
+    "cjxl": (
+        "-v -v -v --help",
+        "a.png out {args}",
+        "--container --distance --quality --effort --brotli_effort --faster_decoding --premultiply "
+        "--keep_invisible --group_order --progressive_dc --modular --dots --patches --resampling "
+        "--ec_resampling --epf --gaborish",
+    ),
+    "cvc4": ("--help", "{args} a.smt2", "--arrays-prop --random-freq --restart-int-base"),
+    "lp_solve": ("-h", "a.lp {args}", "-piv -s -C -improve -B"),
+    "lrzip": ("-h", "{args} data", "--level"),
+    "lzop": ("--help", "-c {args} data", ""),
+    "speexenc": ("--help", "{args} a.wav out", "--quality --comp --nframes"),
+    "twolame": ("--help", "{args} a.wav out", "--bitrate --psyc-mode --vbr-level --ath"),
+    "vpxenc": (
+        "--help",
+        "{args} a.y4m -o out",
+        "--passes --bias-pct --cpu-used --auto-alt-ref --sharpness --arnr-maxframes "
+        "--arnr-strength --arnr-type --lossless --aq-mode --frame-boost --min-gf-interval "
+        "--max-gf-interval",
+    ),
+    "zpaq": ("", "add out data {args}", "-method -threads"),
 }
 
 
 def write_inputs() -> None:
     noise = random.Random(0).randbytes(48 * 1024)
     Path("data").write_bytes(noise[:999] * 20)
-    Path("a.cnf").write_text("p cnf 2 1\n1 2 0\n")
+    Path("a.lp").write_text("max: 2x + y;\nc: x + y <= 4;\nd: x <= 3;\nint x;\n")
+    Path("a.smt2").write_text("(set-logic QF_UF)(declare-const p Bool)(assert p)(check-sat)\n")
+    Path("a.y4m").write_bytes(b"YUV4MPEG2 W64 H64 F25:1 Ip A1:1 C420jpeg\nFRAME\n" + noise[:6144])
     with wave.open("a.wav", "wb") as sound:
         sound.setparams((2, 2, 48_000, 0, "NONE", ""))
         sound.writeframes(noise)
@@ -65,7 +75,7 @@ def main() -> None:
         for program, (request, command, valued) in VALUED.items():
             if not shutil.which(program):
                 continue
-            said = subprocess.run([program, request], capture_output=True, text=True)
+            said = subprocess.run([program, *request.split()], capture_output=True, text=True)
             options = read_listing(said.stdout + said.stderr).options
             drafted = [entry for entry in entries_of(options) if not entry.left_out]
             missed = set(valued.split()) - {entry.option.word for entry in drafted}

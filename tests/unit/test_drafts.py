@@ -67,6 +67,8 @@ STYLES = {
     "  -pace N[,...]  how fast (0..100; default is 75)": "-pace {value} int 0,100 @75",
     "  --speed N  1=slow, 4=default, 11=fast": "--speed {value} int 1,11 @4",
     "  --frame n  in ms (2.5, 5, 10, default: 5)": "--frame {value} choice 2.5,5,10 @5",
+    "-s <mode>  scaling\n\t -s0: none\n\t -s1: usual (default)": "-s{value} choice 0,1 @1",
+    "  -h,       --help  x\n            --lanes=<n>  (1..8)": "--lanes={value} int 1,8 @None",
     "lanes\tuser\tQuery Tuning / X\tINTEGER\t0\t1\t64\tLanes.\t": "-c lanes={value} int 1,64 @None",
 }
 

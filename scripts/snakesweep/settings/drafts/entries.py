@@ -86,7 +86,9 @@ def _give_values(entry: Entry) -> str:
         if not (narrowed := _narrowed(entry, default, stated)):
             return "its range is huge or unknown, and no default says where to look"
         low, high = narrowed
-    inward = 1 if entry.is_whole else (high - low) / 1000
+    inward = (high - low) / 1000
+    if entry.is_whole:  # (1..8) is a range in brackets, and no open interval
+        inward = 0 if all(stated.is_open) else 1
     low += inward if stated.is_open[0] and low == stated.low else 0
     high -= inward if stated.is_open[1] and high == stated.high else 0
     entry.ends = (math.ceil(low), math.floor(high)) if entry.is_whole else (low, high)

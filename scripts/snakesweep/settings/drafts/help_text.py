@@ -11,20 +11,22 @@ from snakesweep.settings.drafts.values import read_values
 _ESCAPES = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|.\x08")
 _FRAME = re.compile(r"[─-╿]")
 _SPELLING = re.compile(
-    r"(--?(?:\[no-?\])?[A-Za-z0-9#?][\w.+-]*)(\S*?)(,(?=\s|$)|[,/|](?=--?[A-Za-z])|:?(?=\s|$))"
+    r"(--?(?:\[no-?\])?[A-Za-z0-9#?][\w.+-]*)(\S*?)"
+    r"(,(?=\s|$)|[,/|](?=--?[A-Za-z\[])|:?(?=\s|$))"
 )
 _OPTIONAL_NO = re.compile(r"\[(no-?)\]")
 _BETWEEN_SPELLINGS = re.compile(r"\s*(?:[,|/\[\]]|or\b)?\s*")
 #: What can only be the name of a value; and what is one if it stands right after an option.
 _TYPE = r"(?:INTEGER|FLOAT|TEXT|PATH|BOOLEAN|FILENAME)(?: RANGE)?"
 _PLACEHOLDER = re.compile(
-    rf"\s+(= *<\w+>|<[^>]*>\S*?|{_TYPE}|\[[\w.-]+(?:\|[\w.-]+)+\]|\{{[^{{}}\s]+\}})(?=:?(?:[\s,]|$))"
+    rf"\s+(= *<\w+>|<[^>]*>\S*?|{_TYPE}|\[[\w.-]+(?:\|[\w.-]+)+\]|\{{[^{{}}\s]+\}})"
+    r"(?=:?(?:[\s,]|$))"
     r"| (\[[\w-]+\]|[A-Z#][A-Zx0-9_.:=|-]*(?:\[\S+\])?|arg|n|[\w.-]+(?:[|=][\w.-]+)+"
     r"|[\w.:-]+(?=,|  |$))(?=[\s,]|$)"
 )
 _LEVELS = re.compile(r"-(\d+) *(?:\.\.\.?|…|to|-) *-(\d+)(?: *\([^)]*\))?|-#(?=[\s,]|$)")
 #: An option's line is indented by no more than this, or than the last option's and this much.
-_DEEPEST, _DEEPER = 8, 4
+_DEEPEST, _DEEPER = 16, 4
 
 
 class _Entry(NamedTuple):
@@ -50,16 +52,20 @@ def _has_values(option: Option) -> bool:
 
 def _entries(text: str) -> Iterator[_Entry]:
     entry, indent, section = None, 0, ""
+    long_column = -1  # where long spellings stand, after a column of short ones
     for line in text.expandtabs().splitlines():
         depth, content = len(line) - len(line.lstrip()), line.strip()
         if not content:
             continue
         is_inside = entry is not None and depth > indent
         may_start = depth <= indent + _DEEPER if is_inside else depth <= _DEEPEST
+        may_start |= depth == long_column and content.startswith("--")
         if may_start and _SPELLING.match(content):
             if entry:
                 yield entry
             entry, indent = _Entry([content], section), depth
+            if after_short := re.match(r"\s*-\w[^,]{0,16},\s*(?=--)", line):
+                long_column = after_short.end()
         elif entry and is_inside:
             entry.lines.append(content)
         else:
@@ -83,7 +89,18 @@ def _read(entry: _Entry) -> Option:
     lines = [line for line in (said.strip(), *others) if line]
     option.help, option.section = " ".join(" ".join(lines).split()), entry.section
     read_values(option, lines)
+    _read_listed_forms(option, others)
     return option
+
+
+def _read_listed_forms(option: Option, lines: list[str]) -> None:
+    """From lines such as `-s0: no scaling` and `-s1: geometric (default)`."""
+    found = (re.fullmatch(rf"{re.escape(option.word)}(\d+):(.*)", line) for line in lines)
+    forms = {form[1]: form[2] for form in found if form}
+    if len(forms) > 1:
+        option.choices, option.style, option.flag = tuple(forms), f"{option.word}{{value}}", ()
+        option.default = next((one for one, said in forms.items() if "(default" in said), None)
+        option.left_out = ""
 
 
 def _usage(line: str) -> tuple[dict[str, str], str, str]:
@@ -93,7 +110,11 @@ def _usage(line: str) -> tuple[dict[str, str], str, str]:
         spellings[spelling[1]], place = spelling[2], spelling.end()
         if line.startswith(" ]", place):  # Boost's `-t [ --threads ] arg`
             place += 2
-        if not spelling[2] and spelling[3] in ("", ":") and (value := _PLACEHOLDER.match(line, place)):
+        if (
+            not spelling[2]
+            and spelling[3] in ("", ":")
+            and (value := _PLACEHOLDER.match(line, place))
+        ):
             placeholder, place = value[1] or value[2], value.end()
         between = _BETWEEN_SPELLINGS.match(line, place)
         is_range = bool(placeholder and between and "[" in between[0])

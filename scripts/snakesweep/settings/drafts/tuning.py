@@ -55,7 +55,8 @@ _KINDS = [
         first_word=r"(decompress|uncompress|decode|test|list|dry run|force|keep|rm|format|recursive"
         r"|interactive|password|user|host|port|url)$|train\w*|bench\w*",
         help=r"\b(delet|remov|overwrit|preserv)\w* .*\b(files?|input|source|output)\b",
-        switch=r"(force |perform )?(compression$|decompress\w*)|test|list|benchmark|operate recursively",
+        switch=r"(force |perform )?(compression$|decompress\w*)"
+        r"|test|list|benchmark|operate recursively",
         section=r"benchmark|dictionary builder|decompression|operation mode:|input format",
     ),
 ]

@@ -69,6 +69,9 @@ STYLES = {
     "  --frame n  in ms (2.5, 5, 10, default: 5)": "--frame {value} choice 2.5,5,10 @5",
     "-s <mode>  scaling\n\t -s0: none\n\t -s1: usual (default)": "-s{value} choice 0,1 @1",
     "  -h,       --help  x\n            --lanes=<n>  (1..8)": "--lanes={value} int 1,8 @None",
+    "  --gc=S  way: psm, glue or lbd (default: glue)": "--gc={value} choice psm,glue,lbd @glue",
+    "  --eps=F  (default: 1e-05)": "--eps={value} choice "
+    "0.0000025,0.00000397,0.0000063,0.00001,0.0000159,0.0000252,0.00004 @0.00001",
     "lanes\tuser\tQuery Tuning / X\tINTEGER\t0\t1\t64\tLanes.\t": "-c lanes={value} int 1,64 @None",
 }
 

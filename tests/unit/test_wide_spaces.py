@@ -132,3 +132,14 @@ def test_changes_that_only_work_together_are_kept_and_the_rest_taken_back(noise)
 def test_simplifying_keeps_to_limits():
     winner = simplified(lambda p: 10 - 3 * p["p3"], require="size <= 1")
     assert {change["param"] for change in winner["changes"]} == {"p3", "p9"}
+
+
+def test_a_search_finds_its_way_when_one_parameter_works_only_at_its_default():
+    space = {f"x{axis}": {"float": [0, 1], "default": 0.5} for axis in range(8)}
+
+    def program(trial):
+        status = "ok" if trial.params["x7"] == 0.5 else "failed"
+        return Result(1.0, 1 + trial.params["x0"], status)
+
+    settings = {"space": space, "search": "adaptive", "objective": "min-score", "max_runs": 150}
+    assert play(settings, program).study.winner["params"]["x0"] < 0.2

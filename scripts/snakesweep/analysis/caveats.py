@@ -12,6 +12,7 @@ from snakesweep.model.numbers import brief
 from snakesweep.model.plan import CONFIRM, SEARCH, TEST, Standing
 from snakesweep.model.run import Run, described
 from snakesweep.stats.fold import Summary
+from snakesweep.store.snapshots import last_words
 
 #: A caveat names at most so many instances, configs or benchmarks.
 _NAMED = 5
@@ -75,6 +76,11 @@ def caveats_of(claims: Claims, best: Summary) -> list[str]:
         caveats.append(
             "It reported a time of 0, and other configs did not. Check that it did the work."
         )
+    if len(failed := [row for row in data.rows.values() if row.failed]) > max(
+        len(data.rows) / 2, 5
+    ):
+        said = last_words(data.round.snapshots.path / failed[0].run_id) or failed[0].status
+        caveats.append(f"Most configs gave no result, such as id {failed[0].id}: {said}")
     caveats += _failure_caveats(claims, best)
     caveats += _limit_caveats(claims, best)
     caveats += _suite_caveats(claims)

@@ -105,6 +105,6 @@ def _command(data: "RoundData", record: Record, form: str) -> str:
         return "".join(f"{n}={quoted(v)}\n" for n, v in shell.variables_of(record).items())
     # With no `args`, the parameters are in the command itself, or in the build's.
     recipe, config = Recipe.from_json(data.info.recipe), data.configs[record["id"]]
-    is_inline = not record["args"] and not data.info.settings.get("launcher")
+    is_inline = not (record["args"] or recipe.args or data.info.settings.get("launcher"))
     own = record["args"] or shell_line(recipe.build_arguments(config))
     return f"{shell.arguments(record) if is_inline and not own else own}\n"

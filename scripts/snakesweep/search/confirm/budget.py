@@ -90,7 +90,7 @@ class Budget:
         """Of those that are left now."""
         if self.limit.runs:
             return min(MOST_FINALISTS * self.limit.runs // 2, self.runs_in_time(ids, spent) // 3)
-        left = self.runs_left(ids, spent)
+        left = self.runs_left(ids, spent + self._to_simplify(ids[0]))
         kept = _KEPT_FOR_LIMITS if any(self._standings.variation.limit_noise) else _KEPT
         if not self._policy.baseline:
             kept //= 4

@@ -13,7 +13,7 @@ from snakesweep.model.space.sampling import key, random_points
 from snakesweep.model.space.space import Space
 from snakesweep.search.samplers.outcomes import Indices, Outcomes
 from snakesweep.search.samplers.sampler import ExpectedLimits, Results
-from snakesweep.search.samplers.spreading import around, spread_first
+from snakesweep.search.samplers.spreading import spread_first
 from snakesweep.stats.ranking import Prior
 
 if TYPE_CHECKING:
@@ -29,8 +29,8 @@ _RANDOM_START = 6
 _RANDOM_EVERY = 24
 #: While answers go wrong for no known cause, up to so many picks are random.
 _MOST_DIAGNOSES = 40
-#: From this many parameters on, a random config is a few changes to the first one.
-_WIDE = 25
+#: From this many parameters on, a random config is the first one with this share changed.
+_WIDE, _CHANGED = 25, 0.2
 #: A computation makes at most this many picks, so that the first slots do not wait for the last.
 _PICKS_AT_ONCE = 4
 
@@ -73,8 +73,9 @@ class AdaptiveSampler:
         drawn = random_points(space, None, self._rng)
         taken = [*self._pending.values(), *self._starts]
         self._origin = taken[0] if taken else None
-        if self._origin is not None and len(space.parameters) >= _WIDE and not space.listable:
-            drawn = around(space, self._origin, drawn, self._rng)
+        #: Whether a random config is a few changes to the first one.
+        self._stays_near = len(space.parameters) >= _WIDE and not space.listable
+        drawn = (self._near_origin(point) if self._stays_near else point for point in drawn)
         self._fresh = itertools.chain(
             self._starts, spread_first(space, drawn, taken, _RANDOM_START)
         )
@@ -106,6 +107,8 @@ class AdaptiveSampler:
             return None
         known = self._outcomes(found := results())
         self._is_short = is_short = is_short and not known.traded.shape[1]
+        if np.isnan(known.losses).sum() >= _RANDOM_START * np.isfinite(known.losses).sum() > 0:
+            self._stays_near = True  # nearly all others have failed
         if not is_short and (self._count < _RANDOM_START or not _has_lessons(known)):
             return None
         pending = np.reshape([*self._pending.values()][-64:], (-1, len(self._space.parameters)))
@@ -167,6 +170,18 @@ class AdaptiveSampler:
             self._note(self._make(params), point)
             self.left -= 1
         return self._configs[key(params)]
+
+    def _near_origin(self, point: Floats) -> Floats:
+        """With most values put back to the first config's, where that is feasible and untried.
+
+        A program with dozens of options has good defaults, and a random config teaches little.
+        """
+        if self._origin is None:
+            return point
+        near = np.where(self._rng.random(len(point)) < _CHANGED, point, self._origin)
+        near = self._space.canonical(near[np.newaxis], self._rng)
+        is_allowed = self._space.feasible(near)[0] and not self._is_tried(near[0])
+        return near[0] if is_allowed else point
 
     def _outside_hazards(self, known: Outcomes, untested: NDArray[np.bool_]) -> Indices:
         """The rows that the models learn from. Those in a hazard would only mislead them."""

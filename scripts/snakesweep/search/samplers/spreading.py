@@ -10,8 +10,6 @@ from snakesweep.model.space.space import Space
 from snakesweep.search.samplers.features import features_of
 
 _POOL = 60
-#: The share of the parameters that `around` draws.
-_CHANGED = 0.2
 
 
 def spread_first(
@@ -30,16 +28,3 @@ def spread_first(
         taken.append(pool.pop(int(distances.min(axis=1, initial=np.inf).argmax())))
         yield taken[-1]
     yield from itertools.chain(pool, points)
-
-
-def around(
-    space: Space, origin: Floats, points: Iterator[Floats], rng: np.random.Generator
-) -> Iterator[Floats]:
-    """Each of `points` with most values put back to those of `origin`, where that is feasible.
-
-    A program with dozens of options has good defaults, and a random config teaches little.
-    """
-    for point in points:
-        near = np.where(rng.random(len(point)) < _CHANGED, point, origin)[np.newaxis]
-        near = space.canonical(near, rng)
-        yield near[0] if space.feasible(near)[0] else point

@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import dataclass, field
+from decimal import Decimal
 
 from snakesweep.model.numbers import parse_number
 from snakesweep.settings.drafts.option import Option, Range
@@ -19,6 +20,8 @@ _AMOUNT = re.compile(r"(?i)number of|threads|jobs|multipl|factor|size|count|leve
 _UNLIMITED = 2**31 - 1
 #: Up to this share of the numbers are left out for lack of a default, to keep a baseline.
 _FEW_UNKNOWN = 0.1
+#: A range that starts between these becomes a list of so many values.
+_TINIEST, _WITH_EXPONENT, _LISTED = 1e-16, 1e-4, 7
 _TAKEN = (*BUILT_IN, *PER_INSTANCE, "args", "port")
 
 
@@ -93,7 +96,23 @@ def _give_values(entry: Entry) -> str:
     high -= inward if stated.is_open[1] and high == stated.high else 0
     entry.ends = (math.ceil(low), math.floor(high)) if entry.is_whole else (low, high)
     entry.is_log = entry.is_log and entry.ends[0] > 0
-    return "" if entry.ends[0] < entry.ends[1] else "it has only one value"
+    if entry.ends[0] >= entry.ends[1]:
+        return "it has only one value"
+    if entry.is_log and not option.is_chosen and _TINIEST < entry.ends[0] < _WITH_EXPONENT:
+        _list_in_decimals(entry, *entry.ends)
+    return ""
+
+
+def _list_in_decimals(entry: Entry, low: float, high: float) -> None:
+    """A range would give texts such as 2e-05, which some programs refuse."""
+
+    def written(number: float) -> str:
+        return f"{Decimal(f'{number:.3g}'):f}"
+
+    steps = (low * (high / low) ** (step / (_LISTED - 1)) for step in range(_LISTED))
+    entry.texts, entry.ends, entry.is_log = tuple(map(written, steps)), None, False
+    if (default := parse_number(entry.option.default or "")) is not None:
+        entry.option.default = f"{Decimal(repr(default)):f}"
 
 
 def _narrowed(entry: Entry, default: float | None, stated: Range) -> tuple[float, float] | None:

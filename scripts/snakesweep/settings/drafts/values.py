@@ -68,7 +68,7 @@ def read_values(option: Option, lines: list[str]) -> None:
     if placeholder.strip("<>").lower() in ("bool", "boolean"):
         option.choices = ("false", "true")
     if not option.choices:
-        option.choices = _numbered(said, stated)
+        option.choices = _numbered(said, stated) or _with_default(said, stated)
     known = {choice.lower(): choice for choice in option.choices}
     option.default = next((known[one.lower()] for one in stated if one.lower() in known), None)
     numbers = [one for one in stated if parse_number(one) is not None]
@@ -190,3 +190,11 @@ def _numbered(said: str, defaults: list[str]) -> tuple[str, ...]:
     texts = tuple(map(str, numbers))
     is_unbroken = len(numbers) > 1 and numbers[-1] - numbers[0] == len(numbers) - 1
     return texts if is_unbroken and set(texts) & set(defaults) else ()
+
+
+def _with_default(said: str, defaults: list[str]) -> tuple[str, ...]:
+    """From `: static, luby or ema`, if the default is one of those."""
+    for listed in re.findall(r": ([a-z]\w*(?:(?:,| or|, or) [a-z]\w*)+) *(?:[.(]|$)", said):
+        if set(words := re.split(r",? or |, ", listed)) & set(defaults):
+            return tuple(words)
+    return ()

@@ -97,7 +97,7 @@ def test_hazards_name_the_cause_of_failures_and_no_bystander(rate):
     fails = rng.random(90) < rate if rate else (points[:, 0] > 0.7) | (points[:, 2] == 1)
     no, nothing = np.zeros(90, dtype=bool), np.empty((90, 0))
     losses = np.where(fails, math.nan, 1.0)
-    known = Outcomes(points, losses, np.ones(90), no, nothing, nothing, np.full(90, -1))
+    known = Outcomes(points, losses, np.ones(90), nothing, nothing, np.full(90, -1))
     hazards = find_hazards(space, known, no)
     assert sorted(hazard.axis for hazard in hazards) == ([] if rate else [0, 2])
     assert rate or (np.any([hazard.holds(points) for hazard in hazards], axis=0) == fails).all()

@@ -157,7 +157,7 @@ class ScheduleStage:
             self.race.note_figures(config_id)
 
     def _results(self) -> Results:
-        self.race.rank(self.intake.prior, False)
+        self.race.rank(self.intake.prior)
         return self.race.results()
 
     def _take_turns(self, spent: float, room: int, proposal: Proposal) -> None:

@@ -21,9 +21,6 @@ from snakesweep.stats.ranking import Prior
 
 #: Finalists whose places are surer than this share, after so many runs, are not told apart further.
 _SETTLED_ERROR, _SETTLED_RUNS = 0.00125, 4
-#: The machine can make a time this much worse without that showing in its repetitions: if they
-#: are interleaved, and if they run back to back.
-_UNSEEN_INTERLEAVED, _UNSEEN_IN_A_ROW = 0.15, 0.5
 #: A row is a finalist if chance alone would put it this far behind more often than this.
 _LEAST_CHANCE = 0.005
 
@@ -51,7 +48,8 @@ class Choosing:
         self._objective, self._judgement = self._policy.objective, judgement
         self._race, evidence = Race(context, repeats=True), judgement.evidence
         self._first_rep = record.pick_from
-        self._rows = self._ranked(has_headroom)
+        self._has_headroom = has_headroom
+        self._rows = self._ranked()
         ids = [row.id for row in self._rows[:2]] or [record.leader]
         instances = (self._rows and self._rows[0].instances) or self._policy.instances
         instances = hardest([evidence.sound(n, SEARCH) for n in ids], self._objective, instances)
@@ -70,6 +68,11 @@ class Choosing:
     def contenders(self) -> list[str]:
         """Best first. Those with no new run yet keep their place from the search."""
         race, out = self._race, self._out()
+        rows, sign = self._standings.rows, self._objective.sign
+        is_known = self._standings.variation.is_exact and not self._objective.aggregate
+        if is_known and all(name in rows and rows[name].correct for name in self.finalists):
+            ranked = sorted(self.finalists, key=lambda name: -sign * (rows[name].estimate or 0.0))
+            return [name for name in ranked if name not in out]
         unranked = [name for name in self.finalists if math.isinf(race.loss(name))]
         # Until the first block is whole, having had a run is no merit.
         is_early = unranked and max(self._given.values()) <= 1
@@ -80,7 +83,6 @@ class Choosing:
         """None if no further run is of use, or can be afforded."""
         if not self._context.in_flight:
             self._rank()
-            self._add_if_overtaken()
         left = self._usable - sum(self._given.values())
         active, limit = self.contenders, self._budget.limit.runs
         if not limit and min((self._given[name] for name in active), default=0) >= 2:
@@ -120,25 +122,12 @@ class Choosing:
         self._race.enter(name, [*earlier, *made])
         self._given[name] = len(made)
 
-    def _add_if_overtaken(self) -> None:
-        """The next row joins once it is better than every new run of the leader."""
-        leader, objective = next(iter(self.contenders), None), self._objective
-        left = self._usable - sum(self._given.values())
-        if not leader or objective.aggregate or not 2 <= self._given[leader] <= left // 2:
-            return
-        taken = (*self.finalists, self._policy.baseline)
-        if row := next((row for row in self._rows if row.correct and row.id not in taken), None):
-            values = (run.value(objective) or 0.0 for run in self._race.entries[leader].runs[""])
-            if all(objective.beats(self._belief(row)[0], value) for value in values):
-                self.finalists.append(row.id)
-                self._enter(row.id)
-
     def _rank(self, at_once: bool = True) -> None:
         race = self._race
         for name in self._out() & race.entries.keys() - race.out:
             race.remove(name)
         if race.is_due or (at_once and race.is_stale):
-            race.rank(self._prior(), False)
+            race.rank(self._prior())
 
     def _out(self) -> set[str]:
         return self._standings.failed_later | self._context.withdrawn
@@ -153,7 +142,7 @@ class Choosing:
             return False
         return bool(errors[places].max() < _SETTLED_ERROR)
 
-    def _ranked(self, has_headroom: Callable[[str], bool]) -> list[Summary]:
+    def _ranked(self) -> list[Summary]:
         """One row for each distinct program. Those that have met the most instances come first.
 
         Rows too near a limit are passed over, unless no other is left.
@@ -178,7 +167,7 @@ class Choosing:
             program = self._context.program(standings.configs[row.id])
             if baseline and program == self._context.program(baseline):
                 programs.setdefault(program, standings.rows[baseline.id])
-            elif has_headroom(row.id):
+            elif self._has_headroom(row.id):
                 programs.setdefault(program, row)
             else:
                 too_near.append(row)
@@ -204,10 +193,15 @@ class Choosing:
             return
         level = [r for r in others[1:] if r.correct and len(r.instances) == len(rows[0].instances)]
         most = clamped(self._usable // RUNS_EACH, 2, MOST_FINALISTS)
-        for place, row in enumerate(level[: most - 1]):
-            # The best may owe its lead to more luck than its repetitions show.
-            if self._could_win(row) or (place == 0 and rows.index(row) == 1):
-                yield row.id
+        yield from (row.id for row in level[: most - 1] if self._could_win(row))
+        # The first may owe its lead to luck, and the model may be wrong about the best row.
+        yield from (row.id for row in level if row is rows[1])
+        if (best := standings.best) and best.id != baseline and self._can_enter(best.id):
+            yield best.id
+
+    def _can_enter(self, name: str) -> bool:
+        is_out = name in self._out() or self._judgement.is_out(name)
+        return not is_out and self._has_headroom(name)
 
     def _could_win(self, row: Summary) -> bool:
         """Whether chance can have put it behind the best row."""
@@ -221,9 +215,6 @@ class Choosing:
             return True
         quantile = t_quantile(1 - _LEAST_CHANCE, noise.freedom)
         allowance = quantile * noise.deviation * math.sqrt(2 / len(row.values))
-        if objective.uses_time:
-            unseen = _UNSEEN_INTERLEAVED if self._policy.interleaved else _UNSEEN_IN_A_ROW
-            allowance = max(allowance, unseen * abs(best))
         return objective.sign * (best - self._belief(row)[0]) <= allowance
 
     def _belief(self, row: Summary) -> tuple[float, float]:

@@ -19,8 +19,8 @@ from snakesweep.search.schedule import ScheduleStage
 from snakesweep.search.stage import Context, Cutoff, Permit, Proposal
 from snakesweep.stats.claims.judgement import Judgement
 
-#: So many of the chosen get a turn against the baseline, each for at least so many blocks.
-_TURNS, _FAIR_CHANCE = 3, 8
+#: So many of the chosen get a turn against the baseline.
+_TURNS = 3
 #: A row that misses a limit by fewer standard errors than this may yet meet it.
 _NEAR = 2.0
 #: After this many have failed with no success, confirmation is taken to be impossible.
@@ -253,24 +253,14 @@ class ConfirmStage:
         has_failed = self._has_failed(judgement, leader)
         if not self.cutoff and not has_failed and proving.plan_for_gate():
             return
-        if has_failed or judgement.is_out(leader) or self._is_too_near_a_limit(judgement, leader):
+        if has_failed or judgement.is_out(leader):
             if not self.cutoff:
                 self._drop(record, judgement, is_beaten=judgement.proof(leader).is_beaten)
-        elif not self.cutoff and (waiting := self._next_if_stalled(record, judgement)):
-            self._note(contenders=(*waiting, leader))
-            self._take_next(judgement)
         elif not self.cutoff and (near_miss := self._near_miss(record, judgement)):
             self._note(contenders=(near_miss,))
             self._take_next(judgement)
         elif self.cutoff or not proving.plan(fills_time=self._search.cutoff is not None):
             self._end(proving)
-
-    def _next_if_stalled(self, record: Confirmation, judgement: Judgement) -> list[str]:
-        """The contenders that have had no turn, if the leader seems no better than the baseline."""
-        listed = judgement.proof(record.leader).listed
-        if len(listed.blocks) < _FAIR_CHANCE or not listed.gain or listed.gain.value > 0:
-            return []
-        return [name for name in record.contenders if name not in record.candidates]
 
     def _near_miss(self, record: Confirmation, judgement: Judgement) -> str | None:
         """If the baseline leads: the best config that only noise may have put over a limit."""
@@ -291,19 +281,6 @@ class ConfirmStage:
 
     def _has_failed(self, judgement: Judgement, config_id: str) -> bool:
         return config_id in judgement.evidence.failures or config_id in self._context.withdrawn
-
-    def _is_too_near_a_limit(self, judgement: Judgement, leader: str) -> bool:
-        """Only if another could take its place."""
-        headroom = self._headroom(judgement, leader)
-        if len(judgement.proof(leader).runs) < 2 or headroom.suffices(leader):
-            return False
-        if leader == self._policy.baseline:
-            return False
-        others = (row.id for row in self._standings.rows.values() if row.correct)
-        return any(
-            name != self._policy.baseline and not judgement.is_out(name) and headroom.suffices(name)
-            for name in others
-        )
 
     def _drop(self, record: Confirmation, judgement: Judgement, is_beaten: bool) -> None:
         """If the leader's gain was too small, then so are those of configs that were not chosen."""

@@ -41,7 +41,7 @@ class Simplifier:
         assert state
         if not state.done:
             if not self._simplifying or self._simplifying.state.first_rep != state.first_rep:
-                self._searched.rank(None, False)
+                self._searched.rank()
                 self._simplifying = Simplifying(context, state, self._searched)
                 self._made = 0
             if computation := self._simplifying.computation():

@@ -20,7 +20,6 @@ from snakesweep.search.race.race import Race
 from snakesweep.search.stage import Context
 from snakesweep.stats.equal_terms import scaled_figures
 from snakesweep.stats.fold import summarise_runs
-from snakesweep.stats.noise import pooled_noise
 
 #: The share of the gain that may be given up.
 GIVEN_UP = 0.05
@@ -71,7 +70,6 @@ class Simplifying:
         ]
         own, other = [row.estimate or 0.0 for row in rows] or [1.0, 1.0]
         self._size = abs(own) or abs(other) or 1.0
-        self._noise = None if evidence.instances else pooled_noise(row.values for row in rows)
         gain = policy.objective.sign * (own - other) / self._size
         if self._making.is_strict:
             gain = _STRICT_PART * min(gain, abs(own) / self._size)
@@ -127,7 +125,7 @@ class Simplifying:
         state = self.state
         is_whole = self._allowed <= 0 or not (self._groups or self._racing or self._groups is None)
         if state.simple != state.fuller and state.simple in self._race.table.ids:
-            self._race.rank(None, False)
+            self._race.rank()
             loss, error = self._behind(state.simple)
             if loss - _ERRORS * error > self._allowed * (1 + 1e-9):
                 state = state._replace(simple=state.fuller, needed=())
@@ -154,7 +152,7 @@ class Simplifying:
         """Judge the candidates whose runs are in, and plan further runs, if there are any."""
         if self._groups is None:
             self._groups = self._first_groups()
-        self._race.rank(None, False)
+        self._race.rank()
         is_exact = self._standings.variation.is_exact
         # Each open question gets its share of the runs that are left.
         share = left // (len(self._groups) + len(self._racing) + 1)
@@ -275,8 +273,6 @@ class Simplifying:
         error = math.hypot(*ranking.error[places]) * unit
         if not self._policy.objective.aggregate and not self._standings.variation.seen:
             error = 0.0
-        elif self._noise and ranking.freedom < self._noise.freedom:
-            error = self._noise.deviation / self._size * math.hypot(*ranking.worth[places] ** -0.5)
         return -sign * math.expm1(min(-sign * gap, 50)) if ranking.by_ratio else gap, error
 
     def _apply(self, verdicts: list[bool | None]) -> None:

@@ -180,7 +180,6 @@ class InstanceModel:
             points=np.array([known.points[name] for name, _, _ in results]),
             losses=losses,
             worth=np.array([len(cell.runs) for cell in cells], dtype=float),
-            bounded=np.array([cell.is_bound and cell.value is not None for cell in cells]),
             excess=no_columns,
             traded=no_columns,
             sole=np.array([group.index(instance) for _, instance, _ in results]),

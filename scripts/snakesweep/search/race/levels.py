@@ -20,8 +20,8 @@ from snakesweep.search.stage import Context, Proposal
 from snakesweep.stats.fold import summarise_cheap
 from snakesweep.stats.ranking import Prior
 
-#: One config in this many goes up. An adaptive search widens that to the ratio of the costs.
-_ONE_IN, _ONE_IN_AT_MOST = 3.0, 9.0
+#: One config in this many goes up.
+_ONE_IN = 3.0
 #: The first few configs go through every level, to show what the levels are worth. They may take
 #: this share of the deadline.
 _CHECKED, _CHECKED_SHARE = 6, 0.3
@@ -239,12 +239,7 @@ class Levels:
 
     def _best_of(self, done: list[str], below: str, level: str) -> list[str]:
         """`done` are the configs that have a result at the level below, best first."""
-        ratio = (
-            self._seconds(level) / self._seconds(below)
-            if self.adaptive and self._seconds(below)
-            else 0
-        )
-        one_in = 1 + (clamped(ratio, _ONE_IN, _ONE_IN_AT_MOST) - 1) * self.outlook.of(below).trust
+        one_in = 1 + (_ONE_IN - 1) * self.outlook.of(below).trust
         sound = [name for name in done if name not in self.races[below].out]
         if self.intake:
             gone_up = sum(self._has_had(name, level) for name in done if name not in self._first)

@@ -65,7 +65,7 @@ class Outlook:
         races = {level: race for level, race in self._races.items() if self.of(level).helps}
         for race in races.values():
             if race.is_stale:
-                race.rank(None, False)
+                race.rank()
         steps = [*races.items(), ("", self.last)]
         known = {
             name: None

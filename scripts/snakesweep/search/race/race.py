@@ -26,12 +26,8 @@ from snakesweep.stats.noise import location
 from snakesweep.stats.ranking import PAST_BOUND, Prior, Ranking, Table
 from snakesweep.stats.two_way import Indices
 
-#: A config could still win within so many standard errors of the leader; fewer if time is short.
-_ERRORS, _ERRORS_IF_SHORT = 3.5, 2.5
-#: A config may yet meet a limit that it misses by this share, over the root of its runs.
-_LIMIT_DOUBT = 0.5
-#: With fewer times than this, one slow run could move their mean, even a trimmed one.
-_FEW = 10
+#: A config could still win within so many standard errors of the leader.
+_ERRORS = 3.0
 #: The ranking is worked out again once its values have grown by this share.
 _REFIT, _REFIT_ON_ONE_INPUT = 1 / 32, 1 / 320
 #: A run is capped at this multiple of the leader's time, or this many deviations past it.
@@ -148,15 +144,14 @@ class Race:
         share = _REFIT if self._objective.aggregate else _REFIT_ON_ONE_INPUT
         return self._changes > share * len(self.table)
 
-    def rank(self, prior: Prior | None, is_short_of_time: bool) -> None:
+    def rank(self, prior: Prior | None = None) -> None:
         self.ranking = ranking = self.table.fit(prior, repeats=self._repeats)
         ids, order, self._changes = list(self.table.ids), np.argsort(ranking.loss, kind="stable"), 0
         order, within = self._by_limits(order[ranking.met[order] > 0])
         if not len(order):
             self.contenders, self.leader = [], None
             return
-        errors = _ERRORS_IF_SHORT if is_short_of_time else _ERRORS
-        errors *= 1 + 2 / (1 + ranking.freedom)  # as Student's t widens with few runs
+        errors = _ERRORS * (1 + 2 / (1 + ranking.freedom))  # as Student's t widens with few runs
         if (untested := self._untested()) is not None:
             order = order[np.argsort(untested[order], kind="stable")]
             within = within if untested[within].all() else within[~untested[within]]
@@ -293,12 +288,8 @@ class Race:
         if self.speed and has_changed:
             values = [v * self.speed.factor(run) for v, run in zip(values, runs, strict=True)]
         found = location(values, robust=is_robust)
-        if is_robust and objective.is_time and not instance and len(values) < _FEW:
-            value = statistics.median_low(values)  # a machine only ever adds time
-        elif len(values) >= _TRIMMED_FROM or has_changed:
-            value = found.middle
-        else:
-            value = self._value(runs)
+        is_trimmed = len(values) >= _TRIMMED_FROM or has_changed
+        value = found.middle if is_trimmed else self._value(runs)
         self.table.put(config_id, instance, value, len(values), found.deviation)
 
     def _put_bound(self, run: Run) -> None:
@@ -317,7 +308,7 @@ class Race:
         ).value
 
     def _by_limits(self, order: Indices) -> tuple[Indices, Indices]:
-        """Of `order`, those that may yet meet the limits, and those of them that do so now."""
+        """Of `order`, those that go on, and those within the limits. Failing any, the nearest."""
         if not self._objective.limits or not self._figures:
             return order, order
         excess = np.array(
@@ -325,10 +316,7 @@ class Race:
         )
         if not (excess < 0).any():
             return order[np.argsort(excess, kind="stable")[:3]], order[:0]
-        is_near = (excess >= 0) & (
-            excess < _LIMIT_DOUBT / np.sqrt(np.maximum(self.ranking.worth[order], 1))
-        )
-        return np.concatenate([order[excess < 0], order[is_near]]), order[excess < 0]
+        return order[excess < 0], order[excess < 0]
 
 
 def halving(count: int, left: float) -> int:

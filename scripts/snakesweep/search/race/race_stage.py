@@ -11,15 +11,15 @@ from collections.abc import Collection, Iterable, Iterator
 import numpy as np
 
 from snakesweep.model.config import Config
-from snakesweep.model.numbers import clamped
 from snakesweep.model.plan import REPEAT, PlannedRun
 from snakesweep.model.run import CAPPED
 from snakesweep.search.in_flight import Batch
 from snakesweep.search.intake import Intake
+from snakesweep.search.race.first_cap import first_cap
 from snakesweep.search.race.order import InstanceOrder, NextRuns
 from snakesweep.search.race.race import Race, halving
+from snakesweep.search.race.repeats import due_repeat
 from snakesweep.search.race.rows import Rows
-from snakesweep.search.race.speed import Speed
 from snakesweep.search.samplers.sampler import Results, Sampler
 from snakesweep.search.stage import Context, Cutoff, Permit, Proposal
 from snakesweep.stats.claims.proof import SAFE_RUNS
@@ -39,16 +39,8 @@ _SECOND_LOOKS = 6
 _BREADTH = 0.7
 #: Its leaders then need no more than this many runs for each of those.
 _FINAL_RUNS = 6
-#: A known config is run again once in so many runs; and with limits, so often at the start.
-_REPEAT_EVERY, _FIRST_REPEATS = 25, 2
 #: The winner gets about this share of the runs that follow the search, and at least so many.
 PROOF_SHARE, _FEWEST_PROOF_RUNS = 0.75, 8
-#: With nothing to compare it to, a run gets this share of the stage: on one input, and on many.
-_FIRST_SHARE, _FIRST_SHARE_ON_INSTANCES = 1 / 10, 1 / 50
-#: That cap is at least so many seconds. It grows by this factor, so often at most.
-_SHORTEST_FIRST_CAP, _FIRST_CAP_GROWTH, _MOST_GROWTHS = 1.0, 3.0, 40
-#: It is not worth having unless `timeout` is this many times as long.
-_SAVING, _SAVING_ON_INSTANCES = 3, 10
 #: With fewer values than this, the ranking is cheap enough to redo after every config.
 _QUICK_TO_RANK = 1000
 
@@ -197,28 +189,9 @@ class RaceStage:
         return room > 0 and not self._is_late and self._context.runs_left > 0
 
     def _repeat(self) -> PlannedRun | None:
-        """One more run of a known config, to see how noisy runs are and if the machine changes."""
-        context, speed = self._context, self.race.speed
-        if not speed or not self.intake.is_adaptive or self.cutoff or not self.intake:
-            return None
-        name = speed.in_doubt or (speed.reference if self._is_reference_due(speed) else None)
-        if (
-            not name
-            or context.in_flight.count(name)
-            or name in {*context.withdrawn, *self._standings.failed_later}
-        ):
-            return None
-        return PlannedRun(name, self._standings.next_rep(), stage=REPEAT)
-
-    def _is_reference_due(self, speed: Speed) -> bool:
-        variation, durations = self._standings.variation, self._standings.durations
-        if self._policy.objective.limits and variation.repeats < _FIRST_REPEATS:
-            return len(self.race.entries) >= _SCOUTED
-        if variation.is_steady and not any(variation.limit_noise):
-            return False
-        dearness = max(durations.of(speed.reference) / max(durations.of(), 1e-9), 1.0)
-        has_use = self._context.runs_in_time([], self._context.spent) >= _REPEAT_EVERY
-        return has_use and speed.runs_since_reference > _REPEAT_EVERY * dearness
+        is_searching = self.intake.is_adaptive and bool(self.intake) and not self.cutoff
+        speed = self.race.speed
+        return due_repeat(self._context, speed) if speed and is_searching else None
 
     def _rank(self, *, at_once: bool, decide: bool = True) -> None:
         race = self.race
@@ -229,11 +202,7 @@ class RaceStage:
         if self._on_instances and self._policy.objective.limits:
             for name in race.contenders:  # their figures are scaled to those of the furthest ahead
                 race.note_figures(name)
-        race.rank(
-            self.intake.prior,
-            self._context.deadline.elapse is not None
-            and bool(self.intake or self.cutoff or self._on_instances),
-        )
+        race.rank(self.intake.prior)
         if decide:
             self._rows.update()
 
@@ -374,22 +343,9 @@ class RaceStage:
         )
         if not (policy.caps and is_spare and order.may_put_off(run.instance)):
             return None
-        seconds = self._context.deadline.last_moment - self._began
-        if not math.isfinite(seconds):
-            return None
         if self.race.ranking.is_erratic:  # the slow instances are then the ones that decide
             return None
-        slot_seconds = seconds * self._context.slots
-        if self._on_instances:
-            usual = self._standings.durations.quantile(0.5)
-            limit = max(_FIRST_SHARE_ON_INSTANCES * slot_seconds, 2 * usual, _SHORTEST_FIRST_CAP)
-            too_slow, saving = len(order.put_off), _SAVING_ON_INSTANCES
-        else:
-            limit = max(_FIRST_SHARE * slot_seconds, _SHORTEST_FIRST_CAP)
-            too_slow, saving = len(self._standings.bounds), _SAVING
-        # If most are too slow, it is the limit that is wrong.
-        limit *= _FIRST_CAP_GROWTH ** clamped(too_slow - len(order.met), 0, _MOST_GROWTHS)
-        return limit if saving * limit < policy.timeout else None
+        return first_cap(self._context, order, self._context.deadline.last_moment - self._began)
 
     def _fits(self, run: PlannedRun, spent: float) -> bool:
         if not self._context.deadline.fits(spent, self._expected(run)):

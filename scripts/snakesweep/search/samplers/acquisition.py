@@ -29,7 +29,7 @@ class Acquisition:
         self._others: dict[str, Process] = defaultdict(make)
 
     def fit(self, known: Outcomes, places: Floats, target: Target, seen: int) -> None:
-        self.process.fit(places, target.y, seen, known.worth, target.floors)
+        self.process.fit(places, target.y, seen, known.worth)
         within = known.is_within
         self._best = self.process.smoothed()[within].min() if within.any() else None
         self._limits = [
@@ -45,13 +45,13 @@ class Acquisition:
             ]
             self._aim_at(losses[within])
 
-    def score(self, places: Floats, margin: float = 0.0) -> Floats:
-        """Its logarithm. A gain counts from `margin` deviations below the best."""
+    def score(self, places: Floats) -> Floats:
+        """Its logarithm."""
         score = np.zeros(len(places))
         if self._traded:
             score = np.log(self._hypervolume_gain(places) + 1e-300)
         elif self._best is not None:
-            score = log_improvement(self._best - margin, *self.process.predict(places))
+            score = log_improvement(self._best, *self.process.predict(places))
         return score + self.log_chance_within(places)
 
     def log_chance_within(self, places: Floats) -> Floats:

@@ -13,7 +13,6 @@ from snakesweep.model.space.sampling import key, random_points
 from snakesweep.model.space.space import Space
 from snakesweep.search.samplers.outcomes import Indices, Outcomes
 from snakesweep.search.samplers.sampler import ExpectedLimits, Results
-from snakesweep.search.samplers.spreading import spread_first
 from snakesweep.stats.ranking import Prior
 
 if TYPE_CHECKING:
@@ -25,8 +24,6 @@ if TYPE_CHECKING:
 _SHORT = 72
 #: In a longer one, so many configs are drawn at random before a model is asked.
 _RANDOM_START = 6
-#: After that, one pick in this many is random, so that a wrong model cannot trap the search.
-_RANDOM_EVERY = 24
 #: While answers go wrong for no known cause, up to so many picks are random.
 _MOST_DIAGNOSES = 40
 #: From this many parameters on, a random config is the first one with this share changed.
@@ -70,18 +67,14 @@ class AdaptiveSampler:
         located = (space.point(params) for params in starts if space.contains(params))
         self._starts = [point for point in located if point is not None]
         self.is_warm = bool(self._starts)
-        drawn = random_points(space, None, self._rng)
         taken = [*self._pending.values(), *self._starts]
         self._origin = taken[0] if taken else None
         #: Whether a random config is a few changes to the first one.
-        self._stays_near = len(space.parameters) >= _WIDE and not space.listable
-        drawn = (self._near_origin(point) if self._stays_near else point for point in drawn)
-        self._fresh = itertools.chain(
-            self._starts, spread_first(space, drawn, taken, _RANDOM_START)
-        )
+        self._stays_near = self._is_wide = len(space.parameters) >= _WIDE and not space.listable
+        drawn = map(self._near_origin, random_points(space, None, self._rng))
+        self._fresh = itertools.chain(self._starts, drawn)
         self._next = self._draw()
         self._portfolio: Portfolio | None = None
-        self._is_short = False
         self._hazards: list[Hazard] = []
         self._diagnoses = 0
         #: The rows of the results that the portfolio has seen.
@@ -106,9 +99,12 @@ class AdaptiveSampler:
         if self._count < _RANDOM_START and not is_short:
             return None
         known = self._outcomes(found := results())
-        self._is_short = is_short = is_short and not known.traded.shape[1]
-        if np.isnan(known.losses).sum() >= _RANDOM_START * np.isfinite(known.losses).sum() > 0:
-            self._stays_near = True  # nearly all others have failed
+        is_short = is_short and not known.traded.shape[1]
+        failures = int(np.isnan(known.losses).sum())
+        mostly_fail = failures >= _RANDOM_START and 0 < len(known.losses) - failures < failures
+        self._stays_near = self._is_wide or mostly_fail
+        if mostly_fail and not is_short:  # a few changes at a time show which value is to blame
+            return None
         if not is_short and (self._count < _RANDOM_START or not _has_lessons(known)):
             return None
         pending = np.reshape([*self._pending.values()][-64:], (-1, len(self._space.parameters)))
@@ -151,8 +147,7 @@ class AdaptiveSampler:
         taken: list[Config] = []
         while len(taken) < count and not self.exhausted:
             point = None
-            is_models_turn = self._is_short or self._count % _RANDOM_EVERY
-            if is_models_turn and all(map(self._is_tried, self._starts)):
+            if all(map(self._is_tried, self._starts)):
                 point = next((pick for pick in picks if not self._is_tried(pick)), None)
             point = self._next if point is None else point
             assert point is not None
@@ -176,7 +171,7 @@ class AdaptiveSampler:
 
         A program with dozens of options has good defaults, and a random config teaches little.
         """
-        if self._origin is None:
+        if self._origin is None or not self._stays_near:
             return point
         near = np.where(self._rng.random(len(point)) < _CHANGED, point, self._origin)
         near = self._space.canonical(near[np.newaxis], self._rng)
@@ -232,7 +227,14 @@ class AdaptiveSampler:
         return Outcomes.of(results, self._measured, self._places)
 
     def _allowed(self, points: Floats) -> Floats:
-        """Those that are feasible, untried and in no hazard, each once."""
+        """Those that are feasible, untried and in no hazard, each once.
+
+        Where only one value of a parameter works, all get that.
+        """
+        for hazard in self._hazards:
+            if hazard.only is not None:
+                points = np.where(np.arange(points.shape[1]) == hazard.axis, hazard.only, points)
+                points = self._space.canonical(points, self._rng)
         first = {point.tobytes(): place for place, point in enumerate(points)}
         points = points[[place for known, place in first.items() if known not in self._tried]]
         return points[self._space.feasible(points) & ~self._is_hazardous(points)]

@@ -7,7 +7,7 @@ nothing. Each pick is the best config under one draw of the effects: Thompson sa
 from collections.abc import Callable
 
 import numpy as np
-from scipy import linalg, special
+from scipy import linalg
 
 from snakesweep.model.space.parameter import INACTIVE, Floats, Parameter
 from snakesweep.model.space.space import Space
@@ -74,7 +74,7 @@ class Additive:
         self._rows, self._fitted_at = np.arange(count)[-_MAX_RESULTS:], count
         seen = known.at(self._rows)
         self._target = target = by_gap(seen, _SOFTNESS)
-        self._fit(self._design[self._rows], target.y, seen, target.floors, iterations)
+        self._fit(self._design[self._rows], target.y, seen, iterations)
         self._penalties = np.zeros_like(self._mean)
         if seen.excess.shape[1]:
             self._weigh_limits(seen)
@@ -139,16 +139,13 @@ class Additive:
         away = np.where(codes == INACTIVE, 0.0, away)
         return np.column_stack([_SLOPE_SCALE * away, _BEND_SCALE * away**2])
 
-    def _fit(
-        self, design: Floats, y: Floats, seen: Outcomes, floors: Floats, iterations: int
-    ) -> None:
-        """Expectation maximisation, from the last fit on. Outliers and failures count for less."""
+    def _fit(self, design: Floats, y: Floats, seen: Outcomes, iterations: int) -> None:
+        """Expectation maximisation, from the last fit on. Outliers count for less."""
         worth, instances = np.minimum(seen.worth, _MOST_WORTH), self._instances
         offsets, precisions = instances.of(seen.sole)
         self._weights = weights = worth * precisions
-        y, floors = y - offsets, floors - offsets
+        y = y - offsets
         sizes = np.maximum(np.bincount(self._owner, minlength=len(self._levels)), 1)
-        guessed = ~np.isnan(floors)
         for _ in range(iterations):
             middle, level = weights @ design / weights.sum(), weights @ y / weights.sum()
             centred = (design - middle) * np.sqrt(weights / self._noise)[:, None]
@@ -172,25 +169,17 @@ class Additive:
                 self._noise / len(y),
                 1e-6,
             )
-            z = (floors[guessed] - fitted[guessed]) / np.sqrt(self._noise)
-            y = y.copy()
-            y[guessed] = fitted[guessed] + np.sqrt(self._noise * 2 / np.pi) / special.erfcx(
-                np.maximum(z, -20) / np.sqrt(2)
-            )
             if (seen.sole >= 0).any():
                 instances.learn_offsets(seen.sole, y + offsets - fitted, weights)
                 before, offsets = offsets, instances.of(seen.sole)[0]
-                y, floors = y + before - offsets, floors + before - offsets
-                instances.learn_precisions(
-                    seen.sole, worth * ((y - fitted) ** 2 / self._noise + guessed)
-                )
+                y = y + before - offsets
+                instances.learn_precisions(seen.sole, worth * (y - fitted) ** 2 / self._noise)
                 self._weights = worth * instances.of(seen.sole)[1]
             weights = self._weights * np.minimum(
                 (_NOISE_TAIL + 1) / (_NOISE_TAIL + self._weights * (y - fitted) ** 2 / self._noise),
                 1,
             )
         self._mean, self._half, self._y, self._fitted = mean, half, y, fitted
-        self._centred = centred
         self._leverage = ((centred @ half.T) ** 2).sum(axis=1)
         same = self._owner[:, None] == self._owner
         covariance = (half.T @ half) * same

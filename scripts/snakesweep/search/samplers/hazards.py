@@ -29,8 +29,12 @@ class Hazard(NamedTuple):
     #: The ends of the range to avoid, on the scale of `_places`.
     low: float
     high: float
+    #: In their place: the one code that works, as when a program takes only its default.
+    only: float | None = None
 
     def holds(self, points: Floats) -> Flags:
+        if self.only is not None:
+            return np.asarray(points[:, self.axis] != self.only)
         places = _places(self.parameter, points[:, self.axis])
         return (self.low <= places) & (places <= self.high)
 
@@ -43,8 +47,9 @@ def find_hazards(space: Space, known: Outcomes, untested: Flags) -> list[Hazard]
     while len(hazards) < _MOST_HAZARDS and failed.sum() > 1:
         evidence, hazard = max(
             (
-                _likeliest(axis, parameter, known.points[:, axis], failed, worked)
+                kind(axis, parameter, known.points[:, axis], failed, worked)
                 for axis, parameter in enumerate(space.parameters)
+                for kind in (_likeliest, _all_but_one)
             ),
             key=lambda found: found[0],
         )
@@ -74,6 +79,19 @@ def _likeliest(
     evidence[(counts[0] < _FAILING * counts.sum(axis=0)) | (lows == INACTIVE)] = 0
     best = int(evidence.argmax())
     return float(evidence[best]), Hazard(axis, parameter, lows[best], highs[best])
+
+
+def _all_but_one(
+    axis: int, parameter: Parameter, codes: Floats, failed: Floats, worked: Floats
+) -> tuple[float, Hazard]:
+    """The same for all values but that of the first config which worked."""
+    only = float(codes[worked.argmax()])
+    is_other = codes != only
+    counts = np.array([[failed @ is_other], [worked @ is_other]])
+    totals = np.array([[failed.sum()], [worked.sum()]])
+    is_hazard = not counts[1, 0] and not parameter.when
+    evidence = _fit(totals - counts) - _fit(totals) if is_hazard else np.zeros(1)
+    return float(evidence[0]), Hazard(axis, parameter, only, only, only)
 
 
 def _fit(counts: Floats) -> Floats:

@@ -44,8 +44,8 @@ _SHORTER = 0.3
 _CHOICES = 0.3
 #: Under noise, and along a front, steps stay at least this long.
 _LEAST_REACH = 0.3
-#: A pick must improve on the best by up to this many deviations; and `by_gap`'s softness.
-_MARGIN, _SOFTNESS = 0.1, 5
+#: `by_gap`'s softness.
+_SOFTNESS = 5
 #: Before there is evidence, each parameter has this weight in the process.
 _FIRST_WEIGHT = 0.3
 #: The region's radius holds this share of its results. No step is under this share of it.
@@ -134,7 +134,6 @@ class Neighbourhood:
             * reach
             / np.sqrt(size)
         )
-        margin = _MARGIN * rng.random()
         for _ in range(_ROUNDS + (size > 5)):
             steps *= np.minimum(1.5 * reach / np.linalg.norm(steps, axis=1, keepdims=True), 1)
             if not len(pool := self._allowed(self._decode(steps))):
@@ -142,9 +141,7 @@ class Neighbourhood:
                 reach *= 4
                 continue
             places = self._encode(pool)
-            scores = self._acquisition.score(places, margin) + self._acquisition.apart(
-                places, taken
-            )
+            scores = self._acquisition.score(places) + self._acquisition.apart(places, taken)
             if not self._known.traded.shape[1]:
                 scores = np.where(self._is_beside_a_loser(places), -1e300, scores)
             top = np.argsort(-scores)[:_ELITE]
@@ -159,15 +156,8 @@ class Neighbourhood:
 
     def beliefs(self) -> Beliefs:
         process = self._acquisition.process
-        # Of the others, those that look best: with no belief, a lucky one would lead the race.
-        rest = np.setdiff1d(np.arange(len(self._units)), self._rows)
-        rest = rest[np.argsort(self._known.losses[rest], kind="stable")[:_MOST_RESULTS]]
         mean, variance = process.left_out()
-        beyond, deviation = process.predict(self._encode(self._known.points[rest]))
-        losses = self._target.loss(np.r_[mean, beyond])
-        return Beliefs(
-            np.r_[self._rows, rest], losses, process.noise / np.r_[variance, deviation**2]
-        )
+        return Beliefs(self._rows, self._target.loss(mean), process.noise / variance)
 
     def _is_beside_a_loser(self, places: Floats) -> NDArray[np.bool_]:
         """A model that takes ruggedness for noise would ask for the same bad corner again."""

@@ -18,9 +18,8 @@ class Outcomes(NamedTuple):
     points: Floats
     #: Smaller is better. NaN for a failure, and infinite for a time-out.
     losses: Floats
-    #: How many runs each loss is worth, and whether it is only a lower bound.
+    #: How many runs each loss is worth.
     worth: Floats
-    bounded: NDArray[np.bool_]
     #: A column for each limit, with its `Limit.excess`; and one for each objective of a trade-off,
     #: with its loss. NaN where that is not known.
     excess: Floats
@@ -35,12 +34,10 @@ class Outcomes(NamedTuple):
         losses = np.where(
             np.isfinite(ranking.own) | results.timed_out, ranking.own * ranking.scale, np.nan
         )
-        bounded = (ranking.bounds == ranking.met) & (ranking.met > 0)
         sole = np.full(len(losses), -1) if ranking.sole is None else ranking.sole
         columns = (
             losses,
             np.maximum(ranking.worth, 1),
-            bounded,
             results.excess,
             results.traded,
             sole,

@@ -1,8 +1,4 @@
-"""The models that pick a point, and whose turn it is.
-
-The space's shape and the budget say which of them suit it. Each then gets more turns while its
-picks do well.
-"""
+"""The models that pick a point. The space's shape and the budget say how often each does."""
 
 from collections.abc import Callable, Iterator
 from typing import Protocol
@@ -23,12 +19,8 @@ from snakesweep.search.samplers.whole_space import WholeSpace
 _WIDE, _TOO_WIDE = 12, 30
 #: A parameter with more values than this needs closing in on.
 _FINE = 40
-#: Each result makes a model's earlier successes count for this share.
-_MEMORY = 0.9
 #: Failing those, one with more values than this counts for this share of one.
 _COARSE, _COARSE_WEIGHT = 8, 0.25
-#: A pick succeeds if it is among so many best; and no model's rate counts as under this.
-_AMONG_BEST, _LEAST_RATE = 3, 0.05
 
 
 class Model(Protocol):
@@ -52,44 +44,24 @@ class Portfolio:
     ) -> None:
         self._rng, self._threads, self.is_short = rng, ThreadpoolController(), is_short
         self._models = _models_for(space, rng, allowed, origin, is_short)
-        #: For each model: its recent successes and picks. And by point, whose pick it was.
-        self._successes, self._picks = np.ones(len(self._models)), np.full(len(self._models), 3.0)
-        self._pickers: dict[bytes, int] = {}
-        self._seen = 0
-        self._main = int(np.argmax([weight for _, weight in self._models]))
+        weights = np.array([weight for _, weight in self._models])
+        self._shares, self._main = weights / weights.sum(), int(weights.argmax())
         self.beliefs: Beliefs | None = None
 
     def picks(self, known: Outcomes, pending: Floats, count: int) -> Iterator[Floats]:
-        self._credit(known)
         learned = set()
         # One thread: the other cores are the user's.
         with self._threads.limit(limits=1), np.errstate(all="ignore"):
             for _ in range(count):
-                shares = np.array([weight for _, weight in self._models]) * (
-                    self._successes / self._picks + _LEAST_RATE
-                )
-                model, _ = self._models[
-                    number := self._rng.choice(len(shares), p=shares / shares.sum())
-                ]
+                number = self._rng.choice(len(self._shares), p=self._shares)
+                model, _ = self._models[number]
                 if number not in learned:
                     model.learn(known)
                     learned.add(number)
                     self.beliefs = model.beliefs() if number == self._main else self.beliefs
                 if (point := model.pick(pending)) is not None:
-                    self._pickers[point.tobytes()], pending = number, np.r_[pending, [point]]
+                    pending = np.r_[pending, [point]]
                     yield point
-
-    def _credit(self, known: Outcomes) -> None:
-        """A pick has succeeded if it is among the best three so far, or extends the front."""
-        losses = np.where(known.is_within, known.losses, np.inf)
-        for row in range(self._seen, len(losses)):
-            if (number := self._pickers.pop(known.points[row].tobytes(), None)) is not None:
-                is_success = (losses[:row] <= losses[row]).sum() < _AMONG_BEST
-                if known.traded.shape[1]:
-                    is_success = not (known.traded[:row] <= known.traded[row]).all(axis=1).any()
-                self._successes[number] = _MEMORY * self._successes[number] + is_success
-                self._picks[number] = _MEMORY * self._picks[number] + 1
-        self._seen = len(losses)
 
 
 def _models_for(

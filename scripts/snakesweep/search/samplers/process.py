@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import linalg, optimize, special
+from scipy import linalg, optimize
 from scipy.spatial.distance import cdist, pdist, squareform
 
 from snakesweep.model.space.parameter import Floats
@@ -19,7 +19,6 @@ _ITERATIONS = 8
 _MAX_DISTANCES = 200_000
 #: The scales are fitted again once this share of the results is new.
 _REFIT = 0.12
-_IMPUTATIONS = 3
 
 
 def fit_scales(
@@ -76,13 +75,8 @@ class Process:
         """The variance of one run, where that of `y` is 1."""
         return float(np.exp(self._scales[-1]))
 
-    def fit(
-        self, places: Floats, y: Floats, seen: int, worth: Floats, floors: Floats | None = None
-    ) -> None:
-        """`y` is standardised, and `seen` counts the search's results.
-
-        Where `floors` is not NaN, `y` is a guess at a value that is only known to be above it.
-        """
+    def fit(self, places: Floats, y: Floats, seen: int, worth: Floats) -> None:
+        """`y` is standardised, and `seen` counts the search's results."""
         if seen >= self._fitted_at + _REFIT * len(y):
             self._fit_scales(places, y)
             self._fitted_at = seen
@@ -93,8 +87,6 @@ class Process:
         self._half, _ = linalg.lapack.dtrtri(
             linalg.cholesky(own, lower=True, check_finite=False), lower=True
         )
-        if floors is not None and not np.isnan(floors).all():
-            y = _imputed(y, floors, self._half.T @ self._half)
         self._y, self._whitened = y, self._half @ y
 
     def predict(self, places: Floats) -> tuple[Floats, Floats]:
@@ -141,17 +133,3 @@ class Process:
             places, y = places[kept], y[kept]
         distances = [pdist(places[:, [i]], metric) for i, metric in enumerate(self._metrics)]
         self._scales = fit_scales(np.array(distances), y, self._prior, self._spreads, self._scales)
-
-
-def _imputed(y: Floats, floors: Floats, precision: Floats) -> Floats:
-    """Move each guess towards its mean given all the other results, and given its floor."""
-    y, guessed = y.copy(), ~np.isnan(floors)
-    deviation = np.diag(precision)[guessed] ** -0.5
-    for _ in range(_IMPUTATIONS):
-        mean = y[guessed] - precision[guessed] @ y * deviation**2
-        z = (floors[guessed] - mean) / deviation
-        truncated = mean + deviation * np.sqrt(2 / np.pi) / special.erfcx(
-            np.maximum(z, -20) / np.sqrt(2)
-        )
-        y[guessed] = (y[guessed] + truncated) / 2
-    return y

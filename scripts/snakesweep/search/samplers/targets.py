@@ -10,16 +10,12 @@ from snakesweep.search.samplers.outcomes import Outcomes
 
 #: A config that failed counts as this quantile: bad, yet no wall to its neighbours.
 _FAILURE_QUANTILE = 0.75
-#: A lead of more than this many interquartile ranges counts by its logarithm.
-_AHEAD = 2.0
 
 
 class Target(NamedTuple):
-    """`y` is standardised. Where `floors` is not NaN, `y` is only a guess at something above it."""
-
+    #: Standardised.
     y: Floats
-    floors: Floats
-    #: Exact losses in rising order, and the `y` of each.
+    #: The losses in rising order, and the `y` of each.
     known: tuple[Floats, Floats]
 
     def loss(self, y: Floats) -> Floats:
@@ -49,31 +45,17 @@ def by_gap(known: Outcomes, softness: float = 1.0) -> Target:
     """The gap to the best, which keeps a minimum smooth. Large ones count by their logarithm."""
     losses = _filled(known)
     losses = np.minimum(losses, losses[np.isfinite(losses)].max())
-    # One result far ahead of all others would leave nothing to tell those apart.
-    ahead, behind = np.quantile(losses, (0.25, 0.75))
-    if (reach := _AHEAD * (behind - ahead)) > 0:
-        beyond = np.maximum(ahead - reach - losses, 0)
-        losses = losses + beyond - reach / 4 * np.log1p(4 * beyond / reach)
     gaps = losses - losses.min()
     usual = np.median(gaps[gaps > 0]) if gaps.any() else 1.0
     return _target(known, np.log1p(gaps / (softness * usual)))
 
 
 def _filled(known: Outcomes) -> Floats:
-    losses, finite = known.losses.copy(), np.isfinite(known.losses)
-    exact = np.sort(losses[finite & ~known.bounded])
-    # A capped run is likely as slow as the middle one of those known to exceed its cap.
-    middle = (np.searchsorted(exact, losses[known.bounded]) + len(exact)) // 2
-    losses[known.bounded] = np.maximum(losses[known.bounded], np.r_[exact, -np.inf][middle])
-    losses[np.isnan(losses)] = np.quantile(losses[finite], _FAILURE_QUANTILE, method="higher")
-    return losses
+    finite = known.losses[np.isfinite(known.losses)]
+    failure = np.quantile(finite, _FAILURE_QUANTILE, method="higher")
+    return np.where(np.isnan(known.losses), failure, known.losses)
 
 
 def _target(known: Outcomes, y: Floats) -> Target:
-    """A capped run is above its cap, and a failure above the median."""
-    y, losses, failed = (y - y.mean()) / (y.std() or 1), known.losses, np.isnan(known.losses)
-    exact = np.isfinite(losses) & ~known.bounded
-    exact = exact if exact.any() else np.isfinite(losses)
-    scale = np.sort(losses[exact]), np.sort(y[exact])
-    lowest = np.where(failed, np.quantile(losses[np.isfinite(losses)], 0.5, method="lower"), losses)
-    return Target(y, np.where(failed | known.bounded, np.interp(lowest, *scale), np.nan), scale)
+    y, has_loss = (y - y.mean()) / (y.std() or 1), np.isfinite(known.losses)
+    return Target(y, (np.sort(known.losses[has_loss]), np.sort(y[has_loss])))

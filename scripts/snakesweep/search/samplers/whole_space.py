@@ -1,6 +1,5 @@
 """Searching the whole space at once, with a process on the ranks of the results."""
 
-import itertools
 from collections.abc import Callable
 
 import numpy as np
@@ -20,9 +19,6 @@ _MAX_RESULTS = 160
 _REACH = 2.0
 #: Candidates: anywhere, and near this many of the best; then near the best of those.
 _ANYWHERE, _NEAR, _PARENTS, _REFINED = 300, 500, 6, 150
-#: In turn, a choice must improve on the best by this many deviations. Ranks make much of the
-#: noise on a plateau, and without a margin the search would never leave it.
-_MARGINS = (0.0, 1.0)
 
 
 class WholeSpace:
@@ -38,7 +34,6 @@ class WholeSpace:
             lambda: Process([f.metric for f in self._features], weights, rng), rng
         )
         self._candidates = Candidates(space, rng)
-        self._margins = itertools.cycle(_MARGINS)
 
     def learn(self, known: Outcomes) -> None:
         order = known.best_first(self._rng)
@@ -52,7 +47,6 @@ class WholeSpace:
     def pick(self, pending: Floats) -> Floats | None:
         space = self._space
         rng = self._rng
-        margin = next(self._margins)
         taken = self._encode(pending)
         anywhere = self._candidates.anywhere(_ANYWHERE)
         near = self._candidates.near(
@@ -63,9 +57,7 @@ class WholeSpace:
             if not len(pool):
                 break
             places = self._encode(pool)
-            scores = self._acquisition.score(places, margin) + self._acquisition.apart(
-                places, taken
-            )
+            scores = self._acquisition.score(places) + self._acquisition.apart(places, taken)
             top = np.argsort(-scores)[:5]
             best = max(best, (scores[top[0]], pool[top[0]]), key=lambda found: found[0])
             pool = self._allowed(self._candidates.near(pool[rng.choice(top, _REFINED)]))

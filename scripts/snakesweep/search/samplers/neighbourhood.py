@@ -157,7 +157,13 @@ class Neighbourhood:
     def beliefs(self) -> Beliefs:
         process = self._acquisition.process
         mean, variance = process.left_out()
-        return Beliefs(self._rows, self._target.loss(mean), process.noise / variance)
+        # Of the others, those that look best: with no belief, a lucky one would lead the race.
+        rest = np.setdiff1d(np.arange(len(self._units)), self._rows)
+        rest = rest[np.argsort(self._known.losses[rest], kind="stable")[:_MOST_RESULTS]]
+        beyond, deviation = process.predict(self._encode(self._known.points[rest]))
+        losses = self._target.loss(np.r_[mean, beyond])
+        runs = process.noise / np.r_[variance, deviation**2]
+        return Beliefs(np.r_[self._rows, rest], losses, runs)
 
     def _is_beside_a_loser(self, places: Floats) -> NDArray[np.bool_]:
         """A model that takes ruggedness for noise would ask for the same bad corner again."""

@@ -88,6 +88,17 @@ def flawed(flaw: str, seed: int) -> Figures:
     return {"false switch": switches(played) and is_flawed(answer(played)["params"]["c"])}
 
 
+def often_slower(seed: int) -> Figures:
+    """It usually takes 0.9 of the baseline's time, but 1.7 in a quarter of its runs."""
+    rng = random.Random(seed)
+
+    def program(trial: Trial) -> Result:
+        usual = 1.7 if rng.random() < 0.25 else 0.9
+        return Result((usual if trial.params["c"] else 1.0) * rng.lognormvariate(0, 0.02))
+
+    return {"false switch": switches(play(grid(2, seed, rep=3, deadline=300, **TIME), program))}
+
+
 def steady_beside_erratic(seed: int) -> Figures:
     """All repeat exactly but one, which scores a little better, and now and then far worse."""
     rng = random.Random(seed)
@@ -293,6 +304,7 @@ TRAPS: dict[str, Callable[[int], Figures]] = {
     "rare-failure": functools.partial(flawed, "failed"),
     "rare-wrong-answer": functools.partial(flawed, "incorrect"),
     "rare-slow-run": functools.partial(flawed, "slow"),
+    "often-slower": often_slower,
     "steady-beside-erratic": steady_beside_erratic,
     "noisy-limit": noisy_limit,
     "bad-on-two-instances": bad_on_two_instances,

@@ -122,6 +122,20 @@ def test_a_winner_that_fails_or_misses_a_limit_in_fresh_runs_gives_way():
     assert table["c"].tolist() == [1, 1, 2] and set(table["advice"]) == {"switch"}
 
 
+def test_one_penalised_run_moves_no_other_winner():
+    rng = random.Random(0)
+
+    def program(trial):
+        fails = (trial.params["x"], trial.instance, trial.rep) == (4, 4, 2)
+        score = 10 + 3 * (trial.params["x"] - trial.instance) ** 2 + rng.gauss(0, 0.02)
+        return Result(1, score, "failed" if fails else "ok")
+
+    settings = {"space": {"x": range(1, 6)}, "baseline": {"x": 1}, "instances": [2, 4], "rep": 2}
+    settings |= {"objective": "min-score", "penalty": 1000, "per_instance": True}
+    first, second = play(settings, program).study.winners["x"]
+    assert first == 2 and second in (3, 5)
+
+
 def test_a_search_keeps_to_max_runs_across_kills(tmp_path):
     family, rng = per_instance.bowls("smooth", 0), random.Random(0)
     settings = family.settings | {"instances": family.instances[:3], "per_instance": True}

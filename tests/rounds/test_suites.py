@@ -62,6 +62,28 @@ def test_a_benchmark_that_is_lost_fails_the_gate_and_wins_nothing(suite, lost):
     assert compared(suite, "000", "001", "--fail-if-worse", status=1)["slow"]["verdict"] == "gone"
 
 
+def test_a_crash_fails_the_gate_despite_a_penalty_and_a_crashed_baseline_passes_nothing(suite):
+    suite.write("crash.sh", 'echo "a : 10 ms"; [ "$1" != "$2" ]')
+    suite.table("9", "2", rep=6).sweep(command="sh crash.sh {rep}", penalty="10x")
+    assert (
+        compared(suite, "000", "001", "--fail-if-worse", "5%", status=1)["a"]["verdict"] == "gone"
+    )
+    suite.table("0", "9", rep=2).sweep(command="sh crash.sh 0", penalty=None)
+    assert "no benchmark was compared" in suite.cli(
+        "compare", "000", "001", "--fail-if-worse", status=2
+    )
+
+
+def test_a_gain_on_one_instance_hides_no_loss_on_another(suite):
+    suite.write("two.sh", 'echo "a : $(($1 == $2 ? 15 : 10)).$3 ms"')
+    suite.table("1", "2", rep=5).sweep(
+        command="sh two.sh {args} {instance} {rep}", instances=[1, 2]
+    )
+    assert (
+        compared(suite, "000", "001", "--fail-if-worse", status=1)["a on 2"]["verdict"] == "worse"
+    )
+
+
 def test_without_a_baseline_the_first_config_gains_nothing_by_a_skip_either(suite):
     suite.table("a=1 slow=skipped", "a=5 slow=100", "a=2 slow=100").sweep(order="table")
     assert suite.incumbent()["id"] == suite.json("winner.json")["id"] == "002"

@@ -88,7 +88,7 @@ class Comparison:
             stages, alpha = claims.runs_that_count(b.id, a.id, chosen=self._was_chosen)
             if blocks := a.data.evidence.blocks(b.id, a.id, *stages):
                 return blocks, alpha, 0.0
-        own, other = ([run for run in side.runs if run.benchmarks] for side in (b, a))
+        own, other = b.runs, [run for run in a.runs if run.benchmarks]
         return _in_running_order(own, other, self.shared or [""]), self._alpha, self.drift_allowance
 
     @property
@@ -120,7 +120,7 @@ class Comparison:
         """Whether B's loss is shown to be under that share. None while that is undecided."""
         if self.b.fault:
             return False
-        if self.benchmarks:
+        if self._objective.is_of_benchmarks:
             return all_pass(self.benchmarks, tolerance)
         if self.a.fault:
             return True
@@ -215,8 +215,16 @@ class Comparison:
             )
         if changed := sorted(set(self._common) - set(self.shared)):
             yield f"{len(changed):,} instance(s), such as {changed[0]}, changed and are left out."
-        compared = {one.name for one in self.benchmarks}
-        if skipped := {name for run in b.runs[:1] for name in run.benchmarks} - compared:
+        own, other = (
+            {
+                name
+                for run in side.runs[:1]
+                for name, value in run.benchmarks.items()
+                if value is None
+            }
+            for side in (a, b)
+        )
+        if skipped := own & other:
             yield f"{len(skipped):,} benchmark(s) were skipped or failed in both, and do not count."
         for side in (a, b):
             if (

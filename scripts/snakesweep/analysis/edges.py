@@ -23,7 +23,7 @@ def edge_caveat(data: RoundData, winner: str) -> str | None:
     if not edges:
         return None
     return (
-        f"It lies at the end of the range of {', '.join(edges)}. "
+        f"It lies at the end of the values tried for {', '.join(edges)}. "
         "If the program allows values beyond, they may be better still."
     )
 

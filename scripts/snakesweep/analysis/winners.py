@@ -47,6 +47,7 @@ class Winners:
         """By an instance, or its file's name. A number that was not run gets the nearest's."""
         by_key = {one.instance: one for one in self.rows}
         named = [key for key in by_key if asked in (PurePath(key).name, PurePath(key).stem)]
+        named = [key for key in by_key if PurePath(key) == PurePath(asked)] or named
         if asked in by_key or len(named) == 1:
             return by_key.get(asked) or by_key[named[0]]
         if (number := parse_number(asked)) is None or not are_numbers(by_key):

@@ -91,6 +91,11 @@ def compare(
 
 
 def _apply_gate(found: "Comparison", tolerance: float | None) -> None:
+    if found.a.fault and found.a.data.objective.is_of_benchmarks and not found.benchmarks:
+        raise SweepError(
+            f"A gave no result ({found.a.fault}), so no benchmark was compared. "
+            f"`snakesweep summary {found.a.label}` shows why."
+        )
     if tolerance is None:
         if found.is_anything_worse:
             raise SystemExit(1)

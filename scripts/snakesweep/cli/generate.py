@@ -6,6 +6,7 @@ import click
 from click.core import ParameterSource
 
 from snakesweep import limits
+from snakesweep.settings.declaration import SETTINGS
 
 _COUNT = click.IntRange(min=1)
 
@@ -18,7 +19,11 @@ _COUNT = click.IntRange(min=1)
     default=12,
     help="How many configs. A grid is whole unless this is given.",
 )
-@click.option("--method", type=click.Choice(["lhs", "grid", "random"]), default="lhs")
+@click.option(
+    "--method",
+    type=click.Choice([one for one in SETTINGS["search"].choices if one != "adaptive"]),
+    default="lhs",
+)
 @click.option("--seed", type=click.IntRange(min=0), default=0)
 @click.option("--constraint", multiple=True, metavar="EXPR", help="Such as 'a * b <= 1024'.")
 @click.option("--target", default="solver", help="The target column.")

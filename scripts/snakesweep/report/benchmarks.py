@@ -1,7 +1,6 @@
 """A suite's benchmarks as the console, Markdown and the page show them."""
 
 from collections import Counter
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from snakesweep.analysis.comparison import Comparison
@@ -25,8 +24,9 @@ class Cells(NamedTuple):
     b: str
 
 
-def tally(benchmarks: Sequence[Benchmark], tolerance: float | None) -> str:
+def tally(comparison: Comparison, tolerance: float | None) -> str:
     """Such as `Of 30 benchmarks: 1 worse, 29 not shown to differ.`"""
+    benchmarks = comparison.benchmarks
     counts = Counter(one.verdict for one in benchmarks)
     kinds = {GONE: "gone", "worse": "worse", "better": "better", NEW: "new"}
     kinds["unclear"] = "not shown to differ"
@@ -34,7 +34,7 @@ def tally(benchmarks: Sequence[Benchmark], tolerance: float | None) -> str:
     counted = f"Of {words.count(len(benchmarks), 'benchmark')}: {parts}."
     if tolerance is None:
         return counted
-    answer = {True: "passes", False: "fails", None: "is undecided"}[all_pass(benchmarks, tolerance)]
+    answer = {True: "passes", False: "fails", None: "is undecided"}[comparison.passes(tolerance)]
     return f"{counted} The gate at {100 * tolerance:g}% {answer}."
 
 
@@ -67,7 +67,7 @@ def page_table(comparison: Comparison) -> Json | None:
     return {
         "a": comparison.a.id,
         "b": comparison.b.id,
-        "tally": tally(found, objective.tolerance),
+        "tally": tally(comparison, objective.tolerance),
         "changed": [row(one) for one in found if one.verdict != "unclear"],
         "others": [row(one) for one in found if one.verdict == "unclear"],
         "reach": words.percent(reach),

@@ -5,6 +5,7 @@ import re
 from snakesweep.analysis.comparison import Comparison
 from snakesweep.model.numbers import brief
 from snakesweep.report import benchmarks, verdict, words
+from snakesweep.stats.claims.benchmarks import GONE
 
 #: A comment on a pull request has room for about this many rows.
 _MARKDOWN_ROWS = 150
@@ -18,7 +19,7 @@ def comparison_lines(comparison: Comparison, tolerance: float | None = None) -> 
         lines.append(f"  {letter}  {label}  {value}  {args}".rstrip())
     if comparison.benchmarks:
         listed = benchmarks.listed(comparison, tolerance)
-        lines.append(benchmarks.tally(comparison.benchmarks, tolerance))
+        lines.append(benchmarks.tally(comparison, tolerance))
         cells = [(one.name, one.change, f"{one.a} to {one.b}" if one.a else "") for one in listed]
         lines += (f"  {line}" for line in words.aligned(cells))
     if found["instances"]:
@@ -33,7 +34,7 @@ def markdown_lines(comparison: Comparison, tolerance: float | None = None) -> li
     for letter, label, value, args in _sides(comparison):
         lines.append(f"- {letter}: {_code(f'{label} {args}'.strip())}, {value}")
     if comparison.benchmarks:
-        lines += ["", benchmarks.tally(comparison.benchmarks, tolerance)]
+        lines += ["", benchmarks.tally(comparison, tolerance)]
         listed = benchmarks.listed(comparison, tolerance)
         lines += _table("benchmark", [(one.name, one.change, one.a, one.b) for one in listed])
     lines += _table("instance", _moves(comparison))
@@ -91,11 +92,12 @@ def _moves(comparison: Comparison) -> list[tuple[str, str, str, str]]:
 
 def _headline(comparison: Comparison) -> str:
     gain, word = comparison.gain, comparison.verdict
-    if fault := comparison.a.fault or comparison.b.fault:
-        return f"B is {word} than A: {'A' if comparison.a.fault else 'B'} gave no result ({fault})."
-    if worse := sum(one.verdict == "worse" for one in comparison.benchmarks):
+    worse = sum(one.verdict in ("worse", GONE) for one in comparison.benchmarks)
+    if worse and not comparison.b.fault:
         whole = f" Its gain over them all is {verdict.amounts(gain._asdict(), 1)}." if gain else ""
         return f"B is worse than A in {words.count(worse, 'benchmark')}.{whole}"
+    if fault := comparison.a.fault or comparison.b.fault:
+        return f"B is {word} than A: {'A' if comparison.a.fault else 'B'} gave no result ({fault})."
     if not gain:
         return "Unclear: a difference between A and B can be neither shown nor ruled out."
     if gain.low == gain.high == 0:

@@ -8,7 +8,6 @@ from snakesweep.model.numbers import brief, clamped
 from snakesweep.model.objective import Objective
 from snakesweep.report import verdict, words
 from snakesweep.stats.claims.judgement import Advice
-from snakesweep.stats.claims.proof import FEWEST_RUNS
 from snakesweep.store.files import Json
 from snakesweep.store.stored import WIDE
 
@@ -61,8 +60,8 @@ def undecided(table: Json) -> str | None:
     if not count:
         return None
     return (
-        f"An undecided winner is a best guess. A clear gain takes about {FEWEST_RUNS} fresh runs "
-        "on its instance: to keep more back, set 'confirm', as in confirm: 20."
+        "An undecided winner is a best guess: the baseline fails or misses a limit there, or there "
+        "are too few fresh runs. For more of those, set 'confirm', as in confirm: 30."
     )
 
 

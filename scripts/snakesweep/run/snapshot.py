@@ -45,7 +45,7 @@ def take_snapshot(spec: RunSpec, supervisor: Supervisor, watch: ContentWatch) ->
         with claimed_cpus(spec.get("pin", 0)) as cpus, with_port(spec) as with_marks:
             with_marks = _for_this_environment(with_marks)
             service = Service(variables.filled(with_marks), supervisor)
-            confines = Confines(cpus, spec.get("memory"))
+            confines = Confines.of(spec, cpus)
             try:
                 meta = _measure(with_marks, supervisor, reading, confines, watch, service)
             finally:

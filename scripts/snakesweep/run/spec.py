@@ -3,6 +3,7 @@
 Any text in it may hold the marks of `variables`.
 """
 
+from collections.abc import Sequence
 from typing import Any, NotRequired, TypedDict
 
 from snakesweep.run.content import Content
@@ -35,7 +36,16 @@ class Refusal(TypedDict):
     log: NotRequired[str]
 
 
-class RunSpec(TypedDict):
+class RunSettings(TypedDict, total=False):
+    """The settings that reach a run as they are. Naming one here is all that it takes."""
+
+    warmup: int
+    agree: Sequence[str]
+    #: In bytes.
+    memory: int | None
+
+
+class RunSpec(RunSettings):
     #: The snapshot's folder. All paths are absolute.
     folder: str
     name: str
@@ -51,10 +61,8 @@ class RunSpec(TypedDict):
     ranks: NotRequired[int]
     omp: NotRequired[int]
     stdin: NotRequired[str | None]
-    warmup: NotRequired[int]
     check: NotRequired[list[str]]
-    #: The names in `agree`; and the baseline's answer, once it is known.
-    agree: NotRequired[list[str]]
+    #: Under `agree`, the baseline's answer, once it is known.
     expected: NotRequired[dict[str, str | float | None]]
     #: A command whose output `measure` reads in place of the program's.
     judge: NotRequired[list[str]]
@@ -69,9 +77,8 @@ class RunSpec(TypedDict):
     fills_port: NotRequired[bool]
     port: NotRequired[int]
     prepares_service: NotRequired[bool]
-    #: How many CPUs it is pinned to, and the bytes that it may hold.
+    #: How many CPUs it is pinned to.
     pin: NotRequired[int]
-    memory: NotRequired[int | None]
     #: What activating a conda environment sets; and for the record, the words that do so.
     activation: NotRequired[dict[str, str]]
     conda: NotRequired[list[str]]

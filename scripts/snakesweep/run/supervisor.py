@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from snakesweep.run import tree
 from snakesweep.run.confinement import MemoryWatch
+from snakesweep.run.spec import RunSettings
 
 #: Seconds between TERM and KILL: after a time-out, and when the whole sweep is stopping.
 GRACE, SHORT_GRACE = 1.0, 0.2
@@ -53,6 +54,10 @@ class Confines(NamedTuple):
     cpus: Sequence[int] = ()
     #: The bytes that its processes may hold together.
     memory: int | None = None
+
+    @classmethod
+    def of(cls, settings: RunSettings, cpus: Sequence[int]) -> "Confines":
+        return cls(cpus, settings.get("memory"))
 
 
 _UNCONFINED = Confines()

@@ -1,11 +1,8 @@
 """Every setting, declared once. The checks, the flags and the schema follow from this.
 
-To add a setting, give `PlainSettings` a line such as
-
-    nice: forms.Count = setting("The niceness of each run.", 1, new_round=ON_CHANGE)
-
-and read `settings.nice` where it is needed. Then run `python -m snakesweep.settings.schema`, and
-list it in config/README.md.
+To add a setting, give `PlainSettings` a field like `warmup`, and read `settings.NAME` where it is
+needed. For the code that launches a run, also name it in `RunSettings` of run/spec.py. Then run
+`python -m snakesweep.settings.schema`, and list it in config/README.md.
 """
 
 import dataclasses
@@ -13,7 +10,9 @@ import enum
 import typing
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta
 
 from snakesweep.settings import forms
 
@@ -95,8 +94,8 @@ class PlainSettings:
     )
     max_runs: forms.Count | None = setting("The most runs that the round may make.", flag="N")
     margin: forms.Margin = setting("Seconds before the deadline at which runs are stopped.", 2.0)
-    warmup: forms.Warmups = command_setting(
-        "Discarded runs before each repetition.", 0, new_round=ON_CHANGE, flag="N"
+    warmup: Annotated[int, Meta(ge=0, le=1000), forms.whole_number("from 0 to 1000")] = (
+        command_setting("Discarded runs before each repetition.", 0, new_round=ON_CHANGE, flag="N")
     )
     agree: forms.Answers = setting(
         "What must equal the baseline's: stdout, exit_code or a metric.",

@@ -80,6 +80,10 @@ def _size(text: str) -> int | str:
     return text
 
 
+def whole_number(ends: str) -> Form:
+    return Form(f"a whole number {ends}", _whole_number)
+
+
 def _up_to(limit: int) -> Form:
     return Form(f"a whole number from 1 up. The limit is {limit:,}", _whole_number)
 
@@ -87,7 +91,6 @@ def _up_to(limit: int) -> Form:
 Switch = Annotated[bool, Form("true or false", _switch)]
 Count = Annotated[int, Meta(ge=1), Form("a whole number from 1 up", _whole_number)]
 Seed = Annotated[int, Meta(ge=0), Form("a whole number from 0 up", _whole_number)]
-Warmups = Annotated[int, Meta(ge=0, le=1000), Form("a whole number from 0 to 1000", _whole_number)]
 Repetitions = Annotated[int, Meta(ge=1, le=limits.REPETITIONS), _up_to(limits.REPETITIONS)]
 Samples = Annotated[int, Meta(ge=1, le=limits.CONFIGS), _up_to(limits.CONFIGS)]
 Memory = Annotated[

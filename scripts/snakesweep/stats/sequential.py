@@ -3,6 +3,7 @@
 An estimate and its standard error are worked out as usual. In place of Student's quantile comes
 that of the anytime t-test (Wang and Ramdas), so that the chance that any of a growing sample's
 intervals misses the truth is at most `alpha`. Stopping, going on and resuming then need no care.
+That holds as far as the noise is normal. `claims/proof.py` guards against rare bad runs.
 """
 
 import functools
@@ -101,10 +102,11 @@ def difference(
         found = []
         for error, bias, freedom in errors:
             critical = critical_value(freedom, alpha)
-            # Once in so many runs, it would move a figure this far.
+            # One run that is `unseen` away would move the figure by that over their number.
             lacking = critical * unseen / (freedom + 1)
             if sample.by_ratio:
                 lacking = math.log1p(lacking / sample.own_figure)
+            # The two doubts are independent. The interval spans the figure with and without bias.
             reach = math.hypot(critical * error, lacking) + abs(bias) / 2
             centre = sample.centre - bias / 2
             if math.isfinite(reach + centre):
@@ -164,6 +166,7 @@ class _Sample:
         typical = np.quantile(np.abs(away[has_middle]), _TYPICAL) if has_middle.any() else 0.0
         clipped = np.clip(away, -_CLIP * typical, _CLIP * typical) if typical else away
         shifts = self._means(clipped)
+        # As for a winsorised standard error, they are divided by the share that was not clipped.
         self._residuals = (clipped - shifts[self._instance]) / (clipped == away).mean()
         other, gap = self._medians(self._values[1]), middles + shifts
         self._folded = np.array([other * np.exp(gap) if self.by_ratio else other + gap, other])
@@ -175,10 +178,9 @@ class _Sample:
 
     def _means(self, values: Floats) -> Floats:
         """By instance. Equal values give just that value, so that their residuals are zero."""
-        first = values[np.cumsum(self._counts) - 1]
-        return np.asarray(
-            first + np.bincount(self._instance, values - first[self._instance]) / self._counts
-        )
+        anchors = values[np.cumsum(self._counts) - 1]
+        away = np.bincount(self._instance, values - anchors[self._instance])
+        return np.asarray(anchors + away / self._counts)
 
     def _medians(self, values: Floats) -> Floats:
         ordered = values[np.lexsort((values, self._instance))]

@@ -11,6 +11,8 @@ def id_named(data: RoundData, text: str) -> str:
     """The id of the one config with the values in `text`. An id stays as it is."""
     if text in data.configs or not (wanted := named_values(text)):
         return text
+    if not data.rows:
+        raise SweepError(f"{data.round.name} has no result yet. Let its sweep go on.")
     described = {name: _values(data, name) for name in data.rows}
     known = list(dict.fromkeys(name for values in described.values() for name in values))
     for name in wanted.keys() - set(known):

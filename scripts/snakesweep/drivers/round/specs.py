@@ -4,7 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Final
+from typing import Final, cast
 
 from snakesweep.drivers.round.own_folder import Relocator
 from snakesweep.drivers.round.resume import Resumption
@@ -13,8 +13,9 @@ from snakesweep.model.config import Config, Value, as_text, run_name
 from snakesweep.model.plan import PlannedRun
 from snakesweep.run.checkout import REPOSITORY_VARIABLES
 from snakesweep.run.run_folder import PREPARE_LOG, SNAPSHOT_NAMES, STREAMS
-from snakesweep.run.spec import Refusal, RunSpec
+from snakesweep.run.spec import Refusal, RunSettings, RunSpec
 from snakesweep.run.variables import filled, joined, marked, masked, names_in, shown
+from snakesweep.settings.declaration import plain_values
 from snakesweep.settings.files import fill_file, unparsable
 from snakesweep.settings.recipe import InvalidConfig
 from snakesweep.settings.revisions import checkout_command
@@ -38,6 +39,8 @@ class SpecMaker:
         #: Paths that were no files when a run first named them, and so are no inputs.
         self._absent: set[str] = set()
         self.git: Json = {}
+        plain = plain_values(found.settings.given)
+        self._plain = {name: plain[name] for name in RunSettings.__annotations__}
 
     def run(self, config: Config, run: PlannedRun) -> RunSpec:
         settings, recipe = self._settings, self._recipe
@@ -70,8 +73,6 @@ class SpecMaker:
             ranks=config.ranks,
             omp=config.omp,
             stdin=stdin or None,
-            warmup=settings.warmup,
-            agree=list(settings.agree),
             check=fill(recipe.check, values),
             judge=fill(recipe.judge, values),
             prepare=fill(recipe.prepare, values),
@@ -79,7 +80,6 @@ class SpecMaker:
             ready=fill(recipe.ready, values),
             fills_port=recipe.fills_port,
             pin=config.cores if settings.pin else 0,
-            memory=settings.memory,
             ok_exit=list(recipe.ok_exit),
             measure=measure,
             sizes={n: joined(cwd, fill_text(p, values)) for n, p in recipe.sizes.items()},
@@ -90,6 +90,7 @@ class SpecMaker:
             only_logs=settings.only_logs,
             build=fill(recipe.build, values),
         )
+        spec = cast(RunSpec, self._plain | spec)
         try:
             spec["argv"] = recipe.argv(config, values)
         except InvalidConfig as fault:

@@ -41,7 +41,7 @@ def draw_lazily(
     if method == "grid":
         space = space.on_grid()
     rng = np.random.default_rng(seed)
-    for point in _SAMPLERS[method](space, None if count is None else count - len(seen), rng):
+    for point in SAMPLERS[method](space, None if count is None else count - len(seen), rng):
         params = space.params(point)
         if (found := key(params)) not in seen:
             seen.add(found)
@@ -108,7 +108,9 @@ def _latin_hypercube(space: Space, count: int | None, rng: np.random.Generator) 
     return itertools.chain(points[space.feasible(points)], random_points(space, count, rng))
 
 
-_SAMPLERS: dict[str, Callable[[Space, int | None, np.random.Generator], Iterable[Floats]]] = {
+#: Each gets the number of points that are still wanted. When a round grows it starts again with
+#: the same seed, and points that the round has are passed over, so it must be able to give more.
+SAMPLERS: dict[str, Callable[[Space, int | None, np.random.Generator], Iterable[Floats]]] = {
     "grid": _grid,
     "lhs": _latin_hypercube,
     "random": random_points,

@@ -57,7 +57,8 @@ class Proving:
             return False
         made = len(self._evidence.runs(self._proof.id, SEARCH, CONFIRM))
         if self._context.deadline.elapse is None:
-            blocks = _GATE_RUNS - made
+            cases = len(self._policy.instances) if self._policy.objective.suite else 1
+            blocks = _GATE_RUNS * cases - made
         else:
             blocks = self._budget.runs_in_time(self._ids, self._context.spent) // 2
         if self._budget.limit.runs:
@@ -147,7 +148,10 @@ class Proving:
         return self._add(TEST, min(max(wanted - made, unmet), in_time), made)
 
     def _for_worths(self) -> bool:
-        """It runs against itself with one change taken back, with runs that safety can spare."""
+        """Measure each change's worth: the winner runs against a copy of it without that change.
+
+        The runs that rule out a rare failure come first.
+        """
         proof, evidence = self._proof, self._evidence
         if len(self._ids) < 2 or not proof.shows(proof.listed.gain):
             return False

@@ -13,7 +13,7 @@ from snakesweep.stats.ranking import PAST_BOUND
 class Cell(NamedTuple):
     """The runs of one config on one instance."""
 
-    #: None if it failed there, or misses a limit.
+    #: None if a run failed there, whatever the `penalty`, or if it misses a limit.
     value: float | None
     runs: tuple[Run, ...]
     #: Whether `value` is only a guess at a run that was stopped.
@@ -47,7 +47,8 @@ class Cells:
             cells[run.id] = Cell(value, runs, is_bound=True)
         else:
             row = summarise_runs(runs, objective.for_fresh_runs, math.inf)
-            cells[run.id] = Cell(row.estimate if row.correct else None, runs)
+            works = row.correct and not any(one.is_penalised(objective) for one in runs)
+            cells[run.id] = Cell(row.estimate if works else None, runs)
 
     def on(self, instance: str) -> dict[str, Cell]:
         """By id."""

@@ -39,31 +39,29 @@ def compare_benchmarks(
     """
     if not objective.is_of_benchmarks:
         return []
-    objective = objective.for_fresh_runs._replace(penalty=None)
-    cells: dict[str, dict[str, list[tuple[float, float]]]] = {}
+    objective = objective.for_fresh_runs._replace(penalty=None, aggregate=None)
+    pairs: dict[str, list[tuple[float, float]]] = {}
     new: dict[str, None] = {}
     gone: dict[str, None] = {}
     for block in blocks:
-        if not all(run.benchmarks and run.outcome == "completed" for run in block):
-            continue
         own, other = (_values(run, objective) for run in block)
+        if block[0].is_bound or not other:
+            continue
         new.update(dict.fromkeys(name for name in own if name not in other))
         for name, value in other.items():
             if name in own:
-                pairs = cells.setdefault(name, {}).setdefault(block[0].instance, [])
-                pairs.append((own[name], value))
+                pairs.setdefault(name, []).append((own[name], value))
             else:
                 gone[name] = None
-    shared = [name for name in cells if name not in gone]
+    shared = [name for name in pairs if name not in gone]
     compared = [
-        _compared(name, list(cells[name].values()), objective, alpha / len(shared), drift)
-        for name in shared
+        _compared(name, pairs[name], objective, alpha / len(shared), drift) for name in shared
     ]
     compared.sort(key=lambda one: (one.verdict != "worse", one.seeming_gain))
     return [
         *(Benchmark(name, GONE) for name in gone),
         *compared,
-        *(Benchmark(name, NEW) for name in new if name not in cells and name not in gone),
+        *(Benchmark(name, NEW) for name in new if name not in pairs and name not in gone),
     ]
 
 
@@ -84,22 +82,25 @@ def need_more_runs(benchmarks: Sequence[Benchmark], tolerance: float) -> bool:
 
 
 def _values(run: Run, objective: Objective) -> Mapping[str, float]:
-    """By name, each measured benchmark's value of the objective."""
-    measured = measured_benchmarks(run)
-    if objective.suite and objective.suite.gives_times and objective.metric is SCORE:
-        return {name: 1 / seconds for name, seconds in measured.items()}
-    return measured
+    """Each measured benchmark's value of the objective. On each instance it is another benchmark.
+
+    A run that failed has none, whatever it printed, so a penalty cannot hide it from a gate.
+    """
+    if run.outcome != "completed":
+        return {}
+    is_rate = objective.suite and objective.suite.gives_times and objective.metric is SCORE
+    place = f" on {run.instance}" if run.instance else ""
+    return {
+        name + place: 1 / value if is_rate else value
+        for name, value in measured_benchmarks(run).items()
+    }
 
 
 def _compared(
-    name: str,
-    cells: list[list[tuple[float, float]]],
-    objective: Objective,
-    alpha: float,
-    drift: float,
+    name: str, pairs: list[tuple[float, float]], objective: Objective, alpha: float, drift: float
 ) -> Benchmark:
-    own, other = figures_of(cells, objective)
-    gain = gain_of(cells, objective, alpha, len(cells))
+    own, other = figures_of([pairs], objective)
+    gain = gain_of([pairs], objective, alpha, 1)
     gain = gain and gain.widened(drift)
     seeming_gain = objective.sign * (own - other) / (abs(other) or 1.0)
     return Benchmark(name, gain.verdict if gain else "unclear", gain, (own, other), seeming_gain)

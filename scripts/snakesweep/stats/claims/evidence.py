@@ -66,7 +66,7 @@ class Evidence:
         return [run for run in self.sound(config_id, stage) if self._is_fresh(run)]
 
     def blocks(self, a: str, b: str, *stages: str) -> list[Block]:
-        """The fresh ones; and for `SEARCH`, the runs that have the same instance and seed."""
+        """Their pairs of runs with one instance and seed. After the search, only fresh ones."""
         found: list[Block] = []
         for stage in stages:
             theirs = {(run.instance, run.rep): run for run in self.runs(b, stage, bounds=True)}

@@ -131,7 +131,10 @@ class Judgement:
         return bool(has_result) and config_id not in self.barred
 
     def _seems_better(self, config_id: str, is_underdog: bool) -> bool:
-        """Than the baseline. Fresh runs overrule the search by more than a standard error."""
+        """Whether it seems better than the baseline.
+
+        The search's order stands, unless fresh runs contradict it by over a standard error.
+        """
         proof = self.proof(config_id)
         if proof.is_beaten or not self._seems_within_limits(config_id):
             return False

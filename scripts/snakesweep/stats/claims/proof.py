@@ -3,20 +3,23 @@
 import statistics
 from functools import cached_property
 
+from snakesweep.model.numbers import clamped
+from snakesweep.model.objective import Objective
 from snakesweep.model.plan import CONFIRM, TEST
+from snakesweep.model.run import Run
 from snakesweep.stats.claims.evidence import LISTED, Evidence
 from snakesweep.stats.claims.intervals import Compared
 from snakesweep.stats.claims.limit_check import LimitCheck, Meets
 from snakesweep.stats.gain import Gain
 from snakesweep.stats.sequential import ALPHA
 
-#: So many runs without a failure rule out one in 20, and so many one in 10.
+#: With 95% confidence, 60 runs without a failure rule out a rate of 5%, and 30 one of 10%.
 SAFE_RUNS, _WARY_RUNS = 60, 30
 #: The fewest runs, of two configs together, that show a clear gain.
 FEWEST_RUNS = 12
 #: A run is far off if it is this many times worse than its config usually is on that instance.
 _FAR_OFF = 2.0
-#: With so many more of those than twice the baseline's rate gives, a config is suspect; and out.
+#: Of far-off runs beyond twice the baseline's rate, so many hold back `switch`; so many drop it.
 _SUSPECT, _ERRATIC = 2, 8
 
 
@@ -79,7 +82,8 @@ class Proof:
         """Whether this gain of it is shown, and its rare bad runs do not undo that."""
         if not gain or gain.verdict != "better" or self.is_beaten:
             return False
-        return self.extra_bad_runs < _SUSPECT and self._holds_over_all_runs
+        is_steady = self.extra_bad_runs < _SUSPECT and not self._is_worse_on_average(gain)
+        return is_steady and self._holds_over_all_runs
 
     @property
     def lacks_runs(self) -> bool:
@@ -128,6 +132,17 @@ class Proof:
         figures = evidence.overall(self.id, self.rival)
         return not figures or objective.beats(*figures)
 
+    def _is_worse_on_average(self, gain: Gain) -> bool:
+        """Whether slow runs that are too mild to be far off still outweigh its usual gain."""
+        objective = self._objective.for_fresh_runs
+        if objective.folds_runs_by_mean or not gain.relative:
+            return False
+        own, theirs = (
+            _mean_over_median([block[side] for block in self.listed.blocks], objective)
+            for side in (0, 1)
+        )
+        return gain.value + objective.sign * (own - theirs) < 0
+
     def _compared(self, stage: str) -> Compared:
         if not self.rival:
             return Compared()
@@ -147,3 +162,16 @@ class Proof:
                     for value in values
                 )
         return count
+
+
+def _mean_over_median(runs: list[Run], objective: Objective) -> float:
+    """How a config's average run compares with its usual one. None counts as more than far off."""
+    values: dict[str, list[float]] = {}
+    for run in runs:
+        if (value := run.measured(objective) or 0.0) > 0:
+            values.setdefault(run.instance, []).append(value)
+    ratios = []
+    for own in values.values():
+        usual = statistics.median(own)
+        ratios += [clamped(value / usual, 1 / _FAR_OFF, _FAR_OFF) for value in own]
+    return statistics.fmean(ratios) if ratios else 1.0

@@ -51,6 +51,19 @@ def gate(loss: float, noise: float, tolerance: bool, seed: int, spikes: float = 
     return {"passes": passes is True, "fails": passes is False, "median runs": len(played.trials)}
 
 
+def gate_on_slow_runs(share: float, factor: float, seed: int) -> Figures:
+    """B is as fast as A, but for this share of its runs, which take `factor` times as long."""
+    rng = random.Random(seed)
+
+    def program(trial: Trial) -> Result:
+        is_slow = trial.params["c"] and rng.random() < share
+        return Result((factor if is_slow else 1) * rng.lognormvariate(0, 0.03))
+
+    data = play(grid(2, seed, rep=8, tolerance="5%", **TIME), program).study.result.data
+    passes = Comparison(Side(data, "c=0"), Side(data, "c=1")).passes(0.05)
+    return {"passes": passes is True, "fails": passes is False}
+
+
 def resumed(seed: int) -> Figures:
     """Equal configs. A false switch in any of eleven invocations counts."""
     rng, has_switched = random.Random(seed), False
@@ -300,6 +313,9 @@ TRAPS: dict[str, Callable[[int], Figures]] = {
     "gate-plain-loss-10": functools.partial(gate, 0.1, 0.05, False),
     "gate-plain-loss-50": functools.partial(gate, 0.5, 0.2, False),
     "gate-plain-spikes": functools.partial(gate, 1.0, 0.05, False, spikes=0.1),
+    "gate-equal-spikes": functools.partial(gate, 0.0, 0.05, True, spikes=0.05),
+    "gate-far-slower-runs": functools.partial(gate_on_slow_runs, 0.2, 10),
+    "gate-mildly-slower-runs": functools.partial(gate_on_slow_runs, 0.3, 1.6),
     "resumed": resumed,
     "rare-failure": functools.partial(flawed, "failed"),
     "rare-wrong-answer": functools.partial(flawed, "incorrect"),

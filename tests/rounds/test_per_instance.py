@@ -122,6 +122,27 @@ def test_a_winner_that_fails_or_misses_a_limit_in_fresh_runs_gives_way():
     assert table["c"].tolist() == [1, 1, 2] and set(table["advice"]) == {"switch"}
 
 
+THREE = {"space": {"c": range(3)}, "baseline": {"c": 0}, "instances": [1, 2], "per_instance": True}
+
+
+def test_a_refuted_winner_gives_way_and_every_winner_gets_its_safe_runs():
+    rng = random.Random(0)
+
+    def program(trial):
+        is_lucky = trial.params["c"] == 2 and (trial.stage == "search" or trial.rep < 15)
+        usual = [100, 100.001 if trial.instance == 1 else 110, 10][trial.params["c"]]
+        return Result(1, (120 if is_lucky else usual) + rng.gauss(0, 1))
+
+    table = play(THREE | {"deadline": 900}, program).study.winners
+    assert table["c"][0] != 2 and (table["c"][1], table["advice"][1]) == (1, "switch")
+
+
+def test_a_dozen_runs_are_not_spent_on_the_baseline_alone():
+    settings = THREE | {"search": "adaptive", "max_runs": 8}
+    table = play(settings, lambda trial: Result(1, 100 + 30 * trial.params["c"])).study.winners
+    assert table["c"].min() > 0 and set(table["advice"]) == {"undecided"}
+
+
 def test_one_penalised_run_moves_no_other_winner():
     rng = random.Random(0)
 

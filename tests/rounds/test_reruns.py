@@ -223,6 +223,8 @@ def test_a_wider_grid_keeps_ids_by_value(project):
         {"env": {"ID": "{id}", "REP": "{rep}", "DATA": "data"}},
         {"check": ["sh", "-c", "cat data > /dev/null"]},
         {"prepare": "cp data copy"},
+        {"check": "grep -e . -o data"},
+        {"check": "awk -fdata /dev/null"},
         {"space": {"score": [1], "file": ["data"]}, "args": "score={score} in={file}"},
     ],
 )
@@ -248,3 +250,11 @@ def test_a_data_file_that_changes_under_a_sweep_stops_it(project):
     project.write("data", "1").table(*["data"] * 5)
     assert "./data changed" in project.sweep(command=["sh", "-c", script]).failure
     assert [row["score"] for row in project.rows().values()] == ["1.000000"] * 2
+
+
+def test_the_files_of_a_pattern_are_watched_together(project):
+    project.write("a.dat", "1").table("score=1").sweep(check="sh -c 'cat *.dat'")
+    project.sweep()
+    assert project.round_name == "round-001"
+    project.write("b.dat", "2").sweep()
+    assert "the content of ./*.dat changed" in project.json("round.json")["opened_because"]

@@ -28,7 +28,8 @@ def suite(project):
 
 
 def compared(project, *words, status=0):
-    found = json.loads(project.cli("compare", *words, "--json", status=status))
+    said = project.cli("compare", *words, "--json", status=status)
+    found, _ = json.JSONDecoder().raw_decode(said)  # an error may follow
     return {one["name"]: one for one in found["benchmarks"]}
 
 
@@ -82,6 +83,17 @@ def test_a_gain_on_one_instance_hides_no_loss_on_another(suite):
     assert (
         compared(suite, "000", "001", "--fail-if-worse", status=1)["a on 2"]["verdict"] == "worse"
     )
+
+
+def test_a_gate_passes_no_instance_that_the_two_have_not_run_side_by_side(suite):
+    suite.write("two.sh", 'echo "a : $(($1 == 1 ? 20 : $2 == 1 ? 60 : 10)).$3 ms"')
+    suite.sweep(
+        command="sh two.sh {v} {instance} {rep}",
+        **{"space": {"v": [1, 2]}, "baseline": {"v": 1}, "instances": [1, 2]},
+        **{"per_instance": True, "confirm": 10},
+    )
+    found = compared(suite, "v=1", "v=2", "--fail-if-worse", "5%", status=2)
+    assert [one["verdict"] for one in found.values()] == ["better", "unclear"]
 
 
 def test_without_a_baseline_the_first_config_gains_nothing_by_a_skip_either(suite):

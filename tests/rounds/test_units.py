@@ -102,6 +102,10 @@ def test_a_unit_that_does_not_fit_is_refused_by_name(project):
         (r"x (\S+)", "x 980 Mi/s", "x 1.2 Gi/s"),
         (r"x (\S+)", "x 980Kelem/s", "x 1.2Melem/s"),
         (r"x ([\d.]+)", "x 980 kpps", "x 1.2 Mpps"),
+        (r"x (\S+)", "x 900 thousand rows/s", "x 1.2 million rows/s"),
+        (r"x (\S+)", "x 900 Kilobytes/sec", "x 1.2 Megabytes/sec"),
+        (r"x (\d+)", "x 987\u202f654", "x 1\u202f234\u202f567"),
+        (r"Time in \w+: (\S+)", "Time in ms: 850", "Time in s: 1.2"),
         (r"avg=([\d.]+)", "lat (usec): min=3, max=4.1k, avg=850", "lat (msec): min=1, avg=1.2"),
         (r"99.00th=\[ *(\d+)", *(f"p ({u}sec):\n | 1th=[ 1],\n | 99.00th=[ {n}]," for u, n in
                                  (("u", 850), ("m", 2)))),
@@ -170,3 +174,14 @@ def test_a_large_result_file_is_read_and_costs_the_next_run_no_memory(project):
     project.sweep(command="sh -c", measure="json:{run_dir}/r.json")
     assert project.incumbent()["score"] == 2 and "over 256 MiB" in unreadable(project)["002"]
     assert float(project.runs()[1]["maxrss_mb"]) < 40
+
+
+def test_a_unit_in_the_key_counts_also_for_a_round_that_was_stored_without_it(project):
+    measure = {"score": r"score=(\S+)", "lat": r"latency_ms=(\S+)"}
+    printing(project, ["score=1 latency_ms=7.2"], measure=measure)
+    for path in (*project.round.glob("runs/*/meta.json"), project.round / "round.json"):
+        path.write_text(path.read_text().replace('"lat": "ms"', '"lat": ""'))
+    texts = ["score=1 latency_ms=7.2", "score=2 latency_ms=9", "score=3 latency_ms=16"]
+    assert not printing(project, texts, require="lat <= 15ms").failure
+    assert project.round_name == "round-001"
+    assert list(project.notes().values()) == ["ok", "ok", "over-limit"]

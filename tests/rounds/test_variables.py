@@ -130,9 +130,11 @@ def test_a_round_without_digests_goes_on_from_todays_value(project, monkeypatch)
     assert project.round_name == "round-002"
 
 
-@pytest.mark.parametrize("name", ["run.sh", "data"])
-def test_files_under_a_variable_are_watched(project, monkeypatch, tmp_path, name):
-    monkeypatch.setenv("PLACE", str(place := tmp_path / TOKEN))
+@pytest.mark.parametrize(
+    ("name", "is_inside"), [("run.sh", False), ("data", False), ("data", True)]
+)
+def test_files_under_a_variable_are_watched(project, monkeypatch, tmp_path, name, is_inside):
+    monkeypatch.setenv("PLACE", str(place := (project.path if is_inside else tmp_path) / TOKEN))
     place.mkdir()
     (place / "run.sh").write_text("echo '#TUNE score=1' >&2\n")
     (place / "data").write_text("")

@@ -37,6 +37,13 @@ STYLES = {
     "  -J#   Start # helper threads. [Default: 2]": "-J{value} int 1,8 @2",
     "  --[no-]mmap  Map the data. [Default: Enabled]": "mmap flag --mmap,--no-mmap @on",
     "  --[no-]mmap  Map the data.": "{value} choice ,--mmap,--no-mmap @",
+    "  --algo <A>  [default: lz] [possible values: lz, rle]": "--algo {value} choice lz,rle @lz",
+    "  -cache\n    \tkeep results (default true)": "cache flag -cache,-cache=false @on",
+    "  --chunk N  its size (default: 4,096)": "--chunk {value} int 1024,16384 @4096",
+    "  --win N  from 2^4 to 2^8 (default: 2^6)": "--win {value} int 16,256 @64",
+    "  --bits=N  of the window (0, 10-24)": "--bits={value} int 10,24 @None",
+    "-0 ... -2  quick\n-3 ... -12  thorough": "-{value} int 0,12 @None",
+    "  -#  zip level (0-9)\n  --grade=N  zip level (0-11)": "--grade={value} int 0,11 @None",
     "  --turbo   go all out": "turbo flag --turbo @off",
     "  --damping <float>  How hard to brake [0.5]": "--damping {value} float 0.125,1 @0.5",
     "  --walk <string>  How to walk [zig]\n          - zig: so\n          - zag: else": (

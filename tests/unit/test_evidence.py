@@ -54,6 +54,7 @@ def test_two_blocks_show_nothing_and_three_can():
     "trap",
     [
         *("rare-failure", "rare-wrong-answer", "rare-slow-run", "steady-beside-erratic"),
+        "often-slower",
         *("bad-on-two-instances", "overfitted", "carry-over", "one-heavy-instance", "time-outs"),
     ],
 )
@@ -72,6 +73,8 @@ def test_a_gate_passes_only_on_evidence():
     equal = sample("gate-equal", 10)
     assert equal["passes"] >= 0.9 and equal["median runs"] <= 80
     assert sample("gate-loss-20", 10)["fails"] == 1
+    assert sample("gate-far-slower-runs", 10)["fails"] >= 0.8
+    assert sample("gate-mildly-slower-runs", 10)["passes"] <= 0.1
 
 
 @pytest.mark.slow

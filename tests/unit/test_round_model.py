@@ -120,3 +120,13 @@ def test_searches_of_drawn_programs(case):
     found = [one_seed(case, seed, False) for seed in range(3)]
     assert sum(one["false"] for one in found) <= 1
     assert sum(one["found"] for one in found) >= (12 if case == "five-of-20" else 8)
+
+
+@pytest.mark.parametrize("count", range(4, 9))
+def test_an_uneven_effect_of_a_few_numbers_is_found_without_noise(count):
+    steps = np.random.default_rng(count).uniform(1, 2, count)
+    space = {"preset": list(range(count)), "idle": list(range(5))}
+    settings = {"space": space, "search": "random", "samples": 5 * count - 2}
+    played = play(settings, lambda trial: Result(1, steps[trial.params["preset"]]))
+    verdicts = Analysis(played.study.result.data).importance["verdict"]
+    assert verdicts["preset"] == "matters" and verdicts["idle"] != "matters"

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from snakesweep.errors import SweepError
@@ -7,6 +9,7 @@ from snakesweep.settings.typed_text import as_typed
 
 BASE = "command: prog\nbudget: 1\n"
 SPACE = BASE + "space: {block: [1, 2], alpha: [3]}\n"
+OWN_BUILD = "budget: 1\nspace: {n: [1, 2]}\ncommand: sh {build_dir}/bench.sh\nbuild: "
 
 
 def load(project, text):
@@ -88,6 +91,16 @@ def test_typed_text_is_found_for_a_module_and_on_the_command_line(tmp_path):
         (SPACE + "build: cc -DB={block} -o prog", "write to one place"),
         ("budget: 1\nspace: {n: [1, 2]}\nbuild: sh mk {n}\ncommand: ./prog --n {n}", "one place"),
         (SPACE + "build: sh install.sh {block} {build_dir}", "one place"),
+        *(
+            (OWN_BUILD + json.dumps(build), "puts every build in the same place")
+            for build in (
+                "pip install {build_dir} -C n={n}",
+                "sh -c 'make -C {build_dir} N={n} && make -C {build_dir} install'",
+                "sh -c 'cd {build_dir}; make N={n}; cp lib.so /opt/lib > log'",
+                "cp {build_dir}/lib{n}.sh inst/",
+                "cargo install --path {build_dir} --features {n}",
+            )
+        ),
         ("budget: 1\nspace: {a: [1]}", "no program is named"),
     ],
 )
@@ -137,3 +150,19 @@ def test_a_parameter_that_no_run_sees_is_pointed_out(project):
 )
 def test_templates(template, values, argv):
     assert fill(split_template("command", template), values) == argv
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        "pip install --target {build_dir}/site {build_dir} numpy=={n}",
+        "sh -c 'python -m venv {build_dir}/v && {build_dir}/v/bin/pip install {build_dir}[{n}]'",
+        "make -C {build_dir} N={n} install PREFIX={build_dir}/usr",
+        "sh -c 'pip install -r requirements.txt && make N={n} O={build_dir}'",
+        "sh -c 'cd {build_dir} && make N={n} && cp prog bin/'",
+        "cp bench{n}.sh {build_dir}/bench.sh",
+        "cp {build_dir}/lib.so libs/{n}.so",
+    ],
+)
+def test_a_build_may_install_into_a_place_of_its_own(project, build):
+    assert load(project, OWN_BUILD + json.dumps(build)).recipe.build

@@ -140,3 +140,10 @@ def test_a_forked_worker_is_told_what_to_do_and_keeps_no_lock(project):
     assert len(errors) == 2 and all("send the trials to the workers" in line for line in errors)
     with pytest.raises(SweepError, match="only in the process"):
         pickle.dumps(study)
+
+
+def test_a_baseline_of_none_beside_a_range_stays_none():
+    seen = []
+    settings = {"space": {"depth": {"int": [1, 2]}}, "baseline": {"depth": None}, "confirm": False}
+    Study(settings).optimize(lambda trial: seen.append(trial.params["depth"]) or 1)
+    assert set(seen) == {None, 1, 2}

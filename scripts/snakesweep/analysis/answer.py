@@ -51,6 +51,7 @@ def summarise(claims: Claims, top: int = 10) -> Json:
         "gain": _gain(claims, best) if best else None,
         "within_noise": claims.rivals if best and can_tell else None,
         "caveats": caveats_of(claims, best) if best else [],
+        "unreadable": [run.id for run in data.judgement.unreadable],
         "require": [limit.text for limit in data.objective.limits],
         "limits_shown": bool(claims.proof and claims.proof.limits.meets() is Meets.YES),
         "failure_rate_ruled_out": claims.proof and claims.proof.failure_rate_ruled_out,

@@ -76,7 +76,8 @@ class Comparison:
             return []
         claims = Claims(a.data)
         blocks, alpha, drift = self._suite_blocks(claims)
-        found = compare_benchmarks(blocks, objective, alpha, drift)
+        instances = a.listed_instances if self.is_same_round and not b.fault else self.shared
+        found = compare_benchmarks(blocks, instances, objective, alpha, drift)
         if self.is_same_round and claims.is_one_program(a.id, b.id):
             return [Benchmark(one.name, "unclear", NO_GAIN, one.figures) for one in found]
         return found
@@ -121,10 +122,12 @@ class Comparison:
         if self.b.fault:
             return False
         if self._objective.is_of_benchmarks:
-            return all_pass(self.benchmarks, tolerance)
+            answer = all_pass(self.benchmarks, tolerance)
+            has_met_all = len(self.a.listed_instances) >= self.a.data.info.instances
+            return None if answer and self.is_same_round and not has_met_all else answer
         if self.a.fault:
             return True
-        return self.gain.passes(tolerance) if self.gain else None
+        return self.is_itself or self.compared.passes(tolerance)
 
     @property
     def is_anything_worse(self) -> bool:

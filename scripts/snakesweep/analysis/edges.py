@@ -6,7 +6,7 @@ from snakesweep.store.stored import RoundData
 
 #: Counts, shares and switches end at these, and nothing lies beyond.
 _NATURAL_ENDS = {"bottom": (0, 1, -1), "top": (1,)}
-_FEWEST_VALUES = 3
+_FEWEST_VALUES, _NAMED = 3, 3
 
 
 def edge_caveat(data: RoundData, winner: str) -> str | None:
@@ -22,8 +22,9 @@ def edge_caveat(data: RoundData, winner: str) -> str | None:
             edges.append(f"{name} ({text}, the {end})")
     if not edges:
         return None
+    more = f" and {len(edges) - _NAMED} more" if edges[_NAMED:] else ""
     return (
-        f"It lies at the end of the values tried for {', '.join(edges)}. "
+        f"It lies at the end of the values tried for {', '.join(edges[:_NAMED])}{more}. "
         "If the program allows values beyond, they may be better still."
     )
 

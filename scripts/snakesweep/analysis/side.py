@@ -6,7 +6,7 @@ from snakesweep.errors import SweepError, suggestion
 from snakesweep.model.plan import CONFIRM
 from snakesweep.model.run import Run
 from snakesweep.stats.fold import summarise_runs
-from snakesweep.store.files import read_json, read_json_lines
+from snakesweep.store.files import Json, read_json, read_json_lines
 from snakesweep.store.naming import id_named
 from snakesweep.store.stored import RoundData
 
@@ -77,5 +77,13 @@ class Side:
 
     @cached_property
     def digests(self) -> dict[str, str | None]:
-        lines = read_json_lines(self.data.round.instances_jsonl)
-        return {line["instance"]: line["sha256"] for line in lines}
+        return {line["instance"]: line["sha256"] for line in self._instance_lines}
+
+    @property
+    def listed_instances(self) -> list[str]:
+        """Those on which any config of its round has run, but for the held-out ones."""
+        return [line["instance"] for line in self._instance_lines if not line["held_out"]]
+
+    @cached_property
+    def _instance_lines(self) -> list[Json]:
+        return list(read_json_lines(self.data.round.instances_jsonl))

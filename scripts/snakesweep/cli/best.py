@@ -52,6 +52,10 @@ def _winner(data: "RoundData") -> Record:
         raise SweepError(f"{data.round.name} has no winner. `snakesweep summary` shows why.")
     if data.info.baseline and (claims := Claims(data)).advice != Advice.SWITCH:
         click.echo(verdict.advice(summarise(claims)), err=True)
+    elif unreadable := data.judgement.unreadable:
+        click.echo(
+            f"note: id {unreadable[0].id} could be better; its figure was not read.", err=True
+        )
     return record
 
 

@@ -19,11 +19,13 @@ TIMES = {
 }
 _LARGE = {letter: 1000.0**power for power, letter in enumerate("KMGTPE", start=1)}
 _BINARY = {f"{letter}i": 1024.0**power for power, letter in enumerate("KMGTPE", start=1)}
+_SPELT_OUT = {"kibi": 2.0**10, "mebi": 2.0**20, "gibi": 2.0**30, "tebi": 2.0**40}
+_SPELT_OUT |= {"kilo": 1e3, "mega": 1e6, "giga": 1e9, "tera": 1e12}
 _PREFIXES = {
     **_BINARY,
     "ki": 1024.0,
-    **{"kibi": 2.0**10, "mebi": 2.0**20, "gibi": 2.0**30, "tebi": 2.0**40},
-    **{"kilo": 1e3, "mega": 1e6, "giga": 1e9, "tera": 1e12},
+    **_SPELT_OUT,
+    **{word.capitalize(): size for word, size in _SPELT_OUT.items()},
     **_LARGE,
     **{"k": 1e3, "m": 1e-3, "u": 1e-6, "µ": 1e-6, "μ": 1e-6, "n": 1e-9, "p": 1e-12},
 }
@@ -31,6 +33,9 @@ _PREFIXES = {
 #: unit of its own.
 _WORDS = {
     "": ("", 1.0),
+    "(?i:thousand)": ("", 1e3),
+    "(?i:million)": ("", 1e6),
+    "(?i:billion)": ("", 1e9),
     "B|(?i:bytes?)": ("byte", 1.0),
     "b|(?i:bits?)": ("byte", 1 / 8),
     "(?i:flops?)": ("flop", 1.0),

@@ -8,6 +8,7 @@ from snakesweep.model.numbers import brief, clamped
 from snakesweep.model.objective import Objective
 from snakesweep.report import words
 from snakesweep.stats.claims.benchmarks import GONE, NEW, Benchmark, all_pass
+from snakesweep.stats.claims.tails import SUSPECT, Tails
 from snakesweep.store.files import Json
 
 #: The page's scale reaches at least and at most this share each way.
@@ -40,10 +41,10 @@ def tally(comparison: Comparison, tolerance: float | None) -> str:
 
 def listed(comparison: Comparison, tolerance: float | None) -> list[Cells]:
     """Those that changed, the worst first; and some that keep a gate from passing."""
-    found, undecided = comparison.benchmarks, []
-    if tolerance is not None and all_pass(found, tolerance) is None:
-        undecided = [one for one in found if one.passes(tolerance) is None][:_UNDECIDED_LISTED]
-    wanted = (one for one in found if one.verdict != "unclear" or one in undecided)
+    found, in_the_way = comparison.benchmarks, []
+    if tolerance is not None and (answer := all_pass(found, tolerance)) is not True:
+        in_the_way = [one for one in found if one.passes(tolerance) is answer][:_UNDECIDED_LISTED]
+    wanted = (one for one in found if one.verdict != "unclear" or one in in_the_way)
     return [_cells(one, comparison.a.data.objective) for one in wanted]
 
 
@@ -75,11 +76,20 @@ def page_table(comparison: Comparison) -> Json | None:
     }
 
 
+def far_off_runs(tails: Tails) -> str:
+    """Empty unless B has clearly more of them than A."""
+    if tails.own.extra_runs(tails.other) < SUSPECT:
+        return ""
+    return f"{tails.own.far_off:,} of B's {tails.own.runs:,} runs were over twice as bad as usual"
+
+
 def _cells(one: Benchmark, objective: Objective) -> Cells:
     if not one.figures:
-        return Cells(one.name, "new" if one.verdict == NEW else "gone, skipped or failed", "", "")
+        states = {NEW: "new", GONE: "gone, skipped or failed"}
+        return Cells(one.name, states.get(one.verdict, "not yet run side by side"), "", "")
     own, other = (words.with_interval(objective, figure)[0] for figure in one.figures)
-    return Cells(one.name, _change(one), other, own)
+    remark = f", but {text}" if (text := far_off_runs(one.tails)) else ""
+    return Cells(one.name, _change(one) + remark, other, own)
 
 
 def _change(one: Benchmark) -> str:

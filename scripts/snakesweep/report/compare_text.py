@@ -79,18 +79,24 @@ def _sides(comparison: Comparison) -> list[tuple[str, str, str, str]]:
 
 def _moves(comparison: Comparison) -> list[tuple[str, str, str, str]]:
     """For each instance that moved most: its name, the change, and the two figures."""
+    objective = comparison.a.data.objective
     return [
         (
             move["instance"],
             f"{brief(100 * abs(move['gain']), 3)}% {'better' if move['gain'] > 0 else 'worse'}",
-            brief(move["a"]),
-            brief(move["b"]),
+            words.with_interval(objective, move["a"])[0],
+            words.with_interval(objective, move["b"])[0],
         )
         for move in comparison.to_json()["moved"]
     ]
 
 
 def _headline(comparison: Comparison) -> str:
+    far_off = benchmarks.far_off_runs(comparison.compared.tails)
+    return _usual_difference(comparison) + (f" But {far_off}." if far_off else "")
+
+
+def _usual_difference(comparison: Comparison) -> str:
     gain, word = comparison.gain, comparison.verdict
     worse = sum(one.verdict in ("worse", GONE) for one in comparison.benchmarks)
     if worse and not comparison.b.fault:

@@ -87,7 +87,7 @@ def render(
         no_winner=not best and verdict.no_winner(summary, objective),
         title=verdict.title(summary),
         ruled_out=verdict.ruled_out(summary),
-        held_out=verdict.held_out(summary),
+        held_out=verdict.held_out(summary, objective),
         advice=verdict.advice(summary),
         gain=verdict.gain(summary),
         proof=verdict.proof(summary),

@@ -25,7 +25,7 @@ def winner_lines(summary: Json, objective: Objective) -> list[str]:
         changes and f"Changes from the baseline{simplified(summary)}:",
         *(f"  {line}" for line in change_lines(changes, _CHANGES_SHOWN)),
         won and f"Gain: {won}.",
-        held_out(summary),
+        held_out(summary, objective),
         f"{title(summary)}: id {best['id']}, {objective.label} {value}{coverage(summary)}, "
         f"{proof(summary)}.",
         ruled_out(summary),
@@ -43,7 +43,7 @@ def title(summary: Json) -> str:
     if summary["status"] == "running":
         return "Best so far"
     is_guess = summary["advice"] and summary["advice"]["advice"] == Advice.UNDECIDED
-    return "Best guess" if is_guess else "Best"
+    return "Best guess" if is_guess or summary["unreadable"] else "Best"
 
 
 def no_winner(summary: Json, objective: Objective) -> str:
@@ -56,7 +56,8 @@ def ruled_out(summary: Json) -> str | None:
         return None
     if rate > 1 / 2:
         return "So few runs do not rule out that it often fails."
-    return f"Its runs rule out a failure in 1 run of {int(1 / rate):,}, but not a rarer one."
+    runs = "Its runs, with those on unseen instances," if summary["winner"]["test"] else "Its runs"
+    return f"{runs} rule out a failure in 1 run of {int(1 / rate):,}, but not a rarer one."
 
 
 def simplified(summary: Json) -> str:
@@ -178,7 +179,7 @@ def coverage(summary: Json) -> str:
     )
 
 
-def held_out(summary: Json) -> str | None:
+def held_out(summary: Json, objective: Objective) -> str | None:
     if not (test := summary["winner"]["test"]):
         return None
     done, total = test["instances_done"], summary["test_instances"]
@@ -190,7 +191,9 @@ def held_out(summary: Json) -> str | None:
     if baseline and baseline["id"] != summary["best"]["id"]:
         other = f"the baseline, id {baseline['id']}"
         return f"{where}: {compared(summary['test_claim'], other)}."
-    return f"{where}: {'no result' if test['estimate'] is None else brief(test['estimate'])}."
+    if test["estimate"] is None:
+        return f"{where}: no result."
+    return f"{where}: {words.with_interval(objective, test['estimate'])[0]}."
 
 
 def compared(claim: Json | None, other: str) -> str:

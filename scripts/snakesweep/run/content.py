@@ -1,7 +1,9 @@
 """The content of a file or a folder: its digest, and whether it has changed under a run."""
 
+import glob
 import hashlib
 import os
+import re
 import time
 from collections.abc import Mapping
 from typing import NotRequired, TypedDict
@@ -29,8 +31,13 @@ class Changed(Exception):
 
 
 def members(path: str) -> list[str]:
-    """The readable files at or below `path`. Stored digests depend on their order."""
+    """The readable files at or below `path`, or that its `*` matches.
+
+    Stored digests depend on their order.
+    """
     found = [path]
+    if "*" in path and not os.path.exists(path):
+        found = sorted(glob.glob(glob.escape(path).replace("[*]", "*")))
     if os.path.isdir(path):
         found = []
         for top, folders, names in os.walk(path):
@@ -38,6 +45,13 @@ def members(path: str) -> list[str]:
             found += [os.path.join(top, name) for name in names if name not in IGNORED]
         found.sort(key=lambda name: name.split(os.sep))
     return [name for name in found if os.path.isfile(name) and os.access(name, os.R_OK)]
+
+
+def names_files(folder: os.PathLike[str], word: str) -> bool:
+    """Whether a command's word is a file's path, or a pattern that has some, as `in/*.txt`."""
+    path = os.path.join(folder, word)
+    is_pattern = "*" in word and re.search(r"\w", word)
+    return bool(members(path)) if is_pattern else os.path.isfile(path)
 
 
 def content_of(path: str, known: Content | None = None) -> Content:
@@ -92,7 +106,7 @@ class ContentWatch:
                 raise Changed(path)
             if now["stamp"] != before["stamp"]:
                 was_rewritten = True
-            elif (cost := time.monotonic() - began) > _QUICK and os.path.isdir(path):
+            elif (cost := time.monotonic() - began) > _QUICK and not os.path.isfile(filled(path)):
                 self._next_look[path] = began + _PAUSE_FACTOR * cost
         return was_rewritten
 

@@ -21,8 +21,13 @@ BEFORE_UNIT = "\0"
 #: No figure is longer than this many characters.
 LONGEST = 64
 _CLOCK = r"(?:(?:(\d{1,9})-)?(\d{1,9}):)?(\d{1,9}):([0-5]?\d(?:\.\d*)?)"
+#: What can only stand between thousands. Some locales use a thin or an unbreakable space.
+GROUPING = "_'\N{NO-BREAK SPACE}\N{THIN SPACE}\N{NARROW NO-BREAK SPACE}"
 #: One comma and no point could be a decimal comma, so `1,234` is not among these.
-_GROUPED = r"[-+]?[1-9]\d{0,2}(?:(?:,\d{3})+\.\d+|(?:,\d{3}){2,}|(?:[_']\d{3})+(?:\.\d+)?)"
+_GROUPED = (
+    r"[-+]?[1-9]\d{0,2}(?:(?:,\d{3})+\.\d+|(?:,\d{3}){2,}|"
+    rf"(?:[{GROUPING}]\d{{3}})+(?:\.\d+)?)"
+)
 _NO_RESULT = (
     r"(?i)\W*(|nan(\(\w*\))?|inf(inity)?|none|null|nil|n/?a|unknown|\(no match\)|"
     r"(skip|err|fail|time[d_ -]*out|infeasible|unsat|unsolved)\D*)[.,;:]*"
@@ -55,7 +60,9 @@ def read_figure(text: str) -> float | None:
     if (number := parse_number(text)) is not None:
         return number
     text = text.strip().rstrip(".,;").replace("\N{MINUS SIGN}", "-")
-    return parse_number(re.sub("[,_']", "", text) if re.fullmatch(_GROUPED, text) else text)
+    return parse_number(
+        re.sub(f"[,{GROUPING}]", "", text) if re.fullmatch(_GROUPED, text) else text
+    )
 
 
 def read_with_unit(text: str) -> tuple[float | None, str]:

@@ -5,6 +5,7 @@ import re
 from snakesweep.model.units import kind_and_size, seconds_in
 from snakesweep.run.figures import (
     BEFORE_UNIT,
+    GROUPING,
     LONGEST,
     REMARK,
     SPAN,
@@ -16,16 +17,16 @@ from snakesweep.run.patterns import CONTEXT
 
 _SIGN = r"(?<![\w.)+-])[-+\N{MINUS SIGN}]"
 #: The parts of a number that lie before and after what the group took.
-_HEAD = rf"(?:{_SIGN})?(?:\d(?:\d|[.,:_'](?=\d)|[eEdD][-+]?(?=\d)|[hm](?=\d))*|(?<![\w.])\.)?\d\Z"
-_TAIL = r"(?:\d|[.,:_']\d|[eEdD][-+]?\d|(?<=\b0)x[\da-fA-F]+)*"
+_HEAD = rf"(?:{_SIGN})?(?:\d(?:\d|(?:[.,:hm{GROUPING}]|[eEdD][-+]?)(?=\d))*|(?<![\w.])\.)?\d\Z"
+_TAIL = rf"(?:\d|[.,:{GROUPING}]\d|[eEdD][-+]?\d|(?<=\b0)x[\da-fA-F]+)*"
 _MULTIPLE = r"(?:[kKMG]\b(?!/))?"
 _NOT_FINITE = r"(?<!\w)[-+]?(?i:nan|inf|infinity)(?!\w)"
 _NO_VALUE = r"\*{3,}|(?i:none|null|n/a)(?!\w)"
 _TOKEN = r"(?s)\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\(\?P<\w+>|\(\??|\)"
 #: A word after the figure, or after its margin of error.
 _FOLLOWING = rf"(?:[ \t]*±[ \t]*[\d.]+)?([ \t]*)({WORD})(?![\w/=:-])"
-#: A unit in brackets, as in `lat (usec):`.
-_LABEL = rf"(?<!\w)[(\[] *({WORD}) *[)\]] *[:=]?"
+#: A unit in a label, as in `lat (usec):`, `Time in ms:` and `latency_ms=`.
+_LABEL = rf"(?<!\w)[(\[] *({WORD}) *[)\]] *[:=]?|\bin ({WORD}) *[:=]|_([num]s)\b *[:=]"
 #: What may lie between that and its figure: `min=1, avg=`, also on lines that start with a bar.
 _STATISTICS = r"(?:(?:\n *\|)? *+[\w.%]++=\[? *+(?:[\d.]++\w?\]?,)?+)*+ *"
 #: The lines on which wrk and iperf3 write MB and MBytes for MiB.
@@ -102,7 +103,7 @@ class NumberPattern:
     def _unit_in_label(self, before: str, matched: int) -> str:
         """The last `matched` characters before the figure are part of the match."""
         for label in reversed(list(re.finditer(_LABEL, before))):
-            unit, between = label[1], before[label.end() :]
+            unit, between = label[label.lastindex or 0], before[label.end() :]
             is_heading = between.startswith("\n") and len(between) < matched
             if is_heading or re.fullmatch(_STATISTICS, between):
                 is_unit = _is_time_unit(unit) if self._is_time else kind_and_size(unit)

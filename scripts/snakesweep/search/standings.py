@@ -78,7 +78,8 @@ class Standings:
 
     def add_config(self, config: Config, *, searched: bool = True) -> None:
         if config.id not in self.configs:
-            self.unsearched |= set() if searched else {config.id}
+            if not searched:
+                self.unsearched.add(config.id)
             self._unwritten.append(config)
         self.configs[config.id] = config
 

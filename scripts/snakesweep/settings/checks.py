@@ -8,6 +8,7 @@ from snakesweep.errors import SweepError, nearest
 from snakesweep.model.config import as_text
 from snakesweep.model.objective import Objective
 from snakesweep.model.space.space import Space
+from snakesweep.settings.installing import shared_installation
 from snakesweep.settings.recipe import Recipe
 from snakesweep.settings.template import BUILT_IN, PER_INSTANCE, placeholders
 
@@ -15,6 +16,7 @@ from snakesweep.settings.template import BUILT_IN, PER_INSTANCE, placeholders
 #: like a known one, or like a parameter that nothing uses.
 _VERY_ALIKE, _ALIKE = 0.85, 0.6
 _SEVERAL = re.compile(r"[\d.]+(\s*([-,:;\s]|\.\.|to)\s*[\d.]+)+|.*, .*")
+_FOR_PYTHON = "for Python, pip install --target {build_dir}/site, with that as PYTHONPATH in 'env'."
 #: The templates through which a run, or its figures, can come from a build.
 _USE_A_BUILD = (
     *("launcher", "bin_template", "command", "args", "env", "service", "prepare", "stdin"),
@@ -125,6 +127,12 @@ def check_builds(recipe: Recipe, varying: Collection[str], table_names: set[str]
     given = [word for setting in _USE_A_BUILD for word in recipe.templates[setting]]
     has_own_folder = "build_dir" in in_build or recipe.revision
     if has_own_folder and "build_dir" in placeholders(given) | table_names:
+        if differing and (step := shared_installation(recipe, differing)):
+            raise SweepError(
+                f"`{step}` in 'build' puts every build in the same place, so each run would "
+                f"measure the last one. Install into {{build_dir}}, as with PREFIX={{build_dir}}; "
+                + _FOR_PYTHON
+            )
         return
     # A name that both sides put into a path, as in `-o prog-{n}`, keeps the builds apart too.
     shared = placeholders(_built_words(recipe)) | (placeholders(given) & {recipe.revision})
@@ -133,7 +141,7 @@ def check_builds(recipe: Recipe, varying: Collection[str], table_names: set[str]
         raise SweepError(
             f"the build depends on {{{min(lost)}}}, but all builds would write to one place, or no "
             "run is told where its own is. Build into {build_dir}, and run the program from there; "
-            "for Python, pip install --target {build_dir}/site, with that as PYTHONPATH in 'env'."
+            + _FOR_PYTHON
         )
 
 

@@ -99,6 +99,8 @@ class GivenValues:
         for name, value in given.items():
             if isinstance(listed := self._choices.get(name), Listed):
                 spelt[name] = listed.text_of(value)
+            elif value is None:  # beside a range, as for no limit
+                self._choices[name] = {"": None}
         return spelt
 
     def _spell_instances(self, sets: Mapping[str, Any], must_last: bool) -> dict[str, Any]:

@@ -7,7 +7,7 @@ import pickle
 import re
 import sys
 import types
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable
 from typing import Any
 
@@ -144,4 +144,4 @@ def _fresh(value: Any) -> Any:
             own[key] = _fresh(value[key])
         return own
     is_array = _is_numpy(value) and value.ndim > 0
-    return value.copy() if is_array or isinstance(value, set | bytearray) else value
+    return value.copy() if is_array or isinstance(value, set | bytearray | deque) else value

@@ -33,11 +33,8 @@ def resolve_revisions(space: object, workdir: Path) -> Revisions:
         return Revisions()
     (name, listed), *others = found.items()
     listed = [listed] if isinstance(listed, str) else listed
-    if (
-        others
-        or not isinstance(listed, list)
-        or not all(isinstance(r, str) and r for r in listed or [""])
-    ):
+    is_list = isinstance(listed, list) and listed and all(isinstance(r, str) and r for r in listed)
+    if others or not is_list:
         raise SweepError("a space takes one git parameter, with a list: rev: {git: [main, HEAD]}.")
     if not _git(workdir, "rev-parse", "--git-dir"):
         raise SweepError(

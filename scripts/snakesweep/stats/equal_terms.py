@@ -65,9 +65,8 @@ def scaled_figures(own: Summary, reference: Summary | None, objective: Objective
         )
         for row in (own, reference)
     )
-    return {
-        name: value * reference.figures[name] / theirs[name]
-        if theirs.get(name) and name in reference.figures and name == metric_of(name)
-        else value
-        for name, value in mine.items()
-    }
+    scaled = dict(mine)
+    for name in mine.keys() & reference.figures.keys():
+        if theirs.get(name) and name == metric_of(name):  # a worst() figure stays as it was seen
+            scaled[name] = mine[name] * reference.figures[name] / theirs[name]
+    return scaled

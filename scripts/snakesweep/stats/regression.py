@@ -51,7 +51,9 @@ class Regression(Generic[Term]):
         ends = np.cumsum([1, *(columns.shape[1] for columns in terms.values())])
         self.places = {term: np.arange(ends[n], ends[n + 1]) for n, term in enumerate(terms)}
         self._gram = self._x.T @ self._x
-        self._inverse = np.linalg.inv(self._gram + self._ridge * np.eye(self.width))
+        # A plain inverse would lose its small entries where columns stand in for each other.
+        sizes, vectors = np.linalg.eigh(self._gram)
+        self._inverse = (vectors / (np.maximum(sizes, 0) + self._ridge)) @ vectors.T
         self._solver = self._x @ self._inverse
         residuals = self._y - self._x @ (self._y @ self._solver)
         self._errors = _Errors(residuals, np.einsum("ij,ij->i", self._solver, self._x))

@@ -13,6 +13,7 @@ from typing import Any
 
 from snakesweep.model.arguments import script_words
 from snakesweep.run.content import Content, content_of
+from snakesweep.run.variables import mark, masked
 
 _INTERPRETER = re.compile(
     r"(python|pypy|perl|ruby|node|lua|php|tclsh|julia|java|Rscript|octave|[gm]?awk|(ba|z|da)?sh)"
@@ -67,6 +68,16 @@ class Fingerprints:
         path = Path(os.path.normpath(path))
         inside = path.is_relative_to(self._workdir)
         return f"./{path.relative_to(self._workdir)}" if inside else str(path)
+
+    def masked(self, label: str, variables: Iterable[str]) -> str:
+        """With `$NAME` for a variable's value, also one that the label holds as a relative path."""
+        variables = sorted(variables)
+        for name in variables:
+            value = os.environ.get(name, "")
+            start = self.label(value) if os.path.isabs(value) else ""
+            if start.startswith("./") and start != "./." and label.startswith(start):
+                return masked(mark(name) + label.removeprefix(start), variables)
+        return masked(label, variables)
 
     def path(self, label: str) -> str | None:
         """The file that a label names. None for a program that is not on PATH."""
@@ -128,16 +139,22 @@ def possible_paths(words: Iterable[str]) -> set[str]:
     found = set()
     for word in words:
         found |= {word, word.partition("=")[2], *script_words(word)}
+        if re.match(r"-[A-Za-z].", word):  # as in -fprogram.awk
+            found.add(word[2:])
         found.update(part[1:-1] for part in re.findall(r"""'[^']*'|"[^"]*\"""", word))
     found |= {part for text in found for part in re.split("[,:@]", text)}
     return {path for path in found if path and not path.startswith(_NO_DATA)}
 
 
-def outputs(argv: Sequence[str]) -> Iterator[str]:
-    """The paths that a command, or a script in it, names as its output."""
+def outputs(argv: Sequence[str], *, surely: bool = False) -> Iterator[str]:
+    """The paths that a command, or a script in it, names as its output.
+
+    `surely` leaves out what follows `-o`, which to grep and others is a plain switch.
+    """
+    options = _OUTPUT_OPTIONS[1:] if surely else _OUTPUT_OPTIONS
     words = [part for word in argv for part in _SHELL_WORD.findall(word.replace("=", " "))]
     pairs = [*itertools.pairwise(argv), *itertools.pairwise(words)]
-    return (word for before, word in pairs if before in _OUTPUT_OPTIONS)
+    return (word for before, word in pairs if before in options)
 
 
 def has_changed(recorded: Mapping[str, str | None], workdir: Path) -> bool:

@@ -18,14 +18,17 @@ def id_named(data: RoundData, text: str) -> str:
     for name in wanted.keys() - set(known):
         raise SweepError(f"{data.round.name} has no parameter '{name}'. {suggestion(name, known)}")
     revision = data.info.recipe.get("revision")
+
+    def fits(values: Params, name: str, value: str) -> bool:
+        if name not in values:
+            return False
+        is_that_revision = name == revision and is_revision(as_text(values[name]), value)
+        return is_that_revision or is_same(values[name], value)
+
     matches = [
         config_id
         for config_id, values in described.items()
-        if all(
-            n in values
-            and (is_same(values[n], v) or (n == revision and is_revision(as_text(values[n]), v)))
-            for n, v in wanted.items()
-        )
+        if all(fits(values, name, value) for name, value in wanted.items())
     ]
     matches = [name for name in matches if name not in data.info.retired] or matches
     if len(matches) == 1:

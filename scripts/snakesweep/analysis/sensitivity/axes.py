@@ -90,7 +90,8 @@ def _axis(name: str, column: list[Any], rows: int, is_conditional: bool) -> Axis
     raw = set(column)
     if len(raw) > _MAX_LEVELS:
         raw = set(column[:rows])
-    raw -= {None} if is_conditional else set()
+    if is_conditional:
+        raw.discard(None)
     is_flag = raw <= {True, None}
     meaning = {text: bool(text) if is_flag else _level(text) for text in raw}
     levels = sorted(set(meaning.values()), key=_order)

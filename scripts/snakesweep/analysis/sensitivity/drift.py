@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from snakesweep.analysis.sensitivity.axes import Codes, Floats, Observations
-from snakesweep.analysis.sensitivity.variance import Factor, LinearModel
+from snakesweep.analysis.sensitivity.variance import Factor, fit_effects
 from snakesweep.model.plan import Standing
 from snakesweep.stats.distributions import f_tail, t_tail
 from snakesweep.store.stored import RoundData
@@ -76,10 +76,6 @@ class Timeline:
         counts = np.maximum(np.bincount(self.rows, minlength=len(data.rows)), 1)
         #: For each row of the round, the mean place of its runs.
         self.row_place = np.bincount(self.rows, self.place, len(data.rows)) / counts
-
-    def raw_slope(self) -> float:
-        """With no allowance for the parameters."""
-        return _slope(self.place - self.place.mean(), self.loss) if self.usable else 0.0
 
 
 def find_drift(data: RoundData, evidence: Observations, timeline: Timeline) -> Drift:
@@ -215,7 +211,7 @@ def _confounded(place: Floats, loss: Floats, axes: list[Factor], follows: list[F
         rise = _slope(steps, rest)
         if rise * slope > 0 and improves(rise * float(steps @ rest), 1, 0.01, 0.04):
             return Drift()
-    fit = LinearModel(axes, rest).fit() if axes else None
+    fit = fit_effects(axes, rest) if axes else None
     if fit and improves(fit.explained, fit.rank - 1, 0.15, 0.002):
         return Drift()
     return _between(place, loss, place).as_drift()._replace(confounded=True)
@@ -230,7 +226,7 @@ def _clipped(values: Floats, factor: float) -> Floats:
 def _left_by(factors: list[Factor], values: Floats) -> Floats:
     if not factors:
         return values
-    effects = zip(LinearModel(factors, values).fit().effects, factors, strict=True)
+    effects = zip(fit_effects(factors, values).effects, factors, strict=True)
     return np.asarray(values - sum(effect[factor.codes] for effect, factor in effects))
 
 

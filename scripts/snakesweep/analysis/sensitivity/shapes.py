@@ -53,8 +53,9 @@ def shape_of(axis: Axis, rows: np.ndarray) -> Shape | None:
     if axis.numeric:
         places = np.linspace(-1, 1, count)
         grid = _bent_cubic(places, _by_halves(places[1:-1])[:_MOST_VALUES], min(count - 1, _DEGREE))
+        grid = grid[:, : count - 1]
         widths = [width for width in _WIDTHS if width < count - 1] + [grid.shape[1]]
-        pair_width = min(count - 1, grid.shape[1]) if count <= _VALUES_IN_PAIR else 2
+        pair_width = count - 1 if count <= _VALUES_IN_PAIR else 2
     elif count <= _MOST_VALUES:
         grid, widths = np.eye(count)[:, 1:], [count - 1]
         pair_width = count - 1 if count <= _CHOICES_IN_PAIR else 0

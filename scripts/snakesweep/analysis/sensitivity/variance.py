@@ -1,6 +1,5 @@
 """Shares of variance, and least squares on categorical factors."""
 
-import itertools
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -12,6 +11,8 @@ from snakesweep.stats.distributions import chi2_tail
 
 #: Below this share of the total, a sum of squares is rounding error.
 NEGLIGIBLE = 1e-12
+#: As a share of the largest. Below it, levels cannot be told from those of other factors.
+_LEAST_SINGULAR_VALUE = 1e-11
 
 
 class Factor(NamedTuple):
@@ -47,31 +48,13 @@ class Fit(NamedTuple):
     effects: list[Floats]
 
 
-class LinearModel:
-    """Additive effects of factors on a centred `y`. Any subset can be fitted at little cost."""
-
-    def __init__(self, factors: Sequence[Factor], y: Floats) -> None:
-        ends = list(itertools.accumulate((factor.size for factor in factors), initial=0))
-        self._blocks = [slice(*pair) for pair in itertools.pairwise(ends)]
-        self._gram = np.zeros((ends[-1], ends[-1]))
-        for i, j in itertools.combinations_with_replacement(range(len(factors)), 2):
-            table = factors[i].table(factors[j])
-            self._gram[self._blocks[i], self._blocks[j]] = table
-            self._gram[self._blocks[j], self._blocks[i]] = table.T
-        self._sums = np.concatenate([np.bincount(f.codes, y, f.size) for f in factors])
-
-    def fit(self, without: int | None = None) -> Fit:
-        kept = np.ones(len(self._sums), dtype=bool)
-        if without is not None:
-            kept[self._blocks[without]] = False
-        if not kept.any():
-            return Fit(0.0, 1, [])
-        sizes, vectors = np.linalg.eigh(self._gram[np.ix_(kept, kept)])
-        solid = sizes > sizes[-1] * 1e-11
-        weights = np.zeros(len(kept))
-        weights[kept] = vectors[:, solid] @ (self._sums[kept] @ vectors[:, solid] / sizes[solid])
-        effects = [weights[block] for block in self._blocks]
-        return Fit(float(weights @ self._sums), int(solid.sum()), effects)
+def fit_effects(factors: Sequence[Factor], y: Floats) -> Fit:
+    """The factors' additive effects on a centred `y`, by least squares."""
+    gram = np.block([[a.table(b) for b in factors] for a in factors])
+    sums = np.concatenate([np.bincount(factor.codes, y, factor.size) for factor in factors])
+    weights, _, rank, _ = np.linalg.lstsq(gram, sums, rcond=_LEAST_SINGULAR_VALUE)
+    ends = np.cumsum([factor.size for factor in factors])
+    return Fit(float(weights @ sums), int(rank), list(np.split(weights, ends[:-1])))
 
 
 def centred(values: Floats) -> Floats:
@@ -87,10 +70,8 @@ def is_complete_grid(factors: Sequence[Factor]) -> bool:
     cells = math.prod(factor.size for factor in factors)
     if not factors or not cells or len(factors[0].codes) % cells:
         return False
-    codes = np.ravel_multi_index(
-        [f.codes for f in factors if f.size > 1] or [factors[0].codes],
-        [f.size for f in factors if f.size > 1] or [1],
-    )
+    varying = [factor for factor in factors if factor.size > 1] or factors[:1]
+    codes = np.ravel_multi_index([f.codes for f in varying], [f.size for f in varying])
     return not np.ptp(np.bincount(codes, minlength=cells))
 
 

@@ -1,6 +1,5 @@
 """What a measured id means, and whether new settings still mean the same by it."""
 
-import itertools
 import json
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -10,19 +9,15 @@ from typing import Any
 from snakesweep.model.config import Config
 from snakesweep.model.run import Run
 from snakesweep.run.content import Content
-from snakesweep.run.measure import reading_for
-from snakesweep.run.spec import Measure
 from snakesweep.run.variables import shell_line
 from snakesweep.settings.conda import scripts_of, source_of
 from snakesweep.settings.declaration import SETTINGS, NewRound, value_of
 from snakesweep.settings.model import Settings
 from snakesweep.settings.recipe import InvalidConfig, Recipe
-from snakesweep.store.files import Json, tail
+from snakesweep.store.files import Json
 from snakesweep.store.fingerprint import Fingerprints
-from snakesweep.store.snapshots import read_meta
 
 #: How many of an old round's outputs are read again, and how much of each.
-_REREAD, _REREAD_BYTES = 20, 65_536
 
 
 def meaning_of(settings: Settings, fingerprints: Fingerprints) -> Json:
@@ -195,20 +190,6 @@ def changed_file(
                 return f"the content of {label} changed"
             if not retrying:
                 return f"{label} was missing and is there now"
-    return None
-
-
-def changed_reading(measure: Measure, folders: Iterable[Path]) -> str | None:
-    """Which stored run has a time that is read otherwise today, such as 850 for `850 ms`."""
-    if "elapsed" not in measure.get("patterns", ()):
-        return None
-    for folder in itertools.islice(folders, _REREAD):
-        reading, stored = reading_for(measure), (read_meta(folder) or {}).get("measure", {})
-        if feed := reading.reader(measure["stream"]):
-            feed(tail(folder / f"{measure['stream']}.txt", _REREAD_BYTES))
-        now, then = reading.result()["elapsed"], stored.get("elapsed")
-        if None not in (now, then) and now != then:
-            return f"the time of {folder.name} was read without its unit, as {then:g} for {now:g} s"
     return None
 
 

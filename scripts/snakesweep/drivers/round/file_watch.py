@@ -41,7 +41,7 @@ class FileWatch:
             expected, path = self._expected(label), self._fingerprints.path(label) or ""
             path = marked(path, self._settings.recipe.variables) if "$" in label else path
             # One that is gone from the start makes a missing-bin row instead.
-            if expected["sha256"] and (path in self._labels or os.path.exists(filled(path))):
+            if expected["sha256"] and (path in self._labels or stamp_of(filled(path))):
                 self._labels[path], found[path] = label, expected
         return {path: found[path] for path in found.keys() - self._unshared}
 

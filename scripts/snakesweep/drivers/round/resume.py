@@ -10,6 +10,7 @@ from functools import cached_property
 
 from snakesweep.drivers.round import compatibility
 from snakesweep.drivers.round.freezing import Frozen
+from snakesweep.drivers.round.rereading import Rereading
 from snakesweep.drivers.round.round_instances import RoundInstances
 from snakesweep.drivers.round.selection import Selection, draw_signature, is_allowed, select_configs
 from snakesweep.errors import SweepError
@@ -241,7 +242,11 @@ def _resumed(settings: Settings, round_: Round, live: bool) -> Resumption | str:
     with contextlib.suppress(SweepError):
         earlier = round_.configs()
     scan = round_.snapshots.scan()
-    runs = (run.under(settings.recipe.last_level).in_units(info.units) for run in scan.runs)
+    folders = (round_.snapshots.path / run.name for run in scan.runs)
+    reread = Rereading(settings.recipe.measure, folders)
+    info.units.update(reread.units)
+    level = settings.recipe.last_level
+    runs = (reread.with_units(run.under(level)).in_units(info.units) for run in scan.runs)
     scan = scan._replace(runs=SuiteFigures(settings.objective).of_all(runs))
     measured = {run.id for run in scan.runs} | (earlier.keys() if live else set())
     if not measured and not live:  # nothing to stay true to
@@ -264,9 +269,8 @@ def _resumed(settings: Settings, round_: Round, live: bool) -> Resumption | str:
     old, new = info.meaning, compatibility.meaning_of(settings, fingerprints)
     if reason := compatibility.changed_setting(old, new, scan.runs):
         return reason
-    folders = (round_.snapshots.path / run.name for run in scan.runs)
-    if reason := compatibility.changed_reading(settings.recipe.measure, folders):
-        return reason
+    if reread.conflict:
+        return reread.conflict
     selection = select_configs(settings, earlier, _kept(settings, info, earlier, measured))
     now = {config.id: config for config in selection.configs}
     if lost := measured - earlier.keys():

@@ -12,9 +12,10 @@ from snakesweep.model.arguments import read_parameters, script_words
 from snakesweep.model.config import Config, Value, as_text, run_name
 from snakesweep.model.plan import PlannedRun
 from snakesweep.run.checkout import REPOSITORY_VARIABLES
+from snakesweep.run.content import names_files
 from snakesweep.run.run_folder import PREPARE_LOG, SNAPSHOT_NAMES, STREAMS
 from snakesweep.run.spec import Refusal, RunSettings, RunSpec
-from snakesweep.run.variables import filled, joined, marked, masked, names_in, shown
+from snakesweep.run.variables import filled, joined, marked, names_in, shown
 from snakesweep.settings.declaration import plain_values
 from snakesweep.settings.files import fill_file, unparsable
 from snakesweep.settings.recipe import InvalidConfig
@@ -139,9 +140,10 @@ class SpecMaker:
         words = [w for text in spec.get("prepare", [])[1:] for w in (text, *script_words(text))]
         return self._outputs(spec) | set(map(self._label, words))
 
-    def _outputs(self, spec: RunSpec) -> set[str]:
+    def _outputs(self, spec: RunSpec, *, surely: bool = False) -> set[str]:
         """Labels of the files that a run's commands or its measure name as outputs."""
-        words = [word for key in _COMMANDS if key in spec for word in outputs(spec[key])]
+        commands = (spec[key] for key in _COMMANDS if key in spec)
+        words = [word for command in commands for word in outputs(command, surely=surely)]
         words += [*spec.get("sizes", {}).values(), *filter(None, [spec["measure"].get("path")])]
         return set(map(self._label, words))
 
@@ -202,7 +204,7 @@ class SpecMaker:
             name = label.removeprefix("./")
             is_own = label.startswith(inside) or name in spec.get("files", ())
             if not is_own and name not in self._instances.bare:
-                yield type(label)(masked(label, names))
+                yield type(label)(self._fingerprints.masked(label, names))
 
     def _data_files(self, spec: RunSpec) -> set[str]:
         """Labels of the files that a run names, but for its instance, `inputs` and outputs."""
@@ -211,8 +213,8 @@ class SpecMaker:
         if self._recipe.stdin:
             words.append(spec["stdin"] or "")
         paths = possible_paths(words) - self._absent
-        self._absent |= {path for path in paths if not os.path.isfile(self._settings.cwd / path)}
-        known = self._outputs(spec)
+        self._absent |= {path for path in paths if not names_files(self._settings.cwd, path)}
+        known = self._outputs(spec, surely=True)
         if spec["instance"] and (path := self._instances.by_key[spec["instance"]].path):
             known.add(self._fingerprints.label(path))
         files = (Path(os.path.normpath(self._settings.cwd / path)) for path in paths - self._absent)

@@ -109,14 +109,17 @@ class Parameter:
 
     def signature(self) -> str:
         """Stored rounds hold a digest of this: a new field may add to it only where it is set."""
-        return (
-            f"Parameter(name={self.name!r}, kind={self.kind!r}, values={self.values!r}, "
-            f"low={self.low!r}, high={self.high!r}, steps={self.steps!r}"
-            + (f", step={self.step}" if self.step != 1 else "")
-            + (f", when={self.when!r}" if self.when else "")
-            + (f", digits={self.digits}" if self.digits else "")
-            + (", log=True)" if self.log else ")")
-        )
+        names = ("name", "kind", "values", "low", "high", "steps")
+        fields = [f"{name}={getattr(self, name)!r}" for name in names]
+        if self.step != 1:
+            fields.append(f"step={self.step}")
+        if self.when:
+            fields.append(f"when={self.when!r}")
+        if self.digits:
+            fields.append(f"digits={self.digits}")
+        if self.log:
+            fields.append("log=True")
+        return f"Parameter({', '.join(fields)})"
 
     def codes(self, unit: Floats) -> Floats:
         """Uniform draws from [0, 1) as codes."""

@@ -93,10 +93,9 @@ class Proving:
         stages = (SEARCH, CONFIRM) if self._policy.runs_in_blocks else (CONFIRM,)
         if objective.is_of_benchmarks:
             blocks = evidence.blocks(own, other, *stages)
-            benchmarks = compare_benchmarks(blocks, objective, ALPHA)
+            benchmarks = compare_benchmarks(blocks, self._policy.instances, objective, ALPHA)
             return need_more_runs(benchmarks, objective.least_gain)
-        gain = evidence.compared(own, other, *stages).gain
-        return not gain or gain.passes(objective.least_gain) is None
+        return evidence.compared(own, other, *stages).passes(objective.least_gain) is None
 
     def _seems_to_gain(self) -> bool:
         found = self._evidence.compared(self._ids[0], self._ids[1], SEARCH, CONFIRM).gain

@@ -60,6 +60,11 @@ class Cells:
         names = (name for name in cells if self.can_win(name, instance))
         return sorted(names, key=lambda name: -sign * (cells[name].value or 0.0))
 
+    def best_value(self, instance: str) -> float:
+        """0 if no config can win there."""
+        ranked = self.ranked(instance)
+        return (self.on(instance)[ranked[0]].value or 0.0) if ranked else 0.0
+
     def can_win(self, config_id: str, instance: str) -> bool:
         cell = self.on(instance).get(config_id)
         is_out = config_id in self.wrong or config_id in self._standings.policy.excluded

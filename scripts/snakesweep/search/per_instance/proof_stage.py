@@ -19,10 +19,11 @@ from snakesweep.search.standings import Standings
 from snakesweep.stats.claims.by_instance import judgements
 from snakesweep.stats.claims.judgement import Judgement
 from snakesweep.stats.claims.proof import FEWEST_RUNS, SAFE_RUNS
+from snakesweep.stats.fold import best_of
 
 #: With a deadline, an undecided winner gets up to this many blocks.
 _MOST_BLOCKS = 2_000
-#: An instance tries so many winners, if they fail or miss a limit.
+#: An instance tries so many winners, if they fail, miss a limit or are refuted.
 _TURNS = 4
 #: While a winner is undecided, the single config joins one block in this many.
 _SINGLE_EVERY = 4
@@ -119,10 +120,13 @@ class PerInstanceProof:
             for name, winner in record.winners.items()
             if not judged[name].is_out(winner) and blocks[name] < SAFE_RUNS
         ]
+        # One that stays undecided for long must not keep the others from their safe runs.
+        early = [name for name in undecided if blocks[name] < SAFE_RUNS]
+        turns = (early, _SINGLE_EVERY), (for_safety, 1), (undecided, _SINGLE_EVERY)
         self._planned = []
-        self._plan(record, undecided, blocks, spent, single_every=_SINGLE_EVERY)
-        if not self._planned:
-            self._plan(record, for_safety, blocks, spent, single_every=1)
+        for instances, single_every in turns:
+            if not self._planned:
+                self._plan(record, instances, blocks, spent, single_every)
         if any(self._due(spent)):
             return
         if undecided and self._is_short_of_time():
@@ -131,7 +135,7 @@ class PerInstanceProof:
             self._note(record._replace(done=True))
 
     def _with_working_winners(self) -> dict[str, Judgement]:
-        """Each instance's judgement, once a winner that failed there has given way to the next."""
+        """Each instance's judgement, once a winner that is out there has given way to the next."""
         record = self._standings.confirmation
         assert record
         judged = judgements(self._standings.evidence(), self._instances)
@@ -139,8 +143,12 @@ class PerInstanceProof:
         for instance, winner in record.winners.items():
             judgement = judged[instance]
             has_turns = len(tried.get(instance, ())) < _TURNS
-            if winner in judgement.barred and has_turns and judgement.winner:
-                winners[instance] = judgement.winner.id
+            if has_turns and judgement.is_out(winner):
+                rows = (
+                    row for row in judgement.evidence.rows.values() if not judgement.is_out(row.id)
+                )
+                if successor := best_of(rows, judgement.evidence.objective):
+                    winners[instance] = successor.id
             tried[instance] = tuple(dict.fromkeys([*tried.get(instance, ()), winners[instance]]))
         candidates = tuple(dict.fromkeys(filter(None, [*record.candidates, record.leader])))
         changed = record._replace(winners=winners, tried=tried, candidates=candidates)

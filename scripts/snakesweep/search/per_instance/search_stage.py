@@ -16,6 +16,7 @@ import numpy as np
 
 from snakesweep.model.config import Config
 from snakesweep.model.instance_order import are_numbers, in_order
+from snakesweep.model.numbers import clamped
 from snakesweep.model.plan import PlannedRun
 from snakesweep.model.space.parameter import Floats, Parameter
 from snakesweep.model.space.space import Space
@@ -38,6 +39,8 @@ _REPEATED = 4
 _PICKS_AT_ONCE = 8
 #: The table is chosen up to so many times, and the search keeps so many runs an instance for that.
 _CHOICES, _RUNS_TO_CHOOSE = 4, 2.5
+#: In a short search, neither those runs nor the first config's take over this share of all.
+_MOST_SPENT = 0.25
 #: A run is capped at this multiple of the best one's time on its instance.
 _CAP_FACTOR = 4.0
 
@@ -190,6 +193,7 @@ class PerInstanceSearch:
         """Those that can still be made, beside the ones that choosing the table needs."""
         context = self._context
         kept = _RUNS_TO_CHOOSE * len(self._instances) if self._adaptive else 0.0
+        kept = min(kept, _MOST_SPENT * (context.launched + context.runs_in_time([], spent)))
         return context.runs_in_time([], spent + kept * context.per_config) - kept
 
     def _plan_everywhere(self, config: Config) -> None:
@@ -197,7 +201,8 @@ class PerInstanceSearch:
             for instance in self._instances:
                 self._plan(config.id, instance, rep)
         if config is self._first:
-            for instance in self._instances[:_REPEATED]:
+            affordable = _MOST_SPENT * self._context.runs_left - len(self._instances)
+            for instance in self._instances[: int(clamped(affordable, 0, _REPEATED))]:
                 self._plan(config.id, instance, 2)
 
     def _picking(self, count: int, spent: float) -> Callable[[], None]:

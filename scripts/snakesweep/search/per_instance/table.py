@@ -70,10 +70,7 @@ def _aggregated(
 ) -> Floats:
     """Each candidate's loss by the round's `aggregate`. Infinite if it cannot serve them all."""
     objective = standings.policy.objective
-    best = [
-        cells.on(instance)[ranked[0]].value or 0.0 if (ranked := cells.ranked(instance)) else 0.0
-        for instance in instances
-    ]
+    best = [cells.best_value(instance) for instance in instances]
     totals = np.full(len(losses), np.inf)
     for row in np.flatnonzero(np.isfinite(losses).all(axis=1)):
         if min(best) <= 0:

@@ -265,9 +265,8 @@ class Race:
                 entry.runs.setdefault(run.instance, []).append(run)
             elif config_id not in self.out:
                 self.remove(config_id)
-                self._timed_out |= (
-                    {self.table.ids[config_id]} if run.outcome == "timeout" else set()
-                )
+                if run.outcome == "timeout":
+                    self._timed_out.add(self.table.ids[config_id])
             touched[run.instance] = entry.order[run.instance] = None
         if config_id in self.out:
             return

@@ -38,22 +38,22 @@ class Rows:
             n for n, entry in race.entries.items() if len(entry.runs) >= bar and n not in race.out
         )
         for name in sorted(rivals, key=race.loss):
-            if name == best or (
-                not race.entries[name].bounds
-                and (row := self._row(name))
-                and len(row.instances) >= bar
-                and self._is_within(name)
-            ):
-                if name != best:
-                    for other in [
-                        row.id
-                        for row in standings.rows.values()
-                        if row.correct and row.id in race.entries
-                    ]:
-                        self._decide(other, name)
-                if name != best or name in self.undecided:
+            if name == best:
+                if name in self.undecided:
                     self._decide(name, name)
                 return
+            if self._can_take_over(name, bar):
+                correct = [row.id for row in standings.rows.values() if row.correct]
+                for other in filter(race.entries.__contains__, correct):
+                    self._decide(other, name)
+                self._decide(name, name)
+                return
+
+    def _can_take_over(self, config_id: str, instances: int) -> bool:
+        """Whether it has results on so many instances, none a bound, and meets the limits."""
+        if self._race.entries[config_id].bounds or not (row := self._row(config_id)):
+            return False
+        return len(row.instances) >= instances and self._is_within(config_id)
 
     def _decide(self, config_id: str, best: str | None) -> None:
         standings, entry = self._standings, self._race.entries[config_id]

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from snakesweep.settings.drafts.option import Option
+from snakesweep.settings.drafts.option import Option, Range
 
 #: A word that switches share says that they are alternatives, unless it is short or one of these.
 _TOPIC = re.compile(r"\b(?!using|default|based|enable|disable)[a-z]{5,}\b")
@@ -13,7 +13,7 @@ _TOPIC = re.compile(r"\b(?!using|default|based|enable|disable)[a-z]{5,}\b")
 
 def joined_families(options: list[Option]) -> list[Option]:
     joined = list(_joined_values(options))
-    joined = _joined_negations(joined)
+    joined = _joined_levels(_joined_negations(joined))
     for option in list(joined):
         if _is_lone(option) and option.default == "on":
             joined = _joined_around(joined, joined.index(option))
@@ -47,6 +47,22 @@ def _joined_negations(options: list[Option]) -> list[Option]:
                 option.default = "off" if other.default == "on" else None
             gone.add(other.word)
     return [option for option in options if option.word not in gone]
+
+
+def _joined_levels(options: list[Option]) -> list[Option]:
+    """`-0 ... -2` and `-3 ... -12` are one range. `-#` is left out beside a named twin."""
+    levels = [option for option in options if option.word == "-#" and option.range]
+    if not levels:
+        return options
+    ends = [end for option in levels if option.range for end in option.range[:2]]
+    first = levels[0]
+    first.range = Range(min(ends), max(ends))
+    topic = re.match(r"[A-Za-z ]*", first.help)
+    for other in options:
+        is_same_topic = topic and " " in topic[0].strip() and other.help.startswith(topic[0])
+        if is_same_topic and other.word != "-#" and other.range:
+            first.left_out = f"it is the same as {other.word}"
+    return options
 
 
 def _joined_around(options: list[Option], place: int) -> list[Option]:

@@ -26,7 +26,7 @@ _DEFAULTS = [
 _RANGES = [
     rf"(?<![\w.]){_N}(?:=[a-z]+)? *(?:\.\.\.?|…) *{_N}{_END}",
     rf"\bbetween {_N} and {_N}{_END}",
-    rf"(?:[(\[<]|\brange(?: of values)?(?: is)?:? |\bfrom |^)"
+    rf"(?:[(\[<]|\(\d, |\brange(?: of values)?(?: is)?:? |\bfrom |^)"
     rf"{_N} *(?:-|to|,(?= *\S+[>\]])) *{_N}{_END}",
     rf"[(\[]{_N} *[:=] *[a-z ]+(?:\.\.\.?|,) *{_N} *[:=] *[a-z ]+[)\]]",
     rf"(?<![\w.]){_N} *<= *\w+ *<= *{_N}",
@@ -38,7 +38,8 @@ _LISTS = [
     r"\{([\w.+-]+(?:(?:, ?|\|)[\w.+-]+)+)\}",
     r"(?:^|[(\[< ])([\w.+-]+(?: ?\| ?[\w.+-]+)+)(?:$|[)\]>.,; ])",
     r"\(([\w.]+(?:, [\w.]+)+)(?:; \w+|, default: [\w.]+)\)",
-    r"(?i)(?:one of|(?:values|options|choices)(?: for \S+)? are|choices|valid values):? ([^.;]+)",
+    r"(?i)(?:one of|(?:values|options|choices)(?: for \S+)? are|choices"
+    r"|(?:valid|possible|allowed) values):? ([^.;\]]+)",
 ]
 #: A value of several fields, such as `<n>[,<mode>]` or `<min> <max>`; and choices for the first.
 _FIELDS = re.compile(r"[>}]\[?,[<{]|^<\w+> [^:=]")
@@ -56,7 +57,7 @@ def read_values(option: Option, lines: list[str]) -> None:
     if option.flag:
         _read_state(option)
         return
-    said, placeholder = option.help, option.placeholder
+    said, placeholder = _with_plain_numbers(option.help), option.placeholder
     if _FIELDS.search(placeholder) or _FIELDS.search(said):
         option.choices = _choices(first[1]) if (first := _FIRST_FIELD.search(said)) else ()
         option.left_out = "" if option.choices else "its value has several parts"
@@ -73,11 +74,9 @@ def read_values(option: Option, lines: list[str]) -> None:
     option.default = next((known[one.lower()] for one in stated if one.lower() in known), None)
     numbers = [one for one in stated if parse_number(one) is not None]
     option.range = _range(placeholder, None) or _range(said, numbers[0] if numbers else None)
-    if (
-        option.choices
-        and (option.default or not (numbers or option.range))
-        and not (option.range and all(choice.isdecimal() for choice in option.choices))
-    ):
+    is_number = bool(numbers or option.range) and not option.default
+    are_samples_of_range = option.range and all(one.isdecimal() for one in option.choices)
+    if option.choices and not is_number and not are_samples_of_range:
         option.range = None
         return
     option.choices, option.default = (), next(iter(numbers or stated), None)
@@ -86,6 +85,13 @@ def read_values(option: Option, lines: list[str]) -> None:
         option.is_whole = not _FRACTIONAL.search(kind)
     if said.startswith("[available in"):  # gcc's, for another language
         option.left_out = "it is not available here"
+
+
+def _with_plain_numbers(said: str) -> str:
+    """With 65536 for `2^16`, and for a default of `65,536`."""
+    said = re.sub(r"\b2(?:\^|\*\*)(\d\d?)\b", lambda power: str(2 ** int(power[1])), said)
+    grouped = r"(?i)\bdefault\W+\d{1,3}(?:,\d{3})+\b"
+    return re.sub(grouped, lambda found: re.sub(r"(?<=\d),", "", found[0]), said)
 
 
 def _read_state(option: Option) -> None:
@@ -103,6 +109,8 @@ def _read_state(option: Option) -> None:
         found = (states.get(text.lower(), parse_switch(text)) for text in _defaults(said))
         if (is_on := next((one for one in found if one is not None), None)) is not None:
             option.default = "on" if is_on else "off"
+    elif said.endswith("(default true)") and not word.startswith("--"):  # as Go's flags are
+        option.flag, option.default = (word, f"{word}=false"), "on"
     elif not said:
         option.left_out = "the help says nothing of it"
     elif re.fullmatch(r"[A-Z]{2,}S", option.placeholder) or _TAKES_A_VALUE.search(said):

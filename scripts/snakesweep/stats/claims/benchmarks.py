@@ -6,6 +6,7 @@ from typing import NamedTuple
 from snakesweep.model.objective import SCORE, Objective
 from snakesweep.model.run import Run
 from snakesweep.stats.claims.intervals import Block, gain_of
+from snakesweep.stats.claims.tails import Tail, Tails, tails_of
 from snakesweep.stats.gain import Gain
 from snakesweep.stats.sequential import figures_of
 from snakesweep.stats.suite import measured_benchmarks
@@ -22,20 +23,26 @@ class Benchmark(NamedTuple):
     #: The two configs' figures, and the share by which the first seems to be better.
     figures: tuple[float, float] | None = None
     seeming_gain: float = 0.0
+    tails: Tails = Tails()
 
     def passes(self, tolerance: float) -> bool | None:
-        """As `Gain.passes`."""
+        """As `Tails.passes`."""
         if self.verdict in (NEW, GONE):
             return self.verdict == NEW
-        return self.gain.passes(tolerance) if self.gain else None
+        return self.tails.passes(self.gain, tolerance)
 
 
 def compare_benchmarks(
-    blocks: Iterable[Block], objective: Objective, alpha: float, drift: float = 0.0
+    blocks: Sequence[Block],
+    instances: Iterable[str],
+    objective: Objective,
+    alpha: float,
+    drift: float = 0.0,
 ) -> list[Benchmark]:
     """The worst first. All intervals together miss with the chance `alpha`.
 
-    Each is widened by the share `drift`. Empty if the objective is no figure of a suite.
+    Each is widened by the share `drift`. One of `instances` that has no block yet stands for its
+    benchmarks, as unclear. Empty if the objective is no figure of a suite.
     """
     if not objective.is_of_benchmarks:
         return []
@@ -57,10 +64,16 @@ def compare_benchmarks(
     compared = [
         _compared(name, pairs[name], objective, alpha / len(shared), drift) for name in shared
     ]
+    # Among many benchmarks, some meet the machine's bad moments more often by chance.
+    usual = Tail(*map(max, zip(Tail(), *(one.tails.other for one in compared), strict=True)))
+    compared = [one._replace(tails=Tails(one.tails.own, usual)) for one in compared]
+    paired = {own.instance for own, _ in blocks}
+    unpaired = [name for name in instances if name and name not in paired]
     compared.sort(key=lambda one: (one.verdict != "worse", one.seeming_gain))
     return [
         *(Benchmark(name, GONE) for name in gone),
         *compared,
+        *(Benchmark(f"all on {name}", "unclear") for name in unpaired),
         *(Benchmark(name, NEW) for name in new if name not in pairs and name not in gone),
     ]
 
@@ -103,4 +116,5 @@ def _compared(
     gain = gain_of([pairs], objective, alpha, 1)
     gain = gain and gain.widened(drift)
     seeming_gain = objective.sign * (own - other) / (abs(other) or 1.0)
-    return Benchmark(name, gain.verdict if gain else "unclear", gain, (own, other), seeming_gain)
+    verdict = gain.verdict if gain else "unclear"
+    return Benchmark(name, verdict, gain, (own, other), seeming_gain, tails_of([pairs], objective))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from snakesweep.model.objective import Objective
 from snakesweep.model.run import Run
+from snakesweep.stats.claims.tails import Tails, tails_of
 from snakesweep.stats.gain import Gain
 from snakesweep.stats.sequential import Cells, difference, figures_of
 
@@ -27,6 +28,10 @@ class Compared(NamedTuple):
     #: The two configs' figures, and the blocks that gave both them and the gain.
     figures: tuple[float, float] | None = None
     blocks: Sequence[Block] = ()
+    tails: Tails = Tails()
+
+    def passes(self, tolerance: float) -> bool | None:
+        return self.tails.passes(self.gain, tolerance)
 
     @property
     def instances(self) -> int:
@@ -65,7 +70,8 @@ def compare(
             else:
                 gain = gain._replace(high=max(gain.high, other.high))
     figures = figures_of(cells, objective)
-    return Compared(gain, figures if all(map(math.isfinite, figures)) else None, blocks)
+    are_finite = all(map(math.isfinite, figures))
+    return Compared(gain, figures if are_finite else None, blocks, tails_of(cells, objective))
 
 
 def gain_of(

@@ -1,15 +1,12 @@
 """What the fresh runs show of one config."""
 
-import statistics
 from functools import cached_property
 
-from snakesweep.model.numbers import clamped
-from snakesweep.model.objective import Objective
 from snakesweep.model.plan import CONFIRM, TEST
-from snakesweep.model.run import Run
 from snakesweep.stats.claims.evidence import LISTED, Evidence
 from snakesweep.stats.claims.intervals import Compared
 from snakesweep.stats.claims.limit_check import LimitCheck, Meets
+from snakesweep.stats.claims.tails import ERRATIC, SUSPECT, tail_of
 from snakesweep.stats.gain import Gain
 from snakesweep.stats.sequential import ALPHA
 
@@ -17,10 +14,6 @@ from snakesweep.stats.sequential import ALPHA
 SAFE_RUNS, _WARY_RUNS = 60, 30
 #: The fewest runs, of two configs together, that show a clear gain.
 FEWEST_RUNS = 12
-#: A run is far off if it is this many times worse than its config usually is on that instance.
-_FAR_OFF = 2.0
-#: Of far-off runs beyond twice the baseline's rate, so many hold back `switch`; so many drop it.
-_SUSPECT, _ERRATIC = 2, 8
 
 
 class Proof:
@@ -69,7 +62,7 @@ class Proof:
         """Whether its gain is shown to be too small to matter, or it to be erratic."""
         gains = (one.gain for one in (self.listed, self.held_out) if one.gain)
         is_too_small = any(gain.is_under(self._objective.least_gain) for gain in gains)
-        return is_too_small or self.extra_bad_runs >= _ERRATIC
+        return is_too_small or self.extra_bad_runs >= ERRATIC
 
     @cached_property
     def is_shown(self) -> bool:
@@ -82,8 +75,9 @@ class Proof:
         """Whether this gain of it is shown, and its rare bad runs do not undo that."""
         if not gain or gain.verdict != "better" or self.is_beaten:
             return False
-        is_steady = self.extra_bad_runs < _SUSPECT and not self._is_worse_on_average(gain)
-        return is_steady and self._holds_over_all_runs
+        if gain.relative and self.listed.tails.mildly_lowered(gain) < 0:
+            return False
+        return self.extra_bad_runs < SUSPECT and self._holds_over_all_runs
 
     @property
     def lacks_runs(self) -> bool:
@@ -111,13 +105,13 @@ class Proof:
     @cached_property
     def extra_bad_runs(self) -> float:
         """A median hides far-off runs. This many are beyond twice the baseline's rate of them."""
-        if not self.rival or self._objective.for_fresh_runs.folds_runs_by_mean:
+        if not self.rival:
             return 0.0
         own, theirs = (self._evidence.values(name, *LISTED, TEST) for name in (self.id, self.rival))
         if not theirs:
             return 0.0
-        rate = self._count_far_off(theirs, {}) / sum(map(len, theirs.values()))
-        return self._count_far_off(own, theirs) - 2 * rate * sum(map(len, own.values()))
+        objective = self._objective
+        return tail_of(own, theirs, objective).extra_runs(tail_of(theirs, {}, objective))
 
     @cached_property
     def _holds_over_all_runs(self) -> bool:
@@ -132,46 +126,7 @@ class Proof:
         figures = evidence.overall(self.id, self.rival)
         return not figures or objective.beats(*figures)
 
-    def _is_worse_on_average(self, gain: Gain) -> bool:
-        """Whether slow runs that are too mild to be far off still outweigh its usual gain."""
-        objective = self._objective.for_fresh_runs
-        if objective.folds_runs_by_mean or not gain.relative:
-            return False
-        own, theirs = (
-            _mean_over_median([block[side] for block in self.listed.blocks], objective)
-            for side in (0, 1)
-        )
-        return gain.value + objective.sign * (own - theirs) < 0
-
     def _compared(self, stage: str) -> Compared:
         if not self.rival:
             return Compared()
         return self._evidence.compared(self.id, self.rival, stage, alpha=self._alpha)
-
-    def _count_far_off(self, own: dict[str, list[float]], rival: dict[str, list[float]]) -> int:
-        """One that still beats what the rival usually gives does no harm."""
-        objective, count = self._objective, 0
-        middle = statistics.median_high if objective.sign > 0 else statistics.median_low
-        for instance, values in own.items():
-            bars = [middle(values) * _FAR_OFF**-objective.sign]
-            if instance in rival:
-                bars.append(middle(rival[instance]))
-            if min(values) > 0:
-                count += sum(
-                    value != objective.penalty and all(objective.beats(bar, value) for bar in bars)
-                    for value in values
-                )
-        return count
-
-
-def _mean_over_median(runs: list[Run], objective: Objective) -> float:
-    """How a config's average run compares with its usual one. None counts as more than far off."""
-    values: dict[str, list[float]] = {}
-    for run in runs:
-        if (value := run.measured(objective) or 0.0) > 0:
-            values.setdefault(run.instance, []).append(value)
-    ratios = []
-    for own in values.values():
-        usual = statistics.median(own)
-        ratios += [clamped(value / usual, 1 / _FAR_OFF, _FAR_OFF) for value in own]
-    return statistics.fmean(ratios) if ratios else 1.0

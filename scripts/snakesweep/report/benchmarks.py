@@ -8,7 +8,7 @@ from snakesweep.model.numbers import brief, clamped
 from snakesweep.model.objective import Objective
 from snakesweep.report import words
 from snakesweep.stats.claims.benchmarks import GONE, NEW, Benchmark, all_pass
-from snakesweep.stats.claims.tails import SUSPECT, Tails
+from snakesweep.stats.claims.tails import Tails
 from snakesweep.store.files import Json
 
 #: The page's scale reaches at least and at most this share each way.
@@ -77,8 +77,8 @@ def page_table(comparison: Comparison) -> Json | None:
 
 
 def far_off_runs(tails: Tails) -> str:
-    """Empty unless B has clearly more of them than A."""
-    if tails.own.extra_runs(tails.other) < SUSPECT:
+    """Empty unless B has more of them than twice A's rate gives."""
+    if tails.own.extra_runs(tails.other) < 1:
         return ""
     return f"{tails.own.far_off:,} of B's {tails.own.runs:,} runs were over twice as bad as usual"
 

@@ -30,6 +30,9 @@ _TRIED, _ON_A_HINT = 8, 3
 #: All pairs of so many parameters of the model are tried too.
 _PAIRED_ANYWAY = 6
 _MOST_PASSES = 8
+#: In the end so many of the weakest parameters must still improve the predictions by this many
+#: standard errors, beside this many columns for each of the others, if there are rows for those.
+_DOUBTED, _NEEDED, _FINE_WIDTH, _ROWS_PER_COLUMN = 4, 0.7, 9, 3
 #: These bound the time that a fit takes.
 _MOST_COLUMNS, _MOST_PAIR_COLUMNS = 200, 40
 
@@ -62,6 +65,13 @@ class Selection:
             for name in list(self.widths):
                 self._refine(name)
             self._prune()
+        while stand_in := self._stand_in():
+            del self.widths[stand_in]
+            self.pairs = {pair: sides for pair, sides in self.pairs.items() if stand_in not in pair}
+            self.fit = self._fitted()
+            for name in list(self.widths):
+                self._refine(name)
+            self._prune()
         return self.fit
 
     def is_shown(self, gain: Improvement, term: Term) -> bool:
@@ -75,7 +85,7 @@ class Selection:
             return True
         if len(term) == 1 or not self._is_likely_pair(gain):
             return False
-        with_each = ([one for one in self.fit.places if name in one] for name in term)
+        with_each = map(self._terms_of, term)
         return all(self.is_shown(self.fit.gain_from_keeping(terms), term) for terms in with_each)
 
     def _is_likely_pair(self, gain: Improvement) -> bool:
@@ -164,6 +174,27 @@ class Selection:
             else:
                 del self.widths[weakest[0]]
             self.fit = self._fitted()
+
+    def _stand_in(self) -> str | None:
+        """A parameter that is not needed once the others' effects may take finer shapes.
+
+        A search ties parameters to each other, so an idle one can pass for a bend of another.
+        """
+        gains = {name: self.fit.gain_from_keeping(self._terms_of(name)) for name in self.widths}
+        for name in sorted(gains, key=lambda name: -gains[name].chance)[:_DOUBTED]:
+            finest = min(_FINE_WIDTH, self._count // (_ROWS_PER_COLUMN * len(self.widths)))
+            columns = {term: self.columns(term) for term in self.fit.places}
+            for other, width in self.widths.items():
+                if other != name:
+                    columns[other,] = self.shapes[other].columns[:, : max(width, finest)]
+            finer = Regression(columns, self._y, self._weights)
+            gain = finer.gain_from_keeping(self._terms_of(name))
+            if gain.sureness < _NEEDED or gain.chance * len(self.shapes) > _ALPHA:
+                return name
+        return None
+
+    def _terms_of(self, name: str) -> list[Term]:
+        return [term for term in self.fit.places if name in term]
 
     def _has_room(self, columns: int) -> bool:
         return self.fit.width + columns <= min(_MOST_COLUMNS, self._count - 2)

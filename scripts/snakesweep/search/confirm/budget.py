@@ -9,7 +9,8 @@ from snakesweep.model.confirmation import ConfirmLimit
 from snakesweep.model.numbers import clamped
 from snakesweep.model.plan import CONFIRM
 from snakesweep.search.stage import Context
-from snakesweep.stats.claims.proof import FEWEST_RUNS, SAFE_RUNS
+from snakesweep.stats.claims.proof import FEWEST_RUNS
+from snakesweep.stats.claims.tails import SAFE_RUNS
 
 #: The most that the search leaves of the deadline: to confirm, to simplify, and for held-out runs.
 SHARE, _SIMPLIFY_SHARE, _TEST_SHARE = 0.2, 0.1, 0.25

@@ -11,7 +11,8 @@ from snakesweep.search.stage import Context
 from snakesweep.stats.claims.benchmarks import compare_benchmarks, need_more_runs
 from snakesweep.stats.claims.judgement import Judgement
 from snakesweep.stats.claims.limit_check import Meets
-from snakesweep.stats.claims.proof import SAFE_RUNS, Proof
+from snakesweep.stats.claims.proof import Proof
+from snakesweep.stats.claims.tails import SAFE_RUNS
 from snakesweep.stats.sequential import ALPHA
 
 #: The evidence is looked at after this many blocks, and then whenever it has grown by this share.

@@ -18,7 +18,8 @@ from snakesweep.search.stage import Context, Cutoff, Permit, Proposal
 from snakesweep.search.standings import Standings
 from snakesweep.stats.claims.by_instance import judgements
 from snakesweep.stats.claims.judgement import Judgement
-from snakesweep.stats.claims.proof import FEWEST_RUNS, SAFE_RUNS
+from snakesweep.stats.claims.proof import FEWEST_RUNS
+from snakesweep.stats.claims.tails import SAFE_RUNS
 from snakesweep.stats.fold import best_of
 
 #: With a deadline, an undecided winner gets up to this many blocks.

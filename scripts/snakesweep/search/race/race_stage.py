@@ -22,7 +22,7 @@ from snakesweep.search.race.repeats import due_repeat
 from snakesweep.search.race.rows import Rows
 from snakesweep.search.samplers.sampler import Results, Sampler
 from snakesweep.search.stage import Context, Cutoff, Permit, Proposal
-from snakesweep.stats.claims.proof import SAFE_RUNS
+from snakesweep.stats.claims.tails import SAFE_RUNS
 from snakesweep.stats.sequential import deviations_to_show
 
 #: While new configs come in, up to this many leaders go on, each with this share of the effort.

@@ -24,6 +24,9 @@ if TYPE_CHECKING:
 _SHORT = 72
 #: In a longer one, so many configs are drawn at random before a model is asked.
 _RANDOM_START = 6
+#: After that, one in this many is, or fewer with fewer parameters than that. Without those, the
+#: runs would not show which parameters act.
+_RANDOM_EVERY = 12
 #: While answers go wrong for no known cause, up to so many picks are random.
 _MOST_DIAGNOSES = 40
 #: From this many parameters on, a random config is the first one with this share changed.
@@ -77,6 +80,7 @@ class AdaptiveSampler:
         self._portfolio: Portfolio | None = None
         self._hazards: list[Hazard] = []
         self._diagnoses = 0
+        self._random_every = max(_RANDOM_EVERY, _RANDOM_EVERY**2 // len(space.parameters))
         #: The rows of the results that the portfolio has seen.
         self._shown = np.empty(0, dtype=np.intp)
         #: The models' choices, once `prepare` has made them.
@@ -147,7 +151,9 @@ class AdaptiveSampler:
         taken: list[Config] = []
         while len(taken) < count and not self.exhausted:
             point = None
-            if all(map(self._is_tried, self._starts)):
+            is_short = self._portfolio and self._portfolio.is_short
+            is_models_turn = is_short or self._count % self._random_every
+            if is_models_turn and all(map(self._is_tried, self._starts)):
                 point = next((pick for pick in picks if not self._is_tried(pick)), None)
             point = self._next if point is None else point
             assert point is not None

@@ -7,7 +7,8 @@ from snakesweep.model.plan import CONFIRM, Standing
 from snakesweep.model.run import Run
 from snakesweep.stats.claims.evidence import LISTED, Evidence
 from snakesweep.stats.claims.limit_check import Meets
-from snakesweep.stats.claims.proof import SAFE_RUNS, Proof
+from snakesweep.stats.claims.proof import Proof
+from snakesweep.stats.claims.tails import SAFE_RUNS
 from snakesweep.stats.fold import Summary, best_of, summarise_runs
 
 #: A best guess must be within its limits by this share of its intervals: about a standard error.

@@ -6,12 +6,10 @@ from snakesweep.model.plan import CONFIRM, TEST
 from snakesweep.stats.claims.evidence import LISTED, Evidence
 from snakesweep.stats.claims.intervals import Compared
 from snakesweep.stats.claims.limit_check import LimitCheck, Meets
-from snakesweep.stats.claims.tails import ERRATIC, SUSPECT, tail_of
+from snakesweep.stats.claims.tails import ERRATIC, SAFE_RUNS, SUSPECT, WARY_RUNS, tail_of
 from snakesweep.stats.gain import Gain
 from snakesweep.stats.sequential import ALPHA
 
-#: With 95% confidence, 60 runs without a failure rule out a rate of 5%, and 30 one of 10%.
-SAFE_RUNS, _WARY_RUNS = 60, 30
 #: The fewest runs, of two configs together, that show a clear gain.
 FEWEST_RUNS = 12
 
@@ -91,8 +89,8 @@ class Proof:
         if self.extra_bad_runs >= 1:
             return count < SAFE_RUNS
         if self._objective.penalty is not None:
-            return len(self._evidence.runs(self.id, *LISTED, TEST)) < _WARY_RUNS
-        return record.candidates[:1] != (self.id,) and count < _WARY_RUNS
+            return len(self._evidence.runs(self.id, *LISTED, TEST)) < WARY_RUNS
+        return record.candidates[:1] != (self.id,) and count < WARY_RUNS
 
     @property
     def failure_rate_ruled_out(self) -> float | None:

@@ -13,6 +13,8 @@ from snakesweep.stats.sequential import Cells
 _FAR_OFF = 2.0
 #: So many extra far-off runs hold a claim back, and so many count as a loss.
 SUSPECT, ERRATIC = 2, 8
+#: With 95% confidence, 60 runs without a bad one rule out a rate of 5%, and 30 one of 10%.
+SAFE_RUNS, WARY_RUNS = 60, 30
 
 #: By instance, the values of a config's runs.
 Values = Mapping[str, Sequence[float]]
@@ -53,7 +55,8 @@ class Tails(NamedTuple):
         is_costly = on_average < -tolerance
         if is_costly and extra >= ERRATIC:
             return False
-        is_in_doubt = (is_costly and extra >= SUSPECT) or self.mildly_lowered(gain) < -tolerance
+        is_suspect = is_costly and extra >= (SUSPECT if self.own.runs >= WARY_RUNS else 1)
+        is_in_doubt = is_suspect or self.mildly_lowered(gain) < -tolerance
         return None if answer and is_in_doubt else answer
 
 

@@ -158,6 +158,7 @@ def run_smac(
     """`cost` takes a config and its budget, which is None without levels."""
     import smac
     from smac.acquisition.maximizer import LocalAndSortedRandomSearch
+    from smac.main.exceptions import ConfigurationSpaceExhaustedException
     from smac.runhistory import TrialValue
 
     logging.getLogger("smac").setLevel(logging.ERROR)
@@ -183,7 +184,10 @@ def run_smac(
             overwrite=True,
         )
         while runs.left > 0:
-            trial = tuner.ask()
+            try:
+                trial = tuner.ask()
+            except ConfigurationSpaceExhaustedException:
+                break
             params = {name: np.asarray(value).item() for name, value in trial.config.items()}
             # It takes the logarithm itself.
             tuner.tell(trial, TrialValue(math.exp(cost(params, trial.budget))), save=False)

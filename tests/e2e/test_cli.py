@@ -139,6 +139,7 @@ def test_init_writes_a_project_that_runs_and_overwrites_nothing(project):
     assert (project.path / "config" / "config.yaml").read_text() == "mine"
 
 
+@pytest.mark.slow
 def test_one_line_needs_no_file_and_adds_no_argument(tmp_path):
     (tmp_path / "data").write_bytes(os.urandom(100_000))
     empty = Project(tmp_path)

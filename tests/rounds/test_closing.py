@@ -71,6 +71,7 @@ def test_an_analysis_that_takes_too_long_is_skipped_and_named(
     assert project.json("sensitivity.json")["heatmaps"]
 
 
+@pytest.mark.slow
 def test_a_sweep_that_must_leave_before_its_reports_are_done_says_so(
     project, capsys, monkeypatch, request, stuck
 ):
@@ -169,6 +170,7 @@ def test_the_numbers_of_a_cutoff_add_up(project, margin):
     assert ("for closing" in line) == (kept > margin)
 
 
+@pytest.mark.slow
 def test_a_stopped_run_does_not_start_again_when_closing_turns_out_cheaper(project):
     class Busy(Clock):
         def slowdown(self):

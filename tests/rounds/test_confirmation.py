@@ -52,6 +52,7 @@ def test_a_stored_round_keeps_the_defaults_that_it_was_opened_with(project):
     assert project.round_name == "round-001" and score_of(project) == [4]
 
 
+@pytest.mark.slow
 def test_interleaved_runs_are_spread_in_a_seeded_order_and_rows_keep_coming(project):
     project.table(*["score=1"] * 16, rep=3).sweep(order="interleaved")
     ids = [line.split()[0] for line in project.launches()]
@@ -115,6 +116,7 @@ def test_if_no_finalist_can_run_afresh_the_searchs_winner_stands(project, capsys
     assert "No finalist could run in confirmation" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_an_exact_program_is_given_its_exact_gain(project):
     space_of(project, *map(str, range(1, 21)), rep=2, baseline={"s": 10}).sweep(elapse=600)
     winner = project.json("winner.json")
@@ -216,6 +218,7 @@ def test_identical_builds_are_one_finalist(project):
     assert project.json("winner.json")["advice"] == "switch"
 
 
+@pytest.mark.slow
 def test_a_slow_build_holds_up_no_other_config_and_is_named(project):
     space = {"space": {"n": list(range(6))}, "start": [{"n": 0}, {"n": 1}], "args": "score={n}"}
     build = ["sh", "-c", "test {n} != 1 || sleep 100; : {build_dir}"]

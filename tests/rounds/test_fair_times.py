@@ -45,6 +45,7 @@ def test_runs_that_use_more_cores_than_they_ask_for_go_one_at_a_time(project):
     assert "measured again" in project.text("errors.log")
 
 
+@pytest.mark.slow
 def test_a_run_beside_a_wider_one_is_measured_again_too(project):
     project.write("busy.py", BUSY).table("1", "2", "1", "1")
     project.sweep(2, command=[*PYTHON, "busy.py"], **TIMED)
@@ -77,6 +78,7 @@ def test_a_suspended_run_is_no_measurement(project, with_runner):
 
 
 @pytest.mark.parametrize("instances", [None, ["a", "b"]])
+@pytest.mark.slow
 def test_a_long_untimed_set_up_is_not_capped(project, instances):
     rows = ["sleep=0.1 elapsed=0.1", "sleep=0.1 elapsed=0.11", "sleep=0.7 elapsed=0.01"]
     project.table(*(f"{row} on={{instance}}" if instances else row for row in rows), rep=2)

@@ -116,6 +116,7 @@ def test_keep_logs_drops_what_good_runs_wrote_after_their_check(project):
     assert (failed / "d" / "big").exists() and (failed / "stdout.txt").stat().st_size > 500_000
 
 
+@pytest.mark.slow
 def test_the_answer_has_the_build_and_names_equal_builds_as_one_program(project, capsys):
     build = 'echo "echo \\"#TUNE score=${0%-*}.\\$((\\$\\$ % 9))\\" >&2" > "$1/p"'
     project.set(

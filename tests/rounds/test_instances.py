@@ -157,6 +157,7 @@ def test_more_instances_extend_a_round_and_a_changed_one_opens_the_next(many, ca
     assert many.incumbent()["score"] == 52  # the earlier 56 is no bar
 
 
+@pytest.mark.slow
 def test_a_race_keeps_one_order_and_compares_on_equal_terms(many):
     numbered(many, 40).table(*map(str, (30, 10, 20, 40, 11))).sweep(
         race=True, objective="min-score"

@@ -44,6 +44,7 @@ def served(project, modes, sleep=0):
     return project.set(space={"mode": modes}, command=[*PYTHON, "client.py", "{port}", str(sleep)])
 
 
+@pytest.mark.slow
 def test_a_service_serves_each_run_and_its_faults_are_named(project):
     served(project, ["plain", "daemon", "dies", "deaf"]).sweep(2, budget=2, memory="200M", pin=True)
     runs = {run["score"] or run["notes"] + run["id"]: run for run in project.runs()}

@@ -66,6 +66,7 @@ def round_info(project):
 
 
 @pytest.mark.skipif(not shutil.which("gzip"), reason="the starter project sweeps gzip")
+@pytest.mark.slow
 def test_a_project_from_init(project):
     old = Released(project, "init")
     project.call([BIN / "snakemake", "--cores", "2", "--config", "rep=1"])

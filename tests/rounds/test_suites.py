@@ -33,6 +33,7 @@ def compared(project, *words, status=0):
     return {one["name"]: one for one in found["benchmarks"]}
 
 
+@pytest.mark.slow
 def test_one_slow_benchmark_fails_the_gate_by_name_though_the_whole_is_better(suite):
     suite.table("a=10 b=10 c=10", "a=3 b=17 c=10", rep=3).sweep(tolerance="5%")
     assert float(suite.rows()["001"]["elapsed"]) == pytest.approx(0.008, rel=0.05)
@@ -85,6 +86,7 @@ def test_a_gain_on_one_instance_hides_no_loss_on_another(suite):
     )
 
 
+@pytest.mark.slow
 def test_a_gate_passes_no_instance_that_the_two_have_not_run_side_by_side(suite):
     suite.write("two.sh", 'echo "a : $(($1 == 1 ? 20 : $2 == 1 ? 60 : 10)).$3 ms"')
     suite.sweep(

@@ -93,6 +93,7 @@ def test_shares_are_exact_on_a_grid_and_modelled_off_it(tmp_path):
 
 @pytest.mark.parametrize("objective", ["max-score", "min-elapsed"])
 @pytest.mark.parametrize("design", ["grid", "sample"])
+@pytest.mark.slow
 def test_verdicts_over_many_seeds(tmp_path, design, objective):
     inert = []
     for seed in range(25):

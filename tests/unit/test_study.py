@@ -184,6 +184,7 @@ def test_tune_points_a_function_to_study():
         snakesweep.tune(lambda trial: 1)
 
 
+@pytest.mark.slow
 def test_a_study_in_a_directory_survives_a_kill_and_every_command_reads_it(project):
     script = """if True:
         import os, random, sys, snakesweep

@@ -95,6 +95,7 @@ def test_a_help_that_gives_no_space_says_why(project, script, cause):
 
 
 @pytest.mark.parametrize(("program", "fewest"), [("cadical", 100), ("minisat", 15)])
+@pytest.mark.slow
 def test_a_solvers_help_gives_configs_that_it_accepts(project, program, fewest):
     if not shutil.which(program):
         pytest.skip(f"needs {program}")

@@ -122,6 +122,14 @@ def test_a_fixed_port_serves_only_the_runs_own_server(project):
     assert [line.split(",")[1:3] for line in board] == [[n, f"{n}.0"] for n in "4321"]
 
 
+def test_the_wait_for_a_server_does_not_use_up_its_only_connection(project):
+    served(project, "127.0.0.1", "{port}")
+    serves_once = SERVER.replace("while True:", "if True:") + "import time\ntime.sleep(60)\n"
+    project.write("server.py", serves_once)
+    project.sweep(confirm=False, timeout=5)
+    assert set(project.notes().values()) == {"ok"}
+
+
 def test_a_server_on_the_ipv6_loopback_gets_ready(project):
     served(project, "::1", "{port}").sweep(budget=5)
     assert set(project.notes().values()) == {"ok"}

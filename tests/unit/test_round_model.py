@@ -115,11 +115,11 @@ def test_the_end_of_a_range_is_named_unless_nothing_lies_beyond(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("case", ["five-of-20", "instances", "wrong"])
-def test_searches_of_drawn_programs(case):
-    found = [one_seed(case, seed, False) for seed in range(3)]
-    assert sum(one["false"] for one in found) <= 1
-    assert sum(one["found"] for one in found) >= (12 if case == "five-of-20" else 8)
+@pytest.mark.parametrize(("case", "active"), [("five-of-20", 5), ("instances", 4), ("wrong", 3)])
+def test_searches_of_drawn_programs(case, active):
+    found = [one_seed(case, seed, False) for seed in range(6)]
+    assert sum(one["false"] for one in found) <= 3
+    assert sum(one["found"] for one in found) >= 0.7 * active * len(found)
 
 
 @pytest.mark.parametrize("count", range(4, 9))

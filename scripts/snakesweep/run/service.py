@@ -27,7 +27,7 @@ _PORTS = range(20_000, 32_000)
 _PATIENCE, _SHUTDOWN = 600.0, 2.0
 #: Seconds for which `ready` may look for a server that is there already.
 _FIRST_LOOK = 3.0
-_LOOPBACK = ("127.0.0.1", "::1")
+_SOCKET_TABLES, _LISTENING = ("/proc/net/tcp", "/proc/net/tcp6"), "0A"
 _FILLED = ("argv", "env", "files", "prepare", "check", "judge", "service", "ready")
 
 
@@ -45,7 +45,7 @@ def with_port(spec: RunSpec) -> Iterator[RunSpec]:
                     probe.bind(("127.0.0.1", port))
             except OSError:
                 continue
-            if _takes_connections(port):
+            if _is_listened_on(port):
                 continue
             filled = {key: _filled(value, port) for key, value in spec.items() if key in _FILLED}
             is_client = any(PORT in word for word in spec.get("prepare", ()))
@@ -126,7 +126,7 @@ class Service:
     def _is_ready(self, env: Mapping[str, str], seconds: float) -> bool:
         if ready := self._spec.get("ready"):
             return self._supervisor.run(ready, env, None, (len, len), seconds).code == 0
-        return _takes_connections(self._spec["port"])
+        return _is_listened_on(self._spec["port"])
 
     def _refuse_earlier_server(self, env: Mapping[str, str]) -> None:
         """Raises OSError, which stops the sweep: every config would be measured against it."""
@@ -198,10 +198,14 @@ class _Keeper(Supervisor):
         return Exit(code, 0.0, False, *self._usage, out_of_memory=is_over)
 
 
-def _takes_connections(port: int) -> bool:
-    for address in _LOOPBACK:
-        with contextlib.suppress(OSError), socket.create_connection((address, port), timeout=1):
-            return True
+def _is_listened_on(port: int) -> bool:
+    """Asks the kernel. A trial connection would upset a server that takes one client at a time."""
+    for table in _SOCKET_TABLES:
+        with contextlib.suppress(FileNotFoundError), open(table) as lines:  # IPv6 may be off
+            for line in lines:
+                _, local_address, _, state, *_ = line.split()
+                if state == _LISTENING and local_address.endswith(f":{port:04X}"):
+                    return True
     return False
 
 

@@ -30,9 +30,9 @@ _TRIED, _ON_A_HINT = 8, 3
 #: All pairs of so many parameters of the model are tried too.
 _PAIRED_ANYWAY = 6
 _MOST_PASSES = 8
-#: In the end so many of the weakest parameters must still improve the predictions by this many
-#: standard errors, beside this many columns for each of the others, if there are rows for those.
-_DOUBTED, _NEEDED, _FINE_WIDTH, _ROWS_PER_COLUMN = 4, 0.7, 9, 3
+#: In the end so many of the weakest parameters are tested again, beside this many columns for
+#: each of the others, if there are rows for those.
+_DOUBTED, _FINE_WIDTH, _ROWS_PER_COLUMN = 4, 7, 3
 #: These bound the time that a fit takes.
 _MOST_COLUMNS, _MOST_PAIR_COLUMNS = 200, 40
 
@@ -189,7 +189,7 @@ class Selection:
                     columns[other,] = self.shapes[other].columns[:, : max(width, finest)]
             finer = Regression(columns, self._y, self._weights)
             gain = finer.gain_from_keeping(self._terms_of(name))
-            if gain.sureness < _NEEDED or gain.chance * len(self.shapes) > _ALPHA:
+            if gain.chance * len(self.shapes) > _ALPHA:
                 return name
         return None
 

@@ -22,7 +22,9 @@ def advice_reason(claims: Claims) -> str:
     if not proof:
         return why_no_winner(data)
     if not claims.is_settled:
-        doing = "confirming" if data.confirmation and data.confirmation.basis else "searching"
+        doing = (
+            "confirming" if data.confirmation and not data.confirmation.is_outdated else "searching"
+        )
         return f"still {doing}; id {proof.id} leads so far"
     if unreadable := data.judgement.unreadable:
         run = unreadable[0]
@@ -89,7 +91,7 @@ def _why_undecided(data: RoundData, proof: Proof) -> str:
         if data.info.test_instances and proof.held_out.instances == data.info.test_instances:
             return "the gain is not shown on unseen instances. Add more to 'test_instances'"
         return "the gain is not shown. " + _remedy(data, _blocks_needed(proof))
-    if not proof.shows(proof.gain):
+    if not proof.proves_gain(proof.gain):
         return "it is usually better, but some of its runs were far worse. " + _remedy(data)
     if proof.limits.meets() is not Meets.YES:
         return "it is not shown to meet 'require'. " + _remedy(data)

@@ -37,7 +37,7 @@ def _stage(data: RoundData) -> str | None:
     """The stage of the last step on record; None for a round that is complete."""
     if data.status == "complete":
         return None
-    if not (record := data.confirmation) or not record.basis:
+    if not (record := data.confirmation) or record.is_outdated:
         return SEARCH
     if record.simplification and not record.simplification.done:
         return SIMPLIFY

@@ -80,6 +80,16 @@ class Confirmation(NamedTuple):
             candidates=before.candidates, earlier_fresh=fresh, tried=before.tried
         )
 
+    @property
+    def is_outdated(self) -> bool:
+        """Whether the search's rows have changed since the leader was chosen."""
+        return not self.basis
+
+    @property
+    def has_set_length(self) -> bool:
+        """Whether the setting `confirm` fixes the number of runs, or their share."""
+        return self.limit != ConfirmLimit().text
+
     def is_fresh(self, rep: int) -> bool:
         if self.estimate_from is not None and rep >= self.estimate_from:
             return True

@@ -33,10 +33,20 @@ _TUNE_LINE = (
 _PAIR = re.compile(r"(?<!\S)([^\s=]+)\s*=[ \t]*(?![^\s=]+=)(\S*)(?: ([^\s=\d]+)(?!\S|\s*=))?")
 
 
+class _WallTime(Reading):
+    @classmethod
+    def figure_names(cls, measure: Measure) -> list[str] | None:
+        return []
+
+
 class _TuneLine(Reading):
     def __init__(self, measure: Measure) -> None:
         super().__init__(measure)
         self._line = LastMatch(_TUNE_LINE, lambda match: match[1][: limits.MATCH_LENGTH])
+
+    @classmethod
+    def figure_names(cls, measure: Measure) -> list[str] | None:
+        return None
 
     def reader(self, stream: str) -> Callable[[str], None] | None:
         return self._line.feed if self.measure.get("stream", "stderr") in (stream, "both") else None
@@ -73,6 +83,10 @@ class _Patterns(Reading):
             else:
                 number = NumberPattern(text, is_time=key == "elapsed")
                 self._matches[key] = BoundedMatch(number.pattern, number.read)
+
+    @classmethod
+    def figure_names(cls, measure: Measure) -> list[str] | None:
+        return list(measure["patterns"])
 
     def reader(self, stream: str) -> Callable[[str], None] | None:
         return self._feed if stream == self.measure["stream"] else None
@@ -113,6 +127,10 @@ class _NumberFile(ResultFile):
 
 
 class _JsonFile(ResultFile):
+    @classmethod
+    def figure_names(cls, measure: Measure) -> list[str] | None:
+        return None
+
     def report(self) -> Report | None:
         if not os.path.isfile(self.measure["path"]):
             return None
@@ -132,7 +150,7 @@ class _JsonFile(ResultFile):
 
 
 KINDS: dict[str, type[Reading]] = {
-    "wall": Reading,
+    "wall": _WallTime,
     "tune-line": _TuneLine,
     "regex": _Patterns,
     "file": _NumberFile,
@@ -143,3 +161,9 @@ KINDS: dict[str, type[Reading]] = {
 
 def reading_for(measure: Measure) -> Reading:
     return KINDS[measure["kind"]](measure)
+
+
+def figure_names(measure: Measure) -> list[str] | None:
+    """See `Reading.figure_names`. A study has no reading, as its trials name their figures."""
+    reading = KINDS.get(measure["kind"])
+    return reading.figure_names(measure) if reading else None

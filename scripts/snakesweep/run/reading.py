@@ -17,7 +17,7 @@ Report = dict[str, Any]
 
 
 class Reading:
-    """The base is the `wall` measure, which reads nothing."""
+    """Reads one run's figures. A subclass says where they are, and gives the `report`."""
 
     def __init__(self, measure: Measure) -> None:
         self.measure = measure
@@ -26,8 +26,16 @@ class Reading:
         #: By the name of a figure that is there, why we could not read it.
         self._unread: dict[str, str] = {}
 
+    @classmethod
+    def figure_names(cls, measure: Measure) -> list[str] | None:
+        """The figures that a run can report. None if the program chooses their names."""
+        return ["score"]
+
     def reader(self, stream: str) -> Callable[[str], None] | None:
-        """The function to feed with the text of `stdout` or `stderr`, if this kind reads it."""
+        """The function to feed with the text of `stdout` or `stderr`, if this kind reads it.
+
+        In that text, a carriage return has become a line end.
+        """
         return None
 
     def begin(self) -> None:

@@ -198,7 +198,7 @@ class Standings:
         """Make this its config's row."""
         self._unwritten.append(row)
         self._put(row)
-        if self.confirmation and self.confirmation.basis:
+        if self.confirmation and not self.confirmation.is_outdated:
             self.confirmation = self.confirmation.outdated()
 
     def note_confirmation(self, record: Confirmation) -> None:

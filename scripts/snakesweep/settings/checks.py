@@ -8,6 +8,7 @@ from snakesweep.errors import SweepError, nearest
 from snakesweep.model.config import as_text
 from snakesweep.model.objective import Objective
 from snakesweep.model.space.space import Space
+from snakesweep.run.measure import figure_names
 from snakesweep.settings.installing import shared_installation
 from snakesweep.settings.recipe import Recipe
 from snakesweep.settings.template import BUILT_IN, PER_INSTANCE, placeholders
@@ -15,7 +16,7 @@ from snakesweep.settings.template import BUILT_IN, PER_INSTANCE, placeholders
 #: Other braces, as in awk's {print}, must pass. So a name counts as misspelt only if it is very
 #: like a known one, or like a parameter that nothing uses.
 _VERY_ALIKE, _ALIKE = 0.85, 0.6
-_SEVERAL = re.compile(r"[\d.]+(\s*([-,:;\s]|\.\.|to)\s*[\d.]+)+|.*, .*")
+_SEVERAL = re.compile(r"((int|float|log|pow2) +)?[\d.]+(\s*([-,:;\s]|\.\.|to)\s*[\d.]+)+|.*, .*")
 _FOR_PYTHON = "for Python, pip install --target {build_dir}/site, with that as PYTHONPATH in 'env'."
 #: The templates through which a run, or its figures, can come from a build.
 _USE_A_BUILD = (
@@ -25,9 +26,8 @@ _USE_A_BUILD = (
 
 
 def check_recipe(recipe: Recipe, objective: Objective) -> None:
-    measure = recipe.measure
-    scoreless = measure["kind"] == "wall" or "score" not in measure.get("patterns", ["score"])
-    if objective.uses_score and scoreless:
+    reported = figure_names(recipe.measure)
+    if objective.uses_score and reported is not None and "score" not in reported:
         raise SweepError(
             f"the objective {objective.name} needs a score, and this 'measure' reads none. "
             "Set objective: min-elapsed, or read a score."

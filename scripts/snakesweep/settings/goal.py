@@ -8,6 +8,7 @@ from snakesweep import limits
 from snakesweep.errors import SweepError, suggestion
 from snakesweep.model.limit import BUILT_IN_METRICS, Limit, metric_of
 from snakesweep.model.objective import Objective, Suite, objective_named
+from snakesweep.run.measure import figure_names
 from snakesweep.settings.declaration import value_of
 from snakesweep.settings.measure_reader import parse_measure, suite_of
 from snakesweep.settings.recipe import Recipe
@@ -59,15 +60,14 @@ def check_metrics(objective: Objective, recipe: Recipe) -> None:
                 f"the setting 'sizes' cannot have the name '{name}'. Use a word of your own, as in "
                 '{size: "{run_dir}/out.xz"}.'
             )
-    measure = recipe.measure
-    reported = {"wall": [], "file": ["score"], "regex": list(measure.get("patterns", ()))}
-    if objective.suite:
-        reported[measure["kind"]] = ["score"]
-    known = [*BUILT_IN_METRICS, *recipe.sizes, *reported.get(measure["kind"], ())]
+    reported = figure_names(recipe.measure)
+    if reported is None:
+        return
+    known = [*BUILT_IN_METRICS, *recipe.sizes, *reported]
     if recipe.service:
         known += ["service_cpu_sec", "service_maxrss_mb"]
     for name in map(metric_of, objective.figures):
-        if measure["kind"] in reported and name.casefold() not in map(str.casefold, known):
+        if name.casefold() not in map(str.casefold, known):
             raise SweepError(
                 f"no run has the metric '{name}': neither 'measure' nor 'sizes' gives it. "
                 + suggestion(name, (one for one in known if one != "correct"))

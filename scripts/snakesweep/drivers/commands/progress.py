@@ -177,7 +177,7 @@ class ProgressReporter:
         if self._clock.spent() > self._load_checked + _LOAD_SECONDS:
             self.check_load()
         record = self._writer.standings.confirmation
-        record = record if record and record.basis else None
+        record = record if record and not record.is_outdated else None
         if record and is_search_cut_off and not self._has_told_end:
             self._has_told_end = True
             self._console.say("The search ends here, to leave time for fresh runs of the best.")

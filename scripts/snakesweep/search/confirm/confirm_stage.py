@@ -111,7 +111,7 @@ class ConfirmStage:
     def _record(self) -> Confirmation | None:
         """None unless it is for the present rows and settings."""
         record = self._standings.confirmation
-        is_current = record and record.basis and record.limit == self._budget.limit.text
+        is_current = record and not record.is_outdated and record.limit == self._budget.limit.text
         return record if is_current else None
 
     def _note(self, **changes: object) -> None:

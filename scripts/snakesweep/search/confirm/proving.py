@@ -49,7 +49,7 @@ class Proving:
         if self._policy.test_instances and not self._proof.test_runs:
             return False
         if len(self._ids) > 1:
-            return self._proof.is_shown
+            return self._proof.is_proved
         return self._proof.limits.meets() is Meets.YES and len(self._proof.runs) > 1
 
     def plan_for_gate(self) -> bool:
@@ -119,7 +119,7 @@ class Proving:
     def _gain_is_open(self) -> bool:
         """After `SAFE_RUNS` blocks it goes on only if it leads, and no held-out run decides."""
         listed, blocks = self._proof.listed, len(self._proof.listed.blocks)
-        if len(self._ids) < 2 or self._proof.shows(listed.gain) or blocks >= _MOST_RUNS:
+        if len(self._ids) < 2 or self._proof.proves_gain(listed.gain) or blocks >= _MOST_RUNS:
             return False
         if blocks < max(SAFE_RUNS, self._evidence.instances):
             return True
@@ -139,7 +139,7 @@ class Proving:
         wanted = planned = count * self._context.standings.configs[proof.id].rep
         if not self._budget.limit.is_off:
             wanted = max(planned, SAFE_RUNS - len(proof.runs))
-            if len(self._ids) > 1 and not proof.is_shown:
+            if len(self._ids) > 1 and not proof.is_proved:
                 wanted = max(wanted, _MOST_PASSES * count)
             if self._context.deadline.elapse is None or self._budget.limit.runs:
                 wanted = min(wanted, planned + max(self._left, 0) // len(self._ids))
@@ -153,7 +153,7 @@ class Proving:
         The runs that rule out a rare failure come first.
         """
         proof, evidence = self._proof, self._evidence
-        if len(self._ids) < 2 or not proof.shows(proof.listed.gain):
+        if len(self._ids) < 2 or not proof.proves_gain(proof.listed.gain):
             return False
         left = self._left
         if proof.test_runs and self._context.deadline.elapse is not None:

@@ -51,7 +51,7 @@ class PerInstanceProof:
     @property
     def finished(self) -> bool:
         record, limit = self._standings.confirmation, self._budget.limit.text
-        if self.cutoff or not record or not record.basis or not record.winners:
+        if self.cutoff or not record or record.is_outdated or not record.winners:
             return True
         return record.done and record.limit == limit
 
@@ -225,4 +225,4 @@ def _is_undecided(judgement: Judgement, winner: str) -> bool:
     proof = judgement.proof(winner)
     if judgement.is_out(winner) or (proof.rival and not judgement.fit_baseline and proof.runs[1:]):
         return False
-    return not proof.is_shown or len(proof.runs) < 2
+    return not proof.is_proved or len(proof.runs) < 2

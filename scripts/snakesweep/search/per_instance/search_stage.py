@@ -138,7 +138,7 @@ class PerInstanceSearch:
     def _has_table(self) -> bool:
         """Whether winners have been chosen from the very runs that there are now."""
         record = self._standings.confirmation
-        return bool(record and record.basis and record.winners)
+        return bool(record and not record.is_outdated and record.winners)
 
     def _is_listed(self, config: Config) -> bool:
         """An adaptive search's own configs get no more runs than it gave them."""

@@ -63,7 +63,7 @@ class Judgement:
     @cached_property
     def winner(self) -> Summary | None:
         """With the figures of its fresh runs, if it has had some."""
-        if not (name := self._shown() or self._best_guess()):
+        if not (name := self._proved_candidate() or self._best_guess()):
             return None
         row, runs = self.evidence.rows.get(name), self.proof(name).runs
         if not row or row.estimate is None:
@@ -99,22 +99,22 @@ class Judgement:
             return Advice.UNDECIDED
         if self.winner.id == self.evidence.baseline:
             return Advice.KEEP
-        return Advice.SWITCH if self.proof(self.winner.id).is_shown else Advice.UNDECIDED
+        return Advice.SWITCH if self.proof(self.winner.id).is_proved else Advice.UNDECIDED
 
-    def _shown(self) -> str | None:
-        """The leader if all is shown of it; else the last candidate of which that is so."""
+    def _proved_candidate(self) -> str | None:
+        """The leader if it is proved, and else the last candidate that is."""
         record = self.evidence.record
-        if not record or not record.basis or self.evidence.cannot_confirm:
+        if not record or record.is_outdated or self.evidence.cannot_confirm:
             return None
         for name in (record.leader, *reversed(record.candidates)):
-            if name in record.candidates and self._can_win(name) and self.proof(name).is_shown:
+            if name in record.candidates and self._can_win(name) and self.proof(name).is_proved:
                 return name
         return None
 
     def _best_guess(self) -> str | None:
         record, rows = self.evidence.record, self.evidence.rows
         searched = best_of((r for r in rows.values() if r.id not in self.barred), self._objective)
-        has_chosen = record and record.basis and not self.evidence.cannot_confirm
+        has_chosen = record and not record.is_outdated and not self.evidence.cannot_confirm
         ids = [record.leader, *record.contenders] if record and has_chosen else []
         if searched:
             ids.append(searched.id)
@@ -141,7 +141,9 @@ class Judgement:
             return False
         stopped = [run.id for run in self.evidence.stopped]
         if stopped.count(config_id) > stopped.count(self.evidence.baseline or ""):
-            return proof.shows(proof.gain)  # its figures leave out how badly those runs would end
+            return proof.proves_gain(
+                proof.gain
+            )  # its figures leave out how badly those runs would end
         for compared in (proof.held_out, proof.listed):
             if gain := compared.gain:
                 doubt = gain.error if len(compared.blocks) < SAFE_RUNS else 0.0

@@ -63,17 +63,17 @@ class Proof:
         return is_too_small or self.extra_bad_runs >= ERRATIC
 
     @cached_property
-    def is_shown(self) -> bool:
-        """Whether all is shown that a winner needs: its limits, and its gain over any baseline."""
+    def is_proved(self) -> bool:
+        """Whether it is shown to meet its limits, and to beat any baseline."""
         if self.limits.meets() is not Meets.YES or self.seems_over_limit_on_held_out:
             return False
-        return not self.rival or (self.shows(self.gain) and not self.lacks_runs)
+        return not self.rival or (self.proves_gain(self.gain) and not self.lacks_runs)
 
-    def shows(self, gain: Gain | None) -> bool:
+    def proves_gain(self, gain: Gain | None) -> bool:
         """Whether this gain of it is shown, and its rare bad runs do not undo that."""
         if not gain or gain.verdict != "better" or self.is_beaten:
             return False
-        if gain.relative and self.listed.tails.mildly_lowered(gain) < 0:
+        if gain.relative and self.listed.tails.clipped_mean_gain(gain) < 0:
             return False
         return self.extra_bad_runs < SUSPECT and self._holds_over_all_runs
 
@@ -84,13 +84,14 @@ class Proof:
         The cause is a far-off run of its own, a `penalty`, or another candidate that has fallen.
         """
         record, count = self._evidence.record, len(self.runs) + len(self.test_runs)
-        if not record or record.limit != "true":  # the user has set the number of runs
+        if not record or record.has_set_length:
             return False
         if self.extra_bad_runs >= 1:
             return count < SAFE_RUNS
         if self._objective.penalty is not None:
             return len(self._evidence.runs(self.id, *LISTED, TEST)) < WARY_RUNS
-        return record.candidates[:1] != (self.id,) and count < WARY_RUNS
+        is_first_candidate = record.candidates[:1] == (self.id,)
+        return not is_first_candidate and count < WARY_RUNS
 
     @property
     def failure_rate_ruled_out(self) -> float | None:

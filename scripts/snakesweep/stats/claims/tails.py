@@ -41,8 +41,8 @@ class Tails(NamedTuple):
     own: Tail = Tail()
     other: Tail = Tail()
 
-    def mildly_lowered(self, gain: Gain) -> float:
-        """The gain by the average runs, where none counts as more than far off."""
+    def clipped_mean_gain(self, gain: Gain) -> float:
+        """The gain in the mean, with each run clipped to half and twice its config's median."""
         return gain.value - (self.own.mild_loss - self.other.mild_loss)
 
     def passes(self, gain: Gain | None, tolerance: float) -> bool | None:
@@ -56,7 +56,7 @@ class Tails(NamedTuple):
         if is_costly and extra >= ERRATIC:
             return False
         is_suspect = is_costly and extra >= (SUSPECT if self.own.runs >= WARY_RUNS else 1)
-        is_in_doubt = is_suspect or self.mildly_lowered(gain) < -tolerance
+        is_in_doubt = is_suspect or self.clipped_mean_gain(gain) < -tolerance
         return None if answer and is_in_doubt else answer
 
 

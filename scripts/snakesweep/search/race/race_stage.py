@@ -178,7 +178,9 @@ class RaceStage:
     def _results(self) -> Results:
         if self.race.is_stale and not self._on_instances:
             self._rank(at_once=True)
-        results, noise = self.race.results(), self._standings.variation.limit_noise
+        variation = self._standings.variation
+        results = self.race.results()._replace(is_noisy=variation.seen)
+        noise = variation.limit_noise
         if self._on_instances or not any(noise):
             return results
         runs = PROOF_SHARE * self._context.deadline.reserved / max(self._context.pace([]), 1e-9)

@@ -45,13 +45,13 @@ class Acquisition:
             ]
             self._aim_at(losses[within])
 
-    def score(self, places: Floats) -> Floats:
-        """Its logarithm."""
+    def score(self, places: Floats, margin: float = 0.0) -> Floats:
+        """Its logarithm. An improvement counts from `margin` deviations below the best."""
         score = np.zeros(len(places))
         if self._traded:
             score = np.log(self._hypervolume_gain(places) + 1e-300)
         elif self._best is not None:
-            score = log_improvement(self._best, *self.process.predict(places))
+            score = log_improvement(self._best - margin, *self.process.predict(places))
         return score + self.log_chance_within(places)
 
     def log_chance_within(self, places: Floats) -> Floats:

@@ -44,6 +44,9 @@ _SHORTER = 0.3
 _CHOICES = 0.3
 #: Under noise, and along a front, steps stay at least this long.
 _LEAST_REACH = 0.3
+#: Where runs are noisy, a pick must improve on the best by up to this many deviations of the
+#: results. Without that, some searches stay beside a lucky run.
+_MARGIN = 0.3
 #: `by_gap`'s softness.
 _SOFTNESS = 5
 #: Before there is evidence, each parameter has this weight in the process.
@@ -134,6 +137,7 @@ class Neighbourhood:
             * reach
             / np.sqrt(size)
         )
+        margin = _MARGIN * rng.random() if self._known.is_noisy else 0.0
         for _ in range(_ROUNDS + (size > 5)):
             steps *= np.minimum(1.5 * reach / np.linalg.norm(steps, axis=1, keepdims=True), 1)
             if not len(pool := self._allowed(self._decode(steps))):
@@ -141,7 +145,8 @@ class Neighbourhood:
                 reach *= 4
                 continue
             places = self._encode(pool)
-            scores = self._acquisition.score(places) + self._acquisition.apart(places, taken)
+            scores = self._acquisition.score(places, margin)
+            scores += self._acquisition.apart(places, taken)
             if not self._known.traded.shape[1]:
                 scores = np.where(self._is_beside_a_loser(places), -1e300, scores)
             top = np.argsort(-scores)[:_ELITE]

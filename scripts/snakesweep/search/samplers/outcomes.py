@@ -26,6 +26,8 @@ class Outcomes(NamedTuple):
     traded: Floats
     #: The number of the instance that a loss rests on, if that is a single one; or else -1.
     sole: Indices
+    #: Whether repetitions of a config have differed.
+    is_noisy: bool = False
 
     @classmethod
     def of(cls, results: Results, points: Floats, places: Indices) -> "Outcomes":
@@ -35,17 +37,13 @@ class Outcomes(NamedTuple):
             np.isfinite(ranking.own) | results.timed_out, ranking.own * ranking.scale, np.nan
         )
         sole = np.full(len(losses), -1) if ranking.sole is None else ranking.sole
-        columns = (
-            losses,
-            np.maximum(ranking.worth, 1),
-            results.excess,
-            results.traded,
-            sole,
-        )
-        return cls(points, *(column[places] for column in columns))  # type: ignore[arg-type]
+        worth = np.maximum(ranking.worth, 1)[places]
+        excess, traded = results.excess[places], results.traded[places]
+        return cls(points, losses[places], worth, excess, traded, sole[places], results.is_noisy)
 
     def at(self, rows: Indices) -> "Outcomes":
-        return Outcomes(*(column[rows] for column in self))  # type: ignore[arg-type]
+        arrays = ("points", "losses", "worth", "excess", "traded", "sole")
+        return self._replace(**{name: getattr(self, name)[rows] for name in arrays})
 
     @property
     def is_within(self) -> NDArray[np.bool_]:

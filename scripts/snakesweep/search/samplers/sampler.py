@@ -28,6 +28,8 @@ class Results(NamedTuple):
     margin: float = 0.0
     #: Whether each has yet to meet an instance that keeps catching others. None without one.
     untested: NDArray[np.bool_] | None = None
+    #: Whether repetitions of a config have differed.
+    is_noisy: bool = False
 
 
 class ExpectedLimits(NamedTuple):

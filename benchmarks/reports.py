@@ -1,4 +1,4 @@
-"""The time that the reports and the search's model take.
+"""The time that the reports take.
 
 python benchmarks/reports.py
 """
@@ -12,9 +12,9 @@ from harness import scratch, timed, write_table
 COMMAND = [sys.executable, "-m", "snakesweep"]
 
 
-def made_up_round(folder: Path, rows: int) -> None:
+def made_up_round(folder: Path, rows: int, parameters: int) -> None:
     rng = random.Random(0)
-    points = [[rng.randrange(2 + axis % 5) for axis in range(10)] for _ in range(rows)]
+    points = [[rng.randrange(2 + axis % 5) for axis in range(parameters)] for _ in range(rows)]
     write_table(folder, [" ".join(f"--p{i} {v}" for i, v in enumerate(p)) for p in points])
     lines = (
         f"{n:03d},{1 + rng.random():f},1,{p[0] + p[1] * p[2] + rng.random():f},0,1,{n}_rep001,ok\n"
@@ -25,14 +25,15 @@ def made_up_round(folder: Path, rows: int) -> None:
 
 
 def reports() -> None:
-    for rows in (18_000, 180_000):
+    for rows, parameters in ((10_000, 200), (18_000, 10), (180_000, 10)):
         with scratch() as folder:
-            made_up_round(folder, rows)
+            made_up_round(folder, rows, parameters)
             as_json = timed([*COMMAND, "sensitivity", ".", "--json"], folder)
             page = timed([*COMMAND, "report", "."], folder)
             size = (folder / "report.html").stat().st_size / 1e6
         print(
-            f"{rows} rows: JSON {as_json.seconds:.2f} s; page {page.seconds:.2f} s, {size:.1f} MB"
+            f"{rows} rows of {parameters} parameters: JSON {as_json.seconds:.2f} s; "
+            f"page {page.seconds:.2f} s, {size:.1f} MB"
         )
 
 

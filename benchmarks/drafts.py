@@ -22,41 +22,58 @@ from snakesweep.settings.drafts.listings import read_listing
 
 #: For each program: its request for help, a command to try, and those options.
 VALUED = {
-    "avifenc": (
+    "boolector": ("-h", "{args} a.smt2", "--rewrite-level"),
+    "bowtie2": (
         "--help",
-        "{args} a.png out",
-        "--jobs --depth --yuv --range --min --max --minalpha --maxalpha --tilerowslog2 "
-        "--tilecolslog2 --speed",
+        "{args} -x INDEX -U a.fq",
+        "--trim5 --trim3 -N -L --dpad --gbar --ma --mp --np -D -R --minins --maxins --threads",
     ),
-    "cjxl": (
-        "-v -v -v --help",
-        "a.png out {args}",
-        "--container --distance --quality --effort --brotli_effort --faster_decoding --premultiply "
-        "--keep_invisible --group_order --progressive_dc --modular --dots --patches --resampling "
-        "--ec_resampling --epf --gaborish",
+    "bwa mem": ("", "{args} INDEX a.fq", "-t -k -w -d -r -y -c -D -W -m -A -B -O -E -L -U -T"),
+    "depqbf": (
+        "-h",
+        "{args} a.qdimacs",
+        "--dep-man --orestart-dist-init --orestart-dist-inc --irestart-dist-init "
+        "--irestart-dist-inc --qbce-witness-max-occs --qbce-max-clause-size",
     ),
-    "cvc4": ("--help", "{args} a.smt2", "--arrays-prop --random-freq --restart-int-base"),
-    "lp_solve": ("-h", "a.lp {args}", "-piv -s -C -improve -B"),
-    "lrzip": ("-h", "{args} data", "--level"),
-    "lzop": ("--help", "-c {args} data", ""),
-    "speexenc": ("--help", "{args} a.wav out", "--quality --comp --nframes"),
-    "twolame": ("--help", "{args} a.wav out", "--bitrate --psyc-mode --vbr-level --ath"),
-    "vpxenc": (
+    "guetzli": ("", "{args} a.png out", ""),
+    "minimap2": (
+        "-h",
+        "{args} a.fa a.fq",
+        "-k -w -I -f -g -G -F -r -n -m -p -N -A -B -O -E -z -s -u -t -K -x",
+    ),
+    "phmmer": (
+        "-h",
+        "{args} protein.fa protein.fa",
+        "-E --domE --F1 --F2 --F3 --EmL --EmN --EvL --EvN --EfL --EfN --Eft --cpu",
+    ),
+    "plzip": (
         "--help",
-        "{args} a.y4m -o out",
-        "--passes --bias-pct --cpu-used --auto-alt-ref --sharpness --arnr-maxframes "
-        "--arnr-strength --arnr-type --lossless --aq-mode --frame-boost --min-gf-interval "
-        "--max-gf-interval",
+        "-c {args} data",
+        "--data-size --match-length --threads --dictionary-size --in-slots --out-slots",
     ),
-    "zpaq": ("", "add out data {args}", "-method -threads"),
+    "rav1e": (
+        "--help",
+        "{args} -y a.y4m -o out.ivf",
+        "--threads --quantizer --min-quantizer --speed --scd_speed --min-keyint --keyint "
+        "--switch-frame-interval --rdo-lookahead-frames --tune --tile-rows --tile-cols --tiles",
+    ),
+    "wavpack": ("--help", "{args} -y a.wav -o out.wv", "-b --blocksize -j -s -x"),
 }
 
 
 def write_inputs() -> None:
     noise = random.Random(0).randbytes(48 * 1024)
     Path("data").write_bytes(noise[:999] * 20)
-    Path("a.lp").write_text("max: 2x + y;\nc: x + y <= 4;\nd: x <= 3;\nint x;\n")
-    Path("a.smt2").write_text("(set-logic QF_UF)(declare-const p Bool)(assert p)(check-sat)\n")
+    Path("a.smt2").write_text("(set-logic QF_BV)(declare-fun p () Bool)(assert p)(check-sat)\n")
+    Path("a.qdimacs").write_text("p cnf 2 2\na 1 0\ne 2 0\n1 2 0\n-1 -2 0\n")
+    bases = "".join("ACGT"[byte % 4] for byte in noise[:5000])
+    Path("a.fa").write_text(f">genome\n{bases}\n")
+    Path("a.fq").write_text(f"@read\n{bases[1000:1200]}\n+\n{'I' * 200}\n")
+    acids = "".join("ACDEFGHIKLMNPQRSTVWY"[byte % 20] for byte in noise[:200])
+    Path("protein.fa").write_text(f">protein\n{acids}\n")
+    for indexer in (["bwa", "index", "-p", "index", "a.fa"], ["bowtie2-build", "a.fa", "index"]):
+        if shutil.which(indexer[0]):
+            subprocess.run(indexer, capture_output=True, check=True)
     Path("a.y4m").write_bytes(b"YUV4MPEG2 W64 H64 F25:1 Ip A1:1 C420jpeg\nFRAME\n" + noise[:6144])
     with wave.open("a.wav", "wb") as sound:
         sound.setparams((2, 2, 48_000, 0, "NONE", ""))
@@ -73,14 +90,15 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         write_inputs()
         for program, (request, command, valued) in VALUED.items():
-            if not shutil.which(program):
+            asking = f"{program} {request}".split()
+            if not shutil.which(asking[0]):
                 continue
-            said = subprocess.run([program, *request.split()], capture_output=True, text=True)
+            said = subprocess.run(asking, capture_output=True, text=True)
             options = read_listing(said.stdout + said.stderr).options
             drafted = [entry for entry in entries_of(options) if not entry.left_out]
             missed = set(valued.split()) - {entry.option.word for entry in drafted}
             before = [(entry.texts, entry.ends) for entry in drafted]
-            Trier(f"{program} {command}", None).correct(drafted)
+            Trier(f"{program} {command}".replace("INDEX", f"{folder}/index"), None).correct(drafted)
             kept = [entry for entry in drafted if not entry.left_out]
             accepted = sum(
                 not entry.left_out and (entry.texts, entry.ends) == values

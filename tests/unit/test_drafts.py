@@ -44,6 +44,10 @@ STYLES = {
     "  --bits=N  of the window (0, 10-24)": "--bits={value} int 10,24 @None",
     "-0 ... -2  quick\n-3 ... -12  thorough": "-{value} int 0,12 @None",
     "  -#  zip level (0-9)\n  --grade=N  zip level (0-11)": "--grade={value} int 0,11 @None",
+    "  -R <int>  rounds to make (8)": "-R {value} int 2,32 @8",
+    "  -B NUM  size of a batch [2G]": "-B {value} choice 1G,2G,4G,8G @2G",
+    "  --pool=<bytes>  its size [4 MiB]": "--pool={value} choice 1MiB,2MiB,4MiB,8MiB,16MiB @4MiB",
+    "  -G INT[,INT]  two costs [4,24]\n  -w INT  width [8]": "-w {value} int 2,32 @8",
     "  --turbo   go all out": "turbo flag --turbo @off",
     "  --damping <float>  How hard to brake [0.5]": "--damping {value} float 0.125,1 @0.5",
     "  --walk <string>  How to walk [zig]\n          - zig: so\n          - zag: else": (

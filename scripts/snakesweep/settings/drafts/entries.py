@@ -14,6 +14,7 @@ from snakesweep.settings.template import BUILT_IN, PER_INSTANCE
 _HUGE, _NARROWED = 1000, 10
 #: A number with no range gets this factor about its default.
 _GUESSED = 4
+_IS_GUESS = "the help gives no range, so this one is a guess about the default"
 #: A whole number whose default is 1 is a switch, unless its help has one of these.
 _AMOUNT = re.compile(r"(?i)number of|threads|jobs|multipl|factor|size|count|level|depth")
 #: A default of this size stands for no limit.
@@ -22,6 +23,8 @@ _UNLIMITED = 2**31 - 1
 _FEW_UNKNOWN = 0.1
 #: A range that starts between these becomes a list of so many values.
 _TINIEST, _WITH_EXPONENT, _LISTED = 1e-16, 1e-4, 7
+#: A default with a prefix for its size, such as 64M.
+_SIZE = re.compile(r"([1-9]\d*)([kKMG](?:iB)?)")
 _TAKEN = (*BUILT_IN, *PER_INSTANCE, "args", "port")
 
 
@@ -75,6 +78,11 @@ def _give_values(entry: Entry) -> str:
             option.style = option.style or "{value}"
         return "" if entry.is_flag or entry.texts[1:] else "it has only one value"
     default, stated = parse_number(option.default or ""), option.range or Range()
+    if not option.range and (size := _SIZE.fullmatch(option.default or "")):
+        amounts = sorted({math.ceil(int(size[1]) * factor) for factor in (0.25, 0.5, 1, 2, 4)})
+        entry.texts = tuple(f"{amount}{size[2]}" for amount in amounts)
+        entry.notes.append(_IS_GUESS)
+        return ""
     if default is None and not option.range:
         return "its values are not given"
     if option.is_whole is None:
@@ -119,7 +127,7 @@ def _narrowed(entry: Entry, default: float | None, stated: Range) -> tuple[float
     is_guess = entry.option.range is None or (stated.low == 0 and math.isinf(stated.high))
     is_guess = is_guess and not stated.is_open[0]
     if is_guess:
-        entry.notes.append("the help gives no range, so this one is a guess about the default")
+        entry.notes.append(_IS_GUESS)
     else:
         entry.notes.append(f"narrowed from {stated.low:g} to {stated.high:g}")
     if default is None and stated.low > 0:

@@ -22,6 +22,7 @@ _DEFAULTS = [
     rf"\b(?:defaults?|def|current)\b(?: value| setting| level)?(?: is| to)?\s*[:=]?\s*{_VALUE}",
     rf"\([^()]*; *({_WORD})\)",
     rf"\[['\"]?([-+]?{_WORD})['\"]?\]",
+    rf" \({_N}\)$",
 ]
 _RANGES = [
     rf"(?<![\w.]){_N}(?:=[a-z]+)? *(?:\.\.\.?|…) *{_N}{_END}",
@@ -42,7 +43,7 @@ _LISTS = [
     r"|(?:valid|possible|allowed) values):? ([^.;\]]+)",
 ]
 #: A value of several fields, such as `<n>[,<mode>]` or `<min> <max>`; and choices for the first.
-_FIELDS = re.compile(r"[>}]\[?,[<{]|^<\w+> [^:=]")
+_FIELDS = re.compile(r"[>}]\[?,[<{]|[A-Z]\[,[A-Z]|^<\w+> [^:=]")
 _FIRST_FIELD = re.compile(r"<\w+>: (\{[^{}]*\})\[,")
 #: Such words show that what is spelt like a switch is none.
 _TAKES_A_VALUE = re.compile(
@@ -88,7 +89,8 @@ def read_values(option: Option, lines: list[str]) -> None:
 
 
 def _with_plain_numbers(said: str) -> str:
-    """With 65536 for `2^16`, and for a default of `65,536`."""
+    """With 65536 for `2^16`, and for a default of `65,536`; and `[8MiB]` for `[8 MiB]`."""
+    said = re.sub(r"(?<=\d) (?=[KMG]iB\])", "", said)
     said = re.sub(r"\b2(?:\^|\*\*)(\d\d?)\b", lambda power: str(2 ** int(power[1])), said)
     grouped = r"(?i)\bdefault\W+\d{1,3}(?:,\d{3})+\b"
     return re.sub(grouped, lambda found: re.sub(r"(?<=\d),", "", found[0]), said)

@@ -17,7 +17,7 @@ from snakesweep.drivers.commands.threads import run_directly
 from snakesweep.drivers.commands.watchdog import Watchdog
 from snakesweep.drivers.round.timetable import Clock
 from snakesweep.report.publish import Reports
-from snakesweep.report.refresher import Refresher, Size
+from snakesweep.report.refresher import Cost, Refresher, Size
 from snakesweep.search.samplers.adaptive import AdaptiveSampler
 from snakesweep.store import files
 from support import SOLVER
@@ -168,6 +168,15 @@ def test_the_numbers_of_a_cutoff_add_up(project, margin):
     spent, estimate, kept, elapse = map(float, re.findall(r"=([\d.]+)s", line))
     assert spent + estimate + kept >= elapse - 0.02 and spent < elapse
     assert ("for closing" in line) == (kept > margin)
+
+
+def test_a_cutoff_names_the_margin_that_closing_suddenly_needed(project, monkeypatch):
+    def cost(self):
+        return Cost(tables=30 if len(project.launches()) >= 3 else 0, marginals=0, pairs=0)
+
+    monkeypatch.setattr(Refresher, "cost", cost)
+    project.table(*["score=1 sleep=0.05"] * 200).sweep(cutoff="fill", elapse=60)
+    assert "margin=90.75s" in project.text("errors.log")
 
 
 @pytest.mark.slow

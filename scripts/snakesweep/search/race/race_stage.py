@@ -179,7 +179,7 @@ class RaceStage:
         if self.race.is_stale and not self._on_instances:
             self._rank(at_once=True)
         variation = self._standings.variation
-        results = self.race.results()._replace(is_noisy=variation.seen)
+        results = self.race.results()._replace(repeats_differ=variation.seen)
         noise = variation.limit_noise
         if self._on_instances or not any(noise):
             return results

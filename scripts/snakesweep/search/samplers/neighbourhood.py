@@ -44,7 +44,7 @@ _SHORTER = 0.3
 _CHOICES = 0.3
 #: Under noise, and along a front, steps stay at least this long.
 _LEAST_REACH = 0.3
-#: Where runs are noisy, a pick must improve on the best by up to this many deviations of the
+#: Where repetitions differ, a pick must improve on the best by up to this many deviations of the
 #: results. Without that, some searches stay beside a lucky run.
 _MARGIN = 0.3
 #: `by_gap`'s softness.
@@ -137,7 +137,7 @@ class Neighbourhood:
             * reach
             / np.sqrt(size)
         )
-        margin = _MARGIN * rng.random() if self._known.is_noisy else 0.0
+        margin = _MARGIN * rng.random() if self._known.repeats_differ else 0.0
         for _ in range(_ROUNDS + (size > 5)):
             steps *= np.minimum(1.5 * reach / np.linalg.norm(steps, axis=1, keepdims=True), 1)
             if not len(pool := self._allowed(self._decode(steps))):

@@ -27,7 +27,7 @@ class Outcomes(NamedTuple):
     #: The number of the instance that a loss rests on, if that is a single one; or else -1.
     sole: Indices
     #: Whether repetitions of a config have differed.
-    is_noisy: bool = False
+    repeats_differ: bool = False
 
     @classmethod
     def of(cls, results: Results, points: Floats, places: Indices) -> "Outcomes":
@@ -37,13 +37,26 @@ class Outcomes(NamedTuple):
             np.isfinite(ranking.own) | results.timed_out, ranking.own * ranking.scale, np.nan
         )
         sole = np.full(len(losses), -1) if ranking.sole is None else ranking.sole
-        worth = np.maximum(ranking.worth, 1)[places]
-        excess, traded = results.excess[places], results.traded[places]
-        return cls(points, losses[places], worth, excess, traded, sole[places], results.is_noisy)
+        return cls(
+            points,
+            losses[places],
+            np.maximum(ranking.worth, 1)[places],
+            results.excess[places],
+            results.traded[places],
+            sole[places],
+            results.repeats_differ,
+        )
 
     def at(self, rows: Indices) -> "Outcomes":
-        arrays = ("points", "losses", "worth", "excess", "traded", "sole")
-        return self._replace(**{name: getattr(self, name)[rows] for name in arrays})
+        return Outcomes(
+            self.points[rows],
+            self.losses[rows],
+            self.worth[rows],
+            self.excess[rows],
+            self.traded[rows],
+            self.sole[rows],
+            self.repeats_differ,
+        )
 
     @property
     def is_within(self) -> NDArray[np.bool_]:

@@ -29,7 +29,7 @@ class Results(NamedTuple):
     #: Whether each has yet to meet an instance that keeps catching others. None without one.
     untested: NDArray[np.bool_] | None = None
     #: Whether repetitions of a config have differed.
-    is_noisy: bool = False
+    repeats_differ: bool = False
 
 
 class ExpectedLimits(NamedTuple):

@@ -79,7 +79,8 @@ def _give_values(entry: Entry) -> str:
         return "" if entry.is_flag or entry.texts[1:] else "it has only one value"
     default, stated = parse_number(option.default or ""), option.range or Range()
     if not option.range and (size := _SIZE.fullmatch(option.default or "")):
-        amounts = sorted({math.ceil(int(size[1]) * factor) for factor in (0.25, 0.5, 1, 2, 4)})
+        factors = (_GUESSED**power for power in (-1, -0.5, 0, 0.5, 1))
+        amounts = sorted({math.ceil(int(size[1]) * factor) for factor in factors})
         entry.texts = tuple(f"{amount}{size[2]}" for amount in amounts)
         entry.notes.append(_IS_GUESS)
         return ""

@@ -1,4 +1,4 @@
-"""How well does `snakesweep space` read the help of programs that it was not developed on?
+"""How well does `snakesweep space` read the help of real programs?
 
     python benchmarks/drafts.py
 

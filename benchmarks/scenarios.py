@@ -206,19 +206,21 @@ def judge(program: str, aggregate: str | None, gain: bool, seed: int) -> Figures
     return figures
 
 
-def large_gain(aggregate: str, seed: int) -> Figures:
-    """A gain of 30% on 60 instances, with 20% noise and time for 800 runs."""
+def large_gain(aggregate: str, seed: int, but_one: bool = False) -> Figures:
+    """A gain of 30% on 60 instances, with 20% noise and time for 800 runs.
+
+    With `but_one`, that config is as bad on one instance as the baseline is on its worst.
+    """
     rng = random.Random(f"{aggregate} {seed}")
     count, slots, is_time = rng.choice([2, 6, 20]), rng.choice([1, 4, 32]), rng.random() < 0.5
     spread, best = rng.choice([0, 0.5, 1]), rng.randrange(1, count)
     sizes = [rng.lognormvariate(0, spread) for _ in range(60)]
 
     def program(trial: Trial) -> Result:
-        value = (
-            sizes[trial.instance]
-            * (0.7 if trial.params["c"] == best else 1)
-            * rng.lognormvariate(0, 0.2)
-        )
+        value = sizes[trial.instance]
+        if trial.params["c"] == best:
+            value = max(sizes) if but_one and trial.instance == seed % 60 else 0.7 * value
+        value *= rng.lognormvariate(0, 0.2)
         return Result(value) if is_time else Result(1.0, value)
 
     settings: dict[str, Any] = {"space": {"c": range(count)}, "baseline": {"c": 0}, "seed": seed}

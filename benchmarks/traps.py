@@ -10,6 +10,7 @@ import tempfile
 from collections.abc import Callable
 from typing import Any
 
+from scenarios import large_gain
 from simulation import Played, Result, play
 from snakesweep import Trial
 from snakesweep.analysis.comparison import Comparison
@@ -191,6 +192,11 @@ def one_heavy_instance(seed: int) -> Figures:
     return {"false switch": switches(played), "passes": passes is True}
 
 
+def same_worst_case(seed: int) -> Figures:
+    """Under `aggregate: worst`, it gains 30% on 59 instances, and yet its worst is no better."""
+    return {"false switch": large_gain("worst", seed, but_one=True)["switch"]}
+
+
 def small_baseline(seed: int) -> Figures:
     """A pass-or-fail score rises from 0.2 to 0.8, so the share depends on an unsure baseline."""
     rng = random.Random(seed)
@@ -326,6 +332,7 @@ TRAPS: dict[str, Callable[[int], Figures]] = {
     "bad-on-two-instances": bad_on_two_instances,
     "overfitted": overfitted,
     "one-heavy-instance": one_heavy_instance,
+    "same-worst-case": same_worst_case,
     "small-baseline": small_baseline,
     "unlucky-row": unlucky_row,
     "time-outs": time_outs,

@@ -78,7 +78,7 @@ def page_table(comparison: Comparison) -> Json | None:
 
 def far_off_runs(tails: Tails) -> str:
     """Empty unless B has more of them than twice A's rate gives."""
-    if tails.own.extra_runs(tails.other) < 1:
+    if tails.extra_runs < 1:
         return ""
     return f"{tails.own.far_off:,} of B's {tails.own.runs:,} runs were over twice as bad as usual"
 

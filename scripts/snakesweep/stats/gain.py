@@ -33,6 +33,10 @@ class Gain(NamedTuple):
             return False
         return None
 
+    def spanning(self, low: float, high: float) -> "Gain":
+        """With an interval that also holds this one."""
+        return self._replace(low=min(self.low, low), high=max(self.high, high))
+
     def widened(self, share: float) -> "Gain":
         return self._replace(low=self.low - share, high=self.high + share)
 

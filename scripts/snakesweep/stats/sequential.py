@@ -3,7 +3,7 @@
 An estimate and its standard error are worked out as usual. In place of Student's quantile comes
 that of the anytime t-test (Wang and Ramdas), so that the chance that any of a growing sample's
 intervals misses the truth is at most `alpha`. Stopping, going on and resuming then need no care.
-That holds as far as the noise is normal. `claims/proof.py` guards against rare bad runs.
+That holds as far as the noise is normal. `claims/tails.py` guards against rare bad runs.
 """
 
 import functools
@@ -19,7 +19,6 @@ from snakesweep.model.objective import Objective
 from snakesweep.stats.fold import aggregate, fold_values
 
 Floats = NDArray[np.float64]
-Indices = NDArray[np.intp]
 #: For each instance, the values of two configs in each block that both have run.
 Cells = Sequence[Sequence[tuple[float, float]]]
 
@@ -42,10 +41,10 @@ _DRAWS, _FEWEST_DRAWS, _DRAWN_VALUES = 200, 30, 100_000
 class Difference(NamedTuple):
     """One config's figure less the other's; or with `by_ratio`, the logarithm of their ratio."""
 
-    centre: float
+    low: float
+    high: float
+    #: The standard error of the estimate.
     error: float
-    #: The interval reaches this far each way. Infinite if there are too few blocks.
-    reach: float
     by_ratio: bool
 
 
@@ -93,88 +92,97 @@ def difference(
     if sum(map(len, cells)) < 2:
         return None
     with np.errstate(all="ignore"):
-        sample = _Sample(cells, objective)
-        errors = []
-        if len(cells) >= listed:
-            errors.append(sample.error_by_noise())
-        if len(cells) > 1 and (objective.aggregate != "worst" or math.isinf(listed)):
-            errors.append(sample.error_by_instances())
+        sample = _Sample(cells, objective, alpha, unseen)
         found = []
-        for error, bias, freedom in errors:
-            critical = critical_value(freedom, alpha)
-            # One run that is `unseen` away would move the figure by that over their number.
-            lacking = critical * unseen / (freedom + 1)
-            if sample.by_ratio:
-                lacking = math.log1p(lacking / sample.own_figure)
-            # The two doubts are independent. The interval spans the figure with and without bias.
-            reach = math.hypot(critical * error, lacking) + abs(bias) / 2
-            centre = sample.centre - bias / 2
-            if math.isfinite(reach + centre):
-                found.append(Difference(centre, error, reach, sample.by_ratio))
-    return min(found, key=lambda one: one.reach, default=None)
+        if len(cells) >= listed:
+            found.append(sample.by_noise())
+        if len(cells) > 1 and (objective.aggregate != "worst" or math.isinf(listed)):
+            found.append(sample.by_instances())
+    finite = (one for one in found if math.isfinite(one.high - one.low))
+    return min(finite, key=lambda one: one.high - one.low, default=None)
 
 
 class _Sample:
     """Each instance's two folded values, and what is left over in each block."""
 
-    def __init__(self, cells: Cells, objective: Objective) -> None:
+    def __init__(self, cells: Cells, objective: Objective, alpha: float, unseen: float) -> None:
         self._kind, self._sign = objective.aggregate or "mean", objective.sign
+        self._alpha, self._unseen = alpha, unseen
         self._counts = np.array([len(pairs) for pairs in cells])
+        self._freedom = int((self._counts - 1).sum())
         self._instance = np.repeat(np.arange(len(cells)), self._counts)
-        self._values = np.array([pair for pairs in cells for pair in pairs], dtype=float).T
-        self.by_ratio = bool(self._values.min() > 0)
+        values = np.array([pair for pairs in cells for pair in pairs], dtype=float).T
+        self._by_ratio = bool(values.min() > 0)
         # A failure counts by its share under any fold, and then outweighs all else.
-        if objective.folds_runs_by_mean or (self._values == objective.penalty).any():
-            self._folded = np.array([self._means(side) for side in self._values])
-            self._residuals = np.subtract(*self._deviations())
-        else:
-            self._fold_robustly()
-        self.centre = float(self._compared(self._folded))
-        self.own_figure = float(self._aggregated(self._folded)[0])
+        if objective.folds_runs_by_mean or (values == objective.penalty).any():
+            self._folded = np.array([self._means(side) for side in values])
+            usual = self._folded[:, self._instance]
+            self._deviations = values / usual - 1 if self._by_ratio else values - usual
+            self._residuals = self._deviations[0] - self._deviations[1]
+        else:  # the gap within a block is left alone by a slow spell that hits both runs
+            own, other = self._scaled(values)
+            gaps, self._residuals = self._winsorised(own - other)
+            middles, deviations = self._winsorised(other)
+            self._deviations = np.array([self._winsorised(own)[1], deviations])
+            self._folded = self._unscaled(np.array([middles + gaps, middles]))
+        self._centre = float(self._compared(self._folded))
         self._draws = clamped(_DRAWN_VALUES // len(cells), _FEWEST_DRAWS, _DRAWS)
 
-    def error_by_noise(self) -> tuple[float, float, int]:
-        """The error, bias and degrees of freedom, where only the noise of runs is in doubt."""
-        counts, freedom = self._counts, int((self._counts - 1).sum())
-        squares = np.bincount(self._instance, self._residuals**2)
-        pooled = squares.sum() / max(freedom, 1)
-        errors = np.sqrt((squares + _BORROWED * pooled) / (counts - 1 + _BORROWED) / counts)
-        if len(counts) == 1:
-            return float(errors[0]), 0.0, freedom
-        each = (self._deviations() ** 2).sum(axis=1)
-        shares = np.sqrt(each / (each.sum() or 1.0))[:, None, None]
-        noise = np.random.default_rng(0).standard_normal((2, self._draws // 2, len(counts)))
+    def by_noise(self) -> Difference:
+        """Where every instance has run, so that only the noise of runs is in doubt."""
+        errors = self._errors(self._residuals)
+        if len(errors) == 1:
+            return self._around(float(errors[0]), self._freedom)
+        squares = (self._deviations**2).sum(axis=1)
+        shares = np.sqrt(squares / (squares.sum() or 1.0))[:, None, None]
+        noise = np.random.default_rng(0).standard_normal((2, self._draws // 2, len(errors)))
         noise = np.concatenate([noise, -noise], axis=1) * errors * shares
-        folded = self._folded[:, None]
-        drawn = self._compared(folded * np.exp(noise) if self.by_ratio else folded + noise)
-        # Noise also pushes a worst case or a median to one side, as it does again in these draws.
-        return float(drawn.std()), float(drawn.mean()) - self.centre, freedom
+        drawn = self._compared(self._unscaled(self._scaled(self._folded)[:, None] + noise))
+        # Noise also pushes a median to one side, as it does again in these draws.
+        bias = float(drawn.mean()) - self._centre
+        return self._around(float(drawn.std()), self._freedom, bias)
 
-    def error_by_instances(self) -> tuple[float, float, int]:
-        """The same, where the instances are a sample of others like them."""
+    def by_instances(self) -> Difference:
+        """Where the instances are a sample of others like them."""
         count = len(self._counts)
         picked = np.random.default_rng(0).integers(count, size=(self._draws, count))
         drawn = self._compared(self._folded[:, picked])
-        return float(drawn.std()) * math.sqrt(count / (count - 1)), 0.0, count - 1
+        return self._around(float(drawn.std()) * math.sqrt(count / (count - 1)), count - 1)
 
-    def _fold_robustly(self) -> None:
-        """The typical gap within a block, which a slow spell that hits both runs leaves alone."""
-        gaps = np.subtract(*(np.log(self._values) if self.by_ratio else self._values))
-        middles = self._medians(gaps)
-        away = gaps - middles[self._instance]
+    def _around(self, error: float, freedom: int, bias: float = 0.0) -> Difference:
+        """The interval spans the estimate with and without its bias."""
+        critical = critical_value(freedom, self._alpha)
+        # One run that is `unseen` away would move the figure by that over their number.
+        lacking = critical * self._unseen / (freedom + 1)
+        if self._by_ratio:
+            lacking = math.log1p(lacking / self._aggregated(self._folded)[0])
+        reach = math.hypot(critical * error, lacking)
+        low, high = sorted((self._centre, self._centre - bias))
+        return Difference(low - reach, high + reach, error, self._by_ratio)
+
+    def _errors(self, residuals: Floats) -> Floats:
+        """The standard error on each instance."""
+        counts, squares = self._counts, np.bincount(self._instance, residuals**2)
+        pooled = squares.sum() / max(self._freedom, 1)
+        return np.asarray(
+            np.sqrt((squares + _BORROWED * pooled) / (counts - 1 + _BORROWED) / counts)
+        )
+
+    def _winsorised(self, values: Floats) -> tuple[Floats, Floats]:
+        """Each instance's mean once far values are clipped, and the residuals that go with it."""
+        middles = self._medians(values)
+        away = values - middles[self._instance]
         has_middle = self._counts[self._instance] > 2
         typical = np.quantile(np.abs(away[has_middle]), _TYPICAL) if has_middle.any() else 0.0
         clipped = np.clip(away, -_CLIP * typical, _CLIP * typical) if typical else away
         shifts = self._means(clipped)
-        # As for a winsorised standard error, they are divided by the share that was not clipped.
-        self._residuals = (clipped - shifts[self._instance]) / (clipped == away).mean()
-        other, gap = self._medians(self._values[1]), middles + shifts
-        self._folded = np.array([other * np.exp(gap) if self.by_ratio else other + gap, other])
+        return middles + shifts, (clipped - shifts[self._instance]) / (clipped == away).mean()
 
-    def _deviations(self) -> Floats:
-        """Of each value from its instance's figure."""
-        usual = self._folded[:, self._instance]
-        return np.asarray(self._values / usual - 1 if self.by_ratio else self._values - usual)
+    def _scaled(self, values: Floats) -> Floats:
+        return np.log(values) if self._by_ratio else values
+
+    def _unscaled(self, values: Floats) -> Floats:
+        return np.exp(values) if self._by_ratio else values
 
     def _means(self, values: Floats) -> Floats:
         """By instance. Equal values give just that value, so that their residuals are zero."""
@@ -200,7 +208,7 @@ class _Sample:
 
     def _compared(self, folded: Floats) -> Floats:
         own, other = self._aggregated(folded)
-        return np.asarray(np.log(own / other) if self.by_ratio else own - other)
+        return np.asarray(np.log(own / other) if self._by_ratio else own - other)
 
 
 def deviations_to_show(runs: int) -> float:

@@ -121,7 +121,7 @@ class Proving:
         listed, blocks = self._proof.listed, len(self._proof.listed.blocks)
         if len(self._ids) < 2 or self._proof.proves_gain(listed.gain) or blocks >= _MOST_RUNS:
             return False
-        if blocks < max(SAFE_RUNS, self._evidence.instances):
+        if blocks < SAFE_RUNS + self._evidence.instances:
             return True
         leads = not listed.gain or listed.gain.value > 0
         return leads and not self._policy.test_instances

@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 from snakesweep.model.objective import SCORE, Objective
 from snakesweep.model.run import Run
-from snakesweep.stats.claims.intervals import Block, gain_of
-from snakesweep.stats.claims.tails import Tail, Tails, tails_of
+from snakesweep.stats.claims.intervals import Block, compare_values
+from snakesweep.stats.claims.tails import Tail, Tails
 from snakesweep.stats.gain import Gain
-from snakesweep.stats.sequential import figures_of
 from snakesweep.stats.suite import measured_benchmarks
 
 #: The verdicts of a benchmark that only the first config has, and of one that only the other has.
@@ -112,9 +111,8 @@ def _values(run: Run, objective: Objective) -> Mapping[str, float]:
 def _compared(
     name: str, pairs: list[tuple[float, float]], objective: Objective, alpha: float, drift: float
 ) -> Benchmark:
-    own, other = figures_of([pairs], objective)
-    gain = gain_of([pairs], objective, alpha, 1)
+    gain, figures, _, tails = compare_values([pairs], objective, alpha, 1)
     gain = gain and gain.widened(drift)
+    own, other = figures or (0.0, 0.0)
     seeming_gain = objective.sign * (own - other) / (abs(other) or 1.0)
-    verdict = gain.verdict if gain else "unclear"
-    return Benchmark(name, verdict, gain, (own, other), seeming_gain, tails_of([pairs], objective))
+    return Benchmark(name, gain.verdict if gain else "unclear", gain, figures, seeming_gain, tails)

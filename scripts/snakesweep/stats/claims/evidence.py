@@ -87,8 +87,7 @@ class Evidence:
         if (gain := found.gain) and is_sample and (whole := self.overall(a, b)):
             won = self.objective.sign * (whole[0] - whole[1])
             won /= (abs(whole[1]) or 1.0) if gain.relative else 1.0
-            low, high = min(gain.low, won - gain.error), max(gain.high, won + gain.error)
-            return found._replace(gain=gain._replace(low=low, high=high))
+            return found._replace(gain=gain.spanning(won - gain.error, won + gain.error))
         return found
 
     def values(self, config_id: str, *stages: str) -> dict[str, list[float]]:

@@ -58,31 +58,39 @@ def compare(
     objective = objective.for_fresh_runs
     if not (cells := _cells(blocks, objective)):
         return Compared()
-    gain = gain_of(cells, objective, alpha, listed, may_fail)
-    # A stopped run counts as its length so far. Each end of the interval allows for worse.
-    for side, end in enumerate(("low", "high")):
+    found = compare_values(cells, objective, alpha, listed, may_fail)
+    gain = found.gain
+    # A stopped run counts as its length so far. The interval allows for worse, on either side.
+    for side in (0, 1):
         if gain and any(block[side].is_bound for block in blocks):
-            other = gain_of(_cells(blocks, objective, side), objective, alpha, listed, may_fail)
-            if not other or other.relative != gain.relative:
-                gain = None
-            elif end == "low":
-                gain = gain._replace(low=min(gain.low, other.low))
-            else:
-                gain = gain._replace(high=max(gain.high, other.high))
-    figures = figures_of(cells, objective)
-    are_finite = all(map(math.isfinite, figures))
-    return Compared(gain, figures if are_finite else None, blocks, tails_of(cells, objective))
+            at_worst = _gain(_cells(blocks, objective, side), objective, alpha, listed, may_fail)
+            is_alike = at_worst and at_worst.relative == gain.relative
+            gain = gain.spanning(at_worst.low, at_worst.high) if at_worst and is_alike else None
+    return found._replace(gain=gain, blocks=blocks)
 
 
-def gain_of(
+def compare_values(
     cells: Cells, objective: Objective, alpha: float, listed: float, may_fail: bool = False
+) -> Compared:
+    """As `compare`, from the blocks' values."""
+    figures = figures_of(cells, objective)
+    own, other = ({n: [p[side] for p in pairs] for n, pairs in enumerate(cells)} for side in (0, 1))
+    return Compared(
+        _gain(cells, objective, alpha, listed, may_fail),
+        figures if all(map(math.isfinite, figures)) else None,
+        tails=tails_of(own, other, objective),
+    )
+
+
+def _gain(
+    cells: Cells, objective: Objective, alpha: float, listed: float, may_fail: bool
 ) -> Gain | None:
     own, other = figures_of(cells, objective)
     values = [value for pairs in cells for pair in pairs for value in pair]
     unseen = _unseen(values, len(values) // 2, own, objective, may_fail)
     if not (found := difference(cells, objective, alpha, listed, unseen)):
         return None
-    ends = found.centre - found.reach, found.centre + found.reach
+    ends = found.low, found.high
     if found.by_ratio:
         changes = [own / other - 1, *(math.expm1(min(end, _LARGEST_LOG)) for end in ends)]
         relative, error = True, found.error * own / other
@@ -90,7 +98,7 @@ def gain_of(
         # A share of the other's figure is only as sure as that figure is.
         own_cells = [[(value, 0.0) for _, value in pairs] for pairs in cells]
         alone = difference(own_cells, objective, alpha, listed, unseen)
-        doubt = alone.reach if alone else math.inf
+        doubt = (alone.high - alone.low) / 2 if alone else math.inf
         relative = abs(other) > doubt
         scales = [abs(other), abs(other) - doubt / 2, abs(other) + doubt / 2] if relative else [1.0]
         changes = [(own - other) / scales[0], *(end / scale for end in ends for scale in scales)]
@@ -123,9 +131,9 @@ def figure_interval(
         unseen = _unseen([value for _, value in values], len(values), figure, objective, may_fail)
     if not (found := difference(cells, objective, alpha, listed, unseen)):
         return None
-    if not found.reach:
+    low, high = found.low, found.high
+    if low == high:
         return Interval(figure, figure, figure)
-    low, high = found.centre - found.reach, found.centre + found.reach
     if found.by_ratio:
         low, high = math.exp(low), math.exp(min(high, _LARGEST_LOG))
         if high > _VAST_RATIO * low:

@@ -11,8 +11,6 @@ from snakesweep.stats.claims.proof import Proof
 from snakesweep.stats.claims.tails import SAFE_RUNS
 from snakesweep.stats.fold import Summary, best_of, summarise_runs
 
-#: A best guess must be within its limits by this share of its intervals: about a standard error.
-_LIKELY = 0.25
 #: With no interval, fewer blocks than this say less than the search does.
 _FEWEST_BLOCKS = 4
 
@@ -141,9 +139,8 @@ class Judgement:
             return False
         stopped = [run.id for run in self.evidence.stopped]
         if stopped.count(config_id) > stopped.count(self.evidence.baseline or ""):
-            return proof.proves_gain(
-                proof.gain
-            )  # its figures leave out how badly those runs would end
+            # Its figures leave out how badly those runs would have ended.
+            return proof.proves_gain(proof.gain)
         for compared in (proof.held_out, proof.listed):
             if gain := compared.gain:
                 doubt = gain.error if len(compared.blocks) < SAFE_RUNS else 0.0
@@ -153,10 +150,8 @@ class Judgement:
         return not is_underdog
 
     def _seems_within_limits(self, config_id: str) -> bool:
-        limits = self.proof(config_id).limits
-        if limits.meets(0.0) is Meets.OPEN:  # too few fresh runs, or instances still to meet
-            return not (limits.figures and self._objective.missed(limits.figures))
-        return limits.meets(_LIKELY) is Meets.YES
+        figures = self.proof(config_id).limits.estimates
+        return not (figures and self._objective.missed(figures))
 
     def _is_surely_behind(self, run: Run) -> bool:
         """So it is if only a limit's figure could not be read, and the objective's is worse."""

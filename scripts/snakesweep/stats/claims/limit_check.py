@@ -55,9 +55,9 @@ class LimitCheck:
                 at_worst = seen if has_met_all else -objective.figures[name] * _UNBOUNDED
                 self._intervals[name] = Interval(seen, min(seen, at_worst), max(seen, at_worst))
 
-    def meets(self, width: float = 1.0) -> Meets:
-        """All limits together, if the intervals had this share of their width."""
-        answers = {self._meets(limit, width) for limit in self._objective.limits}
+    def meets(self) -> Meets:
+        """All limits together."""
+        answers = set(map(self._meets, self._objective.limits))
         if Meets.NO in answers:
             return Meets.NO
         return Meets.OPEN if Meets.OPEN in answers else Meets.YES
@@ -68,18 +68,15 @@ class LimitCheck:
         known = {name: found.value for name, found in self._intervals.items() if found}
         return {**self.figures, **known}
 
-    def _meets(self, limit: Limit, width: float) -> Meets:
+    def _meets(self, limit: Limit) -> Meets:
         if self.figures and not self.figures.keys() >= set(limit.names):
             return Meets.NO
-        ends = []
-        for name in limit.names:
-            if not (found := self._intervals.get(name)):
-                return Meets.OPEN
-            share = width if name == metric_of(name) else 1.0
-            ends.append([found.value + share * (end - found.value) for end in found])
+        intervals = [self._intervals.get(name) for name in limit.names]
+        if not all(intervals):
+            return Meets.OPEN
         holds = [
             limit.holds(dict(zip(limit.names, corner, strict=True)))
-            for corner in itertools.product(*ends)
+            for corner in itertools.product(*filter(None, intervals))
         ]
         if all(holds):
             return Meets.YES

@@ -6,7 +6,7 @@ from snakesweep.model.plan import CONFIRM, TEST
 from snakesweep.stats.claims.evidence import LISTED, Evidence
 from snakesweep.stats.claims.intervals import Compared
 from snakesweep.stats.claims.limit_check import LimitCheck, Meets
-from snakesweep.stats.claims.tails import ERRATIC, SAFE_RUNS, SUSPECT, WARY_RUNS, tail_of
+from snakesweep.stats.claims.tails import WARY_RUNS, Tails, tails_of
 from snakesweep.stats.gain import Gain
 from snakesweep.stats.sequential import ALPHA
 
@@ -60,38 +60,20 @@ class Proof:
         """Whether its gain is shown to be too small to matter, or it to be erratic."""
         gains = (one.gain for one in (self.listed, self.held_out) if one.gain)
         is_too_small = any(gain.is_under(self._objective.least_gain) for gain in gains)
-        return is_too_small or self.extra_bad_runs >= ERRATIC
+        return is_too_small or self._tails.is_erratic
 
     @cached_property
     def is_proved(self) -> bool:
         """Whether it is shown to meet its limits, and to beat any baseline."""
         if self.limits.meets() is not Meets.YES or self.seems_over_limit_on_held_out:
             return False
-        return not self.rival or (self.proves_gain(self.gain) and not self.lacks_runs)
+        return not self.rival or (self.proves_gain(self.gain) and not self._lacks_runs)
 
     def proves_gain(self, gain: Gain | None) -> bool:
         """Whether this gain of it is shown, and its rare bad runs do not undo that."""
         if not gain or gain.verdict != "better" or self.is_beaten:
             return False
-        if gain.relative and self.listed.tails.clipped_mean_gain(gain) < 0:
-            return False
-        return self.extra_bad_runs < SUSPECT and self._holds_over_all_runs
-
-    @property
-    def lacks_runs(self) -> bool:
-        """Whether it may just not have met its first bad run, where there is cause to expect one.
-
-        The cause is a far-off run of its own, a `penalty`, or another candidate that has fallen.
-        """
-        record, count = self._evidence.record, len(self.runs) + len(self.test_runs)
-        if not record or record.has_set_length:
-            return False
-        if self.extra_bad_runs >= 1:
-            return count < SAFE_RUNS
-        if self._objective.penalty is not None:
-            return len(self._evidence.runs(self.id, *LISTED, TEST)) < WARY_RUNS
-        is_first_candidate = record.candidates[:1] == (self.id,)
-        return not is_first_candidate and count < WARY_RUNS
+        return not self._tails.cast_doubt(gain, 0.0) and self._holds_over_all_runs
 
     @property
     def failure_rate_ruled_out(self) -> float | None:
@@ -101,29 +83,27 @@ class Proof:
             return None
         return float(1 - ALPHA ** (1 / count))
 
+    @property
+    def _lacks_runs(self) -> bool:
+        """Whether it has had too few runs, given a `penalty` or a candidate that has fallen."""
+        record = self._evidence.record
+        if not record or record.has_set_length:
+            return False
+        has_cause = self._objective.penalty is not None or record.candidates[:1] != (self.id,)
+        return has_cause and len(self._evidence.runs(self.id, *LISTED, TEST)) < WARY_RUNS
+
     @cached_property
-    def extra_bad_runs(self) -> float:
-        """A median hides far-off runs. This many are beyond twice the baseline's rate of them."""
-        if not self.rival:
-            return 0.0
-        own, theirs = (self._evidence.values(name, *LISTED, TEST) for name in (self.id, self.rival))
-        if not theirs:
-            return 0.0
-        objective = self._objective
-        return tail_of(own, theirs, objective).extra_runs(tail_of(theirs, {}, objective))
+    def _tails(self) -> Tails:
+        """By all of their runs: a bad one speaks against a config, whatever it was made for."""
+        own, theirs = (self._evidence.values(n or "", *LISTED, TEST) for n in (self.id, self.rival))
+        return tails_of(own, theirs, self._objective) if theirs else Tails()
 
     @cached_property
     def _holds_over_all_runs(self) -> bool:
         """Whether it stays ahead with the fresh runs that it made alone, outside any block."""
-        assert self.rival
-        if len(self.runs) <= len(self.listed.blocks):
-            return True
-        evidence, objective = self._evidence, self._objective
-        met = evidence.instances_met(self.rival)
-        if any(run.is_penalised(objective) and run.instance not in met for run in self.runs):
-            return False
-        figures = evidence.overall(self.id, self.rival)
-        return not figures or objective.beats(*figures)
+        has_run_alone = len(self.runs) > len(self.listed.blocks)
+        figures = has_run_alone and self.rival and self._evidence.overall(self.id, self.rival)
+        return not figures or self._objective.beats(*figures)
 
     def _compared(self, stage: str) -> Compared:
         if not self.rival:

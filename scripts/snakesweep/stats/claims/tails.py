@@ -2,22 +2,21 @@
 
 import statistics
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from snakesweep.model.numbers import clamped
 from snakesweep.model.objective import Objective
 from snakesweep.stats.gain import Gain
-from snakesweep.stats.sequential import Cells
 
 #: A run is far off if it is this many times worse than its config usually is on that instance.
 _FAR_OFF = 2.0
 #: So many extra far-off runs hold a claim back, and so many count as a loss.
-SUSPECT, ERRATIC = 2, 8
+_SUSPECT, _ERRATIC = 2, 8
 #: With 95% confidence, 60 runs without a bad one rule out a rate of 5%, and 30 one of 10%.
 SAFE_RUNS, WARY_RUNS = 60, 30
 
 #: By instance, the values of a config's runs.
-Values = Mapping[str, Sequence[float]]
+Values = Mapping[Any, Sequence[float]]
 
 
 class Tail(NamedTuple):
@@ -30,10 +29,6 @@ class Tail(NamedTuple):
     loss: float = 0.0
     mild_loss: float = 0.0
 
-    def extra_runs(self, other: "Tail") -> float:
-        """Its far-off runs beyond twice the other's rate of them."""
-        return self.far_off - 2 * other.far_off * self.runs / other.runs
-
 
 class Tails(NamedTuple):
     """Of the two configs of a comparison."""
@@ -41,34 +36,38 @@ class Tails(NamedTuple):
     own: Tail = Tail()
     other: Tail = Tail()
 
-    def clipped_mean_gain(self, gain: Gain) -> float:
-        """The gain in the mean, with each run clipped to half and twice its config's median."""
-        return gain.value - (self.own.mild_loss - self.other.mild_loss)
+    @property
+    def extra_runs(self) -> float:
+        """The first config's far-off runs beyond twice the other's rate of them."""
+        return self.own.far_off - 2 * self.other.far_off * self.own.runs / self.other.runs
+
+    @property
+    def is_erratic(self) -> bool:
+        return self.extra_runs >= _ERRATIC
+
+    def cast_doubt(self, gain: Gain, least: float) -> bool:
+        """Whether far-off runs, or milder ones on average, hold back a claim of that gain."""
+        on_average = gain.value - (self.own.mild_loss - self.other.mild_loss)
+        is_suspect = self.extra_runs >= (_SUSPECT if self.own.runs >= WARY_RUNS else 1)
+        return is_suspect or (gain.relative and on_average < least)
 
     def passes(self, gain: Gain | None, tolerance: float) -> bool | None:
-        """A gate's answer. It is `Gain.passes`, unless bad runs make the average loss too large."""
+        """A gate's answer. Bad runs count only if they put the average loss over `tolerance`."""
         answer = gain.passes(tolerance) if gain else None
         if not gain or not gain.relative:
             return answer
-        extra = self.own.extra_runs(self.other)
-        on_average = gain.value - (1 - gain.value) * (self.own.loss - self.other.loss)
-        is_costly = on_average < -tolerance
-        if is_costly and extra >= ERRATIC:
+        if gain.value - (1 - gain.value) * (self.own.loss - self.other.loss) >= -tolerance:
+            return answer
+        if self.is_erratic:
             return False
-        is_suspect = is_costly and extra >= (SUSPECT if self.own.runs >= WARY_RUNS else 1)
-        is_in_doubt = is_suspect or self.clipped_mean_gain(gain) < -tolerance
-        return None if answer and is_in_doubt else answer
+        return None if answer and self.cast_doubt(gain, -tolerance) else answer
 
 
-def tails_of(cells: Cells, objective: Objective) -> Tails:
-    own, other = (
-        {str(place): [pair[side] for pair in pairs] for place, pairs in enumerate(cells)}
-        for side in (0, 1)
-    )
-    return Tails(tail_of(own, other, objective), tail_of(other, {}, objective))
+def tails_of(own: Values, other: Values, objective: Objective) -> Tails:
+    return Tails(_tail(own, other, objective), _tail(other, {}, objective))
 
 
-def tail_of(own: Values, rival: Values, objective: Objective) -> Tail:
+def _tail(own: Values, rival: Values, objective: Objective) -> Tail:
     """A run that still beats what the rival usually gives is not far off. A mean hides nothing."""
     if objective.for_fresh_runs.folds_runs_by_mean:
         return Tail()

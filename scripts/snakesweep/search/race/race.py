@@ -217,6 +217,7 @@ class Race:
             excess,
             traded * objective.traded_signs,
             untested=self._untested(),
+            repeats_differ=self._standings.variation.seen,
         )
 
     def _untested(self) -> NDArray[np.bool_] | None:

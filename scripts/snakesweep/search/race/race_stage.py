@@ -178,9 +178,7 @@ class RaceStage:
     def _results(self) -> Results:
         if self.race.is_stale and not self._on_instances:
             self._rank(at_once=True)
-        variation = self._standings.variation
-        results = self.race.results()._replace(repeats_differ=variation.seen)
-        noise = variation.limit_noise
+        results, noise = self.race.results(), self._standings.variation.limit_noise
         if self._on_instances or not any(noise):
             return results
         runs = PROOF_SHARE * self._context.deadline.reserved / max(self._context.pace([]), 1e-9)

@@ -20,7 +20,7 @@ from snakesweep.search.samplers.process import Process
 from snakesweep.search.samplers.targets import by_gap
 
 #: The model sees this many results for each parameter, within these bounds.
-_RESULTS_EACH, _FEWEST_RESULTS, _MOST_RESULTS = 10, 30, 160
+_RESULTS_EACH, _FEWEST_RESULTS, _MOST_RESULTS = 6, 30, 160
 #: A pick is the best of so many rounds of candidates. Each is drawn about the last one's best.
 _CANDIDATES, _ROUNDS, _ELITE = 150, 3, 12
 #: The region's shape is this much that of the best results, and for the rest a ball.
@@ -48,12 +48,13 @@ _LEAST_REACH = 0.3
 #: results. Without that, some searches stay beside a lucky run.
 _MARGIN = 0.3
 #: `by_gap`'s softness.
-_SOFTNESS = 5
+_SOFTNESS = 15
 #: Before there is evidence, each parameter has this weight in the process.
-_FIRST_WEIGHT = 0.3
+_FIRST_WEIGHT = 0.8
 #: The region's radius holds this share of its results. No step is under this share of it.
 _INSIDE, _SHORTEST_REACH = 0.7, 1e-3
-#: Under noise it sees this many times the results, and half its picks reach so much further.
+#: Under noise and along a front, it sees this many times the results. Under noise, half its picks
+#: also reach so much further.
 _WIDER = 3
 
 
@@ -186,14 +187,10 @@ class Neighbourhood:
         self._centre, self._origin = known.points[own[0]], units[own[0]]
         foreign = (known.points[:, self._others] != self._centre[self._others]).sum(axis=1)
         foreign = foreign + 1e6 * ~np.isin(np.arange(len(units)), own)
-        count = min(
-            len(own),
-            max(_RESULTS_EACH * size, _FEWEST_RESULTS) * (_WIDER if self._is_noisy else 1),
-            _MOST_RESULTS,
-        )
-        near = np.argsort(np.linalg.norm(units - self._origin, axis=1) + foreign, kind="stable")[
-            :count
-        ]
+        wanted = max(_RESULTS_EACH * size, _FEWEST_RESULTS) * (1 if is_plain else _WIDER)
+        count = min(wanted, len(own), _MOST_RESULTS)
+        by_distance = np.linalg.norm(units - self._origin, axis=1) + foreign
+        near = np.argsort(by_distance, kind="stable")[:count]
         leaders = own[np.isin(own, near)][: 3 * size + 2]
         offsets = (units[leaders] - self._origin) * self._is_active(leaders)
         lengths = np.linalg.norm(offsets, axis=1, keepdims=True)

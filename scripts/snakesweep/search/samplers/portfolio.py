@@ -41,9 +41,10 @@ class Portfolio:
         origin: Floats,
         *,
         is_short: bool,
+        has_front: bool,
     ) -> None:
         self._rng, self._threads, self.is_short = rng, ThreadpoolController(), is_short
-        self._models = _models_for(space, rng, allowed, origin, is_short)
+        self._models = _models_for(space, rng, allowed, origin, is_short, has_front)
         weights = np.array([weight for _, weight in self._models])
         self._shares, self._main = weights / weights.sum(), int(weights.argmax())
         self.beliefs: Beliefs | None = None
@@ -70,6 +71,7 @@ def _models_for(
     allowed: Callable[[Floats], Floats],
     origin: Floats,
     is_short: bool,
+    has_front: bool,
 ) -> list[tuple[Model, float]]:
     """Those that suit the space and the budget, each with its weight."""
     if is_short:
@@ -85,7 +87,10 @@ def _models_for(
     if is_narrow:
         models.append((WholeSpace(space, rng, allowed), 1.0))
     if fine and len(varying) <= 2 * _TOO_WIDE and (is_narrow or fine > 0.75):
-        models.append((Neighbourhood(space, rng, allowed), 8 * fine**2 + 0.5))
+        weight = 8 * fine**2 + 0.5
+        if not has_front:  # where all parameters are fine, it then makes nearly every pick
+            weight /= 1.1 - fine
+        models.append((Neighbourhood(space, rng, allowed), weight))
     if len(varying) >= _WIDE and not space.listable:
         models.append((Additive(space, rng, allowed, origin), len(varying) / 5))
     return models

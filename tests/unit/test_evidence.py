@@ -42,7 +42,7 @@ def test_an_interval_seldom_misses_however_often_it_is_looked_at(objective, draw
     for _ in range(60):
         pairs = [(draw(rng), draw(rng)) for _ in range(40)]
         looks = (difference([pairs[:n]], objective, ALPHA, 1) for n in (4, 5, 6, 8, 12, 20, 40))
-        misses += any(found and abs(found.centre) > found.reach for found in looks)
+        misses += any(found and not found.low <= 0 <= found.high for found in looks)
     assert misses <= 5
 
 
@@ -54,7 +54,7 @@ def test_two_blocks_show_nothing_and_three_can():
     "trap",
     [
         *("rare-failure", "rare-wrong-answer", "rare-slow-run", "steady-beside-erratic"),
-        "often-slower",
+        *("often-slower", "same-worst-case"),
         *("bad-on-two-instances", "overfitted", "carry-over", "one-heavy-instance", "time-outs"),
     ],
 )
@@ -131,3 +131,12 @@ def test_a_running_sweep_is_still_searching():
 def test_a_deadline_that_cuts_every_run_short_is_named():
     played = play(traps.grid(2, 0, deadline=5), lambda trial: Result(60, 1))
     assert said(played) == "No run had time to finish. Raise 'deadline'."
+
+
+def test_a_search_that_repeats_exactly_leaves_only_what_the_winner_needs():
+    settings = {"space": {"x": {"int": [0, 5000]}}, "baseline": {"x": 0}, "search": "adaptive"}
+    settings |= {"deadline": 500, "margin": 0, "seed": 0}
+    played = play(settings, lambda trial: Result(1, 9000.5 - abs(trial.params["x"] - 3000)))
+    winner = played.study.winner
+    assert winner["advice"] == "switch" and winner["fresh_runs"] >= 60
+    assert len(played.study.leaderboard) > 420

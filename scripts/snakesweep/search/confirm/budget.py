@@ -133,6 +133,8 @@ class Budget:
             wanted = 5 * limit.runs * pace
         elif self._policy.objective.aggregate and self._policy.baseline:
             wanted = _MOST_RUNS * pace  # instances disagree, so that a gain takes many runs to show
+        elif self._standings.variation.is_steady and not self._policy.objective.limits:
+            wanted = (SAFE_RUNS + FEWEST_RUNS) * pace  # only a rare failure is left to rule out
         else:
             runs = RUNS_EACH * min(contenders, MOST_FINALISTS) + len(ids) * SAFE_RUNS
             for_small_gains = min(_LEAST_SHARE * elapse, _MOST_RUNS * pace)
@@ -170,7 +172,7 @@ class Budget:
             return 0
         runs, times = listed - len(row.instances), 1
         if self._policy.objective.aggregate == "worst":
-            runs, times = listed, 2 * len(self._pair(config_id))
+            runs, times = listed, 3 * len(self._pair(config_id))
         elapse = self._context.deadline.elapse or math.inf
         return times * runs if runs * self._context.pace([config_id]) <= SHARE * elapse else 0
 

@@ -143,8 +143,9 @@ class Planner:
             self.context.in_flight.hold(batch, is_held=False)
             self.finish_batch(batch, spent)
 
-    def bound(self, run: PlannedRun, spent: float) -> Run | None:
+    def bound(self, run: PlannedRun, spent: float, deadline: Deadline) -> Run | None:
         """For a run that time has stopped: its length as a result, if it was overdue."""
+        self._note_margin(deadline)
         self.context.given_up.add(run)
         if run.stage == AGREE:
             return None
@@ -166,7 +167,8 @@ class Planner:
         self.context.in_flight.remove(batch)
         self.stage.observe(batch)
 
-    def cut_off(self, spent: float) -> None:
+    def cut_off(self, spent: float, deadline: Deadline) -> None:
+        self._note_margin(deadline)
         self._advance()
         self.stage.cut_off(spent)
 
@@ -189,6 +191,12 @@ class Planner:
         if spent is not None:
             self.stage.cut_off(spent, config_id)
         self.context.withdrawn.add(config_id)
+
+    def _note_margin(self, deadline: Deadline) -> None:
+        """A cutoff names the margin that caused it, which may have grown since the last plan."""
+        planned = self.context.deadline
+        if not planned.run_cost:
+            self.context.deadline = planned._replace(margin=max(planned.margin, deadline.margin))
 
     def _advance(self) -> None:
         """To the first stage that has work. None starts while another's runs are in flight."""

@@ -94,8 +94,7 @@ class Core:
         """In place of `tell`: the deadline, or the end of its stage, has stopped the run."""
         if self.times.time_to_run() < _NEAR and self.times.has_closing_cost:
             self.times.note_stopped_run()
-        self._update_margin()
-        self.tell(run, self.planner.bound(run, self._spent()))
+        self.tell(run, self.planner.bound(run, self._spent(), self.times.deadline()))
 
     def observe(self, batch: Batch) -> None:
         """Fold the runs of a batch, once all have been told, and record what follows from them."""
@@ -120,8 +119,7 @@ class Core:
         self.times.halt()
         self.planner.drop_held(self._spent())
         if not (self.planner.finished or interrupted) and self.times.deadline().elapse is not None:
-            self._update_margin()
-            self.planner.cut_off(self._spent())
+            self.planner.cut_off(self._spent(), self.times.deadline())
         self.journal.write_decisions()
         is_complete = self.planner.finished and not incomplete
         if self.cutoff:
@@ -129,13 +127,6 @@ class Core:
             self.journal.finish("cutoff")
         else:
             self.journal.finish("complete" if is_complete else "interrupted")
-
-    def _update_margin(self) -> None:
-        """A cutoff names the margin that caused it, which may have grown since the last plan."""
-        context = self.planner.context
-        if not context.deadline.run_cost:
-            margin = max(context.deadline.margin, self.times.deadline().margin)
-            context.deadline = context.deadline._replace(margin=margin)
 
     def _spent(self) -> float:
         return self.times.clock.spent()

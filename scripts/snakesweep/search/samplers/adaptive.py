@@ -103,8 +103,7 @@ class AdaptiveSampler:
         if self._count < _RANDOM_START and not is_short:
             return None
         known = self._outcomes(found := results())
-        has_front = bool(known.traded.shape[1])
-        is_short = is_short and not has_front
+        is_short = is_short and not known.traded.shape[1]
         failures = int(np.isnan(known.losses).sum())
         mostly_fail = failures >= _RANDOM_START and 0 < len(known.losses) - failures < failures
         self._stays_near = self._is_wide or mostly_fail
@@ -126,12 +125,7 @@ class AdaptiveSampler:
             is_continued = np.array_equal(shown[: len(self._shown)], self._shown)
             if not (self._portfolio and self._portfolio.is_short == is_short and is_continued):
                 self._portfolio = Portfolio(
-                    self._space,
-                    self._rng,
-                    self._allowed,
-                    origin,
-                    is_short=is_short,
-                    has_front=has_front,
+                    self._space, self._rng, self._allowed, origin, is_short=is_short
                 )
             self._shown = shown
             picks = list(self._portfolio.picks(seen.at(shown), pending, min(count, _PICKS_AT_ONCE)))

@@ -53,8 +53,9 @@ _SOFTNESS = 15
 _FIRST_WEIGHT = 0.8
 #: The region's radius holds this share of its results. No step is under this share of it.
 _INSIDE, _SHORTEST_REACH = 0.7, 1e-3
-#: Under noise and along a front, it sees this many times the results. Under noise, half its picks
-#: also reach so much further.
+#: Under noise and along a front, it sees this many times the results.
+_MORE_RESULTS = 5
+#: Under noise, half its picks reach this many times as far.
 _WIDER = 3
 
 
@@ -187,7 +188,7 @@ class Neighbourhood:
         self._centre, self._origin = known.points[own[0]], units[own[0]]
         foreign = (known.points[:, self._others] != self._centre[self._others]).sum(axis=1)
         foreign = foreign + 1e6 * ~np.isin(np.arange(len(units)), own)
-        wanted = max(_RESULTS_EACH * size, _FEWEST_RESULTS) * (1 if is_plain else _WIDER)
+        wanted = max(_RESULTS_EACH * size, _FEWEST_RESULTS) * (1 if is_plain else _MORE_RESULTS)
         count = min(wanted, len(own), _MOST_RESULTS)
         by_distance = np.linalg.norm(units - self._origin, axis=1) + foreign
         near = np.argsort(by_distance, kind="stable")[:count]

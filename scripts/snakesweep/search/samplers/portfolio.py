@@ -1,7 +1,7 @@
 """The models that pick a point. The space's shape and the budget say how often each does."""
 
 from collections.abc import Callable, Iterator
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -32,6 +32,14 @@ class Model(Protocol):
     def beliefs(self) -> Beliefs: ...
 
 
+class _Member(NamedTuple):
+    model: Model
+    #: Its share of the picks goes by this.
+    weight: float
+    #: The weight is this many times as large in the search for one minimum without noise.
+    boost: float = 1.0
+
+
 class Portfolio:
     def __init__(
         self,
@@ -41,21 +49,22 @@ class Portfolio:
         origin: Floats,
         *,
         is_short: bool,
-        has_front: bool,
     ) -> None:
         self._rng, self._threads, self.is_short = rng, ThreadpoolController(), is_short
-        self._models = _models_for(space, rng, allowed, origin, is_short, has_front)
-        weights = np.array([weight for _, weight in self._models])
-        self._shares, self._main = weights / weights.sum(), int(weights.argmax())
+        self._members = _models_for(space, rng, allowed, origin, is_short)
+        self._main = int(np.argmax([member.weight for member in self._members]))
         self.beliefs: Beliefs | None = None
 
     def picks(self, known: Outcomes, pending: Floats, count: int) -> Iterator[Floats]:
+        weights = np.array([member.weight for member in self._members])
+        if not (known.repeats_differ or known.traded.shape[1]):
+            weights *= [member.boost for member in self._members]
         learned = set()
         # One thread: the other cores are the user's.
         with self._threads.limit(limits=1), np.errstate(all="ignore"):
             for _ in range(count):
-                number = self._rng.choice(len(self._shares), p=self._shares)
-                model, _ = self._models[number]
+                number = self._rng.choice(len(weights), p=weights / weights.sum())
+                model = self._members[number].model
                 if number not in learned:
                     model.learn(known)
                     learned.add(number)
@@ -71,11 +80,10 @@ def _models_for(
     allowed: Callable[[Floats], Floats],
     origin: Floats,
     is_short: bool,
-    has_front: bool,
-) -> list[tuple[Model, float]]:
-    """Those that suit the space and the budget, each with its weight."""
+) -> list[_Member]:
+    """Those that suit the space and the budget."""
     if is_short:
-        return [(FewRuns(space, rng, allowed, origin), 1.0)]
+        return [_Member(FewRuns(space, rng, allowed, origin), 1.0)]
     varying = [one for one in space.parameters if one.size > 1]
     sizes = [one.size for one in varying if is_ordered(one)]
     #: The share of the parameters that need closing in on.
@@ -83,14 +91,12 @@ def _models_for(
     if not fine and not space.listable:
         fine = _COARSE_WEIGHT * sum(size > _COARSE for size in sizes) / len(varying)
     is_narrow = len(varying) <= _TOO_WIDE or space.listable
-    models: list[tuple[Model, float]] = []
+    models: list[_Member] = []
     if is_narrow:
-        models.append((WholeSpace(space, rng, allowed), 1.0))
+        models.append(_Member(WholeSpace(space, rng, allowed), 1.0))
     if fine and len(varying) <= 2 * _TOO_WIDE and (is_narrow or fine > 0.75):
-        weight = 8 * fine**2 + 0.5
-        if not has_front:  # where all parameters are fine, it then makes nearly every pick
-            weight /= 1.1 - fine
-        models.append((Neighbourhood(space, rng, allowed), weight))
+        boost = 1 / (1.1 - fine)  # tenfold where all are fine, so that it makes nearly every pick
+        models.append(_Member(Neighbourhood(space, rng, allowed), 8 * fine**2 + 0.5, boost))
     if len(varying) >= _WIDE and not space.listable:
-        models.append((Additive(space, rng, allowed, origin), len(varying) / 5))
+        models.append(_Member(Additive(space, rng, allowed, origin), len(varying) / 5))
     return models

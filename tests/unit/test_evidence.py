@@ -15,6 +15,7 @@ from snakesweep.analysis.answer import summarise
 from snakesweep.analysis.claims import Claims
 from snakesweep.model.objective import OBJECTIVES
 from snakesweep.report.verdict import winner_lines
+from snakesweep.stats.claims.intervals import figure_interval
 from snakesweep.stats.sequential import ALPHA, critical_value, difference
 
 TIME, SCORE = OBJECTIVES["min-elapsed"], OBJECTIVES["max-score"]._replace(fold="mean")
@@ -140,3 +141,15 @@ def test_a_search_that_repeats_exactly_leaves_only_what_the_winner_needs():
     winner = played.study.winner
     assert winner["advice"] == "switch" and winner["fresh_runs"] >= 60
     assert len(played.study.leaderboard) > 420
+
+
+def test_one_slow_run_does_not_knock_out_the_best_finalist():
+    found = [honesty.true_gain("outliers time", seed, 1) for seed in (0, 20, 31, 46)]
+    assert all(one["better"] for one in found)
+
+
+def test_a_median_keeps_its_interval_when_a_third_of_the_runs_are_slow():
+    rng = random.Random(0)
+    values = [("", rng.gauss(1, 0.05) * (1.5 if n % 3 == 0 else 1)) for n in range(60)]
+    found = figure_interval(values, TIME, ALPHA, 1)
+    assert found.low < 1 < found.value < found.high

@@ -21,6 +21,8 @@ from snakesweep.stats.ranking import Prior
 
 #: Finalists whose places are surer than this share, after so many runs, are not told apart further.
 _SETTLED_ERROR, _SETTLED_RUNS = 0.00125, 4
+#: No finalist is dropped before it has had this many runs, so that one slow run cannot decide.
+_FIRST_RUNS = 3
 #: A row is a finalist if chance alone would put it this far behind more often than this.
 _LEAST_CHANCE = 0.005
 
@@ -85,7 +87,7 @@ class Choosing:
             self._rank()
         left = self._usable - sum(self._given.values())
         active, limit = self.contenders, self._budget.limit.runs
-        if not limit and min((self._given[name] for name in active), default=0) >= 2:
+        if not limit and min((self._given[name] for name in active), default=0) >= _FIRST_RUNS:
             active = active[: halving(len(self.finalists), left / max(self._usable, 1))]
         if len(active) < 2 or self._is_settled(active):
             return None

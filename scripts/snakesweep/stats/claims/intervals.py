@@ -131,14 +131,15 @@ def figure_interval(
         unseen = _unseen([value for _, value in values], len(values), figure, objective, may_fail)
     if not (found := difference(cells, objective, alpha, listed, unseen)):
         return None
-    low, high = found.low, found.high
-    if low == high:
+    if not (reach := (found.high - found.low) / 2):
         return Interval(figure, figure, figure)
-    if found.by_ratio:
-        low, high = math.exp(low), math.exp(min(high, _LARGEST_LOG))
-        if high > _VAST_RATIO * low:
-            return None
-    return Interval(figure, min(low, figure), max(high, figure))
+    # Many slow runs draw the test's estimate away from a median, so the interval allows for both.
+    centre = math.log(figure) if found.by_ratio else figure
+    low, high = min(found.low, centre - reach), max(found.high, centre + reach)
+    if not found.by_ratio:
+        return Interval(figure, low, high)
+    is_vast = high - low > math.log(_VAST_RATIO) or high > _LARGEST_LOG
+    return None if is_vast else Interval(figure, math.exp(low), math.exp(high))
 
 
 def _unseen(

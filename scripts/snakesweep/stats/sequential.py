@@ -138,7 +138,7 @@ class _Sample:
         noise = np.random.default_rng(0).standard_normal((2, self._draws // 2, len(errors)))
         noise = np.concatenate([noise, -noise], axis=1) * errors * shares
         drawn = self._compared(self._unscaled(self._scaled(self._folded)[:, None] + noise))
-        # Noise also pushes a median to one side, as it does again in these draws.
+        # Noise also pushes a worst case or a median to one side, as it does again in these draws.
         bias = float(drawn.mean()) - self._centre
         return self._around(float(drawn.std()), self._freedom, bias)
 
@@ -176,6 +176,7 @@ class _Sample:
         typical = np.quantile(np.abs(away[has_middle]), _TYPICAL) if has_middle.any() else 0.0
         clipped = np.clip(away, -_CLIP * typical, _CLIP * typical) if typical else away
         shifts = self._means(clipped)
+        # As for a winsorised standard error, they are divided by the share that was not clipped.
         return middles + shifts, (clipped - shifts[self._instance]) / (clipped == away).mean()
 
     def _scaled(self, values: Floats) -> Floats:

@@ -117,7 +117,11 @@ class Proving:
         return False
 
     def _gain_is_open(self) -> bool:
-        """After `SAFE_RUNS` blocks it goes on only if it leads, and no held-out run decides."""
+        """Whether the gain needs more blocks.
+
+        After a pass over the instances and `SAFE_RUNS` more, it does only if the config leads and
+        no held-out run decides.
+        """
         listed, blocks = self._proof.listed, len(self._proof.listed.blocks)
         if len(self._ids) < 2 or self._proof.proves_gain(listed.gain) or blocks >= _MOST_RUNS:
             return False
